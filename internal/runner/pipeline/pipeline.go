@@ -1,0 +1,134 @@
+// Package pipeline runs the fused steps of one task, each piped into the next.
+//
+// It is stricter than a shell. The runner keeps both ends of every pipe open, so a command sees the
+// end of its input only once its feeder has succeeded, and a broken pipe only once its reader has.
+// The first failure is therefore always the root cause, and no command mistakes it for short input.
+package pipeline
+
+import (
+	"context"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/millrace-dev/millrace/internal/runner/process"
+)
+
+// Source writes a task's input. It must return once its context ends or a write fails.
+type Source func(context.Context, io.Writer) error
+
+// Log is where commands' messages go. Writes to it never fail.
+type Log interface {
+	Stdout(step string) io.WriteCloser
+	Stderr(step string) io.WriteCloser
+	// Note adds a remark of the runner's own.
+	Note(step, text string)
+}
+
+// Pipeline is one run of some commands.
+type Pipeline struct {
+	Commands []Command
+	// Input feeds the first command. If nil, its input is empty.
+	Input Source
+	// Output takes what the last command writes. If nil, the log does.
+	Output io.Writer
+	Log    Log
+}
+
+// Host is what all the pipelines of one runner share.
+type Host struct {
+	supervisor *process.Supervisor
+	oom        process.OOMCounter
+	null       *os.File
+}
+
+// NewHost returns a host that blames memory for a failure if the counter rose meanwhile.
+func NewHost(supervisor *process.Supervisor, oom process.OOMCounter) (*Host, error) {
+	null, err := os.Open(os.DevNull)
+	return &Host{supervisor: supervisor, oom: oom, null: null}, err
+}
+
+// run is a Pipeline in progress.
+type run struct {
+	*Host
+	log      Log
+	oomKills int
+	// fail stops every command. Only the first cause counts.
+	fail context.CancelCauseFunc
+}
+
+// Run runs at least one command. When it returns, all their processes are gone and Input and Output
+// are no longer in use. The error is the first thing that went wrong, or the context's cause.
+func (h *Host) Run(ctx context.Context, p Pipeline) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	r := &run{Host: h, log: p.Log, oomKills: h.oom.Kills(), fail: fail}
+
+	// Pipe i is command i's input, and the last one is the output.
+	last := len(p.Commands)
+	pipes := make([]*process.Pipe, last+1)
+	for i := range pipes {
+		if i == 0 && p.Input == nil {
+			continue
+		}
+		pipe, err := process.NewPipe()
+		if err != nil {
+			return err
+		}
+		defer pipe.Close()
+		if i < last || p.Output != nil {
+			pipe.Widen()
+		}
+		pipes[i] = pipe
+	}
+
+	outlet := pipes[last].Outlet()
+	defer outlet.Close()
+	var draining sync.WaitGroup
+	draining.Go(func() { r.drain(outlet, p.Output, p.Commands[last-1].Step.GetName()) })
+
+	var running sync.WaitGroup
+	var feeder *stage
+	for i, command := range p.Commands {
+		s := &stage{run: r, Command: command, in: pipes[i], out: pipes[i+1], feeder: feeder, done: make(chan struct{})}
+		s.ctx, s.stop = context.WithCancel(ctx)
+		if i == 0 {
+			s.source = p.Input
+		}
+		if i == last-1 {
+			s.execute()
+		} else {
+			running.Go(s.execute)
+		}
+		feeder = s
+	}
+	running.Wait()
+
+	if ctx.Err() != nil && p.Output != nil {
+		outlet.Close()
+	}
+	outlet.Finish()
+	draining.Wait()
+	return context.Cause(ctx)
+}
+
+func (r *run) drain(outlet process.Outlet, output io.Writer, step string) {
+	if output == nil {
+		stream := r.log.Stdout(step)
+		defer func() { _ = stream.Close() }()
+		output = stream
+	}
+	if _, err := Copy(output, outlet); err != nil {
+		r.fail(err)
+	}
+}
+
+var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+// Copy is io.Copy with a buffer that fills a pipe in one write and is not allocated for each task.
+func Copy(to io.Writer, from io.Reader) (int64, error) {
+	buffer := buffers.Get().(*[256 << 10]byte)
+	defer buffers.Put(buffer)
+	// The wrappers hide os.File's own ways of copying, which use a small buffer.
+	return io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer[:])
+}

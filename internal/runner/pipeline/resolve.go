@@ -1,0 +1,171 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+const (
+	// defaultPath serves where the environment has no PATH.
+	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+	shellRemedies = "start the script with a #! line, use command instead, or choose an image that has bash"
+)
+
+// Runs reports whether a step has anything to run. If not, its input passes through.
+func Runs(step *wire.Step) bool { return len(step.GetCommand()) > 0 || step.GetScript() != "" }
+
+// Resolver turns steps into commands. It does the slow parts once, not for every task.
+type Resolver struct {
+	host *Host
+	path string
+	dir  string
+
+	mu       sync.Mutex
+	programs map[string]string
+	// scripts holds the arguments that run each script, by its text.
+	scripts map[string][]string
+}
+
+// NewResolver returns a resolver that searches the PATH of env and keeps scripts in dir.
+func NewResolver(host *Host, env []string, dir string) *Resolver {
+	path, _ := lookup(env, "PATH")
+	if path == "" {
+		path = defaultPath
+	}
+	return &Resolver{host: host, path: path, dir: dir, programs: map[string]string{}, scripts: map[string][]string{}}
+}
+
+// Resolve returns the command that runs the step in env.
+func (r *Resolver) Resolve(ctx context.Context, step *wire.Step, env []string) (Command, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := Command{Step: step, Env: env}
+	for _, arg := range step.GetCommand() {
+		c.Args = append(c.Args, expand(arg, env))
+	}
+	if c.Args == nil {
+		if c.Args = r.scripts[step.GetScript()]; c.Args == nil {
+			var err error
+			if c.Args, err = r.saveScript(ctx, step); err != nil {
+				return c, err
+			}
+			r.scripts[step.GetScript()] = c.Args
+		}
+	}
+	if c.Path = r.find(c.Args[0]); c.Path == "" {
+		return c, r.notFound(step, c.Args[0])
+	}
+	return c, nil
+}
+
+func (r *Resolver) notFound(step *wire.Step, program string) error {
+	hint := ""
+	if strings.Contains(program, " ") {
+		hint = "; command takes each argument as a list entry of its own, and script takes a shell's line"
+	}
+	return fatal(step, wire.ReasonProgramNotFound, "program %q is not in the image's PATH (%s)%s", program, r.path, hint)
+}
+
+// find returns a program's path, or "".
+func (r *Resolver) find(name string) string {
+	if strings.Contains(name, "/") {
+		return name
+	}
+	if path, ok := r.programs[name]; ok {
+		return path
+	}
+	for _, dir := range filepath.SplitList(r.path) {
+		path := filepath.Join(dir, name)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && unix.Access(path, unix.X_OK) == nil {
+			r.programs[name] = path
+			return path
+		}
+	}
+	return ""
+}
+
+// saveScript writes the script to a file and returns the arguments that run it. The file is only
+// read, never executed, so its volume may forbid that.
+func (r *Resolver) saveScript(ctx context.Context, step *wire.Step) ([]string, error) {
+	script := cleanScript(step.GetScript())
+	args, err := r.interpreter(ctx, step, script)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(r.dir, "script-"+step.GetName()+"-")
+	if err != nil {
+		return nil, err
+	}
+	_, err = io.WriteString(file, script)
+	return append(args, file.Name()), errors.Join(err, file.Chmod(0o444), file.Close())
+}
+
+// cleanScript undoes what a Windows editor does. A carriage return in any other script is meant.
+func cleanScript(script string) string {
+	script = strings.TrimPrefix(script, "\ufeff")
+	if first, _, _ := strings.Cut(script, "\n"); strings.HasSuffix(first, "\r") {
+		return strings.ReplaceAll(script, "\r\n", "\n")
+	}
+	return script
+}
+
+func (r *Resolver) interpreter(ctx context.Context, step *wire.Step, script string) ([]string, error) {
+	first, _, _ := strings.Cut(script, "\n")
+	line, ok := strings.CutPrefix(first, "#!")
+	if !ok {
+		return r.shell(ctx, step)
+	}
+	line = strings.TrimSpace(line)
+	if line == "" {
+		return nil, fatal(step, wire.ReasonProgramNotFound, "the script's #! line names no program")
+	}
+	// As for the kernel, all that follows the program is one argument.
+	gap := strings.IndexAny(line, " \t")
+	if gap < 0 {
+		return []string{line}, nil
+	}
+	program, argument := line[:gap], strings.TrimSpace(line[gap:])
+	if filepath.Base(program) == "env" && !strings.HasPrefix(argument, "-") && !strings.Contains(argument, "=") {
+		// Doing env's work makes a missing interpreter fatal, where env would exit 127 and be retried.
+		return strings.Fields(argument), nil
+	}
+	return []string{program, argument}, nil
+}
+
+func (r *Resolver) shell(ctx context.Context, step *wire.Step) ([]string, error) {
+	options := []string{"-eu", "-o", "pipefail"}
+	if r.find("bash") != "" {
+		return slices.Concat([]string{"bash"}, options), nil
+	}
+	path := r.find("sh")
+	if path == "" {
+		return nil, fatal(step, wire.ReasonProgramNotFound, "the image has neither bash nor sh to run the script: %s", shellRemedies)
+	}
+	args := slices.Concat([]string{"sh"}, options)
+	probe := Command{Step: &wire.Step{Name: step.GetName()}, Path: path, Args: slices.Concat(args, []string{"-c", ":"})}
+	err := r.host.Run(ctx, Pipeline{Commands: []Command{probe}, Log: noLog{}})
+	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.GetReason() == wire.ReasonCommandFailed {
+		return nil, fatal(step, wire.ReasonProgramNotFound,
+			"the image has no bash, and its sh lacks -o pipefail, without which a failure in a pipe would go unseen: %s", shellRemedies)
+	}
+	return args, err
+}
+
+type noLog struct{}
+
+func (noLog) Stdout(string) io.WriteCloser { return noLog{} }
+func (noLog) Stderr(string) io.WriteCloser { return noLog{} }
+func (noLog) Note(string, string)          {}
+func (noLog) Write(b []byte) (int, error)  { return len(b), nil }
+func (noLog) Close() error                 { return nil }

@@ -1,0 +1,112 @@
+package pipeline
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+func TestExpand(t *testing.T) {
+	env := []string{"A=old", "A=1", "EMPTY=", "NESTED=$(A)"}
+	for text, want := range map[string]string{
+		"":                "",
+		"x$(A)y$(A)":      "x1y1",
+		"$(EMPTY)":        "",
+		"$(EMPTY)x":       "x",
+		"$(NESTED)":       "$(A)",
+		"$(UNSET)-$(A)":   "$(UNSET)-1",
+		"$$(A)":           "$(A)",
+		"$$$(A)":          "$1",
+		"$$ $A ${A} $":    "$ $A ${A} $",
+		"$(A":             "$(A",
+		"$( $$":           "$( $",
+		"$()":             "$()",
+		"$(UNSET$(A))":    "$(UNSET$(A))",
+		"{print($1)}$(A)": "{print($1)}1",
+	} {
+		if got := expand(text, env); got != want {
+			t.Errorf("expand(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestScriptsRunAsPeopleSaveThem(t *testing.T) {
+	for name, script := range map[string]string{
+		"plain":                "echo 'a$(DIR)'",
+		"CRLF":                 "x=a\r\necho $x'$(DIR)'\r\n",
+		"BOM":                  "\ufeffecho 'a$(DIR)'\n",
+		"#! with CRLF and BOM": "\ufeff#!/bin/sh\r\nfalse\r\necho 'a$(DIR)'\r\n",
+		"#! with an argument":  "#! /bin/sh -e \necho 'a$(DIR)'\n",
+		"#! through env":       "#!/usr/bin/env awk -f\nBEGIN { print \"a$(DIR)\" }\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.Expect(r.run(nil, scripts(script)...)).To(Equal("a$(DIR)\n"))
+		})
+	}
+}
+
+func TestScriptsAreStrict(t *testing.T) {
+	r := newRig(t)
+	for _, script := range []string{"false; true", "echo $UNSET", "false | cat"} {
+		r.Expect(r.failure(scripts(script)...).GetReason()).To(Equal(wire.ReasonCommandFailed), script)
+	}
+}
+
+func TestCommandsRunWithNoShell(t *testing.T) {
+	r := newRig(t)
+	r.Expect(r.run(nil, &wire.Step{Command: []string{"echo", "$(DIR)", "$DIR; *"}})).To(Equal(r.dir + " $DIR; *\n"))
+}
+
+// writeProgram keeps other tests from forking while the file is open, which would make it busy.
+func (r *rig) writeProgram(name, content string) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	r.write(name, content, 0o755)
+}
+
+func TestAProgramThatCannotStartIsFatal(t *testing.T) {
+	r := newRig(t)
+	r.write("plain", "#!/bin/sh\n", 0o644)
+	r.writeProgram("crlf", "#!/bin/sh\r\n")
+	r.writeProgram("garbage", "\x00\x01")
+	for want, step := range map[string]*wire.Step{
+		`"nonesuch" is not in the image's PATH`: {Command: []string{"nonesuch"}},
+		`"python0" is not in the image's PATH`:  {Script: "#!/usr/bin/env python0\n"},
+		`"/bin/nonesuch" is not in the image`:   {Script: "#!/bin/nonesuch\n"},
+		"names no program":                      {Script: "#!\n"},
+		"a list entry of its own":               {Command: []string{"wc -l"}},
+		"not an executable file":                {Command: []string{r.path("plain")}},
+		"Windows line ends":                     {Command: []string{r.path("crlf")}},
+		"neither built for this machine":        {Command: []string{r.path("garbage")}},
+		"too long":                              {Command: []string{"echo", strings.Repeat("x", 4<<20)}},
+		"NUL":                                   {Command: []string{"echo", "\x00"}},
+	} {
+		step.Name = "s"
+		r.Expect(r.failure(step)).To(And(
+			HaveField("Class", wire.Failure_CLASS_FATAL), HaveField("Step", "s"), HaveField("Message", ContainSubstring(want))))
+	}
+}
+
+func TestImagesWithNoBash(t *testing.T) {
+	r := newRig(t)
+	bash, err := exec.LookPath("bash")
+	r.Expect(err).NotTo(HaveOccurred())
+	r.env = []string{"PATH=" + r.dir}
+	r.Expect(r.failure(scripts("echo x")...).GetMessage()).To(And(ContainSubstring("neither bash nor sh"), ContainSubstring("#!")))
+
+	r.writeProgram("sh", "#!/bin/sh\necho 'Illegal option -o pipefail' >&2; exit 2\n")
+	r.Expect(r.failure(scripts("echo x")...)).To(And(
+		HaveField("Class", wire.Failure_CLASS_FATAL), HaveField("Message", ContainSubstring("lacks -o pipefail"))))
+
+	r.Expect(os.Remove(r.path("sh"))).To(Succeed())
+	r.Expect(os.Symlink(bash, r.path("sh"))).To(Succeed())
+	r.Expect(r.run(nil, scripts("echo x")...)).To(Equal("x\n"))
+	r.Expect(r.failure(scripts("false | true")...).GetExitCode()).To(BeEquivalentTo(1))
+}

@@ -1,0 +1,195 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-dev/millrace/internal/runner/process"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+const (
+	// stopGrace is the time between SIGTERM and SIGKILL.
+	stopGrace = 300 * time.Millisecond
+	// strayGrace lets a helper such as `> >(tee log)` pass on its last lines.
+	strayGrace = 250 * time.Millisecond
+	// feederGrace is how long a command may go on after its reader has succeeded.
+	feederGrace = 2 * time.Second
+	// peekInterval is how often a wait on a silent pipe looks for other news.
+	peekInterval = 50 * time.Millisecond
+)
+
+// Command is a step, made ready to run for one task.
+type Command struct {
+	Step *wire.Step
+	Path string
+	Args []string
+	Env  []string
+}
+
+// stage is one command's place in a run. It owns the read end of in and the write end of out.
+type stage struct {
+	*run
+	Command
+	in, out *process.Pipe
+	// At most one of these writes to in.
+	source Source
+	feeder *stage
+
+	ctx  context.Context
+	stop context.CancelFunc
+	// dismissed means that the reader needs no more, so the command succeeds however it ends.
+	dismissed atomic.Bool
+	done      chan struct{}
+}
+
+func (s *stage) execute() {
+	defer s.stop()
+	if s.source != nil {
+		defer s.feed()()
+	}
+	err := s.awaitFeeder()
+	if err == nil {
+		err = s.runCommand()
+	}
+	if err != nil {
+		s.fail(err)
+	} else {
+		s.out.CloseEnd(process.WriteEnd)
+	}
+	close(s.done)
+	if err == nil && s.feeder != nil {
+		s.dismissFeeder()
+	}
+}
+
+// feed starts the source, and returns the function that ends it once the command has ended.
+func (s *stage) feed() (end func()) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	input := s.in.File(process.WriteEnd)
+	var feeding sync.WaitGroup
+	feeding.Go(func() {
+		switch err := s.source(ctx, input); {
+		case err == nil:
+			_ = input.Close()
+		case ctx.Err() == nil:
+			s.fail(err) // The input stays open: its end would look like a complete, short one.
+		}
+	})
+	return func() {
+		cancel()
+		_ = input.Close()
+		feeding.Wait()
+	}
+}
+
+// awaitFeeder holds the command back until its feeder has written or succeeded. A feeder that works
+// in silence then runs to its end, even if this command never reads.
+func (s *stage) awaitFeeder() error {
+	for s.feeder != nil && s.ctx.Err() == nil {
+		if data, ended := s.in.Peek(peekInterval); data || ended {
+			break
+		}
+	}
+	return s.ctx.Err()
+}
+
+// dismissFeeder follows this command's success. A feeder that leaves output unread gets a broken
+// pipe. One that does not has a grace in which to end on its own account.
+func (s *stage) dismissFeeder() {
+	deadline := time.Now().Add(feederGrace)
+	for time.Now().Before(deadline) && s.feeder.ctx.Err() == nil {
+		data, ended := s.in.Peek(peekInterval)
+		if ended {
+			return
+		}
+		if data {
+			s.feeder.dismissed.Store(true)
+			s.in.CloseEnd(process.ReadEnd)
+			break
+		}
+	}
+	select {
+	case <-s.feeder.done:
+	case <-time.After(time.Until(deadline)):
+		s.feeder.dismissed.Store(true)
+		s.log.Note(s.feeder.Step.GetName(), "stopping the command, since its reader, step "+s.Step.GetName()+", has finished")
+		s.feeder.stop()
+	}
+}
+
+func (s *stage) runCommand() error {
+	errPipe, err := process.NewPipe()
+	if err != nil {
+		return err
+	}
+	defer errPipe.Close()
+	stdin := s.null.Fd()
+	if s.in != nil {
+		stdin = s.in.Fd(process.ReadEnd)
+	}
+	proc, err := s.supervisor.Start(s.Path, s.Args, s.Env,
+		[3]uintptr{stdin, s.out.Fd(process.WriteEnd), errPipe.Fd(process.WriteEnd)})
+	if err != nil {
+		return StartFailure(s.Command, err)
+	}
+
+	stderr := errPipe.Outlet()
+	defer stderr.Close()
+	var lastWords tail
+	var logging sync.WaitGroup
+	logging.Go(func() {
+		stream := s.log.Stderr(s.Step.GetName())
+		_, _ = Copy(io.MultiWriter(stream, &lastWords), stderr) // Neither side can fail.
+		_ = stream.Close()
+	})
+
+	verdict := s.await(proc)
+	grace := strayGrace
+	if verdict != nil || s.ctx.Err() != nil {
+		grace = 0
+	}
+	killed, err := proc.EndStrays(grace)
+	stderr.Finish()
+	logging.Wait()
+	if killed && grace > 0 {
+		s.log.Note(s.Step.GetName(), "killed the processes that the command left running")
+	}
+	if failure, ok := errors.AsType[*wire.Failure](verdict); ok {
+		failure.Stderr = lastWords.String()
+	}
+	if verdict != nil {
+		return verdict
+	}
+	return err
+}
+
+// await waits for the command to end, or ends it, and judges it.
+func (s *stage) await(proc *process.Process) error {
+	var timeout <-chan time.Time
+	if limit := Timeout(s.Step); limit > 0 {
+		timeout = time.After(limit)
+	}
+	var verdict error
+	select {
+	case <-proc.Done():
+		verdict = s.judge(proc.Wait())
+	case <-timeout:
+		verdict = TimeoutFailure(s.Step)
+	case <-s.ctx.Done():
+		verdict = s.ctx.Err()
+	}
+	if s.dismissed.Load() {
+		verdict = nil
+	}
+	select {
+	case <-proc.Done():
+	default:
+		proc.Stop(stopGrace)
+	}
+	return verdict
+}

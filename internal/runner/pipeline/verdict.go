@@ -1,0 +1,101 @@
+package pipeline
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// judge returns nil if the exit code is one of success.
+func (s *stage) judge(exitCode int) error {
+	code := int32(exitCode)
+	success := s.Step.GetSuccessExitCodes()
+	if slices.Contains(success, code) || len(success) == 0 && code == 0 {
+		return nil
+	}
+	failure := &wire.Failure{Reason: wire.ReasonCommandFailed, Message: "the command failed", Step: s.Step.GetName(), ExitCode: &code}
+	switch signal := unix.SignalName(syscall.Signal(exitCode - 128)); {
+	case s.oom.Kills() > s.oomKills:
+		failure.Class, failure.Reason = wire.Failure_CLASS_OUT_OF_MEMORY, wire.ReasonOutOfMemory
+		failure.Message = "the pod ran out of memory"
+	case slices.Contains(s.Step.GetFatalExitCodes(), code):
+		failure.Class, failure.Reason = wire.Failure_CLASS_FATAL, wire.ReasonFatalExitCode
+		failure.Message = "the command failed with one of its fatalExitCodes"
+	case signal != "":
+		failure.Message = "the command failed with the code for " + signal
+	}
+	return failure
+}
+
+// Timeout is the step's limit on one attempt, or 0.
+func Timeout(step *wire.Step) time.Duration {
+	return time.Duration(step.GetTimeoutMillis()) * time.Millisecond
+}
+
+// TimeoutFailure says that the step outlasted its Timeout.
+func TimeoutFailure(step *wire.Step) error {
+	return &wire.Failure{
+		Reason: wire.ReasonTimeout, Step: step.GetName(),
+		Message: fmt.Sprintf("the step outlasted its timeout of %s", Timeout(step)),
+	}
+}
+
+// StartFailure explains why the system refused to run a command.
+func StartFailure(c Command, err error) error {
+	switch {
+	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ENOTDIR):
+		if _, statErr := os.Stat(c.Path); statErr == nil {
+			return fatal(c.Step, wire.ReasonProgramNotFound,
+				"program %q exists, but its interpreter does not: check its #! line, also for Windows line ends, or the C library that it was built for", c.Path)
+		}
+		return fatal(c.Step, wire.ReasonProgramNotFound, "program %q is not in the image", c.Path)
+	case errors.Is(err, syscall.EACCES):
+		return fatal(c.Step, wire.ReasonProgramNotFound, "program %q is not an executable file for user %d", c.Path, os.Getuid())
+	case errors.Is(err, syscall.ENOEXEC):
+		return fatal(c.Step, wire.ReasonProgramNotFound,
+			"program %q is neither built for this machine nor a script whose first bytes are #!", c.Path)
+	case errors.Is(err, syscall.E2BIG):
+		return fatal(c.Step, wire.ReasonLimitExceeded, "the command's arguments and environment are too long: Linux allows 128 KiB for each")
+	case errors.Is(err, syscall.EINVAL):
+		return fatal(c.Step, wire.ReasonBadInput, "the command's arguments or environment hold a NUL byte")
+	}
+	return &wire.Failure{Reason: wire.ReasonIOError, Step: c.Step.GetName(), Message: fmt.Sprintf("starting %q: %v", c.Path, err)}
+}
+
+func fatal(step *wire.Step, reason, format string, args ...any) error {
+	return &wire.Failure{Class: wire.Failure_CLASS_FATAL, Reason: reason, Step: step.GetName(), Message: fmt.Sprintf(format, args...)}
+}
+
+// tailBytes is how much of standard error a failure carries.
+const tailBytes = 1 << 10
+
+// tail keeps the end of what is written to it.
+type tail struct{ text []byte }
+
+func (t *tail) Write(b []byte) (int, error) {
+	t.text = append(t.text, b[max(0, len(b)-tailBytes):]...)
+	if extra := len(t.text) - tailBytes; extra > 0 {
+		t.text = t.text[:copy(t.text, t.text[extra:])]
+	}
+	return len(b), nil
+}
+
+// String returns text that a protobuf string and an API object can hold.
+func (t *tail) String() string {
+	text := t.text
+	for len(text) > 0 && !utf8.RuneStart(text[0]) {
+		text = text[1:]
+	}
+	text = bytes.ReplaceAll(bytes.TrimRight(text, "\r\n"), []byte{0}, []byte("?"))
+	return strings.ToValidUTF8(string(text), "?")
+}

@@ -1,0 +1,126 @@
+package process
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// firstMark is far from any limit that a person would set.
+const firstMark = 1 << 40
+
+// family tells which command an orphan descends from.
+//
+// Each command is born with a mark: a unique value of RLIMIT_LOCKS, which Linux has not enforced
+// since 2.4. Unlike a process group or a variable, it survives setsid and `env -i`, and unlike a
+// cgroup it needs no privilege.
+type family struct {
+	lastMark uint64
+	// orphanList lists the children of the main thread, which is the one that adopts.
+	orphanList string
+	oomScore   *os.File
+	ownScore   []byte
+}
+
+func newFamily() (*family, error) {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
+		return nil, err
+	}
+	f := &family{lastMark: firstMark, orphanList: fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())}
+	// A sandbox may hide the score. Commands then share the runner's.
+	if score, err := os.ReadFile("/proc/self/oom_score_adj"); err == nil {
+		f.ownScore = score
+		f.oomScore, _ = os.OpenFile("/proc/self/oom_score_adj", os.O_WRONLY, 0)
+	}
+	return f, nil
+}
+
+// spawn puts on itself what the child must inherit. To set it on the child afterwards would miss
+// whatever the child had forked by then.
+func (f *family) spawn(path string, args []string, attr *syscall.ProcAttr) (pid int, mark uint64, err error) {
+	f.lastMark++
+	// Where this is refused, strays are still known by their process group.
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: f.lastMark, Max: unix.RLIM_INFINITY})
+	if f.oomScore != nil {
+		// When memory runs out, the kernel should take a command and leave the runner to say so.
+		_, _ = f.oomScore.WriteAt([]byte("1000"), 0)
+		defer func() { _, _ = f.oomScore.WriteAt(f.ownScore, 0) }()
+	}
+	attr.Sys = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	pid, err = syscall.ForkExec(path, args, attr)
+	return pid, f.lastMark, err
+}
+
+// strays returns the adopted children that descend from p. Nothing may be reaped meanwhile.
+func (f *family) strays(p *Process, commands map[int]*Process) ([]int, error) {
+	children, err := f.children()
+	if err != nil {
+		return nil, err
+	}
+	var strays []int
+	for _, pid := range children {
+		if commands[pid] != nil {
+			continue
+		}
+		if group, _ := unix.Getpgid(pid); group == p.pid || markOf(pid) == p.mark {
+			strays = append(strays, pid)
+		}
+	}
+	return strays, nil
+}
+
+func (f *family) children() ([]int, error) {
+	var info unix.Siginfo
+	err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil)
+	if errors.Is(err, unix.ECHILD) {
+		return nil, nil
+	}
+	list, err := os.ReadFile(f.orphanList)
+	if errors.Is(err, fs.ErrNotExist) { // The list is a kernel option.
+		return scanChildren()
+	}
+	var pids []int
+	for field := range bytes.FieldsSeq(list) {
+		if pid, err := strconv.Atoi(string(field)); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+func scanChildren() ([]int, error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	self := strconv.Itoa(os.Getpid())
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && procField(pid, "status", "\nPPid:") == self {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, nil
+}
+
+// markOf reads /proc, which unlike prlimit also answers for a process that changed its user.
+func markOf(pid int) uint64 {
+	mark, _ := strconv.ParseUint(procField(pid, "limits", "\nMax file locks"), 10, 64)
+	return mark
+}
+
+// procField returns the word after a label in one of a process's files, or "".
+func procField(pid int, file, label string) string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	_, rest, _ := bytes.Cut(text, []byte(label))
+	for field := range bytes.FieldsSeq(rest) {
+		return string(field)
+	}
+	return ""
+}

@@ -1,0 +1,12 @@
+package process
+
+import "golang.org/x/sys/unix"
+
+// widePipeBytes is well under the most that one pipe may hold, since all pipes of one user on a
+// node share 64 MiB, after which new ones get only two pages.
+const widePipeBytes = 256 << 10
+
+func openPipe(fds []int) error { return unix.Pipe2(fds, unix.O_CLOEXEC) }
+
+// Widen enlarges the pipe for bulk data, if the kernel allows it.
+func (p *Pipe) Widen() { _, _ = unix.FcntlInt(p.Fd(WriteEnd), unix.F_SETPIPE_SZ, widePipeBytes) }

@@ -1,0 +1,89 @@
+package process
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+)
+
+var supervisor = sync.OnceValues(NewSupervisor)
+
+// start runs a script and returns the first line that it prints.
+func start(t *testing.T, script string) (*Process, string) {
+	g := NewWithT(t)
+	s, err := supervisor()
+	g.Expect(err).NotTo(HaveOccurred())
+	pipe, err := NewPipe()
+	g.Expect(err).NotTo(HaveOccurred())
+	defer pipe.Close()
+	p, err := s.Start("/bin/sh", []string{"sh", "-c", script}, os.Environ(), [3]uintptr{0, pipe.Fd(WriteEnd), 2})
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() {
+		p.Stop(0)
+		g.Expect(p.EndStrays(0)).Error().NotTo(HaveOccurred())
+	})
+	outlet := pipe.Outlet()
+	defer outlet.Close()
+	line, err := bufio.NewReader(outlet).ReadString('\n')
+	g.Expect(err).NotTo(HaveOccurred())
+	return p, strings.TrimSpace(line)
+}
+
+// hidden leaves a grandchild with a new session and no environment, and prints its pid.
+const hidden = `(env -i "$(command -v setsid)" /bin/sh -c '/bin/sh -c "echo \$\$; exec /bin/sleep 1000" & wait' &)`
+
+func TestACommandsStraysEndAndNoOthers(t *testing.T) {
+	g := NewWithT(t)
+	first, firstStray := start(t, hidden)
+	second, secondStray := start(t, hidden)
+	g.Expect(second.Wait()).To(BeZero())
+
+	g.Expect(first.EndStrays(0)).To(BeTrue())
+	g.Expect("/proc/" + firstStray).NotTo(BeADirectory())
+	g.Expect("/proc/" + secondStray).To(BeADirectory())
+
+	g.Expect(second.EndStrays(0)).To(BeTrue())
+	g.Expect("/proc/" + secondStray).NotTo(BeADirectory())
+}
+
+func TestAStrayMayFinishWithinItsGrace(t *testing.T) {
+	g := NewWithT(t)
+	file := t.TempDir() + "/late"
+	p, _ := start(t, "(sleep 0.05; : >"+file+") & echo")
+	g.Expect(p.EndStrays(time.Minute)).To(BeFalse())
+	g.Expect(file).To(BeAnExistingFile())
+}
+
+func TestOrphansAreReapedWhileTheirCommandRuns(t *testing.T) {
+	_, orphan := start(t, "(sleep 0.05 & echo $!); sleep 1000")
+	NewWithT(t).Eventually("/proc/"+orphan, "20s").ShouldNot(BeADirectory())
+}
+
+func TestCommandsAreLikelierVictimsThanTheRunner(t *testing.T) {
+	g := NewWithT(t)
+	before, err := os.ReadFile("/proc/self/oom_score_adj")
+	g.Expect(err).NotTo(HaveOccurred())
+	_, score := start(t, "cat /proc/self/oom_score_adj")
+	g.Expect(score).To(Equal("1000"))
+	g.Expect(os.ReadFile("/proc/self/oom_score_adj")).To(Equal(before))
+}
+
+func TestStopKillsACommandThatIgnoresSIGTERM(t *testing.T) {
+	p, _ := start(t, "trap '' TERM; echo; sleep 1000")
+	p.Stop(10 * time.Millisecond)
+	NewWithT(t).Expect(p.Wait()).To(Equal(137))
+}
+
+func TestTheScanFindsChildrenAndNotTheirs(t *testing.T) {
+	p, grandchild := start(t, "sleep 1000 & echo $!; wait")
+	g := NewWithT(t)
+	g.Expect(scanChildren()).To(ConsistOf(p.pid))
+	g.Expect(os.ReadFile(fmt.Sprintf("/proc/%s/stat", grandchild))).To(ContainSubstring(" " + strconv.Itoa(p.pid) + " "))
+}
