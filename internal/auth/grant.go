@@ -1,0 +1,68 @@
+package auth
+
+import (
+	"crypto/ed25519"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A grant is the base64 of a signature and then what it signs: the expiry in Unix milliseconds,
+// and each scope after its length as a varint. It is safe in an HTTP header.
+const expiryBytes = 8
+
+// The reasons for which VerifyGrant refuses a grant.
+var (
+	ErrGrantInvalid = errors.New("the grant is not one that the operator signed")
+	ErrGrantExpired = errors.New("the grant has expired")
+)
+
+// Grant is a verified right to read and write the blocks and journals of some scopes.
+type Grant struct {
+	Scopes  []string
+	Expires time.Time
+}
+
+// Allows reports whether the grant covers a scope.
+func (g Grant) Allows(scope string) bool { return slices.Contains(g.Scopes, scope) }
+
+// GrantKey returns the Ed25519 public key that VerifyGrant needs.
+func (a *Authority) GrantKey() []byte { return a.grantKey.Public().(ed25519.PublicKey) }
+
+// Grant signs a right to the given scopes until a given time.
+func (a *Authority) Grant(scopes []string, expires time.Time) string {
+	claims := binary.BigEndian.AppendUint64(nil, uint64(expires.UnixMilli()))
+	for _, scope := range scopes {
+		claims = append(binary.AppendUvarint(claims, uint64(len(scope))), scope...)
+	}
+	return base64.RawURLEncoding.EncodeToString(append(ed25519.Sign(a.grantKey, claims), claims...))
+}
+
+// VerifyGrant checks a grant's signature against an Authority's GrantKey, and its expiry against now.
+func VerifyGrant(key []byte, signed string, now time.Time) (Grant, error) {
+	raw, err := base64.RawURLEncoding.DecodeString(signed)
+	if err != nil || len(key) != ed25519.PublicKeySize || len(raw) < ed25519.SignatureSize+expiryBytes {
+		return Grant{}, ErrGrantInvalid
+	}
+	signature, claims := raw[:ed25519.SignatureSize], raw[ed25519.SignatureSize:]
+	if !ed25519.Verify(key, claims, signature) {
+		return Grant{}, ErrGrantInvalid
+	}
+
+	grant := Grant{Expires: time.UnixMilli(int64(binary.BigEndian.Uint64(claims)))}
+	if !now.Before(grant.Expires) {
+		return Grant{}, fmt.Errorf("%w: it lasted until %s", ErrGrantExpired, grant.Expires.UTC().Format(time.RFC3339))
+	}
+	for rest := claims[expiryBytes:]; len(rest) > 0; {
+		length, n := binary.Uvarint(rest)
+		if n <= 0 || length > uint64(len(rest)-n) {
+			return Grant{}, ErrGrantInvalid
+		}
+		end := n + int(length)
+		grant.Scopes, rest = append(grant.Scopes, string(rest[n:end])), rest[end:]
+	}
+	return grant, nil
+}
