@@ -1,0 +1,16 @@
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
+ARG TARGETOS TARGETARCH
+WORKDIR /src
+# The Go release that go.mod asks for may be newer than a cached base image's.
+ENV GOTOOLCHAIN=auto
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+# Static, because the runner is copied into whatever image a job names.
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
+    go build -trimpath -ldflags '-s -w' -o /out/ ./cmd/manager ./cmd/store ./cmd/runner
+
+FROM gcr.io/distroless/static:nonroot
+COPY --from=build /out/ /
+USER 65532:65532
+ENTRYPOINT ["/manager"]

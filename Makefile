@@ -1,0 +1,120 @@
+SHELL := bash
+.SHELLFLAGS := -eu -o pipefail -c
+.DEFAULT_GOAL := help
+
+IMG ?= millrace:dev
+VERSION ?= 0.1.0
+CONTAINER_TOOL ?= docker
+KUBECTL ?= kubectl
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+BIN := $(CURDIR)/bin
+HELM ?= bin/helm
+LDFLAGS := -X github.com/millrace-dev/millrace/internal/cli.version=$(VERSION)
+GENERATED := api internal/wire config charts docs/reference.md
+
+# The S3 tests start a SeaweedFS server, and are left out where there is none.
+WEED := $(or $(MILLRACE_WEED),$(wildcard bin/seaweedfs/bin/weed),$(shell command -v weed))
+
+.PHONY: help
+help: ## List the targets.
+	@awk -F ':.*## ' '/^##@/ {print "\n" substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+##@ Try it
+
+.PHONY: build
+build: ## Build the CLI as bin/millrace.
+	go build -ldflags '$(LDFLAGS)' -o bin/millrace ./cmd/millrace
+
+.PHONY: demo
+demo: build ## Count the words of Go's source on this machine, with no cluster.
+	bin/millrace run --local --claim "go=$$(go env GOROOT)/src" examples/demo.yaml
+
+##@ Develop
+
+.PHONY: generate
+generate: bin/controller-gen bin/buf bin/protoc-gen-go bin/protoc-gen-go-grpc ## Generate the deep copies and the protocol's code.
+	bin/buf generate
+	bin/controller-gen object paths=./api/...
+
+.PHONY: manifests
+manifests: bin/controller-gen ## Generate the CRDs, the manager's roles, the Helm chart and the API reference.
+	bin/controller-gen crd:generateEmbeddedObjectMeta=true paths=./api/... output:crd:artifacts:config=config/crd/bases
+	go run ./hack/crdtrim config/crd/bases/*.yaml
+	bin/controller-gen rbac:roleName=millrace-manager paths='{./controllers/...,./internal/...}' output:rbac:artifacts:config=config/rbac
+	go run ./hack/render chart millrace:dev charts/millrace
+	go run ./hack/reference docs/reference.md
+
+.PHONY: verify
+verify: $(HELM) ## Check that generated files are current and that the chart installs what config/ does.
+	go mod tidy -diff
+	hack/unchanged.sh '$(MAKE) generate manifests' $(GENERATED)
+	$(HELM) lint --strict charts/millrace
+	HELM=$(abspath $(HELM)) go test -count=1 -tags helm ./hack/render
+
+.PHONY: lint
+lint: bin/golangci-lint ## Run the linters.
+	bin/golangci-lint run
+
+.PHONY: test
+test: ## Run the unit and envtest suites with the race detector.
+	$(if $(WEED),,@echo 'Leaving out the S3 tests: they need SeaweedFS (see docs/contributing.md).')
+	go test -race $(if $(WEED),-tags s3) ./...
+
+##@ Test on a cluster
+
+.PHONY: test-e2e
+test-e2e: ## Run the end-to-end suite on the cluster of E2E_KUBECONFIG, where Millrace is installed.
+	go test -tags e2e -count=1 -timeout 30m ./test/behaviour $(E2E_FLAGS)
+
+.PHONY: test-kind
+test-kind: bin/kind docker-build ## Run the end-to-end suite on a new kind cluster.
+	KIND=$(BIN)/kind IMG=$(IMG) hack/with-kind.sh $(MAKE) test-e2e
+
+##@ Install
+
+.PHONY: docker-build
+docker-build: ## Build the image IMG, which holds the manager, the store and the runner.
+	$(CONTAINER_TOOL) build -t $(IMG) .
+
+.PHONY: deploy
+deploy: ## Install IMG on kubectl's current cluster, and wait until it is up.
+	go run ./hack/render install $(IMG) | $(KUBECTL) apply -f -
+	$(KUBECTL) -n millrace-system rollout status deployment/millrace-manager --timeout=5m
+	$(KUBECTL) -n millrace-system rollout status daemonset/millrace-store --timeout=10m
+
+# Jobs go first, while the operator can still clean up after them and remove their finalizer.
+.PHONY: undeploy
+undeploy: ## Delete every Millrace Job, and then Millrace, from kubectl's current cluster.
+	installed=$$($(KUBECTL) get crd jobs.millrace.dev --ignore-not-found -o name); \
+	[[ -z $$installed ]] || $(KUBECTL) delete jobs.millrace.dev --all --all-namespaces --timeout=10m
+	go run ./hack/render install $(IMG) | $(KUBECTL) delete --ignore-not-found -f -
+
+.PHONY: dist
+dist: $(HELM) ## Build install.yaml and the chart for IMG, and the CLI's archives, in dist/.
+	rm -rf dist && mkdir dist
+	go run ./hack/render install $(IMG) >dist/install.yaml
+	go run ./hack/render chart $(IMG) dist/millrace
+	$(HELM) package dist/millrace --version $(VERSION) --app-version $(VERSION) --destination dist
+	rm -r dist/millrace
+	ln -s millrace dist/kubectl-millrace
+	for platform in $(PLATFORMS); do \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/millrace ./cmd/millrace; \
+		tar -C dist -czf dist/millrace-$(VERSION)-$${platform/\//-}.tar.gz millrace kubectl-millrace; \
+	done
+	rm dist/millrace dist/kubectl-millrace
+
+# Tools are pinned here, which keeps their dependencies out of go.mod. After changing a version, delete the program.
+bin/buf: TOOL := github.com/bufbuild/buf/cmd/buf@v1.75.0
+bin/controller-gen: TOOL := sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0
+bin/golangci-lint: TOOL := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+bin/helm: TOOL := helm.sh/helm/v4/cmd/helm@v4.3.2
+bin/kind: TOOL := sigs.k8s.io/kind@v0.33.0
+bin/protoc-gen-go: TOOL := google.golang.org/protobuf/cmd/protoc-gen-go@v1.36.12
+bin/protoc-gen-go-grpc: TOOL := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+
+bin/buf bin/controller-gen bin/golangci-lint bin/helm bin/kind bin/protoc-gen-go bin/protoc-gen-go-grpc:
+	GOBIN=$(BIN) go install $(TOOL)
+
+bin/seaweedfs:
+	micromamba create --quiet --yes --prefix $(BIN)/seaweedfs --override-channels --channel conda-forge seaweedfs

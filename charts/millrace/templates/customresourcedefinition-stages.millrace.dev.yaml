@@ -1,0 +1,414 @@
+# Generated from config/ by `make manifests`. DO NOT EDIT.
+# Generated from api/ by `make manifests`. DO NOT EDIT.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: stages.millrace.dev
+  labels:
+    app.kubernetes.io/name: millrace
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: 'keep'
+spec:
+  group: millrace.dev
+  names:
+    categories:
+    - millrace
+    kind: Stage
+    listKind: StageList
+    plural: stages
+    shortNames:
+    - mstage
+    singular: stage
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.job
+      name: Job
+      type: string
+    - jsonPath: .spec.type
+      name: Type
+      type: string
+    - jsonPath: .spec.pipeline
+      name: Steps
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.progress
+      name: Tasks
+      type: string
+    - jsonPath: .status.attempts
+      name: Attempts
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Stage is a chain of a Job's steps that runs as one pipeline in each task. Only the operator
+          writes Stages.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the stage's place in the plan.
+            properties:
+              after:
+                description: After are the ids of stages that must have succeeded first.
+                items:
+                  format: int32
+                  type: integer
+                type: array
+                x-kubernetes-list-type: atomic
+              claims:
+                description: Claims are mounted in the stage's pods.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              files:
+                description: Files is true if the output is files.
+                type: boolean
+              id:
+                description: ID counts from 0. Parents have lower ids.
+                format: int32
+                type: integer
+              inputs:
+                description: Inputs are the stages whose output this one reads.
+                items:
+                  description: StageInput is an edge of the plan.
+                  properties:
+                    layout:
+                      description: Layout is a position in the parent's layouts.
+                      format: int32
+                      type: integer
+                    role:
+                      description: Role is From, Join or Broadcast.
+                      enum:
+                      - From
+                      - Join
+                      - Broadcast
+                      type: string
+                    stage:
+                      description: Stage is the parent's id.
+                      format: int32
+                      type: integer
+                  required:
+                  - layout
+                  - role
+                  - stage
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              job:
+                description: Job is the Job's name.
+                type: string
+              layouts:
+                description: Layouts are the forms in which the output is stored, one for each way that it is read.
+                items:
+                  description: Layout is a form in which output is stored.
+                  properties:
+                    shuffle:
+                      description: Shuffle is what the output is arranged for. Left out, it is stored as it is.
+                      properties:
+                        by:
+                          default: Hash
+                          description: |-
+                            By is where records go. Hash: equal keys to the same task, ordered by key. Range: to tasks in
+                            sorted order. RoundRobin: evenly. Single: to one task. Each: one to a task, as its item.
+                          enum:
+                          - Hash
+                          - Range
+                          - RoundRobin
+                          - Single
+                          - Each
+                          type: string
+                        key:
+                          description: Key lists the key's fields, counted from 1. Left out, it is the first.
+                          items:
+                            format: int32
+                            minimum: 1
+                            type: integer
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        partitions:
+                          description: Partitions fixes the number of tasks. Left out, it follows the size of the data.
+                          format: int32
+                          maximum: 100000
+                          minimum: 1
+                          type: integer
+                        separator:
+                          description: Separator splits a record into fields. Left out, it is a tab.
+                          maxLength: 16
+                          minLength: 1
+                          type: string
+                        sortBy:
+                          description: 'SortBy orders records: within a key for Hash, and overall for Range and Single.'
+                          items:
+                            description: SortField is one field to order records by.
+                            properties:
+                              descending:
+                                description: Descending puts the greatest first.
+                                type: boolean
+                              field:
+                                description: Field counts from 1.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              numeric:
+                                description: Numeric compares as floats, with what is not a number last. Otherwise bytes are compared.
+                                type: boolean
+                            required:
+                            - field
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        unsorted:
+                          description: 'Unsorted saves the sort of a Hash shuffle: records come in task order.'
+                          type: boolean
+                      type: object
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              parallelism:
+                description: |-
+                  Parallelism is the Job's when it was planned. Splits and partitions are sized by it, so that
+                  they come out the same if they have to be made again.
+                format: int32
+                type: integer
+              pipeline:
+                description: Pipeline is the steps as one line, for display.
+                type: string
+              relay:
+                description: |-
+                  Relay marks a stage that runs no command. It passes on its step's stored output, to write it
+                  or to lay it out for a shuffle.
+                type: boolean
+              steps:
+                description: Steps are piped one into the next.
+                items:
+                  description: StepName names a step.
+                  maxLength: 63
+                  minLength: 1
+                  pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              type:
+                description: Type is ShuffleMap if other stages read this one, and otherwise Result.
+                enum:
+                - ShuffleMap
+                - Result
+                type: string
+              writes:
+                description: Writes is true if the output is staged for the last step's write, rather than stored.
+                type: boolean
+            required:
+            - id
+            - job
+            - parallelism
+            - pipeline
+            - steps
+            - type
+            type: object
+            x-kubernetes-validations:
+            - message: spec is immutable
+              rule: self == oldSelf
+          status:
+            description: Status is what the stage has made, and from what.
+            properties:
+              attempts:
+                description: Attempts is how often the stage's commands have been submitted.
+                format: int32
+                type: integer
+              completionTime:
+                description: CompletionTime is when it last succeeded.
+                format: date-time
+                type: string
+              conditions:
+                description: Conditions may hold Skewed.
+                items:
+                  description: Condition contains details for one aspect of the current state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              key:
+                description: Key identifies the stage's work across jobs. Only cached stages and their ancestors have one.
+                type: string
+              launched:
+                description: Launched is the attempts of its commands, in all.
+                format: int64
+                type: integer
+              localBytes:
+                description: LocalBytes is what tasks read from the store of their own node.
+                format: int64
+                type: integer
+              message:
+                description: Message is the reason in full.
+                type: string
+              output:
+                description: Output is what the stage makes.
+                properties:
+                  digest:
+                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  inputs:
+                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  scope:
+                    description: 'Scope is the part of the stores that holds the blocks: the Job''s UID, or a cache''s name.'
+                    type: string
+                  tasks:
+                    description: Tasks is how many tasks make it.
+                    format: int32
+                    type: integer
+                required:
+                - inputs
+                - scope
+                - tasks
+                type: object
+              phase:
+                description: Phase is Pending, Waiting, Running, Suspended, Succeeded, Skipped or Failed.
+                type: string
+              progress:
+                description: Progress is succeeded and tasks as "2/6".
+                type: string
+              reason:
+                description: Reason is, in a word, what the stage waits for or why it failed.
+                type: string
+              remoteBytes:
+                description: RemoteBytes is what tasks read from the stores of other nodes.
+                format: int64
+                type: integer
+              reused:
+                description: Reused is true if the output is an earlier job's cache.
+                type: boolean
+              startTime:
+                description: StartTime is when the stage first ran.
+                format: date-time
+                type: string
+              succeeded:
+                description: Succeeded is how many of them have succeeded and need not run again.
+                format: int32
+                type: integer
+              survey:
+                description: Survey is the listing of the stage's files, or the bounds of its partitions.
+                properties:
+                  digest:
+                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  found:
+                    description: Found is how many tasks it gives the stage.
+                    format: int32
+                    type: integer
+                  inputs:
+                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  scope:
+                    description: 'Scope is the part of the stores that holds the blocks: the Job''s UID, or a cache''s name.'
+                    type: string
+                  tasks:
+                    description: Tasks is how many tasks make it.
+                    format: int32
+                    type: integer
+                required:
+                - inputs
+                - scope
+                - tasks
+                type: object
+              taskSet:
+                description: TaskSet names the only TaskSet of this stage that may run now.
+                type: string
+              tasks:
+                description: Tasks is the number of tasks, once it is known.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,286 @@
+# Generated from config/ by `make manifests`. DO NOT EDIT.
+# Generated from api/ by `make manifests`. DO NOT EDIT.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: tasksets.millrace.dev
+  labels:
+    app.kubernetes.io/name: millrace
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: 'keep'
+spec:
+  group: millrace.dev
+  names:
+    categories:
+    - millrace
+    kind: TaskSet
+    listKind: TaskSetList
+    plural: tasksets
+    shortNames:
+    - mtaskset
+    singular: taskset
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.job
+      name: Job
+      type: string
+    - jsonPath: .spec.kind
+      name: Kind
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.progress
+      name: Tasks
+      type: string
+    - jsonPath: .status.running
+      name: Running
+      type: integer
+    - jsonPath: .status.launched
+      name: Launched
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.why
+      name: Why
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          TaskSet is an order to run certain tasks of a Stage on certain inputs. Nothing runs without one,
+          and only the operator writes them.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the order.
+            properties:
+              attempt:
+                description: Attempt counts this stage's TaskSets of this kind, from 1.
+                format: int32
+                type: integer
+              headway:
+                description: |-
+                  Headway is how many tasks of this stage and its descendants were done when the order was
+                  made. An attempt with no more than an earlier one counts towards maxStageAttempts.
+                format: int64
+                type: integer
+              indexes:
+                description: Indexes are the tasks to run.
+                type: string
+              inputs:
+                description: 'Inputs are what they read: one for each of the Stage''s inputs or, to collect, its own output.'
+                items:
+                  description: StageOutput is the output of a certain stage.
+                  properties:
+                    digest:
+                      description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    inputs:
+                      description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    scope:
+                      description: 'Scope is the part of the stores that holds the blocks: the Job''s UID, or a cache''s name.'
+                      type: string
+                    stage:
+                      description: Stage is the stage's id.
+                      format: int32
+                      type: integer
+                    tasks:
+                      description: Tasks is how many tasks make it.
+                      format: int32
+                      type: integer
+                  required:
+                  - inputs
+                  - scope
+                  - stage
+                  - tasks
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              job:
+                description: Job is the Job's name.
+                type: string
+              kind:
+                description: Kind is Run, for the steps' commands, or one of the built-in tasks.
+                enum:
+                - Probe
+                - Check
+                - Survey
+                - Run
+                - Collect
+                - Seal
+                - Publish
+                - Clean
+                type: string
+              output:
+                description: Output is what they make or act on.
+                properties:
+                  digest:
+                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  inputs:
+                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  scope:
+                    description: 'Scope is the part of the stores that holds the blocks: the Job''s UID, or a cache''s name.'
+                    type: string
+                  tasks:
+                    description: Tasks is how many tasks make it.
+                    format: int32
+                    type: integer
+                required:
+                - inputs
+                - scope
+                - tasks
+                type: object
+              stage:
+                description: Stage is the Stage's id.
+                format: int32
+                type: integer
+              survey:
+                description: Survey is the block that says what each task reads.
+                properties:
+                  digest:
+                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  inputs:
+                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  scope:
+                    description: 'Scope is the part of the stores that holds the blocks: the Job''s UID, or a cache''s name.'
+                    type: string
+                  tasks:
+                    description: Tasks is how many tasks make it.
+                    format: int32
+                    type: integer
+                required:
+                - inputs
+                - scope
+                - tasks
+                type: object
+              why:
+                description: Why says what made another attempt necessary.
+                type: string
+            required:
+            - attempt
+            - indexes
+            - job
+            - kind
+            - output
+            - stage
+            type: object
+            x-kubernetes-validations:
+            - message: spec is immutable
+              rule: self == oldSelf
+          status:
+            description: Status is the durable record of its tasks.
+            properties:
+              done:
+                description: Done are the tasks that have succeeded.
+                type: string
+              failure:
+                description: Failure is why the TaskSet failed.
+                properties:
+                  message:
+                    description: Message is the cause in full.
+                    type: string
+                  reason:
+                    description: Reason is the cause in one CamelCase word.
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
+              launched:
+                description: Launched is how many attempts have been started.
+                format: int64
+                type: integer
+              localBytes:
+                description: LocalBytes is what tasks read from the store of their own node.
+                format: int64
+                type: integer
+              phase:
+                description: Phase is Running, Succeeded or Failed, or Stopped while its tasks are not wanted.
+                type: string
+              progress:
+                description: Progress is succeeded and ordered tasks as "2/6".
+                type: string
+              remoteBytes:
+                description: RemoteBytes is what tasks read from the stores of other nodes.
+                format: int64
+                type: integer
+              result:
+                description: Result is what a Collect or Probe task returned.
+                type: string
+              retries:
+                description: Retries are the unfinished tasks that have been tried before, up to 1,000 of them.
+                items:
+                  description: TaskRetry is what is held against one task.
+                  properties:
+                    disruptions:
+                      description: Disruptions are those that ended for other reasons.
+                      format: int32
+                      type: integer
+                    failures:
+                      description: Failures are the attempts that failed by the task's own fault.
+                      format: int32
+                      type: integer
+                    index:
+                      description: Index is the task's.
+                      format: int32
+                      type: integer
+                    tier:
+                      description: Tier is 1 if the task must have a pod to itself, and one more for each doubling of its memory.
+                      format: int32
+                      type: integer
+                  required:
+                  - index
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              running:
+                description: Running is how many attempts are running.
+                format: int32
+                type: integer
+              skew:
+                description: Skew describes a task that is slow because it has far more input than most.
+                type: string
+              succeeded:
+                description: Succeeded is how many they are.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,96 @@
+# Generated from config/ by `make manifests`. DO NOT EDIT.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: millrace-store
+  namespace: {{ toJson .Release.Namespace }}
+  labels:
+    app.kubernetes.io/name: millrace
+spec:
+  selector:
+    matchLabels:
+      millrace.dev/component: store
+  template:
+    metadata:
+      labels:
+        millrace.dev/component: store
+        app.kubernetes.io/name: millrace
+    spec:
+      serviceAccountName: millrace-store
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 5
+      nodeSelector: {{ .Values.store.nodeSelector | toJson }}
+      # A store belongs wherever a task pod may run, and batch nodes are often tainted.
+      tolerations: {{ .Values.store.tolerations | toJson }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: store
+        image: {{ .Values.image | toJson }}
+        imagePullPolicy: {{ .Values.imagePullPolicy | toJson }}
+        command: [/store]
+        args:
+        - --dir=/var/lib/millrace
+        - {{ print "--quota=" .Values.store.quota | toJson }}
+        - --listen=:7443
+        - --advertise-host=$(POD_IP)
+        - --operator=millrace.$(POD_NAMESPACE).svc:7443
+        - --ca-file=/var/run/millrace/identity/ca.crt
+        - --token-file=/var/run/millrace/identity/token
+        - --health-listen=:8081
+        env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        ports:
+        - name: blocks
+          containerPort: 7443
+        - name: health
+          containerPort: 8081
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources: {{ .Values.store.resources | toJson }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        volumeMounts:
+        - name: blocks
+          mountPath: /var/lib/millrace
+        - name: identity
+          mountPath: /var/run/millrace/identity
+          readOnly: true
+      volumes:
+      - {{ merge (dict "name" "blocks") (.Values.store.volume | default (dict "emptyDir" (dict "sizeLimit" .Values.store.sizeLimit))) | toJson }}
+      - name: identity
+        projected:
+          sources:
+          - serviceAccountToken:
+              audience: millrace.dev
+              path: token
+          # The first leader publishes this; until then the pod waits.
+          - configMap:
+              name: millrace-ca
+      imagePullSecrets: {{ .Values.imagePullSecrets | toJson }}
+      priorityClassName: {{ .Values.store.priorityClassName | toJson }}

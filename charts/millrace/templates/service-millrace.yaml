@@ -1,0 +1,23 @@
+# Generated from config/ by `make manifests`. DO NOT EDIT.
+# The leader puts its label on its own pod, and takes it off any other.
+apiVersion: v1
+kind: Service
+metadata:
+  name: millrace
+  namespace: {{ toJson .Release.Namespace }}
+  labels:
+    app.kubernetes.io/name: millrace
+spec:
+  selector:
+    millrace.dev/component: manager
+    millrace.dev/leader: "true"
+  ports:
+  - name: grpc
+    port: 7443
+    targetPort: grpc
+  - name: api
+    port: 8443
+    targetPort: api
+  - name: metrics
+    port: 8080
+    targetPort: metrics

@@ -1,0 +1,39 @@
+# Generated from config/ by `make manifests`. DO NOT EDIT.
+# The image that holds the manager, the store and the runner.
+image: millrace:dev
+# That image's pull policy, also in task pods.
+imagePullPolicy: IfNotPresent
+manager:
+  # One leads; the others stand by.
+  replicas: 2
+  # More flags, such as --heartbeat-timeout=60s.
+  args: []
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+    limits:
+      memory: 2Gi
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations: []
+  priorityClassName: ""
+store:
+  # The most that one store keeps. It must be below the size of its volume.
+  quota: 20Gi
+  # The size of the default volume, an emptyDir.
+  sizeLimit: 24Gi
+  # A volume source to use instead, such as `ephemeral` or `hostPath`.
+  volume: {}
+  resources:
+    requests:
+      cpu: 50m
+      memory: 64Mi
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations:
+  - operator: Exists
+    effect: NoSchedule
+  priorityClassName: ""
+# Secrets for pulling the image in this namespace. Task pods need their own.
+imagePullSecrets: []

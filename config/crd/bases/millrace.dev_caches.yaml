@@ -1,0 +1,122 @@
+# Generated from api/ by `make manifests`. DO NOT EDIT.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: caches.millrace.dev
+spec:
+  group: millrace.dev
+  names:
+    categories:
+    - millrace
+    kind: Cache
+    listKind: CacheList
+    plural: caches
+    shortNames:
+    - mcache
+    singular: cache
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.step
+      name: Step
+      type: string
+    - jsonPath: .spec.job
+      name: Job
+      type: string
+    - jsonPath: .spec.output.tasks
+      name: Tasks
+      type: integer
+    - jsonPath: .spec.bytes
+      name: Bytes
+      type: integer
+    - jsonPath: .spec.expires
+      name: Expires
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Cache is a step's output, kept in the stores for later jobs of the namespace. The operator
+          creates it; deleting it frees the blocks once no running job reads them.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is what is kept. The Cache's name is its key.
+            properties:
+              bytes:
+                description: Bytes is their size.
+                format: int64
+                type: integer
+              expires:
+                description: Expires is when the Cache is deleted.
+                format: date-time
+                type: string
+              job:
+                description: Job is the Job that made the output.
+                type: string
+              output:
+                description: Output identifies the blocks.
+                properties:
+                  digest:
+                    description: Digest sums up the blocks' content. It is set once
+                      every task has succeeded.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  inputs:
+                    description: Inputs is a hash of all that the output depends on.
+                      Output with other inputs is void.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  scope:
+                    description: 'Scope is the part of the stores that holds the blocks:
+                      the Job''s UID, or a cache''s name.'
+                    type: string
+                  tasks:
+                    description: Tasks is how many tasks make it.
+                    format: int32
+                    type: integer
+                required:
+                - inputs
+                - scope
+                - tasks
+                type: object
+              step:
+                description: Step is the step whose output it is.
+                maxLength: 63
+                minLength: 1
+                pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$
+                type: string
+            required:
+            - bytes
+            - expires
+            - job
+            - output
+            - step
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}

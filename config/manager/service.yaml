@@ -1,0 +1,19 @@
+# The leader puts its label on its own pod, and takes it off any other.
+apiVersion: v1
+kind: Service
+metadata:
+  name: millrace
+spec:
+  selector:
+    millrace.dev/component: manager
+    millrace.dev/leader: "true"
+  ports:
+  - name: grpc
+    port: 7443
+    targetPort: grpc
+  - name: api
+    port: 8443
+    targetPort: api
+  - name: metrics
+    port: 8080
+    targetPort: metrics

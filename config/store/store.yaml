@@ -1,0 +1,98 @@
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: millrace-store
+spec:
+  selector:
+    matchLabels:
+      millrace.dev/component: store
+  template:
+    metadata:
+      labels:
+        millrace.dev/component: store
+    spec:
+      serviceAccountName: millrace-store
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 5
+      nodeSelector:
+        kubernetes.io/os: linux
+      # A store belongs wherever a task pod may run, and batch nodes are often tainted.
+      tolerations:
+      - operator: Exists
+        effect: NoSchedule
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: store
+        image: millrace
+        imagePullPolicy: IfNotPresent
+        command: [/store]
+        args:
+        - --dir=/var/lib/millrace
+        # Below the volume's limit, at which the kubelet would evict the store.
+        - --quota=20Gi
+        - --listen=:7443
+        - --advertise-host=$(POD_IP)
+        - --operator=millrace.$(POD_NAMESPACE).svc:7443
+        - --ca-file=/var/run/millrace/identity/ca.crt
+        - --token-file=/var/run/millrace/identity/token
+        - --health-listen=:8081
+        env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.namespace
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        ports:
+        - name: blocks
+          containerPort: 7443
+        - name: health
+          containerPort: 8081
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          requests:
+            cpu: 50m
+            memory: 64Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        volumeMounts:
+        - name: blocks
+          mountPath: /var/lib/millrace
+        - name: identity
+          mountPath: /var/run/millrace/identity
+          readOnly: true
+      volumes:
+      - name: blocks
+        emptyDir:
+          sizeLimit: 24Gi
+      - name: identity
+        projected:
+          sources:
+          - serviceAccountToken:
+              audience: millrace.dev
+              path: token
+          # The first leader publishes this; until then the pod waits.
+          - configMap:
+              name: millrace-ca
