@@ -1,0 +1,133 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"google.golang.org/grpc"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/controllers"
+	"github.com/millrace-dev/millrace/internal/auth/review"
+	"github.com/millrace-dev/millrace/internal/dispatch"
+	"github.com/millrace-dev/millrace/internal/link"
+	"github.com/millrace-dev/millrace/internal/operator/term"
+	"github.com/millrace-dev/millrace/internal/podspec"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// shutdownTimeout leaves time to release the lease within the pod's grace period.
+const shutdownTimeout = 5 * time.Second
+
+// lead is one term. All that it builds is thrown away when it returns.
+func (r *replica) lead(ctx context.Context) error {
+	o := r.options
+	current, err := term.Begin(ctx, r.client, o.Namespace)
+	if err != nil {
+		return err
+	}
+	mgr, err := r.newManager()
+	if err != nil {
+		return fmt.Errorf("creating the manager: %w", err)
+	}
+	dispatcher := dispatch.New(dispatch.Config{
+		Epoch:               current.Epoch,
+		Authority:           current.Authority,
+		Reviewer:            review.New(r.client.AuthenticationV1().TokenReviews()),
+		HeartbeatTimeout:    o.HeartbeatTimeout,
+		GrantLifetime:       o.GrantLifetime,
+		CertificateLifetime: o.CertificateLifetime,
+		Log:                 o.Log.WithName("dispatch"),
+	})
+	if err := controllers.Setup(mgr, dispatcher, controllers.Options{
+		SystemNamespace: o.Namespace,
+		Pods: podspec.Settings{
+			RunnerImage:      o.RunnerImage,
+			RunnerPullPolicy: o.RunnerPullPolicy,
+			Operator:         o.AdvertiseAddress,
+			CA:               current.Authority.CAPEM(),
+		},
+		ImagePullGrace: o.ImagePullGrace,
+		CleanupTimeout: o.CleanupTimeout,
+	}); err != nil {
+		return fmt.Errorf("setting up the controllers: %w", err)
+	}
+
+	// The manager starts these once its caches are filled.
+	for _, run := range []manager.RunnableFunc{
+		dispatcher.Start,
+		func(ctx context.Context) error { return r.serveLinks(ctx, current, dispatcher) },
+		func(ctx context.Context) error { return r.holdOffice(ctx, current) },
+	} {
+		if err := mgr.Add(run); err != nil {
+			return err
+		}
+	}
+	o.Log.Info("Leading", "epoch", current.Epoch)
+	return mgr.Start(ctx)
+}
+
+func (r *replica) newManager() (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return manager.New(r.config, manager.Options{
+		Scheme: scheme,
+		Logger: r.options.Log,
+		Cache:  controllers.CacheOptions(r.options.Namespace),
+		// The replica serves metrics, also between terms.
+		Metrics: metricsserver.Options{BindAddress: "0"},
+		// Every term registers the same controllers again.
+		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)},
+		GracefulShutdownTimeout: new(shutdownTimeout),
+	})
+}
+
+// serveLinks cuts every stream when ctx ends, which sends runners and stores to the next leader.
+func (r *replica) serveLinks(ctx context.Context, current *term.Term, dispatcher wire.DispatchServer) error {
+	listener, err := net.Listen("tcp", r.options.ListenAddress)
+	if err != nil {
+		return fmt.Errorf("%w for runners and stores: %w", errListen, err)
+	}
+	server := grpc.NewServer(link.ServerOptions(current.Authority.ServerTLS(time.Now, r.options.CertificateLifetime))...)
+	wire.RegisterDispatchServer(server, dispatcher)
+	defer server.Stop()
+	defer context.AfterFunc(ctx, server.Stop)()
+	if err := server.Serve(listener); ctx.Err() == nil {
+		return fmt.Errorf("serving runners and stores: %w", err)
+	}
+	return nil
+}
+
+// holdOffice keeps the Service leading here, and ends the term if a later one has begun.
+// It looks again and again because a deposed leader's last writes may land late.
+func (r *replica) holdOffice(ctx context.Context, current *term.Term) error {
+	ticker := time.NewTicker(r.options.LeaseDuration / 3)
+	defer ticker.Stop()
+	for {
+		err := current.Check(ctx)
+		if err == nil && r.options.PodName != "" {
+			err = current.Route(ctx, r.options.PodName)
+		}
+		switch {
+		case errors.Is(err, term.ErrSuperseded):
+			return err
+		case err != nil && ctx.Err() == nil:
+			r.options.Log.Error(err, "Could not confirm the term")
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+	}
+}
