@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, helm, s3]
+  build-tags: [helm, s3]
 linters:
   default: standard
   enable: [errorlint, misspell, revive, unconvert, unparam]

@@ -55,11 +55,13 @@ verify: $(HELM) ## Check that generated files are current and that the chart ins
 .PHONY: lint
 lint: bin/golangci-lint ## Run the linters.
 	bin/golangci-lint run
+	bin/golangci-lint run --build-tags e2e ./test/...
 
+# The suites build the runner themselves, which Go's test cache cannot see.
 .PHONY: test
 test: ## Run the unit and envtest suites with the race detector.
 	$(if $(WEED),,@echo 'Leaving out the S3 tests: they need SeaweedFS (see docs/contributing.md).')
-	go test -race $(if $(WEED),-tags s3) ./...
+	go test -race -count=1 $(if $(WEED),-tags s3) ./...
 
 ##@ Test on a cluster
 
@@ -70,6 +72,14 @@ test-e2e: ## Run the end-to-end suite on the cluster of E2E_KUBECONFIG, where Mi
 .PHONY: test-kind
 test-kind: bin/kind docker-build ## Run the end-to-end suite on a new kind cluster.
 	KIND=$(BIN)/kind IMG=$(IMG) hack/with-kind.sh $(MAKE) test-e2e
+
+.PHONY: test-chaos
+test-chaos: ## Run jobs on the cluster of E2E_KUBECONFIG while its nodes and the operator fail.
+	go test -tags e2e -count=1 -timeout 90m -v ./test/chaos $(E2E_FLAGS)
+
+.PHONY: bench
+bench: ## Time whole jobs beside their floors on the cluster of E2E_KUBECONFIG.
+	go test -tags e2e -count=1 -timeout 90m -v ./test/bench $(E2E_FLAGS)
 
 ##@ Install
 
@@ -102,7 +112,7 @@ dist: $(HELM) ## Build install.yaml and the chart for IMG, and the CLI's archive
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/millrace ./cmd/millrace; \
 		tar -C dist -czf dist/millrace-$(VERSION)-$${platform/\//-}.tar.gz millrace kubectl-millrace; \
 	done
-	rm dist/millrace dist/kubectl-millrace
+	rm -f dist/millrace dist/kubectl-millrace
 
 # Tools are pinned here, which keeps their dependencies out of go.mod. After changing a version, delete the program.
 bin/buf: TOOL := github.com/bufbuild/buf/cmd/buf@v1.75.0
