@@ -1,0 +1,65 @@
+package records
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// delimiters are those that exports use. The default comes first.
+	delimiters = ",;\t|"
+	// sampledRecords is how many records likelierDelimiter judges by.
+	sampledRecords = 20
+)
+
+// tally counts each of the delimiters in one record, outside quotes.
+type tally [len(delimiters)]int
+
+// likelierDelimiter returns a delimiter that explains the start of a file at least as well as a comma, or "".
+// It only ever leads to an error: a guess is never acted on.
+func likelierDelimiter(sample []byte) string {
+	records := tallies(sample)
+	if len(records) == 0 {
+		return ""
+	}
+	// steady is how often a delimiter occurs in every record, or 0 if that varies.
+	steady := func(d int) int {
+		if slices.ContainsFunc(records, func(t tally) bool { return t[d] != records[0][d] }) {
+			return 0
+		}
+		return records[0][d]
+	}
+	for d := 1; d < len(delimiters); d++ {
+		// Decimal commas give a semicolon file plenty of commas, but not in its header.
+		if records[0][d] > 0 && records[0][0] == 0 || steady(d) >= max(steady(0), 1) {
+			return delimiters[d : d+1]
+		}
+	}
+	return ""
+}
+
+// tallies leaves out records with no delimiter at all, such as titles and blank lines.
+func tallies(sample []byte) []tally {
+	var records []tally
+	var current tally
+	inQuotes := false
+	for _, b := range sample {
+		d := strings.IndexByte(delimiters, b)
+		switch {
+		case b == '"':
+			inQuotes = !inQuotes
+		case inQuotes:
+		case d >= 0:
+			current[d]++
+		case (b == '\n' || b == '\r') && current != tally{}:
+			if records = append(records, current); len(records) == sampledRecords {
+				return records
+			}
+			current = tally{}
+		}
+	}
+	if len(records) == 0 && current != (tally{}) {
+		records = append(records, current)
+	}
+	return records
+}

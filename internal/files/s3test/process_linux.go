@@ -1,0 +1,6 @@
+package s3test
+
+import "syscall"
+
+// dieWithParent keeps a test that panics or times out from leaving its server behind.
+func dieWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

@@ -1,0 +1,234 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/millrace-dev/millrace/internal/files/location"
+)
+
+// maxNameBytes is the usual limit of file systems on one name.
+const maxNameBytes = 255
+
+// volumeTarget stages in the deepest folder on the way to the output that exists, which may be the
+// output folder itself. That is always on the output's file system, and no folder is made before Publish.
+type volumeTarget struct {
+	output
+	dir string
+	// homes are dir and the folders above it, up to the root of the claim.
+	homes []string
+}
+
+func (v volumes) target(o output) *volumeTarget {
+	t := &volumeTarget{output: o, dir: v.path(o.folder)}
+	root := v.path(location.Location{Scheme: o.folder.Scheme, Root: o.folder.Root})
+	for dir := t.dir; dir != root; dir = filepath.Dir(dir) {
+		t.homes = append(t.homes, dir)
+	}
+	t.homes = append(t.homes, root)
+	return t
+}
+
+// deepestHome returns the position in homes of the first that exists.
+func (t *volumeTarget) deepestHome() (int, error) {
+	for i, home := range t.homes {
+		if _, err := os.Lstat(home); absent(err) {
+			if len(filepath.Base(home)) > maxNameBytes {
+				return 0, t.notWritable("a name in it is longer than %d bytes", maxNameBytes)
+			}
+			continue
+		}
+		info, err := os.Stat(home)
+		if absent(err) || err == nil && !info.IsDir() {
+			return 0, t.notWritable("%s is not a folder", home)
+		}
+		return i, t.refusal(err)
+	}
+	return 0, t.notWritable("the claim is not mounted")
+}
+
+// refusal makes fatal the errors that say that the pod may not write here.
+func (t *volumeTarget) refusal(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return t.notWritable("%v for user %d; set runAsUser or fsGroup in the podTemplate", err, os.Geteuid())
+	case errors.Is(err, syscall.EROFS), errors.Is(err, syscall.ENAMETOOLONG), errors.Is(err, syscall.ELOOP):
+		return t.notWritable("%v", err)
+	}
+	return err
+}
+
+func (t *volumeTarget) inspect(ctx context.Context) error {
+	deepest, err := t.deepestHome()
+	if err != nil || deepest > 0 {
+		return err
+	}
+	old, err := t.oldEntries()
+	if err != nil || len(old) == 0 {
+		return t.refusal(err)
+	}
+	if !t.overwrite {
+		return t.notEmpty(old[0].Name())
+	}
+	return t.refusal(t.checkRemovable(ctx, t.dir, old))
+}
+
+// oldEntries returns what the output would replace.
+func (t *volumeTarget) oldEntries() ([]fs.DirEntry, error) {
+	entries, err := os.ReadDir(t.dir)
+	if absent(err) {
+		return nil, nil
+	}
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return isBookkeeping(e.Name()) }), err
+}
+
+// checkRemovable finds now what would stop an overwrite halfway.
+func (t *volumeTarget) checkRemovable(ctx context.Context, dir string, entries []fs.DirEntry) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
+		return &fs.PathError{Op: "replace", Path: dir, Err: err}
+	}
+	var parent, child unix.Stat_t
+	if err := unix.Stat(dir, &parent); err != nil {
+		return err
+	}
+	user := uint32(os.Geteuid())
+	ownersOnly := parent.Mode&unix.S_ISVTX != 0 && user != 0 && user != parent.Uid
+	for _, e := range entries {
+		if !e.IsDir() && !ownersOnly {
+			continue
+		}
+		name := filepath.Join(dir, e.Name())
+		if err := unix.Lstat(name, &child); err != nil {
+			return err
+		}
+		switch {
+		case ownersOnly && child.Uid != user:
+			return &fs.PathError{Op: "replace", Path: name, Err: syscall.EPERM}
+		case !e.IsDir():
+			continue
+		case child.Dev != parent.Dev:
+			return t.notWritable("another volume is mounted inside it, at %s", name)
+		}
+		inside, err := os.ReadDir(name)
+		if err != nil {
+			return err
+		}
+		if err := t.checkRemovable(ctx, name, inside); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *volumeTarget) prepare(context.Context) error {
+	staging, err := t.staging()
+	if errors.Is(err, errNoStaging) {
+		var deepest int
+		deepest, err = t.deepestHome()
+		staging = filepath.Join(t.homes[deepest], t.stagingName)
+	}
+	if err == nil {
+		err = makeFolder(staging)
+	}
+	if err != nil {
+		return t.refusal(err)
+	}
+	return syncFolder(filepath.Dir(staging))
+}
+
+// staging finds the staging area.
+func (t *volumeTarget) staging() (string, error) {
+	for _, home := range t.homes {
+		staging := filepath.Join(home, t.stagingName)
+		if found, err := exists(staging); found || err != nil {
+			return staging, err
+		}
+	}
+	return "", errNoStaging
+}
+
+func (t *volumeTarget) present(context.Context) error {
+	_, err := t.staging()
+	return err
+}
+
+func (t *volumeTarget) create(_ context.Context, name string, executable bool) (upload, error) {
+	staging, err := t.staging()
+	if err != nil {
+		return nil, err
+	}
+	mode := fs.FileMode(0o666)
+	if executable {
+		mode = 0o777
+	}
+	f, err := os.OpenFile(filepath.Join(staging, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return volumeUpload{f}, err
+}
+
+type volumeUpload struct{ *os.File }
+
+func (u volumeUpload) Commit() error { return errors.Join(u.Sync(), u.Close()) }
+
+func (u volumeUpload) Abort() { _ = u.Close() }
+
+// putManifest needs no rename: Seal passes over a manifest that is cut short.
+func (t *volumeTarget) putManifest(_ context.Context, name string, content []byte) error {
+	staging, err := t.staging()
+	if err != nil {
+		return err
+	}
+	if err := writeSynced(filepath.Join(staging, name), content); err != nil {
+		return err
+	}
+	return syncFolder(staging)
+}
+
+func (t *volumeTarget) remove(_ context.Context, name string) error {
+	staging, err := t.staging()
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(staging, name))
+}
+
+func (t *volumeTarget) sizes(context.Context) (map[string]int64, error) {
+	staging, err := t.staging()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(staging)
+	if err != nil {
+		return nil, err
+	}
+	sizes := map[string]int64{}
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), t.inputs) {
+			continue
+		}
+		if info, err := e.Info(); err == nil {
+			sizes[e.Name()] = info.Size()
+		} else if !absent(err) {
+			return nil, err
+		}
+	}
+	return sizes, nil
+}
+
+func (t *volumeTarget) read(_ context.Context, name string) ([]byte, error) {
+	staging, err := t.staging()
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(staging, name))
+}
