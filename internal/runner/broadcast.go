@@ -1,0 +1,202 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// broadcasts keeps one copy of each broadcast for as long as a Work or an attempt needs it.
+//
+// Each task gets hard links to the copy's files, in folders of its own, so it may rename or remove
+// them. The files are read-only; since that does not stop root, they are also checked for changes.
+type broadcasts struct {
+	scratch string
+
+	mu      sync.Mutex
+	entries map[broadcastKey]*broadcast
+}
+
+// broadcastKey names the content, wherever its blocks are.
+type broadcastKey struct {
+	step, scope    string
+	inputs, digest uint64
+}
+
+type broadcast struct {
+	holders int
+	// turn is held while the copy is fetched, checked or linked.
+	turn chan struct{}
+	copy *sharedCopy
+}
+
+// sharedCopy is one fetch of a broadcast.
+type sharedCopy struct {
+	dir string
+	// entries lists its folders and files, parents first.
+	entries []copyEntry
+	// loans counts the tasks that have borrowed it, and returns those that have finished.
+	loans, returns atomic.Int64
+	// spoiled is set once a change is seen.
+	spoiled atomic.Bool
+}
+
+type copyEntry struct {
+	name string
+	info fs.FileInfo
+}
+
+func newBroadcasts(scratch string) *broadcasts {
+	return &broadcasts{scratch: scratch, entries: map[broadcastKey]*broadcast{}}
+}
+
+func keyOf(parent *wire.Input) broadcastKey {
+	key := broadcastKey{step: parent.GetStep(), scope: parent.GetDataset().GetScope(), inputs: parent.GetDataset().GetInputs()}
+	for _, holding := range parent.GetHoldings() {
+		key.digest += holding.GetDigest()
+	}
+	return key
+}
+
+// hold keeps the work's broadcasts, once they are fetched, until a matching release.
+func (b *broadcasts) hold(work *wire.Work) { b.count(work, +1) }
+
+func (b *broadcasts) release(work *wire.Work) { b.count(work, -1) }
+
+func (b *broadcasts) count(work *wire.Work, change int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, parent := range work.GetInputs() {
+		if parent.GetRole() != wire.Input_ROLE_BROADCAST {
+			continue
+		}
+		key := keyOf(parent)
+		entry := b.entries[key]
+		if entry == nil {
+			entry = &broadcast{turn: make(chan struct{}, 1)}
+			b.entries[key] = entry
+		}
+		if entry.holders += change; entry.holders == 0 {
+			delete(b.entries, key)
+			go entry.discard()
+		}
+	}
+}
+
+// lend links a held broadcast into dir. If the pod has no sound copy, fetch first makes one in the
+// folder that it is given. The task calls giveBack when its processes are gone, and fails on an error.
+func (b *broadcasts) lend(ctx context.Context, parent *wire.Input, dir string, fetch func(dir string) error) (giveBack func() error, err error) {
+	b.mu.Lock()
+	entry := b.entries[keyOf(parent)]
+	b.mu.Unlock()
+	select {
+	case entry.turn <- struct{}{}:
+		defer func() { <-entry.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if entry.copy == nil || !entry.copy.intact() {
+		entry.discard()
+		if entry.copy, err = fetchCopy(b.scratch, fetch); err != nil {
+			return nil, err
+		}
+	}
+	shared := entry.copy
+	if err := shared.linkInto(dir); err != nil {
+		return nil, err
+	}
+	loan := shared.loans.Add(1)
+	alone := shared.returns.Load() == loan-1
+	return func() error {
+		defer shared.returns.Add(1)
+		// A task that had the copy to itself can have seen no changes but its own.
+		if alone && shared.loans.Load() == loan || shared.intact() {
+			return nil
+		}
+		return fmt.Errorf("a task changed $%s/%s while others in its pod were reading it: copy a broadcast before writing to it",
+			envInputs, parent.GetStep())
+	}, nil
+}
+
+func (b *broadcast) discard() {
+	if b.copy != nil {
+		_ = removeTree(b.copy.dir) // What cannot be removed goes with the pod.
+		b.copy = nil
+	}
+}
+
+func fetchCopy(scratch string, fetch func(dir string) error) (*sharedCopy, error) {
+	dir, err := os.MkdirTemp(scratch, "broadcast-")
+	if err != nil {
+		return nil, err
+	}
+	c := &sharedCopy{dir: dir}
+	if err = fetch(dir); err == nil {
+		err = filepath.WalkDir(dir, c.protect)
+	}
+	if err != nil {
+		_ = removeTree(dir)
+		return nil, err
+	}
+	return c, nil
+}
+
+// protect notes one of the copy's entries, and makes a file read-only.
+func (c *sharedCopy) protect(path string, entry fs.DirEntry, err error) error {
+	if err != nil || path == c.dir {
+		return err
+	}
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	if !entry.IsDir() {
+		if err := os.Chmod(path, info.Mode()&^0o222); err != nil {
+			return err
+		}
+		// With a time in the past, a write shows however coarse the clock is.
+		if err := os.Chtimes(path, time.Time{}, info.ModTime().Add(-time.Minute)); err != nil {
+			return err
+		}
+		if info, err = os.Lstat(path); err != nil {
+			return err
+		}
+	}
+	c.entries = append(c.entries, copyEntry{name: path[len(c.dir)+1:], info: info})
+	return nil
+}
+
+func (c *sharedCopy) intact() bool {
+	for _, entry := range c.entries {
+		if entry.info.IsDir() || c.spoiled.Load() {
+			continue
+		}
+		now, err := os.Lstat(filepath.Join(c.dir, entry.name))
+		// Other changes of mode are let pass: a task may well make a broadcast program executable.
+		if err != nil || now.Size() != entry.info.Size() || !now.ModTime().Equal(entry.info.ModTime()) || now.Mode()&0o400 == 0 {
+			c.spoiled.Store(true)
+		}
+	}
+	return !c.spoiled.Load()
+}
+
+func (c *sharedCopy) linkInto(dir string) (err error) {
+	for _, entry := range c.entries {
+		if target := filepath.Join(dir, entry.name); entry.info.IsDir() {
+			err = os.Mkdir(target, 0o777)
+		} else {
+			err = os.Link(filepath.Join(c.dir, entry.name), target)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/millrace-dev/millrace/internal/files"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// perform does what the work's kind says, and puts what that yields in result.
+func (a *attempt) perform(ctx context.Context, result *wire.Result) (err error) {
+	switch kind := a.work.GetKind(); kind {
+	case wire.Kind_KIND_RUN:
+		result.Block, err = a.run(ctx)
+	case wire.Kind_KIND_PROBE:
+		if read := a.work.GetRead(); read != nil {
+			result.Fingerprint, err = a.storage.Fingerprint(ctx, read)
+		}
+	case wire.Kind_KIND_SURVEY:
+		result.Block, err = a.survey(ctx)
+	case wire.Kind_KIND_COLLECT:
+		result.Collected, err = a.collect(ctx)
+	case wire.Kind_KIND_CHECK:
+		err = a.atDestination(ctx, (*files.Destination).Check)
+	case wire.Kind_KIND_SEAL:
+		err = a.atDestination(ctx, (*files.Destination).Seal)
+	case wire.Kind_KIND_PUBLISH:
+		err = a.atDestination(ctx, (*files.Destination).Publish)
+	case wire.Kind_KIND_CLEAN:
+		err = a.atDestination(ctx, (*files.Destination).Clean)
+	default:
+		err = fmt.Errorf("the runner does not know tasks of kind %s", kind)
+	}
+	return err
+}
+
+func (a *attempt) atDestination(ctx context.Context, do func(*files.Destination, context.Context) error) error {
+	destination, err := a.storage.Destination(a.work)
+	if err != nil {
+		return err
+	}
+	return do(destination, ctx)
+}
+
+func (a *attempt) survey(ctx context.Context) (*wire.Block, error) {
+	if a.work.GetRead() == nil {
+		return a.blocks.SurveyShuffle(ctx)
+	}
+	entries, err := a.storage.List(ctx, a.work.GetRead(), int(a.work.GetParallelism()))
+	if err != nil {
+		return nil, err
+	}
+	return a.blocks.PutSurvey(ctx, entries)
+}
+
+func (a *attempt) collect(ctx context.Context) (string, error) {
+	if n := len(a.work.GetInputs()); n != 1 {
+		return "", fmt.Errorf("collecting takes one input, not %d", n)
+	}
+	parent := a.work.GetInputs()[0]
+	text, err := a.collectText(ctx, parent)
+	if err != nil {
+		return "", blame(parent.GetStep(), err)
+	}
+	return string(text), nil
+}
+
+func (a *attempt) collectText(ctx context.Context, parent *wire.Input) ([]byte, error) {
+	if parent.GetFiles() {
+		return nil, wire.Fatalf(wire.ReasonBadOutput, "collect takes text, but the output is files: use write")
+	}
+	in, err := a.blocks.OpenWhole(ctx, parent)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	a.inputBytes.Store(in.Size)
+	var text collected
+	if _, err := in.WriteTo(&text); err != nil {
+		return nil, err
+	}
+	line := 0
+	for content := range bytes.Lines(text) {
+		if line++; !utf8.Valid(content) || bytes.IndexByte(content, 0) >= 0 {
+			return nil, wire.Fatalf(wire.ReasonBadOutput,
+				"collect takes UTF-8 text with no NUL bytes, and line %d of the output is not: encode it, or use write", line)
+		}
+	}
+	return text, nil
+}
+
+// collected is a buffer that refuses to grow past the limit.
+type collected []byte
+
+func (c *collected) Write(b []byte) (int, error) {
+	if len(*c)+len(b) > wire.MaxCollectedBytes {
+		return 0, wire.Fatalf(wire.ReasonLimitExceeded,
+			"the output is over the %d KiB that collect allows: use write", wire.MaxCollectedBytes>>10)
+	}
+	*c = append(*c, b...)
+	return len(b), nil
+}

@@ -1,0 +1,166 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/millrace-dev/millrace/internal/auth"
+	"github.com/millrace-dev/millrace/internal/files"
+	"github.com/millrace-dev/millrace/internal/runner/pipeline"
+	"github.com/millrace-dev/millrace/internal/runner/process"
+	"github.com/millrace-dev/millrace/internal/runner/tasklog"
+	"github.com/millrace-dev/millrace/internal/store/client"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+const (
+	// failureLogPatience is how long a failure's result waits for its log to reach the store.
+	failureLogPatience = time.Second
+	// maxMessageBytes bounds a failure's message, which ends up in the Job's status.
+	maxMessageBytes = 2 << 10
+)
+
+// executor holds what all the attempts of a pod share.
+type executor struct {
+	settings   settings
+	host       *pipeline.Host
+	resolver   *pipeline.Resolver
+	storage    *files.Storage
+	stores     *client.Client
+	logger     *tasklog.Logger
+	broadcasts *broadcasts
+
+	grant    atomic.Pointer[string]
+	attempts atomic.Int64
+}
+
+func newExecutor(settings settings, console io.Writer) (*executor, error) {
+	roots, err := auth.ParseCA(settings.link.CA)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", wire.EnvCA, err)
+	}
+	supervisor, err := process.NewSupervisor()
+	if err != nil {
+		return nil, err
+	}
+	host, err := pipeline.NewHost(supervisor, process.OpenOOMCounter("/"))
+	if err != nil {
+		return nil, err
+	}
+	e := &executor{
+		settings:   settings,
+		host:       host,
+		resolver:   pipeline.NewResolver(host, settings.environ, settings.scratch),
+		storage:    files.New(settings.claims),
+		broadcasts: newBroadcasts(settings.scratch),
+	}
+	e.grant.Store(new(""))
+	e.stores = client.New(client.Config{Roots: roots, Node: settings.node, Grant: func() string { return *e.grant.Load() }})
+	e.logger = tasklog.New(console, e.stores)
+	return e, nil
+}
+
+// attempt is one run of one task.
+type attempt struct {
+	*executor
+	work *wire.Work
+	task *wire.Task
+
+	blocks  *client.Task
+	log     *tasklog.Task
+	folders workspace
+
+	started    time.Time
+	inputBytes atomic.Int64
+	cancel     context.CancelCauseFunc
+}
+
+func (e *executor) newAttempt(work *wire.Work, task *wire.Task) *attempt {
+	return &attempt{
+		executor: e, work: work, task: task, started: time.Now(),
+		blocks: &client.Task{Client: e.stores, Work: work, Task: task, Scratch: e.settings.scratch, Memory: e.settings.sortBytes()},
+		log:    e.logger.Task(work, task),
+		// Short names leave room for a socket's in TMPDIR.
+		folders: workspace{prefix: filepath.Join(e.settings.scratch, strconv.FormatInt(e.attempts.Add(1), 10)+"-")},
+	}
+}
+
+// progress may be called while the attempt runs.
+func (a *attempt) progress() *wire.Progress {
+	return &wire.Progress{
+		AttemptId: a.task.GetAttemptId(), Work: a.task.GetWork(), Index: a.task.GetIndex(), Attempt: a.task.GetAttempt(),
+		ElapsedMillis: time.Since(a.started).Milliseconds(),
+		InputBytes:    a.inputBytes.Load(),
+		LocalBytes:    a.blocks.LocalBytes.Load(),
+		RemoteBytes:   a.blocks.RemoteBytes.Load(),
+		OutputBytes:   a.blocks.OutputBytes.Load(),
+	}
+}
+
+// execute returns once the attempt's processes and folders are gone.
+func (a *attempt) execute(ctx context.Context) *wire.Result {
+	result := &wire.Result{}
+	err := ctx.Err()
+	if err == nil {
+		err = a.perform(ctx, result)
+	}
+	if removeErr := a.folders.remove(); removeErr != nil {
+		a.log.Note(a.firstStep(), removeErr.Error())
+	}
+	switch {
+	case err == nil && result.GetBlock() != nil:
+		result.Store = a.task.GetStore().GetId()
+	case err != nil && ctx.Err() != nil:
+		result = &wire.Result{Failure: interruptionOf(ctx)}
+	case err != nil:
+		result = &wire.Result{Failure: blame(a.firstStep(), err)}
+		a.logFailure(ctx, result.GetFailure())
+	}
+	result.Progress = a.progress()
+	return result
+}
+
+func (a *attempt) logFailure(ctx context.Context, failure *wire.Failure) {
+	text := fmt.Sprintf("attempt %d: %s", a.task.GetAttempt(), failure.GetMessage())
+	if failure.ExitCode != nil {
+		text += fmt.Sprintf(" (exit code %d)", failure.GetExitCode())
+	}
+	a.log.Note(failure.GetStep(), text)
+	a.log.MarkFailed()
+	if failure.GetClass() != wire.Failure_CLASS_STORE_UNREACHABLE {
+		ctx, cancel := context.WithTimeout(ctx, failureLogPatience)
+		defer cancel()
+		a.logger.Flush(ctx)
+	}
+}
+
+func (a *attempt) firstStep() string {
+	if steps := a.work.GetSteps(); len(steps) > 0 {
+		return steps[0].GetName()
+	}
+	return ""
+}
+
+// blame turns an error into a failure that can be sent. It names step unless it names one already.
+func blame(step string, err error) *wire.Failure {
+	failure := &wire.Failure{Reason: wire.ReasonIOError}
+	if cause, ok := errors.AsType[*wire.Failure](err); ok {
+		failure = proto.CloneOf(cause)
+	}
+	if failure.GetStep() == "" {
+		failure.Step = step
+	}
+	// A file's name can hold any bytes, but a message that is not UTF-8 cannot be sent.
+	message := err.Error()
+	failure.Message = strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], "?")
+	return failure
+}

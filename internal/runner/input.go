@@ -1,0 +1,179 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/internal/runner/pipeline"
+	"github.com/millrace-dev/millrace/internal/store/client"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// input is all that a RUN task reads.
+type input struct {
+	// source is the first step's standard input, or nil if that is empty.
+	source pipeline.Source
+	item   *string
+	size   int64
+	// dir is $MILLRACE_INPUTS, or "" if nothing arrives there.
+	dir string
+	// files are the paths of what `from` put in dir, if isFiles.
+	files   []string
+	isFiles bool
+	closers []func() error
+}
+
+// close must succeed before any output counts: it finds input that changed while it was in use.
+func (in *input) close() error {
+	closers := in.closers
+	in.closers = nil
+	var first error
+	for _, closer := range closers {
+		if err := closer(); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+// openInput fills the inputs folder and opens the source. The caller closes in, whatever the error.
+func (a *attempt) openInput(ctx context.Context, in *input) (err error) {
+	parents := a.work.GetInputs()
+	if slices.ContainsFunc(parents, func(p *wire.Input) bool { return p.GetFiles() || p.GetRole() != wire.Input_ROLE_FROM }) {
+		if in.dir, err = a.folders.make("inputs"); err != nil {
+			return err
+		}
+	}
+	// The source comes last, so that its connections do not idle while the others are fetched.
+	for _, parent := range parents {
+		switch parent.GetRole() {
+		case wire.Input_ROLE_JOIN:
+			err = a.fetchJoin(ctx, in, parent)
+		case wire.Input_ROLE_BROADCAST:
+			err = a.lendBroadcast(ctx, in, parent)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case a.task.Item != nil:
+		in.item, in.source = a.task.Item, lines(a.task.GetItem())
+		in.size += int64(len(a.task.GetItem())) + 1
+	case a.work.GetRead() != nil:
+		err = a.openSplit(ctx, in)
+	case slices.ContainsFunc(parents, func(p *wire.Input) bool { return p.GetRole() == wire.Input_ROLE_FROM }):
+		err = a.openFrom(ctx, in)
+	}
+	a.inputBytes.Store(in.size)
+	return err
+}
+
+func (a *attempt) fetchJoin(ctx context.Context, in *input, parent *wire.Input) error {
+	blocks, err := a.blocks.OpenJoin(ctx, parent)
+	if err != nil {
+		return err
+	}
+	in.size += blocks.Size
+	return save(blocks, in.dir, parent.GetStep())
+}
+
+func (a *attempt) lendBroadcast(ctx context.Context, in *input, parent *wire.Input) error {
+	giveBack, err := a.broadcasts.lend(ctx, parent, in.dir, func(dir string) error {
+		blocks, err := a.blocks.OpenWhole(ctx, parent)
+		if err != nil {
+			return err
+		}
+		return save(blocks, dir, parent.GetStep())
+	})
+	if err == nil {
+		in.closers = append(in.closers, giveBack)
+	}
+	return err
+}
+
+// save puts a parent's output at dir/step, as a file or a folder, and closes it.
+func save(blocks *client.Input, dir, step string) error {
+	defer blocks.Close()
+	if blocks.Files {
+		_, err := blocks.Unpack(dir)
+		return err
+	}
+	file, err := os.Create(filepath.Join(dir, step))
+	if err != nil {
+		return err
+	}
+	if _, err := blocks.WriteTo(file); err != nil {
+		return errors.Join(err, file.Close())
+	}
+	return file.Close()
+}
+
+func (a *attempt) openSplit(ctx context.Context, in *input) error {
+	entry, err := a.blocks.SurveyEntry(ctx)
+	if err != nil {
+		return err
+	}
+	downloads, err := a.folders.make("read")
+	if err != nil {
+		return err
+	}
+	split, err := a.storage.Open(ctx, a.work.GetRead(), entry, downloads)
+	if err != nil {
+		return err
+	}
+	in.closers = append(in.closers, split.Close)
+	in.size += split.Size
+	if split.HasItem {
+		in.item = &split.Item
+	}
+	in.source = func(_ context.Context, w io.Writer) error {
+		_, err := pipeline.Copy(w, split)
+		return err
+	}
+	return nil
+}
+
+func (a *attempt) openFrom(ctx context.Context, in *input) error {
+	ctx, cancel := context.WithCancel(ctx)
+	blocks, err := a.blocks.OpenFrom(ctx)
+	if err != nil {
+		cancel()
+		return err
+	}
+	in.closers = append(in.closers, func() error {
+		cancel()
+		blocks.Close()
+		return nil
+	})
+	in.size += blocks.Size
+	in.item, in.isFiles = blocks.Item, blocks.Files
+	if blocks.Files {
+		in.files, err = blocks.Unpack(in.dir)
+		in.source = lines(in.files...)
+		return err
+	}
+	in.source = func(ctx context.Context, w io.Writer) error {
+		// A command that ends early should not wait for the rest of a long sort.
+		defer context.AfterFunc(ctx, cancel)()
+		_, err := blocks.WriteTo(w)
+		return err
+	}
+	return nil
+}
+
+// lines is a source of these lines.
+func lines(texts ...string) pipeline.Source {
+	if len(texts) == 0 {
+		return nil
+	}
+	return func(_ context.Context, w io.Writer) error {
+		_, err := io.WriteString(w, strings.Join(texts, "\n")+"\n")
+		return err
+	}
+}

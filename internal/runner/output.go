@@ -1,0 +1,89 @@
+package runner
+
+import (
+	"context"
+	"io"
+	"sync/atomic"
+
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// output is where a RUN task's last step puts what it makes.
+type output struct {
+	// stream takes standard output. If nil, the log does.
+	stream io.Writer
+	// dir is $MILLRACE_OUTPUT, if the step makes files.
+	dir string
+	// commit makes the output count. It returns the block, if there is one.
+	commit func() (*wire.Block, error)
+	// abort discards the output, unless it was committed.
+	abort func()
+}
+
+func (a *attempt) openOutput(ctx context.Context, last *wire.Step, item *string) (*output, error) {
+	out := &output{commit: func() (*wire.Block, error) { return nil, nil }, abort: func() {}}
+	stores := len(a.work.GetLayouts()) > 0
+	var err error
+	switch {
+	case last.GetFiles():
+		out.dir, err = a.folders.make("output")
+		out.commit = func() (*wire.Block, error) {
+			if stores {
+				return a.blocks.CommitFiles(ctx, out.dir, item)
+			}
+			return nil, a.stageFolder(ctx, out.dir)
+		}
+	case stores:
+		block := a.blocks.NewOutput(item)
+		out.stream, out.abort = stepWriter{to: block, step: last.GetName()}, block.Abort
+		out.commit = func() (*wire.Block, error) { return block.Commit(ctx) }
+	case a.work.GetWrite() != nil:
+		err = a.stageStream(ctx, last, out)
+	}
+	return out, err
+}
+
+func (a *attempt) stageFolder(ctx context.Context, dir string) error {
+	if a.work.GetWrite() == nil {
+		return nil
+	}
+	destination, err := a.storage.Destination(a.work)
+	if err != nil {
+		return err
+	}
+	size, err := destination.StageFolder(ctx, a.task.GetIndex(), a.task.GetAttemptId(), dir)
+	a.blocks.OutputBytes.Store(size)
+	return err
+}
+
+func (a *attempt) stageStream(ctx context.Context, last *wire.Step, out *output) error {
+	destination, err := a.storage.Destination(a.work)
+	if err != nil {
+		return err
+	}
+	part, err := destination.StageStream(ctx, a.task.GetIndex(), a.task.GetAttemptId())
+	if err != nil {
+		return err
+	}
+	out.stream, out.abort = stepWriter{to: part, step: last.GetName(), written: &a.blocks.OutputBytes}, part.Abort
+	out.commit = func() (*wire.Block, error) { return nil, part.Commit() }
+	return nil
+}
+
+// stepWriter blames a step for its errors, and counts what it writes unless written is nil.
+type stepWriter struct {
+	to      io.Writer
+	step    string
+	written *atomic.Int64
+}
+
+func (w stepWriter) Write(b []byte) (int, error) {
+	n, err := w.to.Write(b)
+	if w.written != nil {
+		w.written.Add(int64(n))
+	}
+	if err != nil {
+		return n, blame(w.step, err)
+	}
+	return n, nil
+}

@@ -1,0 +1,139 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/millrace-dev/millrace/internal/runner/pipeline"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// The variables that a replay adds to the step's environment.
+const (
+	// envStdin names the file that holds the step's standard input.
+	envStdin = "MILLRACE_STDIN"
+	// envReplay names a shell script that runs the step on that input.
+	envReplay = "MILLRACE_REPLAY"
+)
+
+// replay prepares the task that a wire.Replay file describes, and becomes the command, or a shell.
+func replay(path string, command []string) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	encoded, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	order := &wire.Replay{}
+	if err := proto.Unmarshal(encoded, order); err != nil {
+		return fmt.Errorf("%s does not describe a task: %w", path, err)
+	}
+	settings, err := readSettings(os.Environ())
+	if err != nil {
+		return err
+	}
+	// A pod can be used for several replays, and none clears up after itself.
+	if settings.scratch, err = os.MkdirTemp(settings.scratch, "debug-"); err != nil {
+		return err
+	}
+	executor, err := newExecutor(settings, os.Stderr)
+	if err != nil {
+		return err
+	}
+	executor.grant.Store(&order.Grant)
+	executor.broadcasts.hold(order.GetWork())
+	task := cmp.Or(order.GetTask(), &wire.Task{})
+	task.Store = nil // Not even the log is stored.
+
+	env, err := executor.newAttempt(order.GetWork(), task).prepareReplay(ctx, order.GetStep())
+	if err != nil {
+		failure := blame(order.GetStep(), err)
+		return fmt.Errorf("preparing the input: step %s: %w", failure.GetStep(), failure)
+	}
+	return become(command, env)
+}
+
+// prepareReplay leaves the named step's input on disk, says how to use it, and returns its environment.
+func (a *attempt) prepareReplay(ctx context.Context, name string) ([]string, error) {
+	steps := a.work.GetSteps()
+	position := slices.IndexFunc(steps, func(s *wire.Step) bool { return s.GetName() == name })
+	if position < 0 {
+		return nil, errors.New("the task has no such step")
+	}
+	in := &input{}
+	defer func() { _ = in.close() }()
+	if err := a.openInput(ctx, in); err != nil {
+		return nil, err
+	}
+	stdin, err := os.Create(filepath.Join(a.settings.scratch, "stdin"))
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(a.pipe(ctx, steps[:position], in, &output{stream: stdin}), stdin.Close(), in.close()); err != nil {
+		return nil, err
+	}
+	outputDir, err := a.folders.make("output")
+	if err != nil {
+		return nil, err
+	}
+	step := steps[position]
+	env, err := a.environment(step, in, outputDir)
+	if err != nil {
+		return nil, err
+	}
+
+	line := "cat"
+	if pipeline.Runs(step) {
+		command, err := a.resolver.Resolve(ctx, step, env)
+		if err != nil {
+			// This may be the very failure that is being looked into.
+			command.Args = []string{"sh", "-c", `echo "$0" >&2; exit 127`, err.Error()}
+		}
+		line = shellLine(command.Args)
+	}
+	line += " < " + shellLine([]string{stdin.Name()})
+	script := filepath.Join(a.settings.scratch, "replay")
+	if err := os.WriteFile(script, []byte("#!/bin/sh\nexec "+line+"\n"), 0o755); err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(os.Stderr, "This is task %d of step %s. Its standard input is in $%s, and nothing is stored.\nTo run it: sh $%s\nThat runs: %s\n",
+		a.task.GetIndex(), name, envStdin, envReplay, line)
+	return append(env, envStdin+"="+stdin.Name(), envReplay+"="+script), nil
+}
+
+// shellLine quotes arguments for a POSIX shell.
+func shellLine(args []string) string {
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
+
+// become replaces the runner with the command, or with the image's shell if there is no command.
+func become(command, env []string) error {
+	for _, shell := range []string{"bash", "sh"} {
+		if _, err := exec.LookPath(shell); err == nil && command == nil {
+			command = []string{shell}
+		}
+	}
+	if command == nil {
+		return errors.New("the image has neither bash nor sh: give a command after --")
+	}
+	path, err := exec.LookPath(command[0])
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("running %s: %w", path, syscall.Exec(path, command, env))
+}

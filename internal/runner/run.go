@@ -1,0 +1,119 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/millrace-dev/millrace/internal/runner/pipeline"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// run carries out a RUN task, and returns its block if it stores one.
+func (a *attempt) run(ctx context.Context) (*wire.Block, error) {
+	// Ending the context frees whatever still waits on a store or a bucket.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	steps := a.work.GetSteps()
+	for _, step := range steps {
+		// A step with no command has no process to time, so its limit is on the whole task.
+		if limit := pipeline.Timeout(step); limit > 0 && !pipeline.Runs(step) {
+			defer time.AfterFunc(limit, func() { cancel(pipeline.TimeoutFailure(step)) }).Stop()
+		}
+	}
+	block, err := a.runSteps(ctx, steps)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return block, nil
+}
+
+func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step) (*wire.Block, error) {
+	in := &input{}
+	defer func() { _ = in.close() }()
+	if err := a.openInput(ctx, in); err != nil {
+		return nil, err
+	}
+	last := steps[len(steps)-1]
+	out, err := a.openOutput(ctx, last, in.item)
+	if err != nil {
+		return nil, blame(last.GetName(), err)
+	}
+	defer out.abort()
+
+	if last.GetFiles() && !pipeline.Runs(last) {
+		err = passFiles(steps, in, out.dir)
+	} else {
+		err = a.pipe(ctx, steps, in, out)
+	}
+	// Input that changed explains a failed command better than its exit code does.
+	if err := cmp.Or(in.close(), err); err != nil {
+		return nil, err
+	}
+	block, err := out.commit()
+	if err != nil {
+		return nil, blame(last.GetName(), err)
+	}
+	return block, nil
+}
+
+// pipe sends the input through the steps to the output.
+func (a *attempt) pipe(ctx context.Context, steps []*wire.Step, in *input, out *output) error {
+	commands, err := a.commands(ctx, steps, in, out.dir)
+	switch {
+	case err != nil:
+		return err
+	case len(commands) > 0:
+		return a.host.Run(ctx, pipeline.Pipeline{Commands: commands, Input: in.source, Output: out.stream, Log: a.log})
+	case in.source == nil:
+		return nil
+	case out.stream != nil:
+		return in.source(ctx, cancellable{ctx, out.stream})
+	}
+	log := a.log.Stdout(steps[len(steps)-1].GetName())
+	defer func() { _ = log.Close() }()
+	return in.source(ctx, cancellable{ctx, log})
+}
+
+// cancellable is a writer that fails once its context ends, which stops a copy that has no process to kill.
+type cancellable struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (c cancellable) Write(b []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.to.Write(b)
+}
+
+// passFiles moves the files of all `from` parents into one output folder.
+func passFiles(steps []*wire.Step, in *input, outputDir string) error {
+	if !in.isFiles || slices.ContainsFunc(steps, pipeline.Runs) {
+		return blame(steps[len(steps)-1].GetName(),
+			wire.Fatalf(wire.ReasonBadOutput, "output is Files, but the step has no command or script, and its input is not files"))
+	}
+	for _, path := range in.files {
+		_, name, _ := strings.Cut(strings.TrimPrefix(path, in.dir+"/"), "/")
+		target := filepath.Join(outputDir, name)
+		err := os.MkdirAll(filepath.Dir(target), 0o777)
+		if err == nil {
+			err = os.Link(path, target) // Unlike a rename, it replaces nothing.
+		}
+		if errors.Is(err, syscall.EEXIST) || errors.Is(err, syscall.ENOTDIR) {
+			return wire.Fatalf(wire.ReasonBadOutput, "two of the step's parents left a file or folder at %q", name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// idleAfter is how long the runner has no task before it gives its buffers back to the system.
+const idleAfter = 2 * time.Second
+
+var (
+	errKilled   = interruption("the operator ended the attempt")
+	errStopping = interruption("the pod is stopping")
+)
+
+func interruption(message string) *wire.Failure {
+	return &wire.Failure{Class: wire.Failure_CLASS_INTERRUPTED, Reason: wire.ReasonInterrupted, Message: message}
+}
+
+// session is what the runner remembers from one stream to the next.
+type session struct {
+	// ctx ends when the pod is to stop.
+	ctx      context.Context
+	executor *executor
+	// news tells the stream that unsent has grown.
+	news chan struct{}
+	// left is closed when the stream should send its last results and hang up.
+	left chan struct{}
+	idle *time.Timer
+
+	mu       sync.Mutex
+	epoch    uint64
+	accepted uint32
+	works    map[string]*wire.Work
+	running  map[uint64]*attempt
+	results  map[uint64]*wire.Result
+	unsent   []*wire.Result
+}
+
+func newSession(ctx context.Context, executor *executor) *session {
+	return &session{
+		ctx: ctx, executor: executor,
+		news: make(chan struct{}, 1), left: make(chan struct{}),
+		idle: time.AfterFunc(idleAfter, func() {
+			runtime.GC() // Pooled buffers survive one collection.
+			debug.FreeOSMemory()
+		}),
+		works: map[string]*wire.Work{}, running: map[uint64]*attempt{}, results: map[uint64]*wire.Result{},
+	}
+}
+
+// obey carries out an order without blocking. An error means that the stream must end.
+func (s *session) obey(order *wire.RunnerOrder) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if order.GetEpoch() < s.epoch {
+		return fmt.Errorf("refused an order of epoch %d, having seen epoch %d", order.GetEpoch(), s.epoch)
+	}
+	s.epoch = order.GetEpoch()
+	switch order := order.GetOrder().(type) {
+	case *wire.RunnerOrder_Grant:
+		s.executor.grant.Store(&order.Grant)
+	case *wire.RunnerOrder_Work:
+		s.executor.broadcasts.hold(order.Work)
+		s.forgetWork(order.Work.GetId())
+		s.works[order.Work.GetId()] = order.Work
+	case *wire.RunnerOrder_Launch:
+		s.launch(order.Launch)
+	case *wire.RunnerOrder_Kill:
+		if a := s.running[order.Kill]; a != nil {
+			a.cancel(errKilled)
+		}
+	case *wire.RunnerOrder_Forget:
+		for _, id := range order.Forget.GetAttemptIds() {
+			delete(s.results, id)
+		}
+		for _, id := range order.Forget.GetWorks() {
+			s.forgetWork(id)
+		}
+	}
+	return nil
+}
+
+func (s *session) forgetWork(id string) {
+	s.executor.broadcasts.release(s.works[id])
+	delete(s.works, id)
+}
+
+func (s *session) launch(task *wire.Task) {
+	id := task.GetAttemptId()
+	if s.running[id] != nil || s.results[id] != nil {
+		return
+	}
+	work := s.works[task.GetWork()]
+	a := s.executor.newAttempt(work, task)
+	ctx, cancel := context.WithCancelCause(s.ctx)
+	a.cancel = cancel
+	if work == nil {
+		cancel(interruption("the runner was not sent the task's work"))
+	} else if work.GetKind() == wire.Kind_KIND_RUN {
+		s.accepted++
+	}
+	s.running[id] = a
+	s.idle.Stop()
+	s.executor.broadcasts.hold(work)
+	go func() {
+		defer cancel(nil)
+		result := a.execute(ctx)
+		s.executor.broadcasts.release(work)
+		s.finish(id, result)
+	}()
+}
+
+func (s *session) finish(id uint64, result *wire.Result) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.running, id)
+	s.results[id] = result
+	s.unsent = append(s.unsent, result)
+	if len(s.running) == 0 {
+		s.idle.Reset(idleAfter)
+	}
+	select {
+	case s.news <- struct{}{}:
+	default:
+	}
+}
+
+// hello starts a stream. Results that follow it are those that it does not name.
+func (s *session) hello() *wire.RunnerHello {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	hello := &wire.RunnerHello{Running: s.progress(), Accepted: s.accepted, Epoch: s.epoch}
+	for _, result := range s.results {
+		hello.Results = append(hello.Results, result)
+	}
+	s.unsent = nil
+	return hello
+}
+
+// reports returns the new results, and then a heartbeat if one is due. Taken together, they never
+// leave out an attempt that the operator believes to be running.
+func (s *session) reports(heartbeat bool) []*wire.RunnerReport {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var reports []*wire.RunnerReport
+	for _, result := range s.unsent {
+		reports = append(reports, &wire.RunnerReport{Report: &wire.RunnerReport_Result{Result: result}})
+	}
+	s.unsent = nil
+	if heartbeat {
+		beat := &wire.RunnerHeartbeat{Running: s.progress()}
+		reports = append(reports, &wire.RunnerReport{Report: &wire.RunnerReport_Heartbeat{Heartbeat: beat}})
+	}
+	return reports
+}
+
+func (s *session) progress() []*wire.Progress {
+	var running []*wire.Progress
+	for _, a := range s.running {
+		running = append(running, a.progress())
+	}
+	return running
+}
+
+// leave waits for the attempts that the end of the session's context interrupts, then tells the
+// stream to hang up.
+func (s *session) leave(patience time.Duration) {
+	defer close(s.left)
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		s.mu.Lock()
+		running := len(s.running)
+		s.mu.Unlock()
+		if running == 0 {
+			return
+		}
+	}
+}
+
+func (s *session) hasLeft() bool {
+	select {
+	case <-s.left:
+		return true
+	default:
+		return false
+	}
+}
+
+// interruptionOf says why an attempt's context has ended.
+func interruptionOf(ctx context.Context) *wire.Failure {
+	if failure, ok := errors.AsType[*wire.Failure](context.Cause(ctx)); ok {
+		return failure
+	}
+	return errStopping
+}

@@ -1,0 +1,81 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-dev/millrace/internal/link"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+const (
+	// settingPrefix starts the names of the runner's own variables.
+	settingPrefix = "MILLRACE_RUNNER_"
+
+	minSortBytes = 2 << 20
+	// maxSortBytes is also the budget where memory has no limit. More would save few spills.
+	maxSortBytes = 256 << 20
+	// baseHeapBytes is what the runner needs apart from sorting.
+	baseHeapBytes = 24 << 20
+)
+
+// settings are what the pod's environment tells the runner.
+type settings struct {
+	link    link.Config
+	scratch string
+	claims  string
+	node    string
+	slots   int64
+	// memory is the container's, in bytes, or 0.
+	memory int64
+	// environ is what commands inherit.
+	environ []string
+}
+
+func readSettings(environ []string) (settings, error) {
+	var s settings
+	own := map[string]string{}
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		switch {
+		case strings.HasPrefix(name, settingPrefix):
+			own[name] = value
+		case !isTaskVariable(name):
+			s.environ = append(s.environ, variable)
+		}
+	}
+	s.link = link.Config{Address: own[wire.EnvOperator], CA: []byte(own[wire.EnvCA]), TokenFile: own[wire.EnvTokenFile]}
+	s.node = own[wire.EnvNode]
+
+	var err error
+	if s.slots, err = strconv.ParseInt(cmp.Or(own[wire.EnvSlots], "1"), 10, 32); err != nil || s.slots < 1 {
+		return s, fmt.Errorf("%s must be a positive number, not %q", wire.EnvSlots, own[wire.EnvSlots])
+	}
+	if s.memory, err = strconv.ParseInt(cmp.Or(own[wire.EnvMemory], "0"), 10, 64); err != nil || s.memory < 0 {
+		return s, fmt.Errorf("%s must be a number of bytes, not %q", wire.EnvMemory, own[wire.EnvMemory])
+	}
+	if own[wire.EnvScratch] == "" {
+		return s, fmt.Errorf("%s must name a writable folder", wire.EnvScratch)
+	}
+	// Commands are given paths in these folders, and may change their working directory.
+	if s.scratch, err = filepath.Abs(own[wire.EnvScratch]); err != nil {
+		return s, err
+	}
+	s.claims, err = filepath.Abs(cmp.Or(own[wire.EnvClaims], wire.ClaimsDir))
+	return s, err
+}
+
+// sortBytes is the memory for each of a task's input and output. Together they take a third of the
+// slot's share, which leaves room for garbage and half for the commands.
+func (s settings) sortBytes() int64 {
+	if s.memory == 0 {
+		return maxSortBytes
+	}
+	return min(max(s.memory/s.slots/6, minSortBytes), maxSortBytes)
+}
+
+// heapLimit is the size at which Go collects garbage rather than grow.
+func (s settings) heapLimit() int64 { return baseHeapBytes + s.slots*s.sortBytes()*5/2 }

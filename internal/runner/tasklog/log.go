@@ -1,0 +1,165 @@
+// Package tasklog sends what tasks print to the pod's standard output, with each line marked by its
+// task, and to the journal of the task's store, which outlives the pod.
+package tasklog
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/millrace-dev/millrace/internal/store/client"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+const (
+	// MaxLineBytes is where a longer line is broken.
+	MaxLineBytes = 16 << 10
+	// recentBytes is about how much of a failed attempt's log is kept apart from other tasks' chatter.
+	recentBytes = 16 << 10
+)
+
+// Logger is shared by all the tasks of a pod.
+type Logger struct {
+	shipper *shipper
+
+	mu      sync.Mutex
+	console io.Writer
+	marked  []byte
+}
+
+// Journal takes log records to a store.
+type Journal interface {
+	AppendLogs(ctx context.Context, store *wire.Store, scope string, records []client.LogRecord) error
+}
+
+// New returns a logger that prints to console and ships to journal.
+func New(console io.Writer, journal Journal) *Logger {
+	return &Logger{console: console, shipper: newShipper(journal)}
+}
+
+// Flush ships all that has been logged, unless the context ends first.
+func (l *Logger) Flush(ctx context.Context) { l.shipper.flush(ctx) }
+
+func (l *Logger) print(step string, index uint32, lines []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	mark := fmt.Sprintf("[%s %d] ", step, index)
+	for line := range bytes.Lines(lines) {
+		l.marked = append(append(l.marked, mark...), line...)
+		if lines = lines[len(line):]; len(lines) == 0 || len(l.marked) >= 64<<10 {
+			_, _ = l.console.Write(l.marked) // A broken log is no reason to fail a task.
+			l.marked = l.marked[:0]
+		}
+	}
+}
+
+// Task is the log of one attempt.
+type Task struct {
+	logger *Logger
+	work   *wire.Work
+	task   *wire.Task
+
+	mu         sync.Mutex
+	recent     []client.LogRecord
+	recentSize int
+}
+
+// Task returns an attempt's log. Nothing is shipped for a task that has no store.
+func (l *Logger) Task(work *wire.Work, task *wire.Task) *Task {
+	return &Task{logger: l, work: work, task: task}
+}
+
+// Stdout returns a writer for a step's standard output. Close ends its last line.
+func (t *Task) Stdout(step string) io.WriteCloser {
+	return &lineWriter{task: t, step: step, stream: client.Stdout}
+}
+
+// Stderr returns a writer for a step's standard error. Close ends its last line.
+func (t *Task) Stderr(step string) io.WriteCloser {
+	return &lineWriter{task: t, step: step, stream: client.Stderr}
+}
+
+// Note adds a remark of the runner's own.
+func (t *Task) Note(step, text string) {
+	stream := t.Stderr(step)
+	_, _ = io.WriteString(stream, "millrace: "+text)
+	_ = stream.Close()
+}
+
+// MarkFailed ships the end of the log once more, as that of a failed attempt.
+func (t *Task) MarkFailed() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, record := range t.recent {
+		record.Failed = true
+		t.logger.shipper.add(t.task.GetStore(), t.work.GetJobUid(), record)
+	}
+}
+
+// emit takes over whole lines.
+func (t *Task) emit(step, stream string, lines []byte) {
+	t.logger.print(step, t.task.GetIndex(), lines)
+	if t.task.GetStore() == nil {
+		return
+	}
+	record := client.LogRecord{
+		Stage: t.work.GetStage(), Step: step, Index: t.task.GetIndex(), Attempt: t.task.GetAttempt(),
+		Stream: stream, Time: time.Now(), Text: lines,
+	}
+	t.logger.shipper.add(t.task.GetStore(), t.work.GetJobUid(), record)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.recent = append(t.recent, record)
+	t.recentSize += len(lines)
+	for t.recentSize-len(t.recent[0].Text) >= recentBytes {
+		t.recentSize -= len(t.recent[0].Text)
+		t.recent = t.recent[1:]
+	}
+}
+
+// lineWriter cuts a stream into batches of whole lines of bounded length.
+type lineWriter struct {
+	task         *Task
+	step, stream string
+	partial      []byte
+}
+
+func (w *lineWriter) Write(b []byte) (int, error) {
+	text := append(w.partial, b...)
+	var batch []byte
+	for {
+		end := bytes.IndexByte(text[:min(len(text), MaxLineBytes+1)], '\n')
+		next := end + 1
+		if end < 0 && len(text) > MaxLineBytes {
+			for end = MaxLineBytes; end > MaxLineBytes-utf8.UTFMax && !utf8.RuneStart(text[end]); {
+				end--
+			}
+			next = end
+		}
+		if end >= 0 {
+			batch = append(append(batch, text[:end]...), '\n')
+			text = text[next:]
+		}
+		if len(batch) >= recentBytes || end < 0 && len(batch) > 0 {
+			w.task.emit(w.step, w.stream, batch)
+			batch = nil
+		}
+		if end < 0 {
+			w.partial = append(w.partial[:0], text...)
+			return len(b), nil
+		}
+	}
+}
+
+func (w *lineWriter) Close() error {
+	if len(w.partial) > 0 {
+		w.task.emit(w.step, w.stream, append(w.partial, '\n'))
+		w.partial = nil
+	}
+	return nil
+}

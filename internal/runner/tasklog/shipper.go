@@ -1,0 +1,105 @@
+package tasklog
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/millrace-dev/millrace/internal/store/client"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+const (
+	// batchDelay is how long a record waits for company, unless batchBytes gather sooner.
+	batchDelay = 200 * time.Millisecond
+	batchBytes = 512 << 10
+	// maxQueuedBytes is how far a store may fall behind before lines are left out of its journal.
+	maxQueuedBytes = 4 << 20
+	// recordOverhead is about what a record costs beside its text.
+	recordOverhead = 128
+	shipTimeout    = 5 * time.Second
+)
+
+// shipper queues records so that no task ever waits for a store.
+type shipper struct {
+	journal Journal
+	// turn is held while shipping, which keeps batches in order.
+	turn chan struct{}
+
+	mu     sync.Mutex
+	queues map[destination]*queue
+	queued int
+	timer  *time.Timer
+}
+
+type destination struct{ storeID, scope string }
+
+type queue struct {
+	store   *wire.Store
+	records []client.LogRecord
+	// lastDropped is the latest of the records that did not fit.
+	lastDropped  client.LogRecord
+	droppedBytes int
+}
+
+func newShipper(journal Journal) *shipper {
+	return &shipper{journal: journal, turn: make(chan struct{}, 1), queues: map[destination]*queue{}}
+}
+
+func (s *shipper) add(store *wire.Store, scope string, record client.LogRecord) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	to := destination{store.GetId(), scope}
+	q := s.queues[to]
+	if q == nil {
+		q = &queue{store: store}
+		s.queues[to] = q
+	}
+	// The ends of failed attempts matter most, so they have room of their own.
+	if s.queued >= maxQueuedBytes && (!record.Failed || s.queued >= 2*maxQueuedBytes) {
+		q.lastDropped = record
+		q.droppedBytes += len(record.Text)
+		return
+	}
+	q.records = append(q.records, record)
+	before := s.queued
+	s.queued += len(record.Text) + recordOverhead
+	if s.timer == nil {
+		s.timer = time.AfterFunc(batchDelay, func() { s.flush(context.Background()) })
+	}
+	if before < batchBytes && s.queued >= batchBytes && s.timer.Stop() {
+		s.timer.Reset(0)
+	}
+}
+
+func (s *shipper) flush(ctx context.Context) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return
+	}
+	s.mu.Lock()
+	queues := s.queues
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	s.queues, s.queued, s.timer = map[destination]*queue{}, 0, nil
+	s.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(ctx, shipTimeout)
+	defer cancel()
+	var shipping sync.WaitGroup
+	for to, q := range queues {
+		if q.droppedBytes > 0 {
+			notice := q.lastDropped
+			notice.Stream = client.Stderr
+			notice.Text = fmt.Appendf(nil, "millrace: %d bytes came too fast to keep; they are in the pod's own log\n", q.droppedBytes)
+			q.records = append(q.records, notice)
+		}
+		// The pod's own log has these lines too, so a batch that fails is let go.
+		shipping.Go(func() { _ = s.journal.AppendLogs(ctx, q.store, to.scope, q.records) })
+	}
+	shipping.Wait()
+}
