@@ -1,0 +1,232 @@
+package shuffle
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+const (
+	// A record in the arena follows its length, and its key's offset and length.
+	arenaHeaderBytes = 12
+	// entryCost is the memory of an entry, its twin while sorting, and the slack of a growing slice.
+	entryCost = 48
+	// Fewer entries than this are sorted by insertion.
+	radixThreshold = 48
+	// Keys that agree on this many bytes are compared whole.
+	maxRadixDepth = 10 * prefixBytes
+)
+
+// An emitter is given records in order. It may keep neither argument.
+type emitter func(record, key []byte) error
+
+// A sorter orders any number of records by key, keeping ties in the order of their arrival.
+type sorter struct {
+	keyer  keyer
+	budget Budget
+	// longestKey is the length of the longest key so far.
+	longestKey int
+
+	// Records are packed into pages. One that is large has a page to itself.
+	pages   [][]byte
+	entries []entry
+	twins   []entry
+	used    int64
+	spilled *runs
+}
+
+// An entry stands for a record while sorting, so that most comparisons touch no record.
+type entry struct {
+	prefix       uint64
+	page, offset uint32
+}
+
+func newSorter(k keyer, budget Budget) *sorter {
+	return &sorter{keyer: k, budget: budget, spilled: newRuns(k, budget.with(0))}
+}
+
+func (s *sorter) add(record []byte) error {
+	key, keyOffset := s.keyer.key(record[:len(record)-1])
+	var separateKey []byte
+	if keyOffset < 0 {
+		separateKey, keyOffset = key, len(record)
+	}
+	size := arenaHeaderBytes + len(record) + len(separateKey)
+	if s.used+int64(size)+entryCost > s.budget.Memory && len(s.entries) > 0 {
+		if err := s.spill(); err != nil {
+			return err
+		}
+	}
+
+	last := s.pageWithRoom(size)
+	page := s.pages[last]
+	if len(s.entries) == cap(s.entries) {
+		s.entries = slices.Grow(s.entries, len(s.entries))
+	}
+	s.entries = append(s.entries, entry{prefixOf(key), uint32(last), uint32(len(page))})
+	page = binary.LittleEndian.AppendUint32(page, uint32(len(record)))
+	page = binary.LittleEndian.AppendUint32(page, uint32(keyOffset))
+	page = binary.LittleEndian.AppendUint32(page, uint32(len(key)))
+	s.pages[last] = append(append(page, record...), separateKey...)
+	s.used += int64(size) + entryCost
+	s.longestKey = max(s.longestKey, len(key))
+	return nil
+}
+
+func (s *sorter) pageWithRoom(size int) int {
+	if last := len(s.pages) - 1; last >= 0 {
+		room := cap(s.pages[last]) - len(s.pages[last])
+		if room >= size {
+			return last
+		}
+		s.used += int64(room)
+	}
+	if size > chunkSize/2 {
+		s.pages = append(s.pages, make([]byte, 0, size))
+	} else {
+		s.pages = append(s.pages, newChunk()[:0])
+	}
+	return len(s.pages) - 1
+}
+
+func (s *sorter) lookUp(e entry) (record, key []byte) {
+	header := s.pages[e.page][e.offset:]
+	body := header[arenaHeaderBytes:]
+	keyOffset := binary.LittleEndian.Uint32(header[4:])
+	return body[:binary.LittleEndian.Uint32(header)], body[keyOffset : keyOffset+binary.LittleEndian.Uint32(header[8:])]
+}
+
+// drain emits every record in order.
+func (s *sorter) drain(emit emitter) error {
+	if s.spilled.empty() {
+		return s.drainMemory(emit)
+	}
+	if err := s.spill(); err != nil {
+		return err
+	}
+	s.entries, s.twins = nil, nil
+	return s.spilled.merge(s.budget.Memory, emit)
+}
+
+func (s *sorter) spill() error {
+	err := s.drainMemory(s.spilled.add)
+	s.spilled.endRun()
+	return err
+}
+
+func (s *sorter) drainMemory(emit emitter) error {
+	defer s.freePages()
+	s.twins = slices.Grow(s.twins[:0], len(s.entries))[:len(s.entries)]
+	s.sort(s.entries, 0)
+
+	// Looking up a batch at a time lets the processor overlap the cache misses.
+	var batch [32]struct{ record, key []byte }
+	for entries := range slices.Chunk(s.entries, len(batch)) {
+		for i, e := range entries {
+			batch[i].record, batch[i].key = s.lookUp(e)
+		}
+		for i := range entries {
+			if err := emit(batch[i].record, batch[i].key); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// sort orders entries whose keys agree on their first depth bytes, and whose prefixes start there.
+func (s *sorter) sort(entries []entry, depth int) {
+	radixSort(entries, s.twins[:len(entries)])
+	for len(entries) > 0 {
+		n := 1
+		for n < len(entries) && entries[n].prefix == entries[0].prefix {
+			n++
+		}
+		if n > 1 && truncated(entries[0].prefix) {
+			s.sortTies(entries[:n], depth+prefixBytes)
+		}
+		entries = entries[n:]
+	}
+}
+
+func (s *sorter) sortTies(entries []entry, depth int) {
+	if depth < maxRadixDepth {
+		for i, e := range entries {
+			_, key := s.lookUp(e)
+			entries[i].prefix = prefixOf(key[depth:])
+		}
+		s.sort(entries, depth)
+		return
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		_, keyA := s.lookUp(a)
+		_, keyB := s.lookUp(b)
+		return cmp.Or(bytes.Compare(keyA, keyB), cmp.Compare(a.page, b.page), cmp.Compare(a.offset, b.offset))
+	})
+}
+
+// radixSort is a stable sort by prefix. It deals entries out by the highest eight bits that vary.
+func radixSort(entries, twins []entry) {
+	if len(entries) < radixThreshold {
+		insertionSort(entries)
+		return
+	}
+	var varying uint64
+	for _, e := range entries {
+		varying |= e.prefix ^ entries[0].prefix
+	}
+	if varying == 0 {
+		return
+	}
+	shift := uint(max(bits.Len64(varying)-8, 0))
+
+	var next [256]int
+	for _, e := range entries {
+		next[byte(e.prefix>>shift)]++
+	}
+	start := 0
+	for digit, count := range &next {
+		next[digit], start = start, start+count
+	}
+	for _, e := range entries {
+		digit := byte(e.prefix >> shift)
+		twins[next[digit]] = e
+		next[digit]++
+	}
+	copy(entries, twins)
+
+	start = 0
+	for _, end := range &next {
+		if end-start > 1 {
+			radixSort(entries[start:end], twins[start:end])
+		}
+		start = end
+	}
+}
+
+func insertionSort(entries []entry) {
+	for i, e := range entries {
+		for ; i > 0 && entries[i-1].prefix > e.prefix; i-- {
+			entries[i] = entries[i-1]
+		}
+		entries[i] = e
+	}
+}
+
+func (s *sorter) freePages() {
+	for _, page := range s.pages {
+		if cap(page) == chunkSize {
+			chunks.Put((*chunk)(page[:chunkSize]))
+		}
+	}
+	s.pages, s.entries, s.used = nil, s.entries[:0], 0
+}
+
+// reset frees everything.
+func (s *sorter) reset() {
+	s.freePages()
+	s.entries, s.twins = nil, nil
+	s.spilled.reset()
+}

@@ -1,0 +1,310 @@
+package store
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// The folders of a store. The last holds uploads and what is being deleted, and is emptied at the start.
+const (
+	blocksDir    = "blocks"
+	journalsDir  = "journals"
+	transientDir = "transient"
+)
+
+var errFull = errors.New("the store is full")
+
+// validName matches the scopes and journal names that are safe as the name of a file.
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
+
+// A disk is all that a store keeps, within a quota.
+type disk struct {
+	dir   string
+	quota int64
+	log   *slog.Logger
+	// news has a value when there may be drops to report.
+	news chan struct{}
+
+	mu sync.Mutex
+	// used includes what uploads have reserved.
+	used     int64
+	scopes   map[string]*scope
+	journals map[string]map[string]*journal
+	inUse    []string
+	dropped  map[datasetID]*roaring.Bitmap
+	trash    []string
+}
+
+type scope struct {
+	datasets map[uint64]*dataset
+	lastUsed time.Time
+}
+
+type datasetID struct {
+	scope  string
+	inputs uint64
+}
+
+func datasetOf(d *wire.Dataset) datasetID { return datasetID{d.GetScope(), d.GetInputs()} }
+
+func (id datasetID) proto() *wire.Dataset { return &wire.Dataset{Scope: id.scope, Inputs: id.inputs} }
+
+type dataset struct {
+	held *roaring.Bitmap
+	// The sizes of its slots, its pack and its other files.
+	slots, pack, files int64
+}
+
+func (d *dataset) size() int64 { return d.slots + d.pack + d.files }
+
+func (d *disk) datasetDir(id datasetID) string {
+	return filepath.Join(d.dir, blocksDir, id.scope, fmt.Sprintf("%016x", id.inputs))
+}
+
+// unlock also deletes what was discarded, which may be slow and needs no lock.
+func (d *disk) unlock() {
+	trash := d.trash
+	d.trash = nil
+	d.mu.Unlock()
+	for _, name := range trash {
+		if err := os.RemoveAll(name); err != nil {
+			d.log.Error("Cannot free disk space", "error", err)
+		}
+	}
+}
+
+// discard frees the name of a file or folder at once, and its space at the next unlock.
+func (d *disk) discard(name string) {
+	aside := filepath.Join(d.dir, transientDir, rand.Text())
+	if err := os.Rename(name, aside); err == nil {
+		d.trash = append(d.trash, aside)
+	} else if err := os.RemoveAll(name); err != nil { // Renaming can itself need space.
+		d.log.Error("Cannot free disk space", "error", err)
+	}
+}
+
+func (d *disk) find(id datasetID) *dataset {
+	if s := d.scopes[id.scope]; s != nil {
+		return s.datasets[id.inputs]
+	}
+	return nil
+}
+
+func (d *disk) add(id datasetID, set *dataset, used time.Time) {
+	s := d.scopes[id.scope]
+	if s == nil {
+		s = &scope{datasets: map[uint64]*dataset{}}
+		d.scopes[id.scope] = s
+	}
+	s.datasets[id.inputs] = set
+	if used.After(s.lastUsed) {
+		s.lastUsed = used
+	}
+}
+
+// touch notes that a scope is being read.
+func (d *disk) touch(name string) {
+	d.mu.Lock()
+	defer d.unlock()
+	if s := d.scopes[name]; s != nil {
+		s.lastUsed = time.Now()
+	}
+}
+
+// claim takes bytes of the quota for a scope. Cache gives way if it must.
+func (d *disk) claim(scope string, bytes int64) error {
+	d.mu.Lock()
+	defer d.unlock()
+	return d.claimLocked(scope, bytes)
+}
+
+func (d *disk) claimLocked(scope string, bytes int64) error {
+	for bytes > 0 && d.used+bytes > d.quota {
+		victim, ok := d.nextToGiveWay(scope)
+		if !ok {
+			return fmt.Errorf("%w: it holds %d bytes of a quota of %d", errFull, d.used, d.quota)
+		}
+		d.log.Info("Cache gives way", "scope", victim)
+		for inputs, set := range d.scopes[victim].datasets {
+			d.noteDropped(datasetID{victim, inputs}, set.held)
+		}
+		d.removeBlocks(victim)
+	}
+	d.used += bytes
+	return nil
+}
+
+// nextToGiveWay chooses cache that no running job uses before any that one does, and the oldest first.
+func (d *disk) nextToGiveWay(except string) (string, bool) {
+	var idle, busy []string
+	for name := range d.scopes {
+		switch {
+		case !wire.IsCacheScope(name) || name == except:
+		case slices.Contains(d.inUse, name):
+			busy = append(busy, name)
+		default:
+			idle = append(idle, name)
+		}
+	}
+	if len(idle) == 0 {
+		idle = busy
+	}
+	if len(idle) == 0 {
+		return "", false
+	}
+	return slices.MinFunc(idle, func(a, b string) int {
+		return cmp.Or(d.scopes[a].lastUsed.Compare(d.scopes[b].lastUsed), cmp.Compare(a, b))
+	}), true
+}
+
+func (d *disk) setInUse(scopes []string) {
+	d.mu.Lock()
+	defer d.unlock()
+	d.inUse = scopes
+}
+
+// release frees a scope. An upload that ends later brings it back, and heartbeats then list it again.
+func (d *disk) release(scope string, journals bool) {
+	d.mu.Lock()
+	defer d.unlock()
+	d.removeBlocks(scope)
+	if !journals || d.journals[scope] == nil {
+		return
+	}
+	for _, j := range d.journals[scope] {
+		d.used -= j.size()
+	}
+	delete(d.journals, scope)
+	d.discard(filepath.Join(d.dir, journalsDir, scope))
+}
+
+func (d *disk) removeBlocks(name string) {
+	s := d.scopes[name]
+	if s == nil {
+		return
+	}
+	for _, set := range s.datasets {
+		d.used -= set.size()
+	}
+	delete(d.scopes, name)
+	d.discard(filepath.Join(d.dir, blocksDir, name))
+}
+
+func (d *disk) removeIfEmpty(id datasetID) {
+	s := d.scopes[id.scope]
+	set := s.datasets[id.inputs]
+	switch {
+	case !set.held.IsEmpty():
+	case len(s.datasets) == 1:
+		d.removeBlocks(id.scope)
+	default:
+		d.used -= set.size()
+		delete(s.datasets, id.inputs)
+		d.discard(d.datasetDir(id))
+	}
+}
+
+// drop removes blocks by order.
+func (d *disk) drop(id datasetID, indexes *roaring.Bitmap) error {
+	d.mu.Lock()
+	defer d.unlock()
+	return d.dropLocked(id, indexes, func(slot) bool { return true })
+}
+
+// dropDamaged removes and reports a block, unless another has taken its place since it was read.
+// The slot is empty but for its index if it was the slot that could not be read.
+func (d *disk) dropDamaged(id datasetID, damaged slot, cause error) {
+	d.mu.Lock()
+	defer d.unlock()
+	indexes := roaring.BitmapOf(damaged.index)
+	err := d.dropLocked(id, indexes, func(current slot) bool {
+		if current.length > 0 && current != damaged {
+			return false
+		}
+		d.log.Warn("Dropping a damaged block", "scope", id.scope, "index", damaged.index, "error", cause)
+		d.noteDropped(id, indexes)
+		return true
+	})
+	if err != nil {
+		d.log.Error("Cannot drop a damaged block", "error", err)
+	}
+}
+
+// dropLocked frees a large block's space at once, and a small one's along with the last of its dataset.
+func (d *disk) dropLocked(id datasetID, indexes *roaring.Bitmap, confirm func(slot) bool) error {
+	set := d.find(id)
+	if set == nil {
+		return nil
+	}
+	defer d.removeIfEmpty(id)
+	from, err := openShelf(d.datasetDir(id))
+	if err != nil {
+		return err
+	}
+	defer from.close()
+	for index := range roaring.Values(roaring.And(indexes, set.held)) {
+		at, ok := from.slot(index)
+		if !ok {
+			at = slot{}
+		}
+		if !confirm(at) {
+			continue
+		}
+		set.held.Remove(index)
+		if !ok {
+			continue
+		}
+		if at.offset == ownFile {
+			d.discard(filepath.Join(from.dir, at.fileName()))
+			set.files, d.used = set.files-at.length, d.used-at.length
+		}
+		if err := writeSlot(from.dir, index, make([]byte, slotBytes)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *disk) noteDropped(id datasetID, indexes *roaring.Bitmap) {
+	if d.dropped[id] == nil {
+		d.dropped[id] = roaring.New()
+	}
+	d.dropped[id].Or(indexes)
+	select {
+	case d.news <- struct{}{}:
+	default:
+	}
+}
+
+// takeDropped returns the blocks that were dropped unasked since the last call.
+func (d *disk) takeDropped() map[datasetID]*roaring.Bitmap {
+	d.mu.Lock()
+	defer d.unlock()
+	dropped := d.dropped
+	d.dropped = map[datasetID]*roaring.Bitmap{}
+	return dropped
+}
+
+func (d *disk) heartbeat() *wire.StoreHeartbeat {
+	d.mu.Lock()
+	defer d.unlock()
+	return &wire.StoreHeartbeat{
+		UsedBytes: d.used, QuotaBytes: d.quota,
+		BlockScopes:   slices.Sorted(maps.Keys(d.scopes)),
+		JournalScopes: slices.Sorted(maps.Keys(d.journals)),
+	}
+}

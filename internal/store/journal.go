@@ -1,0 +1,163 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/millrace-dev/millrace/internal/store/protocol"
+)
+
+const (
+	// A journal keeps its last maxJournalBytes, or a share of the quota if that is less.
+	maxJournalBytes   = 32 << 20
+	journalQuotaShare = 16
+	// journalVolumes is how many files a full journal has, and so how much it forgets at a time.
+	journalVolumes      = 8
+	maxJournalsPerScope = 8
+)
+
+// A journal is an endless sequence of records, of which the last are kept. A cursor is a position in it.
+type journal struct {
+	volumes []volume
+	// appendable is false while the last volume may end in a torn record.
+	appendable bool
+}
+
+// A volume is a file of records, named after the position of its first.
+type volume struct{ start, end int64 }
+
+func (j *journal) end() int64 {
+	if len(j.volumes) == 0 {
+		return 0
+	}
+	return j.volumes[len(j.volumes)-1].end
+}
+
+func (j *journal) size() (size int64) {
+	for _, v := range j.volumes {
+		size += v.end - v.start
+	}
+	return size
+}
+
+func (d *disk) journalDir(scope, name string) string {
+	return filepath.Join(d.dir, journalsDir, scope, name)
+}
+
+func (v volume) fileName() string { return fmt.Sprintf("%016x", v.start) }
+
+func (d *disk) addJournal(scope, name string, j *journal) {
+	if d.journals[scope] == nil {
+		d.journals[scope] = map[string]*journal{}
+	}
+	d.journals[scope][name] = j
+}
+
+func (d *disk) loadJournal(scope, name string) (bool, error) {
+	files, err := os.ReadDir(d.journalDir(scope, name))
+	if err != nil {
+		return false, err
+	}
+	j := &journal{}
+	for _, file := range files {
+		info, err := file.Info()
+		if err != nil {
+			return false, err
+		}
+		if start, err := strconv.ParseInt(file.Name(), 16, 64); err == nil && info.Size() > 0 {
+			j.volumes = append(j.volumes, volume{start, start + info.Size()})
+		}
+	}
+	if len(j.volumes) == 0 {
+		return false, nil
+	}
+	d.addJournal(scope, name, j)
+	d.used += j.size()
+	return true, nil
+}
+
+// appendRecords adds encoded records to a journal, which forgets its oldest to make room.
+func (d *disk) appendRecords(scope, name string, records []byte) error {
+	d.mu.Lock()
+	defer d.unlock()
+	dir, length := d.journalDir(scope, name), int64(len(records))
+	j := d.journals[scope][name]
+	if j == nil {
+		if len(d.journals[scope]) == maxJournalsPerScope {
+			return fmt.Errorf("%w: a scope has at most %d journals", errBadRequest, maxJournalsPerScope)
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		j = &journal{}
+		d.addJournal(scope, name, j)
+	}
+
+	limit := min(maxJournalBytes, d.quota/journalQuotaShare)
+	// The last volume stays, as the record of where the journal ends.
+	for len(j.volumes) > 1 && j.size()+length > limit {
+		oldest := j.volumes[0]
+		d.discard(filepath.Join(dir, oldest.fileName()))
+		j.volumes, d.used = j.volumes[1:], d.used-(oldest.end-oldest.start)
+	}
+	if err := d.claimLocked("", length); err != nil {
+		return err
+	}
+
+	kept, last := j.volumes, volume{j.end(), j.end()}
+	if n := len(kept) - 1; j.appendable && kept[n].end-kept[n].start < limit/journalVolumes {
+		kept, last = kept[:n], kept[n]
+	}
+	if err := writeAt(filepath.Join(dir, last.fileName()), records, last.end-last.start); err != nil {
+		d.used -= length
+		return err
+	}
+	last.end += length
+	j.volumes, j.appendable = append(kept, last), true
+	return nil
+}
+
+// readJournal returns the next records from a cursor on. A journal that does not exist is empty.
+func (d *disk) readJournal(scope, name string, cursor int64) (protocol.Page, error) {
+	var j journal
+	d.mu.Lock()
+	if found := d.journals[scope][name]; found != nil {
+		j.volumes = slices.Clone(found.volumes)
+	}
+	d.unlock()
+	if cursor > j.end() {
+		cursor = 0 // The cursor is from a journal that has since been lost.
+	}
+
+	for _, v := range j.volumes {
+		from := max(cursor, v.start)
+		if from >= v.end {
+			continue
+		}
+		encoded := make([]byte, min(v.end-from, protocol.MaxAppendBytes))
+		n, err := readAt(filepath.Join(d.journalDir(scope, name), v.fileName()), encoded, from-v.start)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.EOF) {
+			return protocol.Page{}, err
+		}
+		// What is left of a volume that is torn, or was forgotten just now, counts as dropped.
+		if records, length := protocol.ParseRecords(encoded[:n]); length > 0 {
+			return protocol.Page{Records: records, Next: from + int64(length), Dropped: from - cursor}, nil
+		}
+	}
+	return protocol.Page{Next: j.end(), Dropped: j.end() - cursor}, nil
+}
+
+func readAt(name string, p []byte, offset int64) (int, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = file.Close() }() // It was only read.
+	return file.ReadAt(p, offset)
+}

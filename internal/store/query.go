@@ -1,0 +1,180 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/millrace-dev/millrace/internal/shuffle"
+	"github.com/millrace-dev/millrace/internal/store/protocol"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// A query answers one request about many blocks of a dataset.
+type query struct {
+	protocol.Query
+	disk  *disk
+	id    datasetID
+	shelf *shelf
+	block shuffle.Block
+
+	answer  protocol.Answer
+	weights shuffle.Weights
+	parts   []part
+}
+
+// A part is what a fetch sends of one block.
+type part struct {
+	slot
+	extent shuffle.Extent
+}
+
+// prepare works out the answer. It calls working once a second while it makes progress.
+func (q *query) prepare(ctx context.Context, operation protocol.Operation, working func()) error {
+	var visit func(slot) error
+	switch {
+	case operation == protocol.Count:
+		visit = q.count
+	case operation == protocol.Sample && q.Step > 0:
+		visit, q.weights = q.sample, shuffle.Weights{}
+	case operation == protocol.Fetch:
+		visit = q.locate
+	default:
+		return fmt.Errorf("%w: %q is no operation, or lacks an argument", errBadRequest, operation)
+	}
+	indexes, err := parseIndexes(q.Indexes)
+	if err != nil {
+		return err
+	}
+
+	lost, lastWord := roaring.New(), time.Now()
+	for index := range roaring.Values(indexes) {
+		if time.Since(lastWord) > time.Second {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			working()
+			lastWord = time.Now()
+		}
+		at, ok := q.shelf.slot(index)
+		if !ok {
+			q.disk.dropDamaged(q.id, slot{index: index}, errSlotUnreadable)
+			lost.Add(index)
+			continue
+		}
+		q.answer.Digest += wire.DigestTerm(index, at.Digest)
+		if err := visit(at); errors.Is(err, shuffle.ErrDamaged) {
+			q.disk.dropDamaged(q.id, at, err)
+			lost.Add(index)
+		} else if err != nil {
+			return err
+		}
+	}
+
+	if !lost.IsEmpty() {
+		q.answer, q.parts = protocol.Answer{}, nil
+		q.answer.Lost, err = lost.ToBytes()
+		return err
+	}
+	for label, bytes := range q.weights {
+		q.answer.Samples = append(q.answer.Samples, protocol.Weight{Label: []byte(label), Bytes: bytes})
+	}
+	q.answer.Parts = len(q.parts)
+	return nil
+}
+
+func parseIndexes(encoded []byte) (*roaring.Bitmap, error) {
+	indexes := roaring.New()
+	err := indexes.UnmarshalBinary(encoded)
+	if err == nil {
+		err = indexes.Validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: the indexes are not a bitmap: %w", errBadRequest, err)
+	}
+	if !indexes.IsEmpty() && indexes.Maximum() >= wire.MaxTasks {
+		return nil, fmt.Errorf("%w: an index is not below %d", errBadRequest, wire.MaxTasks)
+	}
+	return indexes, nil
+}
+
+func (q *query) count(at slot) error {
+	q.answer.Bytes += at.Bytes
+	q.answer.Records = append(q.answer.Records, at.Records)
+	return nil
+}
+
+func (q *query) sample(at slot) error {
+	if err := q.shelf.open(&q.block, at); err != nil {
+		return err
+	}
+	return q.block.Sample(q.Layout, at.index, q.Step, func(label []byte, weight int64) {
+		if len(q.weights) <= wire.MaxTasks {
+			q.weights[string(label)] += weight
+		}
+	})
+}
+
+func (q *query) locate(at slot) error {
+	span, first := q.Span, false
+	if w := q.Window; w != nil {
+		if at.index < w.First || at.index > w.Last {
+			return nil
+		}
+		if first = at.index == w.First; !first {
+			span.Low = nil
+		}
+		if at.index != w.Last {
+			span.High = nil
+		}
+	}
+	if err := q.shelf.open(&q.block, at); err != nil {
+		return err
+	}
+	extent, before, err := q.block.Select(q.Layout, span)
+	if err != nil {
+		return err
+	}
+	if first {
+		q.answer.Before = append(q.answer.Before, before...)
+	}
+	if extent.Payload > 0 {
+		q.answer.Bytes += extent.Payload
+		q.parts = append(q.parts, part{at, extent})
+	}
+	if q.Item {
+		q.answer.Item, err = q.block.Item()
+	}
+	return err
+}
+
+// send writes the answer and the parts. Damage ends them, in a way that the reader recognises.
+func (q *query) send(to io.Writer) error {
+	return shuffle.Buffered(to, func(w *bufio.Writer) error {
+		if err := protocol.WriteAnswer(w, &q.answer); err != nil {
+			return err
+		}
+		for _, p := range q.parts {
+			header := protocol.PartHeader{Index: p.index, Payload: p.extent.Payload}
+			if _, err := w.Write(header.AppendTo(w.AvailableBuffer())); err != nil {
+				return err
+			}
+			block, err := q.shelf.bytes(p.slot)
+			if err != nil {
+				return err
+			}
+			if err := shuffle.CopyFrames(w, block, p.extent); errors.Is(err, shuffle.ErrDamaged) {
+				q.disk.dropDamaged(q.id, p.slot, err)
+				return shuffle.WriteDamage(w)
+			} else if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,248 @@
+package store
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/millrace-dev/millrace/internal/auth"
+	"github.com/millrace-dev/millrace/internal/shuffle"
+	"github.com/millrace-dev/millrace/internal/store/protocol"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+const (
+	maxQueryBytes = 1 << 20
+	// idleTimeout is longer than a client's, so that an upload never meets a connection that is closing.
+	idleTimeout = 2 * time.Minute
+)
+
+var errBadRequest = errors.New("bad request")
+
+// A Server serves one folder. It completes no handshake until it has credentials.
+type Server struct {
+	id        string
+	disk      *disk
+	key       *ecdsa.PrivateKey
+	publicKey []byte
+	http      *http.Server
+
+	credentials atomic.Pointer[credentials]
+	// epoch is the highest that an order has carried.
+	epoch atomic.Uint64
+}
+
+type credentials struct {
+	certificate tls.Certificate
+	grantKey    []byte
+}
+
+// NewServer takes stock of a folder, and makes a new identity for it.
+func NewServer(dir string, quota int64, log *slog.Logger) (*Server, error) {
+	if quota <= 0 {
+		return nil, fmt.Errorf("the quota must be positive, not %d", quota)
+	}
+	s := &Server{id: strings.ToLower(rand.Text())}
+	var err error
+	if s.disk, err = openDisk(dir, quota, log); err != nil {
+		return nil, fmt.Errorf("opening the store's folder: %w", err)
+	}
+	if s.key, err = ecdsa.GenerateKey(elliptic.P256(), rand.Reader); err != nil {
+		return nil, err
+	}
+	if s.publicKey, err = x509.MarshalPKIXPublicKey(s.key.Public()); err != nil {
+		return nil, err
+	}
+
+	mux := http.NewServeMux()
+	mux.Handle("PUT /v1/blocks/{scope}/{inputs}/{index}", s.granted(s.putBlock))
+	mux.Handle("POST /v1/blocks/{scope}/{inputs}/{operation}", s.granted(s.queryBlocks))
+	mux.Handle("POST /v1/journals/{scope}/{name}", s.granted(s.appendJournal))
+	mux.Handle("GET /v1/journals/{scope}/{name}", s.granted(s.readJournal))
+	// Bodies have no time limit, since commands set their pace. TCP keep-alives find peers that are gone.
+	s.http = &http.Server{
+		Handler:           mux,
+		ReadHeaderTimeout: wire.StallTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+	return s, nil
+}
+
+// ID returns the id that the server's certificate must be issued for.
+func (s *Server) ID() string { return s.id }
+
+// PublicKey returns the PKIX key that the server's certificate must be issued for.
+func (s *Server) PublicKey() []byte { return s.publicKey }
+
+// SetCredentials replaces the certificate for new connections, and the grant key for new requests.
+func (s *Server) SetCredentials(c *wire.StoreCredentials) {
+	s.credentials.Store(&credentials{
+		certificate: tls.Certificate{Certificate: [][]byte{c.GetCertificate()}, PrivateKey: s.key},
+		grantKey:    c.GetGrantKey(),
+	})
+}
+
+// Serve serves HTTP/1.1 over TLS until Close, and then returns nil.
+func (s *Server) Serve(listener net.Listener) error {
+	err := s.http.Serve(tls.NewListener(listener, &tls.Config{
+		MinVersion: tls.VersionTLS13,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+			if c := s.credentials.Load(); c != nil {
+				return &c.certificate, nil
+			}
+			return nil, errors.New("the operator has not yet issued a certificate")
+		},
+	}))
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+// Close ends all connections.
+func (s *Server) Close() error { return s.http.Close() }
+
+// granted lets a request through only with a grant for its scope, and turns errors into statuses.
+func (s *Server) granted(handle func(w http.ResponseWriter, r *http.Request, scope string) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		signed, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+		grant, err := auth.VerifyGrant(s.credentials.Load().grantKey, signed, time.Now())
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusUnauthorized)
+			return
+		}
+		scope := r.PathValue("scope")
+		if !grant.Allows(scope) || !validName.MatchString(scope) {
+			http.Error(w, fmt.Sprintf("the grant does not cover the scope %.140q", scope), http.StatusForbidden)
+			return
+		}
+		if err := handle(w, r, scope); err != nil {
+			// A client that is cut off while it sends may never see the status.
+			_, _ = io.Copy(io.Discard, r.Body)
+			http.Error(w, err.Error(), statusOf(err))
+		}
+	}
+}
+
+func statusOf(err error) int {
+	switch {
+	case errors.Is(err, errFull), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return http.StatusInsufficientStorage
+	case errors.Is(err, errBadRequest), errors.Is(err, shuffle.ErrDamaged):
+		return http.StatusBadRequest
+	default:
+		return http.StatusInternalServerError
+	}
+}
+
+func datasetIn(r *http.Request, scope string) (datasetID, error) {
+	inputs, err := strconv.ParseUint(r.PathValue("inputs"), 16, 64)
+	if err != nil {
+		return datasetID{}, fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	return datasetID{scope, inputs}, nil
+}
+
+func (s *Server) putBlock(w http.ResponseWriter, r *http.Request, scope string) error {
+	id, err := datasetIn(r, scope)
+	if err != nil {
+		return err
+	}
+	index, err := strconv.ParseUint(r.PathValue("index"), 10, 32)
+	if err != nil || index >= wire.MaxTasks {
+		return fmt.Errorf("%w: the index is not a number below %d", errBadRequest, wire.MaxTasks)
+	}
+	kept, err := s.disk.put(id, uint32(index), r.Body)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(io.Discard, r.Body); err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(kept)
+}
+
+func (s *Server) queryBlocks(w http.ResponseWriter, r *http.Request, scope string) error {
+	id, err := datasetIn(r, scope)
+	if err != nil {
+		return err
+	}
+	q := &query{disk: s.disk, id: id}
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxQueryBytes))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(body, &q.Query); err != nil {
+		return fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	if q.shelf, err = openShelf(s.disk.datasetDir(id)); err != nil {
+		return err
+	}
+	defer q.shelf.close()
+	s.disk.touch(scope)
+
+	operation := protocol.Operation(r.PathValue("operation"))
+	if err := q.prepare(r.Context(), operation, func() { w.WriteHeader(http.StatusProcessing) }); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if err := q.send(w); err != nil {
+		// The status has gone out, so only a broken connection can say that this failed.
+		panic(http.ErrAbortHandler)
+	}
+	return nil
+}
+
+func journalIn(r *http.Request) (string, error) {
+	name := r.PathValue("name")
+	if !validName.MatchString(name) {
+		return "", fmt.Errorf("%w: %.140q cannot name a journal", errBadRequest, name)
+	}
+	return name, nil
+}
+
+func (s *Server) appendJournal(_ http.ResponseWriter, r *http.Request, scope string) error {
+	name, err := journalIn(r)
+	if err != nil {
+		return err
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, protocol.MaxAppendBytes+1))
+	if err != nil {
+		return err
+	}
+	if _, length := protocol.ParseRecords(body); length == 0 || length < len(body) || length > protocol.MaxAppendBytes {
+		return fmt.Errorf("%w: the body is not up to %d bytes of records", errBadRequest, protocol.MaxAppendBytes)
+	}
+	return s.disk.appendRecords(scope, name, body)
+}
+
+func (s *Server) readJournal(w http.ResponseWriter, r *http.Request, scope string) error {
+	name, err := journalIn(r)
+	if err != nil {
+		return err
+	}
+	cursor, err := strconv.ParseUint(r.URL.Query().Get("cursor"), 10, 63)
+	if err != nil {
+		return fmt.Errorf("%w: the cursor: %w", errBadRequest, err)
+	}
+	page, err := s.disk.readJournal(scope, name, int64(cursor))
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(page)
+}

@@ -1,0 +1,148 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/millrace-dev/millrace/internal/shuffle"
+)
+
+// A dataset's folder holds a table with a slot for each task index, a pack of all its small blocks,
+// and a file for each large one. So a million tiny blocks cost two files and no memory.
+const (
+	slotsFile = "slots"
+	packFile  = "pack"
+	slotBytes = 48
+	// Blocks under packLimit bytes go into the pack.
+	packLimit = 64 << 10
+	// ownFile is the offset of a block that is not in the pack.
+	ownFile = -1
+)
+
+// A slot says where one block is and what it holds.
+type slot struct {
+	index uint32
+	shuffle.Summary
+	offset, length int64
+}
+
+// fileName has the digest in it, so that a reader never opens the successor of the block that it wants.
+func (s slot) fileName() string { return fmt.Sprintf("%d-%016x", s.index, s.Digest) }
+
+func (s slot) encode() []byte {
+	p := make([]byte, 0, slotBytes)
+	for _, n := range []uint64{s.Digest, uint64(s.Bytes), uint64(s.Records), uint64(s.offset), uint64(s.length)} {
+		p = binary.LittleEndian.AppendUint64(p, n)
+	}
+	p = binary.LittleEndian.AppendUint32(p, s.index)
+	return binary.LittleEndian.AppendUint32(p, shuffle.Checksum(p))
+}
+
+// decodeSlot reports false for a slot that is empty or torn.
+func decodeSlot(p []byte) (slot, bool) {
+	word := func(i int) int64 { return int64(binary.LittleEndian.Uint64(p[8*i:])) }
+	return slot{
+		index:   binary.LittleEndian.Uint32(p[40:]),
+		Summary: shuffle.Summary{Digest: uint64(word(0)), Bytes: word(1), Records: word(2)},
+		offset:  word(3), length: word(4),
+	}, shuffle.Checksum(p[:44]) == binary.LittleEndian.Uint32(p[44:])
+}
+
+func writeSlot(dir string, index uint32, encoded []byte) error {
+	return writeAt(filepath.Join(dir, slotsFile), encoded, int64(index)*slotBytes)
+}
+
+func writeAt(name string, p []byte, offset int64) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(p, offset)
+	return errors.Join(err, file.Close())
+}
+
+// A shelf reads the folder of one dataset, and needs no lock to do so. A missing file reads as empty.
+type shelf struct {
+	dir string
+	// The pack stays open, so that its offsets keep their meaning if the dataset is removed and made again.
+	slots, pack *os.File
+	// large is the file of the block that was opened last.
+	large *os.File
+
+	window      []byte
+	windowFirst uint32
+}
+
+func openShelf(dir string) (*shelf, error) {
+	s := &shelf{dir: dir}
+	var slotsErr, packErr error
+	s.slots, slotsErr = openIfPresent(filepath.Join(dir, slotsFile))
+	s.pack, packErr = openIfPresent(filepath.Join(dir, packFile))
+	if err := errors.Join(slotsErr, packErr); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func openIfPresent(name string) (*os.File, error) {
+	file, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return file, err
+}
+
+// slot is quickest when indexes rise. A slot that cannot be read is empty.
+func (s *shelf) slot(index uint32) (slot, bool) {
+	at := (int64(index) - int64(s.windowFirst)) * slotBytes
+	if at < 0 || at+slotBytes > int64(len(s.window)) {
+		if s.window == nil {
+			s.window = make([]byte, 64*slotBytes)
+		}
+		n, _ := s.slots.ReadAt(s.window[:cap(s.window)], int64(index)*slotBytes)
+		s.window, s.windowFirst, at = s.window[:n], index, 0
+		if n < slotBytes {
+			return slot{}, false
+		}
+	}
+	found, ok := decodeSlot(s.window[at:])
+	return found, ok && found.index == index
+}
+
+// bytes returns the bytes of a block, which can be read until the next call.
+func (s *shelf) bytes(at slot) (io.ReaderAt, error) {
+	if at.offset != ownFile {
+		return io.NewSectionReader(s.pack, at.offset, at.length), nil
+	}
+	_ = s.large.Close()
+	var err error
+	s.large, err = openIfPresent(filepath.Join(s.dir, at.fileName()))
+	return s.large, err
+}
+
+// open reads the footer of a block, and checks that it is the one that the slot describes.
+func (s *shelf) open(block *shuffle.Block, at slot) error {
+	bytes, err := s.bytes(at)
+	if err != nil {
+		return err
+	}
+	if err := block.Open(bytes, at.length); err != nil {
+		return err
+	}
+	if block.Summary != at.Summary {
+		return fmt.Errorf("%w: it is not the block that was stored", shuffle.ErrDamaged)
+	}
+	return nil
+}
+
+func (s *shelf) close() {
+	for _, file := range []*os.File{s.slots, s.pack, s.large} {
+		_ = file.Close() // It was only read, and may be nil.
+	}
+}
