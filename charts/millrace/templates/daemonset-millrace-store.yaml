@@ -65,7 +65,7 @@ spec:
           failureThreshold: 6
         readinessProbe:
           httpGet:
-            path: /readyz
+            path: /healthz
             port: health
           periodSeconds: 5
           timeoutSeconds: 5
