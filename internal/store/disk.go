@@ -232,7 +232,7 @@ func (d *disk) dropDamaged(id datasetID, damaged slot, cause error) {
 	defer d.unlock()
 	indexes := roaring.BitmapOf(damaged.index)
 	err := d.dropLocked(id, indexes, func(current slot) bool {
-		if current.length > 0 && current != damaged {
+		if current.length > 0 && !current.samePlace(damaged) {
 			return false
 		}
 		d.log.Warn("Dropping a damaged block", "scope", id.scope, "index", damaged.index, "error", cause)
@@ -247,7 +247,7 @@ func (d *disk) dropDamaged(id datasetID, damaged slot, cause error) {
 // dropLocked frees a large block's space at once, and a small one's along with the last of its dataset.
 func (d *disk) dropLocked(id datasetID, indexes *roaring.Bitmap, confirm func(slot) bool) error {
 	set := d.find(id)
-	if set == nil {
+	if set == nil || !set.held.Intersects(indexes) {
 		return nil
 	}
 	defer d.removeIfEmpty(id)

@@ -25,13 +25,7 @@ type query struct {
 
 	answer  protocol.Answer
 	weights shuffle.Weights
-	parts   []part
-}
-
-// A part is what a fetch sends of one block.
-type part struct {
-	slot
-	extent shuffle.Extent
+	parts   partList
 }
 
 // prepare works out the answer. It calls working once a second while it makes progress.
@@ -84,7 +78,6 @@ func (q *query) prepare(ctx context.Context, operation protocol.Operation, worki
 	for label, bytes := range q.weights {
 		q.answer.Samples = append(q.answer.Samples, protocol.Weight{Label: []byte(label), Bytes: bytes})
 	}
-	q.answer.Parts = len(q.parts)
 	return nil
 }
 
@@ -145,7 +138,8 @@ func (q *query) locate(at slot) error {
 	}
 	if extent.Payload > 0 {
 		q.answer.Bytes += extent.Payload
-		q.parts = append(q.parts, part{at, extent})
+		q.answer.Parts++
+		q.parts.add(part{at, extent})
 	}
 	if q.Item {
 		q.answer.Item, err = q.block.Item()
@@ -159,7 +153,8 @@ func (q *query) send(to io.Writer) error {
 		if err := protocol.WriteAnswer(w, &q.answer); err != nil {
 			return err
 		}
-		for _, p := range q.parts {
+		for len(q.parts) > 0 {
+			p := q.parts.take()
 			header := protocol.PartHeader{Index: p.index, Payload: p.extent.Payload}
 			if _, err := w.Write(header.AppendTo(w.AvailableBuffer())); err != nil {
 				return err

@@ -34,6 +34,11 @@ type slot struct {
 // fileName has the digest in it, so that a reader never opens the successor of the block that it wants.
 func (s slot) fileName() string { return fmt.Sprintf("%d-%016x", s.index, s.Digest) }
 
+// samePlace reports whether two slots of one index lead to the same bytes.
+func (s slot) samePlace(other slot) bool {
+	return s.offset == other.offset && s.length == other.length && (s.offset != ownFile || s.Digest == other.Digest)
+}
+
 func (s slot) encode() []byte {
 	p := make([]byte, 0, slotBytes)
 	for _, n := range []uint64{s.Digest, uint64(s.Bytes), uint64(s.Records), uint64(s.offset), uint64(s.length)} {

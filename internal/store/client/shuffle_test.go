@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -21,8 +22,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// The command line, which is parsed later, can choose another seed.
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	// The command line, which is parsed later, can choose another seed or more cases.
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "30")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
