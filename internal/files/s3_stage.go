@@ -56,12 +56,13 @@ func (t *s3Target) oldObjects(ctx context.Context, most int) ([]string, error) {
 }
 
 func (t *s3Target) prepare(ctx context.Context) error {
-	err := t.bucket.Put(ctx, t.staging+openName, nil)
+	// Credentials that cannot read or delete would otherwise fail the job only once it commits.
+	_, err := t.bucket.Exists(ctx, t.staging+openName)
 	if err == nil {
-		// Credentials that cannot read or delete would otherwise fail the job only once it commits.
-		if err = t.present(ctx); err == nil {
-			err = t.bucket.Delete(ctx, t.staging+"absent")
-		}
+		err = t.remove(ctx, "absent")
+	}
+	if err == nil {
+		err = t.bucket.Put(ctx, t.staging+openName, nil)
 	}
 	if isFatal(err) || errors.Is(err, bucket.ErrNoBucket) {
 		return t.notWritable("%v", err)

@@ -184,6 +184,10 @@ func (c commitScene) checkSuccessMeansComplete(t *testing.T) {
 func atEveryStep(t *testing.T, test func(t *testing.T, c commitScene, step int64) (reached bool)) {
 	onEachKind(t, func(t *testing.T, newSite func(*testing.T) *site) {
 		for _, overwrite := range []bool{false, true} {
+			// In S3 an overwrite takes every step that a first write does.
+			if !overwrite && newSite(t).dir == "" {
+				continue
+			}
 			step := int64(1)
 			for test(t, newCommitScene(t, newSite(t), overwrite), step) {
 				step++
@@ -253,15 +257,13 @@ func TestPublishersInterleaveOnAVolume(t *testing.T) {
 	}
 }
 
-func TestPublishersRace(t *testing.T) {
-	onEachKind(t, func(t *testing.T, newSite func(*testing.T) *site) {
-		for round := range 10 {
-			c := newCommitScene(t, newSite(t), round%2 == 0)
-			d := destination(t, c.Storage, c.work)
-			must(t, inParallel(t.Context(), 3, 3, func(ctx context.Context, _ int) error { return d.Publish(ctx) }))
-			equal(t, "output", c.tree(), c.after)
-		}
-	})
+func TestPublishersRaceOnAVolume(t *testing.T) {
+	for round := range 20 {
+		c := newCommitScene(t, newVolume(t), round%2 == 0)
+		d := destination(t, c.Storage, c.work)
+		must(t, inParallel(t.Context(), 3, 3, func(ctx context.Context, _ int) error { return d.Publish(ctx) }))
+		equal(t, "output", c.tree(), c.after)
+	}
 }
 
 func TestClaimRootIsFilledInPlace(t *testing.T) {

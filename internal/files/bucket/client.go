@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -17,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
 	"golang.org/x/crypto/x509roots/fallback/bundle"
@@ -46,7 +48,6 @@ type Limits struct {
 type Client struct {
 	Limits Limits
 	api    *s3.Client
-	stall  time.Duration
 }
 
 // NewClient configures a client from the AWS_* variables, as the AWS command line does.
@@ -62,7 +63,9 @@ func NewClient() (*Client, error) {
 		return nil, wire.Fatalf(wire.ReasonAccessDenied, "the AWS_* variables are not valid: %v", err)
 	}
 	api := s3.NewFromConfig(cfg, func(o *s3.Options) {
-		o.Credentials = explainedCredentials{cfg.Credentials}
+		if aws.IsCredentialsProvider(cfg.Credentials, (*ec2rolecreds.Provider)(nil)) {
+			o.Credentials = &lastResort{provider: cfg.Credentials}
+		}
 		// Other servers seldom have a host name for each bucket, or know AWS's newer checksums.
 		if o.BaseEndpoint != nil {
 			o.UsePathStyle = true
@@ -78,7 +81,7 @@ func NewClient() (*Client, error) {
 				retry.RetryableErrorCode{Codes: map[string]struct{}{"ConditionalRequestConflict": {}}})
 		})
 	})
-	return &Client{api: api, stall: stallTimeout, Limits: Limits{UploadPart: 8 << 20, CopyPart: 1 << 30}}, nil
+	return &Client{api: api, Limits: Limits{UploadPart: 8 << 20, CopyPart: 1 << 30}}, nil
 }
 
 // useFallbackRoots serves images that have no CA certificates. Importing the package that does this by
@@ -93,14 +96,20 @@ var useFallbackRoots = sync.OnceFunc(func() {
 	x509.SetFallbackRoots(pool)
 })
 
-// explainedCredentials marks the errors of a provider, which the SDK reports only as text.
-type explainedCredentials struct{ aws.CredentialsProvider }
+// lastResort is the node's role, which the SDK turns to when nothing is configured. If that has never
+// worked, the user gave no credentials. Any other provider's failure may pass.
+type lastResort struct {
+	provider aws.CredentialsProvider
+	worked   atomic.Bool
+}
 
-var errNoCredentials = errors.New("found no AWS credentials")
+var errNoCredentials = errors.New("the node has no role")
 
-func (e explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	credentials, err := e.CredentialsProvider.Retrieve(ctx)
-	if err != nil && ctx.Err() == nil {
+func (l *lastResort) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	credentials, err := l.provider.Retrieve(ctx)
+	if err == nil {
+		l.worked.Store(true)
+	} else if !l.worked.Load() && ctx.Err() == nil {
 		// The provider has made its own retries, so the chain of causes is cut to prevent more.
 		err = fmt.Errorf("%w (%s)", errNoCredentials, err.Error())
 	}

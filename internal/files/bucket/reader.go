@@ -46,7 +46,7 @@ func (r *reader) Read(p []byte) (int, error) {
 			}
 		}
 		// The clock runs only while the caller waits, so a slow command is no stall.
-		watchdog := time.AfterFunc(r.bucket.stall, r.hangUp)
+		watchdog := time.AfterFunc(stallTimeout, r.hangUp)
 		n, err := io.ReadAtLeast(r.body, p[:min(int64(len(p)), r.end-r.offset)], 1)
 		watchdog.Stop()
 		if r.offset += int64(n); err != nil || r.offset == r.end {
@@ -76,7 +76,7 @@ func (r *reader) request() error {
 	if err != nil {
 		hangUp()
 		if err = r.bucket.explain("read", r.object.Key, err); errors.Is(err, io.EOF) {
-			err = errors.New(err.Error())
+			err = errors.New(err.Error()) // A dropped connection is not the object's end.
 		}
 		return err
 	}

@@ -79,7 +79,7 @@ const (
 // readRecord leaves the next record in c.record. Blank lines are no records.
 func (c *csvReader) readRecord() error {
 	c.record = c.record[:0]
-	state, fieldLine := atStart, c.line
+	state, fieldLine, fieldStart := atStart, c.line, 0
 	for {
 		before := len(c.record)
 		token, err := c.nextToken()
@@ -101,8 +101,9 @@ func (c *csvReader) readRecord() error {
 		case atEnd && state == quoted:
 			return fmt.Errorf("line %d: a quote is never closed", fieldLine)
 		case token == "" && !atEnd:
-		case token == `"` && state == atStart:
-			state, fieldLine = quoted, c.line
+		case token == `"` && state <= unquoted && len(bytes.TrimRight(c.record[fieldStart:], " ")) == 0:
+			// People who type CSV put a space between the delimiter and the quote.
+			state, fieldLine, c.record = quoted, c.line, c.record[:fieldStart]
 		case token == `"` && state == quoted:
 			state = afterQuotes
 		case token == `"` && state == afterQuotes:
@@ -111,6 +112,7 @@ func (c *csvReader) readRecord() error {
 			c.appendEscaped(token)
 		case token == c.delimiter:
 			state, c.record = atStart, append(c.record, '\t')
+			fieldStart = len(c.record)
 		case atEnd || token == "\n" || token == "\r":
 			if token == "\r" {
 				c.line++

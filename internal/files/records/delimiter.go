@@ -39,27 +39,32 @@ func likelierDelimiter(sample []byte) string {
 }
 
 // tallies leaves out records with no delimiter at all, such as titles and blank lines.
+// If those are the majority, the file has one column and there is nothing to tally.
 func tallies(sample []byte) []tally {
 	var records []tally
 	var current tally
-	inQuotes := false
-	for _, b := range sample {
+	inQuotes, blank, plain := false, true, 0
+	for i := 0; i <= len(sample) && len(records)+plain < sampledRecords; i++ {
+		b := byte('\n')
+		if i < len(sample) {
+			b = sample[i]
+		}
 		d := strings.IndexByte(delimiters, b)
+		ends := !inQuotes && (b == '\n' || b == '\r')
 		switch {
 		case b == '"':
 			inQuotes = !inQuotes
-		case inQuotes:
-		case d >= 0:
+		case d >= 0 && !inQuotes:
 			current[d]++
-		case (b == '\n' || b == '\r') && current != tally{}:
-			if records = append(records, current); len(records) == sampledRecords {
-				return records
-			}
-			current = tally{}
+		case ends && current != tally{}:
+			records, current = append(records, current), tally{}
+		case ends && !blank:
+			plain++
 		}
+		blank = ends
 	}
-	if len(records) == 0 && current != (tally{}) {
-		records = append(records, current)
+	if plain > len(records) {
+		return nil
 	}
 	return records
 }

@@ -38,6 +38,8 @@ type Server struct {
 	process *os.Process
 	exited  chan struct{}
 	dir     string
+	// sockets are those that SeaweedFS opens outside its folder.
+	sockets []string
 	buckets atomic.Int32
 }
 
@@ -102,6 +104,9 @@ func (s *Server) spawn(weed string) error {
 	}
 	for i, flag := range flags {
 		args = append(args, fmt.Sprintf("-%s=%d", flag, ports[i]))
+		if service, ok := strings.CutSuffix(flag, ".port.grpc"); ok {
+			s.sockets = append(s.sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[i]))
+		}
 	}
 	s.URL = fmt.Sprintf("http://127.0.0.1:%d", ports[0])
 	s.api = s3.New(s3.Options{
@@ -146,12 +151,13 @@ func (s *Server) awaitReady() error {
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 	once := func(o *s3.Options) { o.Retryer = aws.NopRetryer{} }
-	name := aws.String("ready")
+	name := aws.String(bucketName(1))
 	for {
 		_, _ = s.api.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: name}, once) // The write tells whether it worked.
 		_, err := s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: name, Key: name, Body: strings.NewReader("yes")}, once)
 		if err == nil {
-			return nil
+			_, err = s.api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: name, Key: name})
+			return err
 		}
 		select {
 		case <-s.exited:
@@ -169,7 +175,9 @@ func (s *Server) Stop() {
 		_ = s.process.Kill() // It may have exited already.
 		<-s.exited
 	}
-	_ = os.RemoveAll(s.dir)
+	for _, path := range append(s.sockets, s.dir) {
+		_ = os.RemoveAll(path)
+	}
 }
 
 // Env returns the AWS_* variables that lead a client to this server and nowhere else, as NAME=value.
