@@ -22,24 +22,52 @@ func (a *attempt) run(ctx context.Context) (*wire.Block, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	steps := a.work.GetSteps()
-	for _, step := range steps {
-		// A step with no command has no process to time, so its limit is on the whole task.
-		if limit := pipeline.Timeout(step); limit > 0 && !pipeline.Runs(step) {
-			defer time.AfterFunc(limit, func() { cancel(pipeline.TimeoutFailure(step)) }).Stop()
-		}
-	}
-	block, err := a.runSteps(ctx, steps)
+	inputPassed, stop := timePassThrough(steps, cancel)
+	defer stop()
+	block, err := a.runSteps(ctx, steps, inputPassed)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	return block, nil
 }
 
-func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step) (*wire.Block, error) {
+// timePassThrough keeps the timeouts of steps that have no process to time. Those before the first
+// command end when the input has passed, and the others with the task.
+func timePassThrough(steps []*wire.Step, fail context.CancelCauseFunc) (inputPassed, stop func()) {
+	firstCommand := slices.IndexFunc(steps, pipeline.Runs)
+	var timers []*time.Timer
+	leading := 0
+	for i, step := range steps {
+		if limit := pipeline.Timeout(step); limit > 0 && !pipeline.Runs(step) {
+			timers = append(timers, time.AfterFunc(limit, func() { fail(pipeline.TimeoutFailure(step)) }))
+			if i < firstCommand {
+				leading++
+			}
+		}
+	}
+	stopper := func(timers []*time.Timer) func() {
+		return func() {
+			for _, timer := range timers {
+				timer.Stop()
+			}
+		}
+	}
+	return stopper(timers[:leading]), stopper(timers)
+}
+
+func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step, inputPassed func()) (*wire.Block, error) {
 	in := &input{}
 	defer func() { _ = in.close() }()
 	if err := a.openInput(ctx, in); err != nil {
 		return nil, err
+	}
+	if source := in.source; source == nil {
+		inputPassed()
+	} else {
+		in.source = func(ctx context.Context, w io.Writer) error {
+			defer inputPassed()
+			return source(ctx, w)
+		}
 	}
 	last := steps[len(steps)-1]
 	out, err := a.openOutput(ctx, last, in.item)

@@ -123,8 +123,7 @@ func TestPathsCanBeOpenedWhereverClaimsAreMounted(t *testing.T) {
 func TestInputThatChangesUnderATaskFailsIt(t *testing.T) {
 	p := newPod(t)
 	p.write("in", "text\n")
-	work := &wire.Work{Read: &wire.Read{Paths: []string{"pvc://data/in"}, SplitSize: 100}, Steps: script("s", "read x; echo more >>$DIR/in")}
-	work.Read.Format = wire.Read_FORMAT_PATHS
+	work := &wire.Work{Read: &wire.Read{Paths: []string{"pvc://data/in"}, Format: wire.Read_FORMAT_PATHS}, Steps: script("s", "echo more >>$DIR/in")}
 	task := p.survey(work)[0]
 	p.Expect(p.fail(p.define(work), task).GetReason()).To(Equal(wire.ReasonInputChanged))
 }
@@ -145,10 +144,17 @@ func TestACommandMayLeaveALargeInputUnread(t *testing.T) {
 	p.Expect(p.output(&wire.Work{Inputs: []*wire.Input{parent}, Steps: script("s", "head -n 1")}, childOf(parent))).To(Equal("1\n"))
 }
 
+func TestAStepWithNoCommandIsTimedUntilItsInputHasPassed(t *testing.T) {
+	p := newPod(t)
+	work := p.define(&wire.Work{Steps: []*wire.Step{{Name: "pass", TimeoutMillis: 1000}, {Name: "slow", Script: "sleep 1.5"}}})
+	p.succeed(work, &wire.Task{Item: new("fits in a pipe")})
+	p.Expect(p.fail(work, &wire.Task{Item: new(strings.Repeat("x", 1<<20))})).To(failedWith(wire.Failure_CLASS_FAILED, "pass", "timeout of 1s"))
+}
+
 func TestAFailedAttemptStoresNothing(t *testing.T) {
 	p := newPod(t)
 	work := &wire.Work{Layouts: []*wire.Shuffle{{}}, Steps: script("s", "echo $MILLRACE_ATTEMPT; [ $MILLRACE_ATTEMPT = 2 ]")}
-	p.fail(p.define(work), &wire.Task{})
+	p.Expect(p.fail(p.define(work), &wire.Task{}).GetReason()).To(Equal(wire.ReasonCommandFailed))
 	p.Expect(p.output(work, &wire.Task{Attempt: 2})).To(Equal("2\n"))
 }
 
@@ -193,7 +199,7 @@ func TestNoTaskSucceedsOnABroadcastThatAnotherChanged(t *testing.T) {
 
 	p.launch(p.define(&wire.Work{Inputs: inputs, Steps: script("reader", gated)}), &wire.Task{})
 	p.Eventually(p.path("starts")).Should(BeAnExistingFile())
-	p.fail(p.define(&wire.Work{Inputs: inputs, Steps: script("s", spoil)}), &wire.Task{})
+	p.Expect(p.fail(p.define(&wire.Work{Inputs: inputs, Steps: script("s", spoil)}), &wire.Task{}).GetMessage()).To(ContainSubstring("copy a broadcast"))
 	p.write("go", "")
 	p.Expect(p.result().GetFailure()).To(failedWith(wire.Failure_CLASS_FAILED, "reader", "copy a broadcast"))
 }

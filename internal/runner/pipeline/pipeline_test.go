@@ -186,7 +186,7 @@ func TestNoCommandSeesTheEndOfInputThatFailed(t *testing.T) {
 	})
 	t.Run("a feeder's", func(t *testing.T) {
 		r := newRig(t)
-		r.failure(scripts("echo x; until [ -e $DIR/reading ]; do sleep 0.01; done; exit 1", reader)...)
+		r.Expect(r.failure(scripts("echo x; until [ -e $DIR/reading ]; do sleep 0.01; done; exit 1", reader)...).GetStep()).To(Equal("a"))
 		r.Expect(r.path("ended")).NotTo(BeAnExistingFile())
 	})
 }
