@@ -17,18 +17,12 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func bucketName(n int32) string { return fmt.Sprintf("bucket-%d", n) }
-
-// Bucket returns the name of a new, empty bucket. The first is the one that proved the server ready:
-// a young server can take many seconds to make another writable.
+// Bucket creates an empty bucket and returns its name.
 func (s *Server) Bucket(t testing.TB) string {
 	t.Helper()
-	n := s.buckets.Add(1)
-	name := bucketName(n)
-	if n > 1 {
-		_, err := s.api.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
-		must(t, err)
-	}
+	name := fmt.Sprintf("bucket-%d", s.buckets.Add(1))
+	_, err := s.api.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &name})
+	must(t, err)
 	return name
 }
 

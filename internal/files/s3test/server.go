@@ -151,12 +151,13 @@ func (s *Server) awaitReady() error {
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
 	once := func(o *s3.Options) { o.Retryer = aws.NopRetryer{} }
-	name := aws.String(bucketName(1))
+	name := aws.String("ready")
 	for {
 		_, _ = s.api.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: name}, once) // The write tells whether it worked.
 		_, err := s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: name, Key: name, Body: strings.NewReader("yes")}, once)
 		if err == nil {
-			_, err = s.api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: name, Key: name})
+			// After its first write the server warms up for about 13 s, and holds the next one until then.
+			_, err = s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: name, Key: name, Body: strings.NewReader("warm")})
 			return err
 		}
 		select {
