@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/jobfile"
+)
+
+const fieldOwner = client.FieldOwner("millrace")
+
+// apply applies what the Jobs may need, then the Jobs, and returns these as the server has them.
+func (r *run) apply(ctx context.Context, c client.Client, namespace string, documents []jobfile.Document) ([]*v1alpha1.Job, error) {
+	c = client.WithFieldValidation(c, metav1.FieldValidationStrict)
+	for _, document := range documents {
+		document.Object.SetNamespace(cmp.Or(document.Object.GetNamespace(), namespace))
+		if document.Job == nil {
+			if err := applyObject(ctx, c, document.Object); err != nil {
+				return nil, err
+			}
+		}
+	}
+	var jobs []*v1alpha1.Job
+	for _, document := range documents {
+		if document.Job == nil {
+			continue
+		}
+		object := document.Object
+		if err := r.makeWay(ctx, c, client.ObjectKeyFromObject(object)); err != nil {
+			return nil, explain(object, err)
+		}
+		if err := applyObject(ctx, c, object); err != nil {
+			return nil, err
+		}
+		job := &v1alpha1.Job{}
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, job); err != nil {
+			return nil, err
+		}
+		if job.Status.Phase.Finished() {
+			r.notef("job %s has already finished; --replace runs it again", job.Name)
+		}
+		jobs = append(jobs, job)
+	}
+	return jobs, nil
+}
+
+// makeWay deletes the Job of this name if it is to be replaced, and waits for one that is being deleted.
+func (r *run) makeWay(ctx context.Context, c client.Client, key client.ObjectKey) error {
+	if key.Name == "" {
+		return nil
+	}
+	announced := false
+	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		var old v1alpha1.Job
+		switch err := c.Get(ctx, key, &old); {
+		case err != nil:
+			return true, client.IgnoreNotFound(err)
+		case old.DeletionTimestamp == nil && r.replace:
+			return false, client.IgnoreNotFound(c.Delete(ctx, &old))
+		case old.DeletionTimestamp != nil && !announced:
+			announced = true
+			r.notef("waiting for the earlier job %s to be deleted", key.Name)
+		}
+		return old.DeletionTimestamp == nil, nil
+	})
+}
+
+func applyObject(ctx context.Context, c client.Client, object *unstructured.Unstructured) error {
+	if object.GetName() == "" {
+		return explain(object, c.Create(ctx, object, fieldOwner))
+	}
+	return explain(object, c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), fieldOwner, client.ForceOwnership))
+}
+
+// explain adds the remedy to the errors that newcomers meet.
+func explain(object *unstructured.Unstructured, err error) error {
+	ours := object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
+	switch {
+	case err == nil:
+		return nil
+	case ours && meta.IsNoMatchError(err):
+		return fmt.Errorf("the cluster does not have Millrace installed (--local needs no cluster): %w", err)
+	case ours && apierrors.IsInvalid(err):
+		// The file has been checked, so the fault is a difference from the object that exists.
+		return invalid(fmt.Errorf("%w\n--replace deletes the existing Job first", err))
+	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+		return invalid(err)
+	}
+	return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
+}

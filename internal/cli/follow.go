@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+const (
+	// refreshInterval is about how often the operator writes a Stage's status.
+	refreshInterval = time.Second
+	// maxRefusals allows for an API server that is starting, and does not know the roles yet.
+	maxRefusals = 4
+)
+
+// follow keeps job current, and on display, until it has finished or is gone. It outlasts an outage of the API.
+func follow(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, display *progress) error {
+	for refusals := 0; ; {
+		over, err := watchJob(ctx, c, job, display)
+		if over {
+			return nil
+		}
+		if !apierrors.IsForbidden(err) && !apierrors.IsUnauthorized(err) {
+			refusals = 0
+		} else if refusals++; refusals == maxRefusals {
+			return err
+		}
+		if err != nil && ctx.Err() == nil {
+			display.showOutage(job, err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(refreshInterval):
+		}
+	}
+}
+
+// watchJob follows a job for as long as one watch lasts. It takes a watch to see the verdict of a
+// Job that is deleted as soon as it has one.
+func watchJob(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, display *progress) (over bool, err error) {
+	var found v1alpha1.JobList
+	in, named := client.InNamespace(job.Namespace), client.MatchingFields{"metadata.name": job.Name}
+	if err := c.List(ctx, &found, in, named); err != nil {
+		return false, err
+	}
+	if len(found.Items) == 0 || found.Items[0].UID != job.UID {
+		return true, nil
+	}
+	*job = found.Items[0]
+	changes, err := c.Watch(ctx, &v1alpha1.JobList{}, in, named, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: found.ResourceVersion}})
+	if err != nil {
+		return false, err
+	}
+	defer changes.Stop()
+
+	refresh := time.NewTicker(refreshInterval)
+	defer refresh.Stop()
+	for gone := false; ; {
+		over := gone || job.Status.Phase.Finished()
+		stages, err := listStages(ctx, c, job)
+		if err != nil && !over {
+			return false, err
+		}
+		display.show(job, stages)
+		if over {
+			return true, nil
+		}
+		select {
+		case <-refresh.C:
+		case change := <-changes.ResultChan():
+			current, ok := change.Object.(*v1alpha1.Job)
+			if !ok {
+				return false, nil
+			}
+			*job, gone = *current, change.Type == watch.Deleted
+		}
+	}
+}
+
+// listStages returns a Job's Stages in order.
+func listStages(ctx context.Context, c client.Reader, job *v1alpha1.Job) ([]v1alpha1.Stage, error) {
+	var stages v1alpha1.StageList
+	err := c.List(ctx, &stages, client.InNamespace(job.Namespace), client.MatchingLabels{v1alpha1.JobUIDLabel: string(job.UID)})
+	slices.SortFunc(stages.Items, func(a, b v1alpha1.Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
+	return stages.Items, err
+}

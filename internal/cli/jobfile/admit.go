@@ -1,0 +1,119 @@
+package jobfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/defaulting"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
+	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	metavalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/config"
+)
+
+// admit checks an object of Millrace's group against its CRD. If it is a Job, it returns it with its defaults.
+func admit(ctx context.Context, written *unstructured.Unstructured) (*v1alpha1.Job, error) {
+	kind := written.GroupVersionKind()
+	if kind.Group != v1alpha1.GroupVersion.Group {
+		return nil, nil
+	}
+	if kind.GroupVersion() != v1alpha1.GroupVersion {
+		return nil, fmt.Errorf("apiVersion must be %s", v1alpha1.GroupVersion)
+	}
+	props, err := schemaOf(kind.Kind)
+	if err != nil {
+		return nil, err
+	}
+	// The server sets these, but they may be in a manifest that was saved from it.
+	unstructured.RemoveNestedField(written.Object, "status")
+	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(written.Object, "metadata", name)
+	}
+
+	object := written.DeepCopy()
+	if object.GetName() == "" && object.GetGenerateName() != "" {
+		object.SetName(object.GetGenerateName() + "xxxxx")
+	}
+	if err := validate(ctx, object, props); err != nil || kind.Kind != "Job" {
+		return nil, err
+	}
+	job := &v1alpha1.Job{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, job); err != nil {
+		return nil, err
+	}
+	job.Name = written.GetName()
+	return job, nil
+}
+
+func schemaOf(kind string) (*apiextensions.JSONSchemaProps, error) {
+	crds, err := config.CRDs()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Spec.Names.Kind == kind })
+	if i < 0 {
+		return nil, fmt.Errorf("%s has no such kind", v1alpha1.GroupVersion)
+	}
+	props := &apiextensions.JSONSchemaProps{}
+	versioned := crds[i].Spec.Versions[0].Schema.OpenAPIV3Schema
+	return props, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(versioned, props, nil)
+}
+
+// validate takes the API server's steps in its order, and leaves the defaults in the object.
+func validate(ctx context.Context, object *unstructured.Unstructured, props *apiextensions.JSONSchemaProps) error {
+	structural, err := schema.NewStructural(props)
+	if err != nil {
+		return err
+	}
+	validator, _, err := validation.NewSchemaValidator(props)
+	if err != nil {
+		return err
+	}
+
+	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	if err != nil {
+		return fmt.Errorf("metadata: %w", err)
+	}
+	if meta == nil {
+		return errors.New("metadata.name is required")
+	}
+	unknown = append(unknown, pruning.PruneWithOptions(object.Object, structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	if len(unknown) > 0 {
+		var errs []error
+		for _, path := range unknown {
+			errs = append(errs, fmt.Errorf("unknown field %q", path))
+		}
+		return errors.Join(errs...)
+	}
+	defaulting.PruneNonNullableNullsWithoutDefaults(object.Object, structural)
+	defaulting.Default(object.Object, structural)
+
+	faults := slices.Concat(
+		metavalidation.ValidateObjectMeta(meta, meta.Namespace != "", metavalidation.NameIsDNSSubdomain, field.NewPath("metadata")),
+		validation.ValidateCustomResource(nil, object.Object, validator),
+		listtype.ValidateListSetsAndMaps(nil, structural, object.Object))
+	// Rules take the schema for granted.
+	if len(faults) == 0 {
+		faults, _ = cel.NewValidator(structural, true, celconfig.PerCallLimit).
+			Validate(ctx, nil, structural, object.Object, nil, celconfig.RuntimeCELCostBudget)
+	}
+	var errs []error
+	for _, fault := range faults {
+		errs = append(errs, fault)
+	}
+	return errors.Join(errs...)
+}

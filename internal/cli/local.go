@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/go-logr/logr/funcr"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/millrace-dev/millrace/internal/local"
+)
+
+// RunnerArgument, as the first argument, makes the program a local pod's runner.
+const RunnerArgument = "runner"
+
+// localFlags describe a local cluster, for `local` and `run --local`.
+type localFlags struct {
+	set        *pflag.FlagSet
+	claims     []string
+	nodes      int
+	storeQuota resource.QuantityValue
+	logs       bool
+	verbose    bool
+}
+
+func addLocalFlags(cmd *cobra.Command) *localFlags {
+	f := &localFlags{set: pflag.NewFlagSet("local", pflag.ContinueOnError)}
+	f.storeQuota.Quantity = *resource.NewQuantity(local.DefaultStoreQuota, resource.BinarySI)
+	f.set.StringArrayVar(&f.claims, "claim", nil, "Make a folder the claim pvc://NAME of the local cluster, as `NAME=DIR`; repeatable")
+	f.set.IntVar(&f.nodes, "nodes", local.DefaultNodes, "How many nodes the local cluster has")
+	f.set.Var(&f.storeQuota, "store-quota", "How much shuffle data each local node may keep, in the temporary folder")
+	f.set.BoolVar(&f.logs, "logs", false, "Print what local task pods print, on standard error")
+	f.set.BoolVar(&f.verbose, "verbose", false, "Print the logs of the local operator, stores and nodes, on standard error")
+	cmd.Flags().AddFlagSet(f.set)
+	return f
+}
+
+// given returns the name of one of the flags that the user has set, if any.
+func (f *localFlags) given() (name string) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			name = flag.Name
+		}
+	})
+	return name
+}
+
+func (a *app) localOptions(f *localFlags) (local.Options, error) {
+	options := local.Options{
+		Nodes:      f.nodes,
+		StoreQuota: f.storeQuota.Value(),
+		Claims:     map[string]string{},
+		Announce:   func(message string) { a.notef("%s", message) },
+	}
+	if options.Nodes < 1 || options.Nodes > 100 {
+		return options, invalid(errors.New("--nodes must be from 1 to 100"))
+	}
+	if options.StoreQuota < 1 {
+		return options, invalid(errors.New("--store-quota must be positive"))
+	}
+	for _, claim := range f.claims {
+		name, dir, _ := strings.Cut(claim, "=")
+		if dir == "" || len(validation.IsDNS1123Subdomain(name)) > 0 {
+			return options, invalid(fmt.Errorf("--claim %s: must be NAME=DIR, with a lower-case name", claim))
+		}
+		if _, twice := options.Claims[name]; twice {
+			return options, invalid(fmt.Errorf("--claim %s: that name is given twice", claim))
+		}
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return options, invalid(fmt.Errorf("--claim %s: there is no such folder", claim))
+		}
+		options.Claims[name] = dir
+	}
+	if f.logs {
+		options.PodOutput = a.ErrOut
+	}
+	if f.verbose {
+		options.Log = funcr.New(func(name, line string) { a.notef("%s %s", name, line) }, funcr.Options{LogTimestamp: true})
+	}
+	self, err := os.Executable()
+	options.Runner = []string{self, RunnerArgument}
+	return options, err
+}
+
+// withLocalCluster calls use while a cluster runs. Its context also ends if the cluster breaks.
+func withLocalCluster(ctx context.Context, options local.Options, use func(context.Context, *local.Cluster) error) error {
+	cluster, err := local.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	broken := make(chan error, 1)
+	go func() {
+		defer close(broken)
+		select {
+		case err := <-cluster.Failed():
+			broken <- err
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	err = use(ctx, cluster)
+	cancel()
+	if cause := <-broken; cause != nil {
+		err = cause
+	}
+	return errors.Join(err, cluster.Stop())
+}
+
+func (a *app) localCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "local",
+		Short: "Run a cluster on this machine until Ctrl-C",
+		Long: `Starts a Kubernetes control plane, the operator, stores and stand-in nodes on loopback, and prints
+the line that points kubectl and millrace at them. Your own kubeconfig is neither read nor changed.
+
+Commands run as your own processes, with the programs on your PATH: images, sidecars, limits and
+volumes other than claims are ignored. Ctrl-C removes everything but what jobs have published.`,
+		Example: "  millrace local --claim data=./data",
+		Args:    cobra.NoArgs,
+	}
+	flags := addLocalFlags(cmd)
+	format := addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options, err := a.localOptions(flags)
+		if err != nil {
+			return err
+		}
+		return withLocalCluster(cmd.Context(), options, func(ctx context.Context, cluster *local.Cluster) (err error) {
+			a.notef("The cluster is up until Ctrl-C. Pods' logs are in %s.", cluster.LogDir())
+			if format.value == formatJSON {
+				err = writeJSON(a.Out, map[string]string{"kubeconfig": cluster.Kubeconfig(), "logs": cluster.LogDir()})
+			} else {
+				_, err = fmt.Fprintf(a.Out, "export KUBECONFIG='%s'\n", strings.ReplaceAll(cluster.Kubeconfig(), "'", `'\''`))
+			}
+			if err == nil {
+				<-ctx.Done()
+			}
+			return err
+		})
+	}
+	return cmd
+}

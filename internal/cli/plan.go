@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/jobfile"
+	"github.com/millrace-dev/millrace/pkg/planner"
+)
+
+// plan is a Job and its stages.
+type plan struct {
+	Name   string               `json:"job"`
+	Stages []v1alpha1.StageSpec `json:"stages"`
+	job    *v1alpha1.Job
+}
+
+func (a *app) planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan FILE",
+		Short: "Check a job file and show its stages, with no cluster",
+		Long:  `Checks every Job in FILE ("-" for standard input) as the cluster would, and shows the stages that it would run as.`,
+		Example: `  millrace plan wordcount.yaml
+  millrace plan -o mermaid wordcount.yaml`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeJobFile,
+	}
+	format := addOutputFlag(cmd, formatMermaid)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		_, plans, err := a.load(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		var texts []string
+		for _, p := range plans {
+			switch format.value {
+			case formatJSON:
+				if err := writeJSON(a.Out, p); err != nil {
+					return err
+				}
+			case formatMermaid:
+				texts = append(texts, p.mermaid())
+			default:
+				texts = append(texts, p.table())
+			}
+		}
+		_, err = io.WriteString(a.Out, strings.Join(texts, "\n"))
+		return err
+	}
+	return cmd
+}
+
+var completeJobFile = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
+
+// load reads a file, or standard input, and plans its Jobs.
+func (a *app) load(ctx context.Context, path string) ([]jobfile.Document, []plan, error) {
+	in := a.In
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, nil, invalid(err)
+		}
+		defer func() { _ = file.Close() }()
+		in = file
+	}
+	documents, err := jobfile.Read(ctx, in)
+	if err != nil {
+		return nil, nil, invalid(fmt.Errorf("%s: %w", path, err))
+	}
+	var plans []plan
+	for _, document := range documents {
+		if job := document.Job; job != nil {
+			p := plan{Name: cmp.Or(job.Name, job.GenerateName), job: job}
+			if p.Stages, err = planner.Plan(job); err != nil {
+				return nil, nil, invalid(fmt.Errorf("%s: Job %q: %w", path, p.Name, err))
+			}
+			plans = append(plans, p)
+		}
+	}
+	return documents, plans, nil
+}
+
+func (p plan) table() string {
+	var text bytes.Buffer
+	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	_, _ = fmt.Fprintln(table, "STAGE\tTYPE\tSTEPS\tINPUT\tOUTPUT")
+	for _, stage := range p.Stages {
+		inputs := p.sources(stage)
+		for _, edge := range p.edges(stage) {
+			inputs = append(inputs, fmt.Sprintf("%s %s-%d", edge.label, p.Name, edge.parent))
+		}
+		_, _ = fmt.Fprintf(table, "%s-%d\t%s\t%s\t%s\t%s\n", p.Name, stage.ID, stage.Type, stage.Pipeline,
+			oneLine(strings.Join(inputs, ", ")), oneLine(strings.Join(p.sinks(stage), ", ")))
+	}
+	_ = table.Flush() // A buffer takes every write.
+	return text.String()
+}
+
+func (p plan) mermaid() string {
+	// Mermaid reads these even inside quotes.
+	quote := strings.NewReplacer(`#`, "#35;", `"`, "#34;", `<`, "#60;", `>`, "#62;", `&`, "#38;", "`", "#96;", `%`, "#37;", `*`, "#42;")
+	lines := []string{"flowchart LR"}
+	addf := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
+	for _, stage := range p.Stages {
+		addf(`s%d["%d: %s"]`, stage.ID, stage.ID, quote.Replace(stage.Pipeline))
+		for _, source := range p.sources(stage) {
+			addf(`in%d[/"%s"/] --> s%[1]d`, stage.ID, quote.Replace(oneLine(source)))
+		}
+		for _, edge := range p.edges(stage) {
+			addf(`s%d -->|"%s"| s%d`, edge.parent, edge.label, stage.ID)
+		}
+		for i, sink := range p.sinks(stage) {
+			if sink != sinkBlocks {
+				addf(`s%d --> out%[1]d_%d[/"%s"/]`, stage.ID, i, quote.Replace(oneLine(sink)))
+			}
+		}
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func (p plan) step(name v1alpha1.StepName) *v1alpha1.Step {
+	steps := p.job.Spec.Steps
+	return &steps[slices.IndexFunc(steps, func(step v1alpha1.Step) bool { return step.Name == name })]
+}
+
+// sources describes the input that comes from no other stage.
+func (p plan) sources(stage v1alpha1.StageSpec) []string {
+	switch first := p.step(stage.Steps[0]); {
+	case stage.Relay:
+	case first.Count != nil:
+		return []string{fmt.Sprintf("count %d", *first.Count)}
+	case first.Items != nil:
+		return []string{fmt.Sprintf("items %d", len(first.Items))}
+	case first.Read != nil && len(first.Read.Paths) > 1:
+		return []string{fmt.Sprintf("read %s and %d more", first.Read.Paths[0], len(first.Read.Paths)-1)}
+	case first.Read != nil:
+		return []string{"read " + first.Read.Paths[0]}
+	}
+	return nil
+}
+
+type edge struct {
+	parent int32
+	label  string
+}
+
+func (p plan) edges(stage v1alpha1.StageSpec) (edges []edge) {
+	for _, input := range stage.Inputs {
+		label := strings.ToLower(string(input.Role))
+		if shuffle := p.Stages[input.Stage].Layouts[input.Layout].Shuffle; shuffle != nil {
+			label = string(shuffle.By) + " " + label
+		}
+		edges = append(edges, edge{input.Stage, label})
+	}
+	for _, parent := range stage.After {
+		edges = append(edges, edge{parent, "after"})
+	}
+	return edges
+}
+
+const sinkBlocks = "blocks"
+
+// sinks describes where the output goes.
+func (p plan) sinks(stage v1alpha1.StageSpec) (sinks []string) {
+	last := p.step(stage.Steps[len(stage.Steps)-1])
+	if stage.Writes {
+		sinks = append(sinks, "write "+last.Write.Path)
+	}
+	if stage.Type == v1alpha1.StageShuffleMap {
+		sinks = append(sinks, sinkBlocks)
+	}
+	if last.Collect && !stage.Relay {
+		sinks = append(sinks, "collect")
+	}
+	if last.Cache != nil && !stage.Relay {
+		sinks = append(sinks, "cache")
+	}
+	if len(sinks) == 0 {
+		return []string{"log"}
+	}
+	return sinks
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(printable(text)), " ") }

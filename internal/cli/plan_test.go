@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	. "github.com/onsi/gomega"
+)
+
+const forkedJob = jobHeader + `  - {name: a, read: {paths: ['pvc://d/"<b>"*']}, command: [cat]}
+  - {name: b, from: [a], command: [cat]}
+  - {name: c, from: [b], shuffle: {}, collect: true, write: {path: "pvc://e/out"}}
+  - {name: d, count: 2, after: [c], broadcast: [b], command: [cat]}
+`
+
+func TestPlanText(t *testing.T) {
+	for format, want := range map[string]string{
+		"text": `STAGE   TYPE         STEPS      INPUT                               OUTPUT
+j-0     ShuffleMap   a,b        read pvc://d/"<b>"*                 blocks
+j-1     ShuffleMap   c          Hash from j-0                       blocks, collect
+j-2     Result       c(write)   from j-1                            write pvc://e/out
+j-3     Result       d          count 2, broadcast j-0, after j-1   log
+`,
+		"mermaid": `flowchart LR
+  s0["0: a,b"]
+  in0[/"read pvc://d/#34;#60;b#62;#34;#42;"/] --> s0
+  s1["1: c"]
+  s0 -->|"Hash from"| s1
+  s1 --> out1_1[/"collect"/]
+  s2["2: c(write)"]
+  s1 -->|"from"| s2
+  s2 --> out2_0[/"write pvc://e/out"/]
+  s3["3: d"]
+  in3[/"count 2"/] --> s3
+  s0 -->|"broadcast"| s3
+  s1 -->|"after"| s3
+  s3 --> out3_0[/"log"/]
+`,
+	} {
+		_, got, stderr := execute(t, forkedJob, "millrace plan - -o "+format)
+		if diff := cmp.Diff(want, got+stderr); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", format, diff)
+		}
+	}
+}
+
+func TestPlanJSON(t *testing.T) {
+	g := NewWithT(t)
+	_, stdout, _ := execute(t, forkedJob, "millrace plan - -o json")
+	var got plan
+	g.Expect(json.Unmarshal([]byte(stdout), &got)).To(Succeed())
+	g.Expect(got.Name).To(Equal("j"))
+	g.Expect(got.Stages).To(HaveLen(4))
+	g.Expect(got.Stages[2].Claims).To(Equal([]string{"e"}))
+}

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+const barWidth = 24
+
+// row is one line of progress: a Job's or a Stage's.
+type row struct {
+	name, steps string
+	phase       v1alpha1.Phase
+	done, total int32
+	note        string
+}
+
+// progress shows jobs as bars that are redrawn on a terminal, and elsewhere as a line for each change.
+type progress struct {
+	out io.Writer
+	// size is nil unless bars are drawn.
+	size func() (width, height int)
+
+	mu    sync.Mutex
+	order []types.UID
+	// rows holds each Job's stages, and then the Job's own row.
+	rows  map[types.UID][]row
+	drawn int
+}
+
+func newProgress(out io.Writer, mayRedraw bool) *progress {
+	p := &progress{out: out, rows: map[types.UID][]row{}}
+	if file, ok := out.(*os.File); ok && mayRedraw && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		p.size = func() (int, int) {
+			width, height, _ := term.GetSize(int(file.Fd()))
+			return cmp.Or(width, 80), cmp.Or(height, 24)
+		}
+	}
+	return p
+}
+
+func (p *progress) show(job *v1alpha1.Job, stages []v1alpha1.Stage) {
+	var rows []row
+	for _, stage := range stages {
+		status := stage.Status
+		r := row{name: stage.Name, steps: stage.Spec.Pipeline, phase: cmp.Or(status.Phase, v1alpha1.PhasePending), done: status.Succeeded, total: status.Tasks}
+		if status.Attempts > 1 {
+			r.note = fmt.Sprintf("attempt %d", status.Attempts)
+		}
+		rows = append(rows, r)
+	}
+	p.update(job.UID, append(rows, jobRow(job)))
+}
+
+func jobRow(job *v1alpha1.Job) row {
+	status := job.Status
+	r := row{name: job.Name, phase: cmp.Or(status.Phase, v1alpha1.PhasePending)}
+	switch {
+	case status.Phase == "":
+		r.note = "waiting for the operator"
+	case status.Phase.Finished() && status.CompletionTime != nil:
+		r.note = "after " + status.CompletionTime.Sub(job.CreationTimestamp.Time).Round(time.Second).String()
+	default:
+		r.note = oneLine(status.Message)
+	}
+	return r
+}
+
+func (p *progress) showOutage(job *v1alpha1.Job, err error) {
+	r := jobRow(job)
+	r.note = "waiting for the API server: " + oneLine(err.Error())
+	p.update(job.UID, []row{r})
+}
+
+func (p *progress) update(job types.UID, rows []row) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before, known := p.rows[job]
+	if !known {
+		p.order = append(p.order, job)
+	}
+	// Keep the last sight of the stages when they can no longer be seen.
+	if len(rows) == 1 && len(before) > 1 {
+		rows = append(slices.Clone(before[:len(before)-1]), rows[0])
+	}
+	p.rows[job] = rows
+
+	var text strings.Builder
+	if p.size != nil {
+		p.redraw(&text)
+	} else {
+		for _, r := range rows {
+			if !slices.Contains(before, r) {
+				text.WriteString(r.plain() + "\n")
+			}
+		}
+	}
+	_, _ = io.WriteString(p.out, text.String()) // Nobody is left to tell.
+}
+
+// redraw replaces the last drawing. The cursor can only go back over lines that neither wrap nor scroll away.
+func (p *progress) redraw(text *strings.Builder) {
+	width, height := p.size()
+	var rows []row
+	for _, job := range p.order {
+		rows = append(rows, p.rows[job]...)
+	}
+	var nameWidth, stepsWidth int
+	for _, r := range rows {
+		nameWidth, stepsWidth = max(nameWidth, len(r.name)), max(stepsWidth, min(len(r.steps), 24))
+	}
+	var lines []string
+	for _, r := range fit(rows, height-4) {
+		if r.steps != "" {
+			lines = append(lines, fmt.Sprintf("%-*s  %-*.*s  %s  %-9s %s %s", nameWidth, r.name, stepsWidth, stepsWidth, r.steps, r.bar(), r.phase, r.count(), r.note))
+			continue
+		}
+		// What a job waits for is worth a few lines.
+		line := []rune(r.plain())
+		chunks := slices.Collect(slices.Chunk(line, max(width-1, 1)))
+		for _, chunk := range chunks[:min(len(chunks), 4)] {
+			lines = append(lines, string(chunk))
+		}
+	}
+	lines = lines[max(0, len(lines)-max(height-1, 1)):]
+
+	if p.drawn > 0 {
+		fmt.Fprintf(text, "\r\x1b[%dA", p.drawn)
+	}
+	for _, line := range lines {
+		fmt.Fprintf(text, "%.*s\x1b[K\n", width-1, strings.TrimRight(line, " "))
+	}
+	text.WriteString("\x1b[J")
+	p.drawn = len(lines)
+}
+
+// fit leaves out idle stages, first ones first, until the rows fit or only those of interest remain.
+func fit(rows []row, height int) []row {
+	excess := len(rows) - height
+	return slices.DeleteFunc(rows, func(r row) bool {
+		if excess <= 0 || r.steps == "" || r.phase == v1alpha1.PhaseRunning || r.phase == v1alpha1.PhaseFailed {
+			return false
+		}
+		excess--
+		return true
+	})
+}
+
+func (r row) plain() string {
+	if r.steps == "" {
+		return strings.TrimSuffix(fmt.Sprintf("job %s: %s, %s", r.name, r.phase, r.note), ", ")
+	}
+	return strings.TrimSpace(fmt.Sprintf("stage %s (%s): %s %s %s", r.name, r.steps, r.phase, r.count(), r.note))
+}
+
+func (r row) count() string {
+	if r.total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", r.done, r.total)
+}
+
+func (r row) bar() string {
+	filled := min(barWidth, barWidth*int(r.done)/int(max(r.total, 1)))
+	if r.phase == v1alpha1.PhaseSucceeded || r.phase == v1alpha1.PhaseSkipped {
+		filled = barWidth
+	}
+	return "[" + strings.Repeat("=", filled) + strings.Repeat(" ", barWidth-filled) + "]"
+}

@@ -1,0 +1,130 @@
+// Package cli is the millrace command. Each verb has a file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// Exit codes.
+const (
+	// ExitJobFailed means that a job ran and failed, or was deleted.
+	ExitJobFailed = 1
+	// ExitInvalid means that the command line or the file is wrong, and no job was started.
+	ExitInvalid = 2
+	// ExitError means anything else, such as a cluster that refuses or cannot be reached.
+	ExitError = 3
+	// ExitInterrupted means Ctrl-C.
+	ExitInterrupted = 130
+)
+
+// exitError gives an error an exit code other than ExitError.
+type exitError struct {
+	error
+	code int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+func invalid(err error) error { return exitError{err, ExitInvalid} }
+
+// app is what all verbs share.
+type app struct {
+	genericiooptions.IOStreams
+	kube *genericclioptions.ConfigFlags
+}
+
+// Run runs a command line, which starts with the program's name, and returns the exit code.
+func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	a := &app{IOStreams: streams, kube: genericclioptions.NewConfigFlags(true)}
+	root := a.root()
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl millrace"}
+	}
+	// An error from before any verb has begun is about the command line.
+	begun := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		begun = err == nil
+		return err
+	}
+	root.SetArgs(args[1:])
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	a.notef("error: %v", err)
+
+	var exit exitError
+	switch {
+	case !begun:
+		a.notef("See '%s --help'.", cmd.CommandPath())
+		return ExitInvalid
+	case ctx.Err() != nil:
+		return ExitInterrupted
+	case errors.As(err, &exit):
+		return exit.code
+	}
+	return ExitError
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "millrace",
+		Short: "Run data-parallel batch jobs on Kubernetes",
+		Long: `Millrace runs graphs of ordinary commands as data-parallel jobs on Kubernetes.
+
+Exit codes: 0 success; 1 a job failed; 2 the command line or the file is wrong;
+3 any other error; 130 interrupted.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.ErrOut)
+	a.kube.AddFlags(root.PersistentFlags())
+	root.AddCommand(
+		a.planCommand(),
+		a.runCommand(),
+		a.localCommand(),
+		a.versionCommand(),
+	)
+	return root
+}
+
+// connect returns a client and the namespace that the flags and the kubeconfig select.
+func (a *app) connect() (client.WithWatch, string, error) {
+	namespace, _, err := a.kube.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return nil, "", err
+	}
+	config, err := a.kube.ToRESTConfig()
+	if err != nil {
+		return nil, "", err
+	}
+	config.QPS = -1 // The server shares out its capacity by itself.
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, "", err
+	}
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	return c, namespace, err
+}
+
+// notef tells the user something on standard error, which leaves standard output to results.
+func (a *app) notef(format string, args ...any) {
+	_, _ = io.WriteString(a.ErrOut, printable(fmt.Sprintf(format, args...))+"\n")
+}
