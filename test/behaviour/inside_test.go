@@ -1,0 +1,187 @@
+//go:build !e2e
+
+package behaviour
+
+// These tests look where only a local cluster lets them: at the stores' disks, the operator's
+// requests and the ports of both.
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/internal/auth"
+	"github.com/millrace-dev/millrace/internal/link"
+	storeclient "github.com/millrace-dev/millrace/internal/store/client"
+	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+// storedFiles lists the files of a job on all the stores' disks.
+func storedFiles(ns *harness.Namespace, job *harness.Job) (files []string) {
+	for _, node := range ns.Local.Nodes() {
+		for _, path := range harness.Tree(ns.Local.StoreDir(node)) {
+			if strings.Contains(path, string(job.UID)) {
+				files = append(files, path)
+			}
+		}
+	}
+	return files
+}
+
+func TestNoBlockRemainsOfADeletedJob(t *testing.T) {
+	ns := harness.New(t)
+	job := startStuckJob(ns)
+	ns.Expect(storedFiles(ns, job)).NotTo(BeEmpty())
+	job.Delete()
+	ns.Eventually(func() []string { return storedFiles(ns, job) }).Should(BeEmpty())
+}
+
+func TestAPIWritesDoNotGrowWithTasks(t *testing.T) {
+	ns := harness.New(t)
+	measure := func(tasks int) (writes int, seconds float64) {
+		before, start := ns.Local.APIWrites(ns.Name), time.Now()
+		job := ns.Apply(harness.Manifest(fmt.Sprint("tasks-", tasks), fmt.Sprintf("parallelism: 2\nsteps: [{name: a, count: %d, command: ['true']}]", tasks)))
+		ns.Expect(job.Succeeds().Stage("a").Launched).To(BeEquivalentTo(tasks))
+		ns.Eventually(job.Pods).Should(BeEmpty())
+		return ns.Local.APIWrites(ns.Name) - before, time.Since(start).Seconds()
+	}
+	few, _ := measure(20)
+	many, seconds := measure(2000)
+	t.Logf("20 tasks took %d writes; 2,000 took %d, in %.1f s", few, many, seconds)
+	ns.Expect(few).To(BeNumerically(">", 0))
+	// Status is written by the clock, so a longer job may write more, but not a larger one.
+	ns.Expect(many).To(BeNumerically("<=", float64(few)+5*seconds))
+}
+
+// holdPod starts a job and returns its one pod, frozen so that a test can call in its name.
+func holdPod(t *testing.T, ns *harness.Namespace, name string) (*harness.Job, *corev1.Pod) {
+	t.Helper()
+	job := ns.Apply(harness.Manifest(name, "parallelism: 1\n"+`steps: [{name: a, count: 1, script: "echo private; sleep 3600"}]`))
+	job.Launches("a", 1)
+	pod := &job.Pods()[0]
+	ns.Must(ns.Local.FreezePod(client.ObjectKeyFromObject(pod)))
+	t.Cleanup(func() { ns.Must(ns.Local.ThawPod(client.ObjectKeyFromObject(pod))) })
+	return job, pod
+}
+
+func issueToken(t *testing.T, ns *harness.Namespace, audience string, pod *corev1.Pod) string {
+	t.Helper()
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: []string{audience}}}
+	if pod != nil {
+		request.Spec.BoundObjectRef = &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID}
+	}
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: "default"}}
+	ns.Must(ns.Client.SubResource("token").Create(t.Context(), account, request))
+	return request.Status.Token
+}
+
+// call makes one call to the operator with a token.
+func call(t *testing.T, ns *harness.Namespace, token string, session link.Session) (err error) {
+	t.Helper()
+	tokenFile := filepath.Join(t.TempDir(), "token")
+	ns.Must(os.WriteFile(tokenFile, []byte(token), 0o600))
+	operator, err := link.New(link.Config{Address: ns.Local.OperatorAddress(), CA: ns.Local.CA(), TokenFile: tokenFile})
+	ns.Must(err)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	operator.Maintain(ctx, func(ctx context.Context, dispatch wire.DispatchClient) error {
+		defer cancel()
+		err = session(ctx, dispatch)
+		return nil
+	}, func(err error) { t.Error(err) })
+	return err
+}
+
+// callAsRunner returns the grant that the operator gives the bearer of a token.
+func callAsRunner(t *testing.T, ns *harness.Namespace, token string) (grant string, err error) {
+	t.Helper()
+	err = call(t, ns, token, func(ctx context.Context, dispatch wire.DispatchClient) error {
+		stream, err := dispatch.Run(ctx)
+		if err != nil {
+			return err
+		}
+		// A refusal comes from Recv.
+		_ = stream.Send(&wire.RunnerReport{Report: &wire.RunnerReport_Hello{Hello: &wire.RunnerHello{}}})
+		order, err := stream.Recv()
+		grant = order.GetGrant()
+		return err
+	})
+	return grant, err
+}
+
+func TestOperatorAnswersOnlyItsOwnPods(t *testing.T) {
+	ns := harness.New(t)
+	_, pod := holdPod(t, ns, "job")
+	refused := WithTransform(status.Code, BeElementOf(codes.Unauthenticated, codes.PermissionDenied))
+	for name, token := range map[string]string{
+		"no token":       "",
+		"not a token":    "let-me-in",
+		"wrong audience": issueToken(t, ns, "example.com", pod),
+		"not a pod's":    issueToken(t, ns, wire.Audience, nil),
+	} {
+		grant, err := callAsRunner(t, ns, token)
+		ns.Expect(err).To(refused, name)
+		ns.Expect(grant).To(BeEmpty(), name)
+	}
+
+	token := issueToken(t, ns, wire.Audience, pod)
+	ns.Expect(callAsRunner(t, ns, token)).NotTo(BeEmpty())
+	ns.Expect(call(t, ns, token, func(ctx context.Context, dispatch wire.DispatchClient) error {
+		stream, err := dispatch.Keep(ctx)
+		if err == nil {
+			_ = stream.Send(&wire.StoreReport{Report: &wire.StoreReport_Hello{Hello: &wire.StoreHello{Id: "pretender"}}})
+			_, err = stream.Recv()
+		}
+		return err
+	})).To(refused, "a task pod as a store")
+}
+
+// storeOf finds a node's store. Its id is in its certificate, which a handshake for another name shows.
+func storeOf(t *testing.T, ns *harness.Namespace, node string) *wire.Store {
+	t.Helper()
+	address := ns.Local.StoreAddress(node)
+	_, err := (&tls.Dialer{}).DialContext(t.Context(), "tcp", address)
+	var refusal *tls.CertificateVerificationError
+	ns.Expect(errors.As(err, &refusal)).To(BeTrue(), "the handshake ended with %v", err)
+	id := strings.TrimSuffix(refusal.UnverifiedCertificates[0].DNSNames[0], wire.StoreServerName(""))
+	return &wire.Store{Id: id, Address: address, Node: node}
+}
+
+func TestGrantOpensOneJobOnly(t *testing.T) {
+	ns := harness.New(t)
+	roots, err := auth.ParseCA(ns.Local.CA())
+	ns.Must(err)
+	grantOf := func(pod *corev1.Pod) string {
+		grant, err := callAsRunner(t, ns, issueToken(t, ns, wire.Audience, pod))
+		ns.Must(err)
+		return grant
+	}
+	job, pod := holdPod(t, ns, "owner")
+	_, stranger := holdPod(t, ns, "stranger")
+	store := storeOf(t, ns, pod.Spec.NodeName)
+	readWith := func(grant string) error {
+		reader := storeclient.New(storeclient.Config{Roots: roots, Grant: func() string { return grant }})
+		defer reader.Close()
+		_, err := reader.ReadLogs(t.Context(), store, string(job.UID), storeclient.LogFilter{}, 0)
+		return err
+	}
+
+	ns.Expect(readWith(grantOf(pod))).To(Succeed())
+	ns.Expect(readWith(grantOf(stranger))).To(MatchError(ContainSubstring("403 Forbidden")))
+	ns.Expect(readWith("")).To(MatchError(ContainSubstring("401 Unauthorized")))
+}

@@ -1,0 +1,67 @@
+package behaviour
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli"
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+type outcome struct {
+	code           int
+	stdout, stderr string
+}
+
+// millraceRun is `millrace run` of a manifest, in the namespace.
+func millraceRun(t *testing.T, ns *harness.Namespace, manifest string, flags ...string) outcome {
+	t.Helper()
+	streams, stdin, stdout, stderr := genericiooptions.NewTestIOStreams()
+	stdin.WriteString(ns.WithImages(manifest))
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	code := cli.Run(ctx, append([]string{"millrace", "run", "--kubeconfig", ns.Kubeconfig, "-n", ns.Name, "-"}, flags...), streams)
+	t.Log(stderr)
+	return outcome{code, stdout.String(), stderr.String()}
+}
+
+func TestRunShowsProgressAndPrintsResults(t *testing.T) {
+	ns := harness.New(t)
+	greeting := func(word string) string {
+		return harness.Manifest("greet", `steps: [{name: say, items: [`+word+`], collect: true}]`)
+	}
+	first := millraceRun(t, ns, greeting("hello"))
+	ns.Expect(first.code).To(BeZero())
+	ns.Same(first.stdout, "hello\n")
+	ns.Expect(first.stderr).To(ContainSubstring("stage greet-0 (say): Succeeded 1/1\n"))
+
+	again := millraceRun(t, ns, greeting("hello"), "-o", "json")
+	var job v1alpha1.Job
+	ns.Must(json.Unmarshal([]byte(again.stdout), &job))
+	ns.Expect(job.Status.Results).To(Equal(map[string]string{"say": "hello\n"}))
+	ns.Expect(again.stderr).To(ContainSubstring("has already finished"))
+
+	changed := millraceRun(t, ns, greeting("goodbye"))
+	ns.Expect(changed.code).To(Equal(cli.ExitInvalid))
+	ns.Expect(changed.stderr).To(And(ContainSubstring("step say is immutable"), ContainSubstring("--replace")))
+	ns.Same(millraceRun(t, ns, greeting("goodbye"), "--replace").stdout, "goodbye\n")
+}
+
+func TestRunFollowsEveryJobOfAFile(t *testing.T) {
+	ns := harness.New(t)
+	got := millraceRun(t, ns, strings.Join([]string{
+		harness.Manifest("fleeting", "ttlSecondsAfterFinished: 0\n"+
+			`steps: [{name: a, count: 1, command: [printenv, WORD], collect: true, env: [{name: WORD, valueFrom: {configMapKeyRef: {name: words, key: w}}}]}, {name: b, items: [two], collect: true}]`),
+		harness.Manifest("doomed", `steps: [{name: c, count: 1, script: "echo no luck >&2; exit 9", fatalExitCodes: [9]}]`),
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: words}, data: {w: one}}\n",
+	}, "---\n"))
+	ns.Expect(got.code).To(Equal(cli.ExitJobFailed))
+	ns.Same(got.stdout, "==> fleeting/a <==\none\n==> fleeting/b <==\ntwo\n")
+	ns.Expect(got.stderr).To(And(ContainSubstring("error: job doomed failed: FatalExitCode"), ContainSubstring("no luck")))
+}

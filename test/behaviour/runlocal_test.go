@@ -1,0 +1,103 @@
+//go:build !e2e
+
+package behaviour
+
+import (
+	"bufio"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/millrace-dev/millrace/internal/cli"
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+// machine is a user's computer: it has a kubeconfig that a local cluster must leave alone.
+type machine struct {
+	*WithT
+	t          *testing.T
+	temp, data string
+}
+
+const foreignKubeconfig = "not: [a kubeconfig"
+
+func newMachine(t *testing.T) *machine {
+	t.Parallel()
+	m := &machine{WithT: NewWithT(t), t: t, temp: t.TempDir(), data: t.TempDir()}
+	m.SetDefaultEventuallyTimeout(harness.Patience)
+	m.Expect(os.WriteFile(filepath.Join(m.temp, "kubeconfig"), []byte(foreignKubeconfig), 0o600)).To(Succeed())
+	return m
+}
+
+// millrace prepares a command in a process group of its own, as a shell would.
+func (m *machine) millrace(stdin string, args ...string) *exec.Cmd {
+	program, err := harness.Program("millrace")
+	m.Expect(err).NotTo(HaveOccurred())
+	ctx, cancel := context.WithTimeout(m.t.Context(), 2*harness.Patience)
+	m.t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Stdin, cmd.Stderr = m.data, strings.NewReader(stdin), m.t.Output()
+	cmd.Env = append(os.Environ(), "TMPDIR="+m.temp, "KUBECONFIG="+filepath.Join(m.temp, "kubeconfig"), "USE_EXISTING_CLUSTER=true")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return cmd
+}
+
+// interrupt is Ctrl-C. It returns the exit code.
+func (m *machine) interrupt(cmd *exec.Cmd) int {
+	m.Expect(syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)).To(Succeed())
+	_ = cmd.Wait() // The code tells.
+	return cmd.ProcessState.ExitCode()
+}
+
+// processes lists those that work in the temporary folder, as the control plane and pods do.
+func (m *machine) processes() (found []string) {
+	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
+	for _, link := range links {
+		if dir, _ := os.Readlink(link); strings.HasPrefix(dir, m.temp) {
+			name, _ := os.ReadFile(filepath.Join(filepath.Dir(link), "comm"))
+			found = append(found, strings.TrimSpace(string(name)))
+		}
+	}
+	return found
+}
+
+func (m *machine) expectNothingLeft() {
+	m.Eventually(m.processes).Should(BeEmpty())
+	m.Expect(harness.Tree(m.temp)).To(Equal([]string{"kubeconfig"}))
+	m.Expect(os.ReadFile(filepath.Join(m.temp, "kubeconfig"))).To(BeEquivalentTo(foreignKubeconfig))
+}
+
+func TestRunLocalLeavesNothingOnCtrlC(t *testing.T) {
+	m := newMachine(t)
+	manifest := harness.Manifest("stuck", `steps: [{name: a, count: 1, script: "echo staged; sleep 3600", write: {path: "pvc://data/out"}}]`)
+	cmd := m.millrace(manifest, "run", "--local", "--claim", "data=.", "-")
+	m.Expect(cmd.Start()).To(Succeed())
+	m.Eventually(m.processes).Should(ContainElements("etcd", "kube-apiserver", "millrace", "sleep"))
+	m.Expect(harness.Tree(m.data)).NotTo(BeEmpty())
+
+	m.Expect(m.interrupt(cmd)).To(Equal(cli.ExitInterrupted))
+	m.expectNothingLeft()
+	m.Expect(harness.Tree(m.data)).To(BeEmpty())
+}
+
+func TestLocalServesOtherCommands(t *testing.T) {
+	m := newMachine(t)
+	cluster := m.millrace("", "local")
+	stdout, err := cluster.StdoutPipe()
+	m.Expect(err).NotTo(HaveOccurred())
+	m.Expect(cluster.Start()).To(Succeed())
+	export, err := bufio.NewReader(stdout).ReadString('\n')
+	m.Expect(err).NotTo(HaveOccurred())
+	kubeconfig := strings.Trim(strings.TrimPrefix(export, "export KUBECONFIG="), "'\n")
+	m.Expect(os.ReadFile(kubeconfig)).To(ContainSubstring("server: https://127.0.0.1:"))
+
+	m.Expect(m.millrace(readExample(t, "hello"), "run", "--kubeconfig", kubeconfig, "-").Output()).To(ContainSubstring("4 hello\n"))
+	m.Expect(m.interrupt(cluster)).To(BeZero())
+	m.expectNothingLeft()
+}

@@ -1,0 +1,74 @@
+//go:build e2e
+
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// connect joins the cluster that the environment describes. Millrace must be installed there.
+//
+//	E2E_KUBECONFIG     an administrator's kubeconfig; the default one is never used
+//	E2E_DATA           a folder of this machine that every node sees
+//	E2E_NODE_DATA      its path on the nodes, if that differs
+//	E2E_DEBIAN_IMAGE   what to use for debian:stable-slim
+//	E2E_BUSYBOX_IMAGE  what to use for busybox:stable
+func connect() (*Cluster, error) {
+	c := &Cluster{
+		Kubeconfig: os.Getenv("E2E_KUBECONFIG"),
+		hostData:   os.Getenv("E2E_DATA"),
+		nodeData:   cmp.Or(os.Getenv("E2E_NODE_DATA"), os.Getenv("E2E_DATA")),
+		images:     map[string]string{Debian: os.Getenv("E2E_DEBIAN_IMAGE"), Busybox: os.Getenv("E2E_BUSYBOX_IMAGE")},
+	}
+	if c.Kubeconfig == "" || c.hostData == "" {
+		return nil, errors.New("set E2E_KUBECONFIG to the cluster's kubeconfig, and E2E_DATA to a folder that all its nodes see")
+	}
+	kubeconfig, err := clientcmd.LoadFromFile(c.Kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	if err := clientcmd.ResolveLocalPaths(kubeconfig); err != nil {
+		return nil, err
+	}
+	if c.Config, err = clientcmd.NewDefaultClientConfig(*kubeconfig, nil).ClientConfig(); err != nil {
+		return nil, err
+	}
+	c.Config.QPS = -1
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	if c.Client, err = client.New(c.Config, client.Options{Scheme: scheme}); err != nil {
+		return nil, err
+	}
+	clientset, err := kubernetes.NewForConfig(c.Config)
+	if err != nil {
+		return nil, err
+	}
+	c.describePods = func(namespace string) (text string) {
+		var pods corev1.PodList
+		if err := c.Client.List(context.Background(), &pods, client.InNamespace(namespace)); err != nil {
+			return err.Error()
+		}
+		for _, pod := range pods.Items {
+			options := &corev1.PodLogOptions{Container: v1alpha1.TaskContainer}
+			log, _ := clientset.CoreV1().Pods(namespace).GetLogs(pod.Name, options).DoRaw(context.Background())
+			text += fmt.Sprintf("%s:\n%s\n", pod.Name, tail(string(log)))
+		}
+		return text
+	}
+	return c, nil
+}
