@@ -25,7 +25,7 @@ const (
 	// maxLabelBytes caps the keys that label segments and bound ranges.
 	maxLabelBytes = 256
 	// windowBytes is how much is read at once around a footer or an index entry.
-	windowBytes = 4 << 10
+	windowBytes = 16 << 10
 )
 
 // Summary describes the output that a block holds.

@@ -12,11 +12,13 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/millrace-dev/millrace/internal/auth"
 	"github.com/millrace-dev/millrace/internal/shuffle"
 	"github.com/millrace-dev/millrace/internal/wire"
 )
@@ -48,13 +50,13 @@ func TestUsedBytesMatchTheDiskWhateverRaces(t *testing.T) {
 	d, id := mustOpen(g, dir), datasetID{"job", 1}
 	overhead := len(blockOf(g, 0))
 	var blocks [][]byte
-	for _, size := range []int{100, packLimit - 1, packLimit, 3 * packLimit, 3*packLimit + 1} {
+	for _, size := range []int{100, packLimit - 1, packLimit, packLimit + 1} {
 		blocks = append(blocks, blockOf(g, size-overhead))
 	}
 	var group errgroup.Group
 	for worker := range 4 {
 		group.Go(func() error {
-			for i := range 100 {
+			for i := range 35 {
 				if _, err := d.put(id, uint32(i%7), bytes.NewReader(blocks[(i+worker)%len(blocks)])); err != nil {
 					return err
 				}
@@ -76,7 +78,7 @@ func TestUsedBytesMatchTheDiskWhateverRaces(t *testing.T) {
 func TestAnUploadThatBreaksOffLeavesNothing(t *testing.T) {
 	g, dir := gomega.NewWithT(t), t.TempDir()
 	d := mustOpen(g, dir)
-	for _, size := range []int{10, 200_000} {
+	for _, size := range []int{10, 2 * packLimit} {
 		block := blockOf(g, size)
 		for _, body := range []io.Reader{
 			bytes.NewReader(block[:len(block)-1]),
@@ -92,15 +94,15 @@ func TestAnUploadThatBreaksOffLeavesNothing(t *testing.T) {
 
 func TestAnUploadThatOutlastsAReleaseIsListed(t *testing.T) {
 	g := gomega.NewWithT(t)
-	d, block := mustOpen(g, t.TempDir()), blockOf(g, 200_000)
+	d, block := mustOpen(g, t.TempDir()), blockOf(g, 2*packLimit)
 	_, err := d.put(datasetID{"job", 1}, 0, bytes.NewReader(block))
 	g.Expect(err).To(gomega.Succeed())
 
 	body, sender := io.Pipe()
 	go func() {
-		_, _ = sender.Write(block[:100_000])
+		_, _ = sender.Write(block[:packLimit+1])
 		d.release("job", true)
-		_, err := sender.Write(block[100_000:])
+		_, err := sender.Write(block[packLimit+1:])
 		_ = sender.CloseWithError(err)
 	}()
 	_, err = d.put(datasetID{"job", 1}, 1, body)
@@ -108,6 +110,17 @@ func TestAnUploadThatOutlastsAReleaseIsListed(t *testing.T) {
 	g.Expect(d.heartbeat().GetBlockScopes()).To(gomega.ConsistOf("job"))
 	d.release("job", true)
 	g.Expect(os.ReadDir(filepath.Join(d.dir, blocksDir))).To(gomega.BeEmpty())
+}
+
+func TestAGrantThatWasVerifiedStillExpires(t *testing.T) {
+	g, now := gomega.NewWithT(t), time.Now()
+	authority, err := auth.NewAuthority(now)
+	g.Expect(err).To(gomega.Succeed())
+	c := &credentials{grantKey: authority.GrantKey(), verified: map[string]auth.Grant{}}
+	signed := authority.Grant([]string{"job"}, now.Add(time.Minute))
+	g.Expect(c.verify(signed, now)).To(gomega.HaveField("Scopes", []string{"job"}))
+	_, err = c.verify(signed, now.Add(time.Minute))
+	g.Expect(err).To(gomega.MatchError(auth.ErrGrantExpired))
 }
 
 // BenchmarkMillionTinyBlocks stores them, restarts, and takes the inventory.

@@ -23,7 +23,11 @@ import (
 	"github.com/millrace-dev/millrace/internal/wire"
 )
 
-const patience = 30 * time.Second
+const (
+	patience = 30 * time.Second
+	// ownFileBytes is the size of a block that is too large for the pack.
+	ownFileBytes = 1_100_000
+)
 
 // An operator hands each stream that a store opens to the test.
 type operator struct {
@@ -176,10 +180,10 @@ func TestARestartedStoreReportsWhatIsSoundOnItsDisk(t *testing.T) {
 	o := newOperator(t, 1<<30)
 	stop := o.startStore()
 	before := o.accept()
-	small, large := before.put("job", 0, 10), before.put("job", 999, 100_000)
-	before.put("job", 2, 100_000)
+	small, large := before.put("job", 0, 10), before.put("job", 999, ownFileBytes)
+	before.put("job", 2, ownFileBytes)
 	before.put("job", 3, 10)
-	before.put("other", 0, 100_000)
+	before.put("other", 0, ownFileBytes)
 	stop()
 
 	for _, name := range append(o.files("blocks/job/*/2-*"), o.files("blocks/other/*/0-*")...) {
@@ -202,7 +206,7 @@ func TestOrdersFreeBlocksAndJournals(t *testing.T) {
 	o := newOperator(t, 1<<30)
 	o.startStore()
 	s := o.accept()
-	kept, small, large := s.put("job", 0, 10), s.put("job", 1, 10), s.put("job", 2, 100_000)
+	kept, small, large := s.put("job", 0, 10), s.put("job", 1, 10), s.put("job", 2, ownFileBytes)
 	o.Expect(o.client.AppendLogs(t.Context(), s.store, "job", []client.LogRecord{{}})).To(gomega.Succeed())
 
 	drop := &wire.BlockSet{Dataset: &wire.Dataset{Scope: "job", Inputs: 7}, Indexes: storetest.Holding(nil, small, large).GetIndexes()}
@@ -233,23 +237,23 @@ func TestOrdersFreeBlocksAndJournals(t *testing.T) {
 
 func TestIdleCacheGivesWayFirstAndOldestFirst(t *testing.T) {
 	t.Parallel()
-	o := newOperator(t, 350_000)
+	o := newOperator(t, ownFileBytes*7/2)
 	o.startStore()
 	s := o.accept()
-	s.put("cache-busy", 0, 100_000)
-	reread := s.put("cache-new", 1, 100_000)
-	s.put("cache-old", 2, 100_000)
+	s.put("cache-busy", 0, ownFileBytes)
+	reread := s.put("cache-new", 1, ownFileBytes)
+	s.put("cache-old", 2, ownFileBytes)
 	o.Expect(s.fetch("cache-new", reread)).To(gomega.Succeed())
 	s.order(&wire.StoreOrder{Order: &wire.StoreOrder_InUse{InUse: &wire.Scopes{Scopes: []string{"cache-busy"}}}})
 	s.settle()
 
 	for i, want := range []string{"cache-old", "cache-new", "cache-busy"} {
-		s.put("job", uint32(i), 100_000)
+		s.put("job", uint32(i), ownFileBytes)
 		scope, indexes := s.nextDrop()
 		o.Expect(scope).To(gomega.Equal(want))
 		o.Expect(indexes).To(gomega.Equal([]uint32{uint32(2 - i)}))
 	}
-	_, err := s.task("other", 0).NewOutput(new(strings.Repeat("x", 100_000))).Commit(t.Context())
+	_, err := s.task("other", 0).NewOutput(new(strings.Repeat("x", ownFileBytes))).Commit(t.Context())
 	o.Expect(err).To(gomega.MatchError(gomega.ContainSubstring("has no room")))
 }
 
@@ -258,7 +262,7 @@ func TestDamageThatAReaderFindsIsReported(t *testing.T) {
 	o := newOperator(t, 1<<30)
 	o.startStore()
 	s := o.accept()
-	block := s.put("job", 4, 100_000)
+	block := s.put("job", 4, ownFileBytes)
 	o.Expect(os.Remove(o.files("blocks/job/*/4-*")[0])).To(gomega.Succeed())
 	o.Expect(s.fetch("job", block)).NotTo(gomega.Succeed())
 	scope, indexes := s.nextDrop()

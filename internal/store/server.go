@@ -47,11 +47,6 @@ type Server struct {
 	epoch atomic.Uint64
 }
 
-type credentials struct {
-	certificate tls.Certificate
-	grantKey    []byte
-}
-
 // NewServer takes stock of a folder, and makes a new identity for it.
 func NewServer(dir string, quota int64, log *slog.Logger) (*Server, error) {
 	if quota <= 0 {
@@ -95,6 +90,7 @@ func (s *Server) SetCredentials(c *wire.StoreCredentials) {
 	s.credentials.Store(&credentials{
 		certificate: tls.Certificate{Certificate: [][]byte{c.GetCertificate()}, PrivateKey: s.key},
 		grantKey:    c.GetGrantKey(),
+		verified:    map[string]auth.Grant{},
 	})
 }
 
@@ -122,7 +118,7 @@ func (s *Server) Close() error { return s.http.Close() }
 func (s *Server) granted(handle func(w http.ResponseWriter, r *http.Request, scope string) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		signed, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-		grant, err := auth.VerifyGrant(s.credentials.Load().grantKey, signed, time.Now())
+		grant, err := s.credentials.Load().verify(signed, time.Now())
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 			return

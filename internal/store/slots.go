@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/millrace-dev/millrace/internal/shuffle"
 )
@@ -18,8 +19,8 @@ const (
 	slotsFile = "slots"
 	packFile  = "pack"
 	slotBytes = 48
-	// Blocks under packLimit bytes go into the pack.
-	packLimit = 64 << 10
+	// Blocks under packLimit bytes go into the pack, where reading a little of each needs no opening of files.
+	packLimit = 1 << 20
 	// ownFile is the offset of a block that is not in the pack.
 	ownFile = -1
 )
@@ -63,7 +64,7 @@ func writeSlot(dir string, index uint32, encoded []byte) error {
 }
 
 func writeAt(name string, p []byte, offset int64) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o600)
 	if err != nil {
 		return err
 	}
@@ -96,7 +97,8 @@ func openShelf(dir string) (*shelf, error) {
 }
 
 func openIfPresent(name string) (*os.File, error) {
-	file, err := os.Open(name)
+	// The flag means nothing to a regular file, but saves the runtime from setting and clearing it.
+	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

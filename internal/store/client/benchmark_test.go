@@ -3,6 +3,7 @@ package client_test
 import (
 	"fmt"
 	"io"
+	"runtime"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -56,4 +57,26 @@ func BenchmarkManyTasks(b *testing.B) {
 			benchmarkShuffle(b, by(wire.Shuffle_BY_HASH, uint32(size.readers)), size.maps, randomLines(1, size.records))
 		})
 	}
+}
+
+// BenchmarkOneReader sorts 5 GB through one task that has 40 MiB, and reports the process's peak memory.
+func BenchmarkOneReader(b *testing.B) {
+	const maps, records = 500, 100_000
+	r, how, output := newRig(b, 1), by(wire.Shuffle_BY_HASH, 1), randomLines(1, records)
+	r.memory = 40 << 20
+	b.SetBytes(maps * int64(len(output)))
+	for b.Loop() {
+		work, err := r.plan(how, r.produceWith(b, how, maps, func(task *client.Task) (*wire.Block, error) { return r.commit(task, nil, output) }))
+		check(b, err)
+		in, err := r.task(work, 0).OpenFrom(b.Context())
+		check(b, err)
+		n, err := in.WriteTo(io.Discard)
+		in.Close()
+		if err != nil || n != maps*int64(len(output)) {
+			b.Fatalf("read %d bytes: %v", n, err)
+		}
+	}
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	b.ReportMetric(float64(memory.Sys)/1e6, "peak-MB")
 }

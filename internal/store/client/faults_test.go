@@ -59,7 +59,7 @@ func TestHoldingsMustNameEveryBlockOnce(t *testing.T) {
 }
 
 func TestADamagedBlockIsLostAndCanBeStoredAgain(t *testing.T) {
-	output := randomLines(1, 5000)
+	output := randomLines(1, 11_000)
 	for name, damage := range map[string]func([]byte) []byte{
 		"a flipped bit":      func(block []byte) []byte { block[len(block)/2] ^= 1; return block },
 		"a page of zeros":    func(block []byte) []byte { clear(block[65536 : 65536+4096]); return block },
