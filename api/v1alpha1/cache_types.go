@@ -1,0 +1,44 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Cache is a step's output, kept in the stores for later jobs of the namespace. The operator
+// creates it; deleting it frees the blocks once no running job reads them.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:shortName=mcache,categories=millrace
+// +kubebuilder:printcolumn:name="Step",type=string,JSONPath=`.spec.step`
+// +kubebuilder:printcolumn:name="Job",type=string,JSONPath=`.spec.job`
+// +kubebuilder:printcolumn:name="Tasks",type=integer,JSONPath=`.spec.output.tasks`
+// +kubebuilder:printcolumn:name="Bytes",type=integer,JSONPath=`.spec.bytes`
+// +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.spec.expires`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type Cache struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is what is kept. The Cache's name is its key.
+	Spec CacheSpec `json:"spec"`
+}
+
+// CacheList is a list of Caches.
+// +kubebuilder:object:root=true
+type CacheList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Cache `json:"items"`
+}
+
+// CacheSpec is what a Cache keeps.
+type CacheSpec struct {
+	// Job is the Job that made the output.
+	Job string `json:"job"`
+	// Step is the step whose output it is.
+	Step StepName `json:"step"`
+	// Output identifies the blocks.
+	Output Output `json:"output"`
+	// Bytes is their size.
+	Bytes int64 `json:"bytes"`
+	// Expires is when the Cache is deleted.
+	Expires metav1.Time `json:"expires"`
+}

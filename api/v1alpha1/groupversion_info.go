@@ -1,0 +1,29 @@
+// Package v1alpha1 is the millrace.dev/v1alpha1 API. Users write Jobs and Pools; the operator
+// writes the rest.
+//
+// +kubebuilder:object:generate=true
+// +groupName=millrace.dev
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+var (
+	// GroupVersion identifies this API.
+	GroupVersion = schema.GroupVersion{Group: "millrace.dev", Version: "v1alpha1"}
+
+	// SchemeBuilder collects the kinds of this API.
+	SchemeBuilder = runtime.NewSchemeBuilder(func(scheme *runtime.Scheme) error {
+		metav1.AddToGroupVersion(scheme, GroupVersion)
+		scheme.AddKnownTypes(GroupVersion,
+			&Job{}, &JobList{}, &Stage{}, &StageList{}, &TaskSet{}, &TaskSetList{},
+			&Pool{}, &PoolList{}, &Cache{}, &CacheList{})
+		return nil
+	})
+
+	// AddToScheme registers the kinds of this API.
+	AddToScheme = SchemeBuilder.AddToScheme
+)

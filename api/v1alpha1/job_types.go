@@ -1,0 +1,257 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Job is a graph of commands, run as tasks in pods with data shuffled between them.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=mjob,categories=millrace
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Stages",type=string,JSONPath=`.status.stages`
+// +kubebuilder:printcolumn:name="Tasks",type=string,JSONPath=`.status.tasks`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 45",message="metadata.name is too long: at most 45 characters leave room for the names of its Stages, TaskSets and pods"
+type Job struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the work to do. Only parallelism, suspend, activeDeadlineSeconds and
+	// ttlSecondsAfterFinished may change.
+	Spec JobSpec `json:"spec"`
+	// Status is how far the work has come.
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status JobStatus `json:"status,omitzero"`
+}
+
+// MaxJobNameLength leaves room for the names of a Job's children.
+const MaxJobNameLength = 45
+
+// JobList is a list of Jobs.
+// +kubebuilder:object:root=true
+type JobList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Job `json:"items"`
+}
+
+// JobSpec is the work to do.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.image) == has(oldSelf.image) && (!has(self.image) || self.image == oldSelf.image)",message="image is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.env) == has(oldSelf.env) && (!has(self.env) || self.env == oldSelf.env)",message="env is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.resources) == has(oldSelf.resources) && (!has(self.resources) || self.resources == oldSelf.resources)",message="resources is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.podTemplate) == has(oldSelf.podTemplate) && (!has(self.podTemplate) || self.podTemplate == oldSelf.podTemplate)",message="podTemplate is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.tasksPerPod) == has(oldSelf.tasksPerPod) && (!has(self.tasksPerPod) || self.tasksPerPod == oldSelf.tasksPerPod)",message="tasksPerPod is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.heartbeatTimeout) == has(oldSelf.heartbeatTimeout) && (!has(self.heartbeatTimeout) || duration(self.heartbeatTimeout) == duration(oldSelf.heartbeatTimeout))",message="heartbeatTimeout is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.speculation) == has(oldSelf.speculation) && (!has(self.speculation) || self.speculation == oldSelf.speculation)",message="speculation is immutable"
+// +kubebuilder:validation:XValidation:rule="self.steps.map(s, s.name) == oldSelf.steps.map(s, s.name)",message="steps is immutable: none can be added, removed, renamed or moved"
+type JobSpec struct {
+	// Steps are the commands and how data flows between them, in any order.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=map
+	// +listMapKey=name
+	Steps []Step `json:"steps"`
+
+	// The defaults for every step's pods.
+	PodFields `json:",inline"`
+
+	// Parallelism is the most tasks that run at once.
+	// +kubebuilder:default=8
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100000
+	// +optional
+	Parallelism int32 `json:"parallelism,omitempty"`
+
+	// SlotsPerPod is how many tasks one pod runs at once. They share its resources.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1024
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="slotsPerPod is immutable"
+	// +optional
+	SlotsPerPod int32 `json:"slotsPerPod,omitempty"`
+
+	// TasksPerPod is how many tasks a pod runs before it is replaced; 1 gives every task a fresh
+	// pod. Left out, there is no limit.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	TasksPerPod int32 `json:"tasksPerPod,omitempty"`
+
+	// Pool names the Pool that the job queues in.
+	// +kubebuilder:default=default
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="pool is immutable"
+	// +optional
+	Pool string `json:"pool,omitempty"`
+
+	// Retry limits how often failed work is tried again.
+	// +kubebuilder:default={}
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="retry is immutable"
+	// +optional
+	Retry Retry `json:"retry,omitzero"`
+
+	// HeartbeatTimeout is the silence after which a task pod is lost. Left out, it is the
+	// operator's, 120s unless configured.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('3s')",message="heartbeatTimeout must be a duration of at least 3s"
+	// +optional
+	HeartbeatTimeout *metav1.Duration `json:"heartbeatTimeout,omitempty"`
+
+	// LocalityWait is the longest that a task waits for a slot near its data.
+	// +kubebuilder:default="3s"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="localityWait must be a duration such as 3s"
+	// +kubebuilder:validation:XValidation:rule="duration(self) == duration(oldSelf)",message="localityWait is immutable"
+	// +optional
+	LocalityWait *metav1.Duration `json:"localityWait,omitempty"`
+
+	// Speculation runs a second copy of slow tasks on another node. `{}` turns it on.
+	// +optional
+	Speculation *Speculation `json:"speculation,omitempty"`
+
+	// Suspend stops the running tasks and deletes the pods. Finished work is kept.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
+	// ActiveDeadlineSeconds fails the job this long after it started or was last resumed, unless
+	// it is already committing.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=2147483647
+	// +optional
+	ActiveDeadlineSeconds *int64 `json:"activeDeadlineSeconds,omitempty"`
+
+	// TTLSecondsAfterFinished deletes the Job this long after it has succeeded or failed.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
+}
+
+// PodFields describe task pods. A step's are laid over the Job's.
+type PodFields struct {
+	// Image is the container image that commands run in.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Image string `json:"image,omitempty"`
+
+	// Env is the commands' environment. A step's merges with the Job's by name.
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=atomic
+	// +optional
+	Env []corev1.EnvVar `json:"env,omitempty"`
+
+	// Resources are those of one pod, however many slots it has. A step's replace the Job's.
+	// +optional
+	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+
+	// PodTemplate sets anything else about the pods. Its container named "task" runs the commands;
+	// image, env and resources win over it. Other containers are sidecars. A step's template merges
+	// strategically with the Job's.
+	// +optional
+	PodTemplate *corev1.PodTemplateSpec `json:"podTemplate,omitempty"`
+}
+
+// Retry limits how often failed work is tried again.
+type Retry struct {
+	// MaxAttempts is how often one task may fail before the job does. Retries back off from 1s to
+	// 30s. Evictions, lost nodes and lost input do not count.
+	// +kubebuilder:default=4
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	// +optional
+	MaxAttempts int32 `json:"maxAttempts,omitempty"`
+
+	// MaxStageAttempts is how often in a row a stage may be submitted with no progress in between.
+	// +kubebuilder:default=4
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000
+	// +optional
+	MaxStageAttempts int32 `json:"maxStageAttempts,omitempty"`
+
+	// MaxMemory lets a task that runs out of memory try again with double its pod's memory limit,
+	// up to this. Those retries spend no attempt.
+	// +optional
+	MaxMemory *resource.Quantity `json:"maxMemory,omitempty"`
+}
+
+// Speculation says when a task is slow enough to be copied.
+type Speculation struct {
+	// Quantile is the share of a stage's tasks that must have succeeded first.
+	// +kubebuilder:default="0.75"
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:Pattern=`^(0(\.[0-9]+)?|1(\.0+)?)$`
+	// +optional
+	Quantile string `json:"quantile,omitempty"`
+
+	// Multiplier is how many times their median duration a task must have run.
+	// +kubebuilder:default="1.5"
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:Pattern=`^[1-9][0-9]{0,3}(\.[0-9]+)?$`
+	// +optional
+	Multiplier string `json:"multiplier,omitempty"`
+}
+
+// JobStatus is how far a Job has come.
+type JobStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Phase is Pending, Running, Suspended, Committing, Succeeded or Failed.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// Reason is, in a word, what the job waits for or why it failed.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// Message is the reason in full.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Stages is the finished stages out of all, as "1/2".
+	// +optional
+	Stages string `json:"stages,omitempty"`
+
+	// Tasks is the finished tasks out of those known so far, as "10/14".
+	// +optional
+	Tasks string `json:"tasks,omitempty"`
+
+	// StartTime is when the job started or was last resumed.
+	// +optional
+	StartTime *metav1.Time `json:"startTime,omitempty"`
+
+	// CompletionTime is when the job succeeded or failed.
+	// +optional
+	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+
+	// HoldsOutput is true from when the job takes its output paths until it has published or
+	// removed what it staged. Jobs with overlapping paths wait meanwhile.
+	// +optional
+	HoldsOutput bool `json:"holdsOutput,omitempty"`
+
+	// Commit is the staged output that the job has decided to publish.
+	// +listType=atomic
+	// +optional
+	Commit []StageOutput `json:"commit,omitempty"`
+
+	// Results holds the output of each step with `collect`.
+	// +optional
+	Results map[string]string `json:"results,omitempty"`
+
+	// Conditions are Complete and Failed, as in batch/v1, and Reconciling and Stalled for kstatus.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}

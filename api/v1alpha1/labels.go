@@ -1,0 +1,27 @@
+package v1alpha1
+
+const (
+	// JobLabel holds the Job's name on its Stages, TaskSets and task pods.
+	JobLabel = "millrace.dev/job"
+	// JobUIDLabel tells those objects from an earlier Job's of the same name.
+	JobUIDLabel = "millrace.dev/job-uid"
+	// ComponentLabel is ComponentTask, ComponentStore or ComponentManager on Millrace's pods.
+	ComponentLabel = "millrace.dev/component"
+	// LeaderLabel is "true" on the manager pod that the Service leads to.
+	LeaderLabel = "millrace.dev/leader"
+
+	// CleanupFinalizer holds a Job until its pods, blocks and staged files are gone.
+	CleanupFinalizer = "millrace.dev/cleanup"
+
+	// TaskContainer names the container of a pod template that runs the commands.
+	TaskContainer = "task"
+	// DefaultPool exists without being declared.
+	DefaultPool = "default"
+)
+
+// Values of ComponentLabel.
+const (
+	ComponentTask    = "task"
+	ComponentStore   = "store"
+	ComponentManager = "manager"
+)

@@ -1,0 +1,237 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Stage is a chain of a Job's steps that runs as one pipeline in each task. Only the operator
+// writes Stages.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=mstage,categories=millrace
+// +kubebuilder:printcolumn:name="Job",type=string,JSONPath=`.spec.job`
+// +kubebuilder:printcolumn:name="Type",type=string,JSONPath=`.spec.type`
+// +kubebuilder:printcolumn:name="Steps",type=string,JSONPath=`.spec.pipeline`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Tasks",type=string,JSONPath=`.status.progress`
+// +kubebuilder:printcolumn:name="Attempts",type=integer,JSONPath=`.status.attempts`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+type Stage struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the stage's place in the plan.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="spec is immutable"
+	Spec StageSpec `json:"spec"`
+	// Status is what the stage has made, and from what.
+	// +optional
+	Status StageStatus `json:"status,omitzero"`
+}
+
+// StageList is a list of Stages.
+// +kubebuilder:object:root=true
+type StageList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Stage `json:"items"`
+}
+
+// StageType says where a stage's output goes.
+// +kubebuilder:validation:Enum=ShuffleMap;Result
+type StageType string
+
+const (
+	// StageShuffleMap is read by other stages.
+	StageShuffleMap StageType = "ShuffleMap"
+	// StageResult is written, collected or logged.
+	StageResult StageType = "Result"
+)
+
+// StageSpec is a stage's place in the plan.
+type StageSpec struct {
+	// Job is the Job's name.
+	Job string `json:"job"`
+
+	// ID counts from 0. Parents have lower ids.
+	ID int32 `json:"id"`
+
+	// Type is ShuffleMap if other stages read this one, and otherwise Result.
+	Type StageType `json:"type"`
+
+	// Steps are piped one into the next.
+	// +listType=atomic
+	Steps []StepName `json:"steps"`
+
+	// Pipeline is the steps as one line, for display.
+	Pipeline string `json:"pipeline"`
+
+	// Relay marks a stage that runs no command. It passes on its step's stored output, to write it
+	// or to lay it out for a shuffle.
+	// +optional
+	Relay bool `json:"relay,omitempty"`
+
+	// Inputs are the stages whose output this one reads.
+	// +listType=atomic
+	// +optional
+	Inputs []StageInput `json:"inputs,omitempty"`
+
+	// After are the ids of stages that must have succeeded first.
+	// +listType=atomic
+	// +optional
+	After []int32 `json:"after,omitempty"`
+
+	// Files is true if the output is files.
+	// +optional
+	Files bool `json:"files,omitempty"`
+
+	// Layouts are the forms in which the output is stored, one for each way that it is read.
+	// +listType=atomic
+	// +optional
+	Layouts []Layout `json:"layouts,omitempty"`
+
+	// Writes is true if the output is staged for the last step's write, rather than stored.
+	// +optional
+	Writes bool `json:"writes,omitempty"`
+
+	// Claims are mounted in the stage's pods.
+	// +listType=atomic
+	// +optional
+	Claims []string `json:"claims,omitempty"`
+
+	// Parallelism is the Job's when it was planned. Splits and partitions are sized by it, so that
+	// they come out the same if they have to be made again.
+	Parallelism int32 `json:"parallelism"`
+}
+
+// Layout is a form in which output is stored.
+type Layout struct {
+	// Shuffle is what the output is arranged for. Left out, it is stored as it is.
+	// +optional
+	Shuffle *Shuffle `json:"shuffle,omitempty"`
+}
+
+// InputRole is the field of a step that names an input.
+// +kubebuilder:validation:Enum=From;Join;Broadcast
+type InputRole string
+
+// The roles.
+const (
+	RoleFrom      InputRole = "From"
+	RoleJoin      InputRole = "Join"
+	RoleBroadcast InputRole = "Broadcast"
+)
+
+// StageInput is an edge of the plan.
+type StageInput struct {
+	// Stage is the parent's id.
+	Stage int32 `json:"stage"`
+	// Role is From, Join or Broadcast.
+	Role InputRole `json:"role"`
+	// Layout is a position in the parent's layouts.
+	Layout int32 `json:"layout"`
+}
+
+// Output identifies what a set of tasks made.
+type Output struct {
+	// Scope is the part of the stores that holds the blocks: the Job's UID, or a cache's name.
+	Scope string `json:"scope"`
+	// Inputs is a hash of all that the output depends on. Output with other inputs is void.
+	Inputs Hash `json:"inputs"`
+	// Tasks is how many tasks make it.
+	Tasks int32 `json:"tasks"`
+	// Digest sums up the blocks' content. It is set once every task has succeeded.
+	// +optional
+	Digest Hash `json:"digest,omitempty"`
+}
+
+// StageOutput is the output of a certain stage.
+type StageOutput struct {
+	// Stage is the stage's id.
+	Stage  int32 `json:"stage"`
+	Output `json:",inline"`
+}
+
+// Survey is the block that divides a stage's input into tasks.
+type Survey struct {
+	Output `json:",inline"`
+	// Found is how many tasks it gives the stage.
+	// +optional
+	Found int32 `json:"found,omitempty"`
+}
+
+// StageStatus is what a stage has made, and from what.
+type StageStatus struct {
+	// Phase is Pending, Waiting, Running, Suspended, Succeeded, Skipped or Failed.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+
+	// Reason is, in a word, what the stage waits for or why it failed.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// Message is the reason in full.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Tasks is the number of tasks, once it is known.
+	// +optional
+	Tasks int32 `json:"tasks"`
+
+	// Succeeded is how many of them have succeeded and need not run again.
+	// +optional
+	Succeeded int32 `json:"succeeded"`
+
+	// Progress is succeeded and tasks as "2/6".
+	// +optional
+	Progress string `json:"progress,omitempty"`
+
+	// Attempts is how often the stage's commands have been submitted.
+	// +optional
+	Attempts int32 `json:"attempts"`
+
+	// Launched is the attempts of its commands, in all.
+	// +optional
+	Launched int64 `json:"launched"`
+
+	// LocalBytes is what tasks read from the store of their own node.
+	// +optional
+	LocalBytes int64 `json:"localBytes,omitempty"`
+
+	// RemoteBytes is what tasks read from the stores of other nodes.
+	// +optional
+	RemoteBytes int64 `json:"remoteBytes,omitempty"`
+
+	// TaskSet names the only TaskSet of this stage that may run now.
+	// +optional
+	TaskSet string `json:"taskSet,omitempty"`
+
+	// Key identifies the stage's work across jobs. Only cached stages and their ancestors have one.
+	// +optional
+	Key string `json:"key,omitempty"`
+
+	// Survey is the listing of the stage's files, or the bounds of its partitions.
+	// +optional
+	Survey *Survey `json:"survey,omitempty"`
+
+	// Output is what the stage makes.
+	// +optional
+	Output *Output `json:"output,omitempty"`
+
+	// Reused is true if the output is an earlier job's cache.
+	// +optional
+	Reused bool `json:"reused,omitempty"`
+
+	// StartTime is when the stage first ran.
+	// +optional
+	StartTime *metav1.Time `json:"startTime,omitempty"`
+
+	// CompletionTime is when it last succeeded.
+	// +optional
+	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+
+	// Conditions may hold Skewed.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}

@@ -1,0 +1,64 @@
+package v1alpha1
+
+// Phase sums up a Job, Stage or TaskSet in a word.
+type Phase string
+
+// The phases. Only a Job is ever Committing, only a Stage Waiting or Skipped, only a TaskSet Stopped.
+const (
+	PhasePending    Phase = "Pending"
+	PhaseWaiting    Phase = "Waiting"
+	PhaseRunning    Phase = "Running"
+	PhaseSuspended  Phase = "Suspended"
+	PhaseCommitting Phase = "Committing"
+	PhaseSucceeded  Phase = "Succeeded"
+	PhaseFailed     Phase = "Failed"
+	PhaseSkipped    Phase = "Skipped"
+	PhaseStopped    Phase = "Stopped"
+)
+
+// Finished reports whether the phase is a verdict.
+func (p Phase) Finished() bool { return p == PhaseSucceeded || p == PhaseFailed }
+
+// Condition types.
+const (
+	// ConditionComplete is true once a Job's output is published.
+	ConditionComplete = "Complete"
+	// ConditionFailed is true once a Job has failed.
+	ConditionFailed = "Failed"
+	// ConditionFailureTarget is true once a Job is bound to fail, while its tasks are stopped and
+	// its staged files removed.
+	ConditionFailureTarget = "FailureTarget"
+	// ConditionReconciling is true until a Job has finished. Its reason says what the Job waits for.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled repeats ConditionFailed for tools that follow kstatus.
+	ConditionStalled = "Stalled"
+	// ConditionSkewed is true on a Stage with a task that is slow because it has far more input than most.
+	ConditionSkewed = "Skewed"
+)
+
+// Reasons for which the operator fails a Job. Tasks have their own.
+const (
+	ReasonInvalidSpec           = "InvalidSpec"
+	ReasonDeadlineExceeded      = "DeadlineExceeded"
+	ReasonStageAttemptsExceeded = "StageAttemptsExceeded"
+	ReasonTooManyDisruptions    = "TooManyDisruptions"
+	ReasonImagePullFailed       = "ImagePullFailed"
+	ReasonPodFailed             = "PodFailed"
+	ReasonLimitExceeded         = "LimitExceeded"
+)
+
+// Cause says why something failed or waits.
+type Cause struct {
+	// Reason is the cause in one CamelCase word.
+	Reason string `json:"reason"`
+	// Message is the cause in full.
+	Message string `json:"message"`
+}
+
+// Hash is a 64-bit hash in hexadecimal.
+// +kubebuilder:validation:Pattern=`^[0-9a-f]{16}$`
+type Hash string
+
+// Indexes is a set of task indexes: ranges such as "0-7,9", or, where that would be long,
+// "roaring:" and a roaring bitmap in base64.
+type Indexes string

@@ -1,0 +1,296 @@
+package v1alpha1
+
+import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// StepName names a step.
+// +kubebuilder:validation:MinLength=1
+// +kubebuilder:validation:MaxLength=63
+// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$`
+type StepName string
+
+// Step is one command, run once for each task that its source gives it. The source is exactly one
+// of count, items, read and from.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.count), has(self.items), has(self.read), has(self.from)].exists_one(x, x)",messageExpression="'step ' + self.name + ' needs exactly one source: count, items, read or from'"
+// +kubebuilder:validation:XValidation:rule="!(has(self.command) && has(self.script))",messageExpression="'step ' + self.name + ' has both command and script'"
+// +kubebuilder:validation:XValidation:rule="has(self.command) || has(self.script) || !has(self.image)",messageExpression="'step ' + self.name + ' sets image but has no command or script: the entrypoint of an image is never run'"
+// +kubebuilder:validation:XValidation:rule="!has(self.shuffle) || has(self.from)",messageExpression="'step ' + self.name + ' has shuffle, which needs from'"
+// +kubebuilder:validation:XValidation:rule="!has(self.join) || (has(self.shuffle) && self.shuffle.by == 'Hash')",messageExpression="'step ' + self.name + ' has join, which needs shuffle.by: Hash'"
+// +kubebuilder:validation:XValidation:rule="!(has(self.from) && self.name in self.from) && !(has(self.after) && self.name in self.after)",messageExpression="'step ' + self.name + ' depends on itself, which is a cycle'"
+// +kubebuilder:validation:XValidation:rule="self == oldSelf",messageExpression="'step ' + self.name + ' is immutable'"
+type Step struct {
+	// Name is unique in the Job.
+	Name StepName `json:"name"`
+
+	// Count runs this many tasks, with empty input.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	Count *int32 `json:"count,omitempty"`
+
+	// Items runs one task for each, with the item and a newline as input, and in $MILLRACE_ITEM.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100000
+	// +listType=atomic
+	// +optional
+	Items []string `json:"items,omitempty"`
+
+	// Read runs one task for each split of some files.
+	// +optional
+	Read *Read `json:"read,omitempty"`
+
+	// From takes the output of these steps: one task for each of theirs, in the listed order, or as
+	// shuffle says.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	From []StepName `json:"from,omitempty"`
+
+	// Shuffle regroups the records of from and join.
+	// +optional
+	Shuffle *Shuffle `json:"shuffle,omitempty"`
+
+	// Join shuffles and sorts these steps' output like from's, and gives each as the file
+	// $MILLRACE_INPUTS/STEP. It needs a Hash shuffle.
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	Join []StepName `json:"join,omitempty"`
+
+	// Broadcast gives every task the whole output of these steps, at $MILLRACE_INPUTS/STEP.
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	Broadcast []StepName `json:"broadcast,omitempty"`
+
+	// After holds the step, and the listing of its files, until these steps have succeeded.
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	After []StepName `json:"after,omitempty"`
+
+	// Command runs with no shell; $(VAR) expands as in a pod. With neither command nor script,
+	// input passes through.
+	// +kubebuilder:validation:MinItems=1
+	// +listType=atomic
+	// +optional
+	Command []string `json:"command,omitempty"`
+
+	// Script runs under its #! line, or else under bash (sh if there is none) with -eu -o pipefail.
+	// +kubebuilder:validation:MinLength=1
+	// +optional
+	Script string `json:"script,omitempty"`
+
+	// Output is Lines, for standard output, or Files, for what the command leaves in the folder
+	// $MILLRACE_OUTPUT. Left out, it is Lines, except that files that pass through stay files.
+	// +optional
+	Output OutputType `json:"output,omitempty"`
+
+	// Write publishes the output when the job succeeds.
+	// +optional
+	Write *Write `json:"write,omitempty"`
+
+	// Collect puts the output in the Job's status.results. Over 256 KiB in one Job fails it.
+	// +optional
+	Collect bool `json:"collect,omitempty"`
+
+	// Cache keeps the output for later jobs of the namespace.
+	// +optional
+	Cache *CachePolicy `json:"cache,omitempty"`
+
+	// SuccessExitCodes are the exit codes that count as success. Left out, only 0 does.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=atomic
+	// +optional
+	SuccessExitCodes []ExitCode `json:"successExitCodes,omitempty"`
+
+	// FatalExitCodes fail the job with no retry.
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=atomic
+	// +optional
+	FatalExitCodes []ExitCode `json:"fatalExitCodes,omitempty"`
+
+	// Timeout limits one attempt of one task.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1ms')",message="timeout must be a positive duration such as 10m"
+	// +optional
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// This step's pods.
+	PodFields `json:",inline"`
+}
+
+// ExitCode is a command's exit code; death by signal N is 128+N.
+// +kubebuilder:validation:Minimum=0
+// +kubebuilder:validation:Maximum=255
+type ExitCode int32
+
+// OutputType says where a command leaves its output.
+// +kubebuilder:validation:Enum=Lines;Files
+type OutputType string
+
+// The output types.
+const (
+	OutputLines OutputType = "Lines"
+	OutputFiles OutputType = "Files"
+)
+
+// Read names input files and says how they become tasks.
+type Read struct {
+	// Paths are globs or folders: pvc://CLAIM/..., s3://BUCKET/..., or an absolute path on a volume.
+	// Wildcards skip names that begin with "_" or ".".
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=10000
+	// +kubebuilder:validation:items:MaxLength=4096
+	// +kubebuilder:validation:items:Pattern=`^(pvc://|s3://|/)`
+	// +listType=atomic
+	Paths []string `json:"paths"`
+
+	// Format is what a task gets: whole Lines; CSV records as tab-separated lines; the Bytes of one
+	// file; or the Paths of files.
+	// +kubebuilder:default=Lines
+	// +optional
+	Format Format `json:"format,omitempty"`
+
+	// SplitSize is about how much input one task gets. Left out, it is up to 128Mi, and less if
+	// that fills parallelism.
+	// +optional
+	SplitSize *resource.Quantity `json:"splitSize,omitempty"`
+
+	// SkipHeader drops each file's first line or record.
+	// +optional
+	SkipHeader bool `json:"skipHeader,omitempty"`
+
+	// Delimiter is the character between the fields of a CSV file. Left out, it is a comma.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1
+	// +optional
+	Delimiter string `json:"delimiter,omitempty"`
+
+	// AllowEmpty lets the job go on when no file matches.
+	// +optional
+	AllowEmpty bool `json:"allowEmpty,omitempty"`
+}
+
+// Format says what a task gets of its files.
+// +kubebuilder:validation:Enum=Lines;CSV;Bytes;Paths
+type Format string
+
+// The formats.
+const (
+	FormatLines Format = "Lines"
+	FormatCSV   Format = "CSV"
+	FormatBytes Format = "Bytes"
+	FormatPaths Format = "Paths"
+)
+
+// Shuffle regroups records, which are lines, or files by the first part of their path.
+type Shuffle struct {
+	// By is where records go. Hash: equal keys to the same task, ordered by key. Range: to tasks in
+	// sorted order. RoundRobin: evenly. Single: to one task. Each: one to a task, as its item.
+	// +kubebuilder:default=Hash
+	// +optional
+	By ShuffleBy `json:"by,omitempty"`
+
+	// Partitions fixes the number of tasks. Left out, it follows the size of the data.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100000
+	// +optional
+	Partitions int32 `json:"partitions,omitempty"`
+
+	// Separator splits a record into fields. Left out, it is a tab.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=16
+	// +optional
+	Separator string `json:"separator,omitempty"`
+
+	// Key lists the key's fields, counted from 1. Left out, it is the first.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:Minimum=1
+	// +listType=atomic
+	// +optional
+	Key []int32 `json:"key,omitempty"`
+
+	// SortBy orders records: within a key for Hash, and overall for Range and Single.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	SortBy []SortField `json:"sortBy,omitempty"`
+
+	// Unsorted saves the sort of a Hash shuffle: records come in task order.
+	// +optional
+	Unsorted bool `json:"unsorted,omitempty"`
+}
+
+// ShuffleBy says which task a record goes to.
+// +kubebuilder:validation:Enum=Hash;Range;RoundRobin;Single;Each
+type ShuffleBy string
+
+// The shuffles.
+const (
+	ByHash       ShuffleBy = "Hash"
+	ByRange      ShuffleBy = "Range"
+	ByRoundRobin ShuffleBy = "RoundRobin"
+	BySingle     ShuffleBy = "Single"
+	ByEach       ShuffleBy = "Each"
+)
+
+// SortField is one field to order records by.
+type SortField struct {
+	// Field counts from 1.
+	// +kubebuilder:validation:Minimum=1
+	Field int32 `json:"field"`
+
+	// Numeric compares as floats, with what is not a number last. Otherwise bytes are compared.
+	// +optional
+	Numeric bool `json:"numeric,omitempty"`
+
+	// Descending puts the greatest first.
+	// +optional
+	Descending bool `json:"descending,omitempty"`
+}
+
+// Write says where output is published.
+type Write struct {
+	// Path is a folder: pvc://CLAIM/..., s3://BUCKET/..., or an absolute path on a volume. It gets
+	// part-00000 and so on, or the step's files, and then _SUCCESS.
+	// +kubebuilder:validation:MaxLength=4096
+	// +kubebuilder:validation:Pattern=`^(pvc://|s3://|/)`
+	Path string `json:"path"`
+
+	// Overwrite replaces the folder. Without it, one that is not empty fails the job.
+	// +optional
+	Overwrite bool `json:"overwrite,omitempty"`
+
+	// Compression packs each part with Gzip or Zstd.
+	// +optional
+	Compression Compression `json:"compression,omitempty"`
+}
+
+// Compression is a format that parts are packed in.
+// +kubebuilder:validation:Enum=Gzip;Zstd
+type Compression string
+
+// The compressions.
+const (
+	CompressionGzip Compression = "Gzip"
+	CompressionZstd Compression = "Zstd"
+)
+
+// CachePolicy says how long output is kept.
+type CachePolicy struct {
+	// TTL is how long the output is kept after it was made.
+	// +kubebuilder:default="24h"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="ttl must be a duration of at least 1s, such as 24h"
+	// +optional
+	TTL metav1.Duration `json:"ttl,omitzero"`
+}

@@ -1,0 +1,34 @@
+package wire
+
+import "fmt"
+
+// Reasons that a task gives for failing. They become the reason of the Job's Failed condition.
+const (
+	ReasonCommandFailed     = "CommandFailed"
+	ReasonFatalExitCode     = "FatalExitCode"
+	ReasonTimeout           = "Timeout"
+	ReasonOutOfMemory       = "OutOfMemory"
+	ReasonProgramNotFound   = "ProgramNotFound"
+	ReasonNoInput           = "NoInput"
+	ReasonBadInput          = "BadInput"
+	ReasonInputChanged      = "InputChanged"
+	ReasonAccessDenied      = "AccessDenied"
+	ReasonBadOutput         = "BadOutput"
+	ReasonOutputNotEmpty    = "OutputNotEmpty"
+	ReasonOutputNotWritable = "OutputNotWritable"
+	ReasonLimitExceeded     = "LimitExceeded"
+	ReasonIOError           = "IOError"
+	ReasonInterrupted       = "Interrupted"
+	ReasonBlocksLost        = "BlocksLost"
+	ReasonStoreUnreachable  = "StoreUnreachable"
+	ReasonStoreFull         = "StoreFull"
+)
+
+// Error lets any layer of a task return a Failure, for the runner to find with errors.As.
+// Other errors are reported as CLASS_FAILED with ReasonIOError.
+func (f *Failure) Error() string { return f.GetMessage() }
+
+// Fatalf returns a failure that no retry can mend.
+func Fatalf(reason, format string, args ...any) error {
+	return &Failure{Class: Failure_CLASS_FATAL, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,39 @@
+package wire
+
+// The environment that the operator gives a runner. Commands do not inherit it.
+const (
+	// EnvOperator is the operator's host:port.
+	EnvOperator = "MILLRACE_RUNNER_OPERATOR"
+	// EnvCA is the PEM certificate that the operator's and the stores' certificates chain to.
+	EnvCA = "MILLRACE_RUNNER_CA"
+	// EnvTokenFile names the projected token, which is read again for every connection.
+	EnvTokenFile = "MILLRACE_RUNNER_TOKEN_FILE"
+	// EnvScratch names an empty, writable folder.
+	EnvScratch = "MILLRACE_RUNNER_SCRATCH"
+	// EnvClaims names the folder that claims are mounted under, each by its name.
+	EnvClaims = "MILLRACE_RUNNER_CLAIMS"
+	// EnvNode is the name of the pod's node.
+	EnvNode = "MILLRACE_RUNNER_NODE"
+	// EnvSlots is the most tasks that the runner is given at once.
+	EnvSlots = "MILLRACE_RUNNER_SLOTS"
+	// EnvMemory is the container's memory limit in bytes, else its request, else 0.
+	EnvMemory = "MILLRACE_RUNNER_MEMORY"
+)
+
+// Paths in a task pod.
+const (
+	// ImageRunnerPath is the runner in Millrace's image. `/runner install PATH` copies it to PATH.
+	ImageRunnerPath = "/runner"
+	// RunnerDir is the volume that the runner is copied to.
+	RunnerDir = "/var/run/millrace/bin"
+	// RunnerPath is the task container's command.
+	RunnerPath = RunnerDir + "/runner"
+	// TokenDir is the projected volume that holds TokenPath.
+	TokenDir = "/var/run/millrace/identity"
+	// TokenPath is the pod's proof of who it is.
+	TokenPath = TokenDir + "/token"
+	// ScratchDir is the volume for spills, inputs, outputs and each task's TMPDIR.
+	ScratchDir = "/var/run/millrace/scratch"
+	// ClaimsDir is where claims are mounted.
+	ClaimsDir = "/mnt/millrace"
+)

@@ -1,0 +1,48 @@
+package wire
+
+import (
+	"encoding/binary"
+	"strings"
+	"time"
+
+	"github.com/zeebo/xxh3"
+)
+
+const (
+	// Audience is the only audience whose tokens the operator accepts.
+	Audience = "millrace.dev"
+	// OperatorServerName is the name in the operator's certificate, whatever its address.
+	OperatorServerName = "operator.millrace.internal"
+
+	// HeartbeatInterval is how often runners and stores report.
+	HeartbeatInterval = time.Second
+	// StallTimeout is how long a transfer waits for a store that sends nothing.
+	StallTimeout = 10 * time.Second
+
+	// MaxMessageBytes bounds one message on a stream.
+	MaxMessageBytes = 64 << 20
+	// MaxRecordBytes bounds one line.
+	MaxRecordBytes = 64 << 20
+	// MaxTasks bounds the tasks of one stage.
+	MaxTasks = 1_000_000
+	// MaxCollectedBytes bounds all of a Job's collected results.
+	MaxCollectedBytes = 256 << 10
+
+	// CacheScopePrefix starts the scopes that outlive their Job.
+	CacheScopePrefix = "cache-"
+)
+
+// StoreServerName is the name in the certificate of the store with this id.
+func StoreServerName(id string) string { return id + ".store.millrace.internal" }
+
+// IsCacheScope reports whether a scope holds cached output.
+func IsCacheScope(scope string) bool { return strings.HasPrefix(scope, CacheScopePrefix) }
+
+// DigestTerm is one block's share of its dataset's digest, which is the wrapping sum of them all.
+// A sum can be kept up to date block by block, in any order.
+func DigestTerm(index uint32, blockDigest uint64) uint64 {
+	var term [12]byte
+	binary.LittleEndian.PutUint32(term[:], index)
+	binary.LittleEndian.PutUint64(term[4:], blockDigest)
+	return xxh3.Hash(term[:])
+}

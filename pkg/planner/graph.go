@@ -1,0 +1,168 @@
+package planner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/files/location"
+	"github.com/millrace-dev/millrace/internal/podspec"
+)
+
+// step is a Step with its names resolved.
+type step struct {
+	*v1alpha1.Step
+	pod             podspec.Template
+	inputs, readers []edge
+	after           []*step
+	// awaited is true if another step is `after` this one.
+	awaited bool
+	// files is true if its output is files.
+	files bool
+
+	reads  []location.Location
+	writes location.Location
+	// claims are all that it mounts; pathClaims those that its descendants mount too.
+	claims, pathClaims []string
+}
+
+type edge struct {
+	parent  *step
+	role    v1alpha1.InputRole
+	shuffle *v1alpha1.Shuffle
+}
+
+type graphBuilder struct {
+	job    *v1alpha1.JobSpec
+	byName map[v1alpha1.StepName]*step
+	// trail is the chain of steps being visited, to name a cycle.
+	trail  []string
+	sorted []*step
+}
+
+// buildGraph returns the steps parents first, and otherwise as listed.
+func buildGraph(job *v1alpha1.JobSpec) ([]*step, error) {
+	b := graphBuilder{job: job, byName: map[v1alpha1.StepName]*step{}}
+	for i := range job.Steps {
+		spec := &job.Steps[i]
+		if b.byName[spec.Name] != nil {
+			return nil, fmt.Errorf("step %s is defined twice", spec.Name)
+		}
+		b.byName[spec.Name] = &step{Step: spec}
+	}
+	for _, spec := range job.Steps {
+		if err := b.visit(b.byName[spec.Name]); err != nil {
+			return nil, err
+		}
+	}
+	return b.sorted, nil
+}
+
+func (b *graphBuilder) visit(s *step) error {
+	if slices.Contains(b.sorted, s) {
+		return nil
+	}
+	if start := slices.Index(b.trail, string(s.Name)); start >= 0 {
+		return fmt.Errorf("step %s is in a cycle: %s needs %[1]s", s.Name, strings.Join(b.trail[start:], " needs "))
+	}
+	b.trail = append(b.trail, string(s.Name))
+	if err := b.link(s); err != nil {
+		return err
+	}
+	b.trail = b.trail[:len(b.trail)-1]
+	if err := b.describe(s); err != nil {
+		return fmt.Errorf("step %s: %w", s.Name, err)
+	}
+	b.sorted = append(b.sorted, s)
+	return nil
+}
+
+func (b *graphBuilder) link(s *step) (err error) {
+	for _, field := range []struct {
+		role    v1alpha1.InputRole
+		names   []v1alpha1.StepName
+		shuffle *v1alpha1.Shuffle
+	}{{v1alpha1.RoleFrom, s.From, s.Shuffle}, {v1alpha1.RoleJoin, s.Join, s.Shuffle}, {v1alpha1.RoleBroadcast, s.Broadcast, nil}} {
+		parents, err := b.resolve(s, strings.ToLower(string(field.role)), field.names)
+		if err != nil {
+			return err
+		}
+		for _, parent := range parents {
+			e := edge{parent: parent, role: field.role, shuffle: field.shuffle}
+			s.inputs, parent.readers = append(s.inputs, e), append(parent.readers, e)
+		}
+	}
+	s.after, err = b.resolve(s, "after", s.After)
+	for _, earlier := range s.after {
+		earlier.awaited = true
+	}
+	return err
+}
+
+func (b *graphBuilder) resolve(s *step, field string, names []v1alpha1.StepName) ([]*step, error) {
+	var parents []*step
+	for _, name := range names {
+		parent := b.byName[name]
+		if parent == nil {
+			return nil, fmt.Errorf("step %s: %s names the unknown step %s", s.Name, field, name)
+		}
+		if slices.Contains(parents, parent) {
+			return nil, fmt.Errorf("step %s: %s names %s twice", s.Name, field, name)
+		}
+		if err := b.visit(parent); err != nil {
+			return nil, err
+		}
+		parents = append(parents, parent)
+	}
+	return parents, nil
+}
+
+// describe fills in what follows from a step's spec and its parents.
+func (b *graphBuilder) describe(s *step) (err error) {
+	if s.pod, err = podspec.ForStep(b.job, s.Step); err != nil {
+		return err
+	}
+	s.files = s.Output == v1alpha1.OutputFiles || (s.Output == "" && s.PassesThrough() && s.takes(true))
+	for _, e := range s.inputs {
+		s.pathClaims = union(s.pathClaims, e.parent.pathClaims)
+	}
+	if s.Read != nil {
+		for _, path := range s.Read.Paths {
+			pattern, err := location.Parse(path)
+			if err == nil {
+				err = location.CheckPattern(pattern)
+			}
+			if err != nil {
+				return fmt.Errorf("read: %w", err)
+			}
+			s.reads = append(s.reads, pattern)
+		}
+		s.claims = claimsOf(s.reads...)
+		if s.Read.Format == v1alpha1.FormatPaths {
+			s.pathClaims = union(s.pathClaims, s.claims)
+		}
+	}
+	if s.Write != nil {
+		if s.writes, err = location.Parse(s.Write.Path); err != nil {
+			return fmt.Errorf("write: %w", err)
+		}
+		s.claims = union(s.claims, claimsOf(s.writes))
+	}
+	s.claims = union(s.claims, s.pathClaims)
+	return nil
+}
+
+// takes reports whether some parent in `from` gives files, or, if not files, lines.
+func (s *step) takes(files bool) bool {
+	return slices.ContainsFunc(s.inputs, func(e edge) bool { return e.role == v1alpha1.RoleFrom && e.parent.files == files })
+}
+
+func claimsOf(locations ...location.Location) (claims []string) {
+	for _, l := range locations {
+		if l.Scheme == location.Claim {
+			claims = append(claims, l.Root)
+		}
+	}
+	return claims
+}

@@ -1,0 +1,148 @@
+// Package planner turns a Job's steps into stages. It is pure: the same Job always gives the same plan.
+//
+// Steps joined one to one by lines, in the same kind of pod, fuse into one stage. Anything else
+// ends a stage, and so does a second reader, so that every step runs once.
+//
+// A stage either stores its output or stages it for a write. A step that needs both gets a relay:
+// a further stage that runs no command and writes what the first stored. What is published is then
+// exactly what the other readers saw, even if the command is not repeatable.
+package planner
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// Plan returns a Job's stages, parents first. The Job has been through the API's defaults and
+// validation. An error is a fault in its spec, and names the step.
+func Plan(job *v1alpha1.Job) ([]v1alpha1.StageSpec, error) {
+	steps, err := buildGraph(&job.Spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := validate(&job.Spec, steps); err != nil {
+		return nil, err
+	}
+	p := plan{job: job, stageOf: map[*step]int32{}, shuffledFrom: map[*step]int32{}}
+	for _, s := range steps {
+		p.place(s)
+	}
+	for i := range p.stages {
+		p.stages[i].Pipeline = pipeline(&p.stages[i])
+	}
+	return p.stages, nil
+}
+
+type plan struct {
+	job    *v1alpha1.Job
+	stages []v1alpha1.StageSpec
+	// stageOf runs a step's command; shuffledFrom is the stage that shuffles read its output from.
+	stageOf, shuffledFrom map[*step]int32
+}
+
+func (p *plan) place(s *step) {
+	var id int32
+	if parent := s.fusedParent(); parent != nil {
+		id = p.stageOf[parent]
+	} else {
+		id = p.openStage(s)
+	}
+	p.stageOf[s], p.shuffledFrom[s] = id, id
+
+	stage := &p.stages[id]
+	stage.Steps = append(stage.Steps, s.Name)
+	stage.Files = s.files
+	stage.Claims = union(stage.Claims, s.claims)
+	if s.Collect || s.Cache != nil {
+		p.layout(id, nil)
+	}
+	// A cache holds the output as it is, since later jobs may want other shuffles.
+	if s.Cache != nil && slices.ContainsFunc(s.readers, func(e edge) bool { return e.shuffle != nil }) {
+		p.shuffledFrom[s] = p.relay(s)
+	}
+	if s.Write != nil {
+		if s.Collect || s.Cache != nil || len(s.readers) > 0 {
+			id = p.relay(s)
+		}
+		p.stages[id].Writes = true
+	}
+}
+
+func (p *plan) openStage(first *step) int32 {
+	var stage v1alpha1.StageSpec
+	for _, e := range first.inputs {
+		parent := p.stageOf[e.parent]
+		if e.shuffle != nil {
+			parent = p.shuffledFrom[e.parent]
+		}
+		stage.Inputs = append(stage.Inputs, p.read(parent, e.role, e.shuffle))
+	}
+	for _, earlier := range first.after {
+		stage.After = union(stage.After, []int32{p.stageOf[earlier]})
+	}
+	return p.add(stage)
+}
+
+func (p *plan) relay(s *step) int32 {
+	return p.add(v1alpha1.StageSpec{
+		Steps: []v1alpha1.StepName{s.Name}, Relay: true, Files: s.files, Claims: s.claims,
+		Inputs: []v1alpha1.StageInput{p.read(p.stageOf[s], v1alpha1.RoleFrom, nil)},
+	})
+}
+
+func (p *plan) add(stage v1alpha1.StageSpec) int32 {
+	stage.Job, stage.ID, stage.Type = p.job.Name, int32(len(p.stages)), v1alpha1.StageResult
+	stage.Parallelism = p.job.Spec.Parallelism
+	p.stages = append(p.stages, stage)
+	return stage.ID
+}
+
+func (p *plan) read(parent int32, role v1alpha1.InputRole, shuffle *v1alpha1.Shuffle) v1alpha1.StageInput {
+	p.stages[parent].Type = v1alpha1.StageShuffleMap
+	return v1alpha1.StageInput{Stage: parent, Role: role, Layout: p.layout(parent, shuffle)}
+}
+
+// layout has a stage store its output for this shuffle. Readers that want the same share it.
+func (p *plan) layout(id int32, shuffle *v1alpha1.Shuffle) int32 {
+	stage := &p.stages[id]
+	i := slices.IndexFunc(stage.Layouts, func(l v1alpha1.Layout) bool { return reflect.DeepEqual(l.Shuffle, shuffle) })
+	if i < 0 {
+		i = len(stage.Layouts)
+		stage.Layouts = append(stage.Layouts, v1alpha1.Layout{Shuffle: shuffle.DeepCopy()})
+	}
+	return int32(i)
+}
+
+// fusedParent returns the step whose output can be piped straight into this one, or nil.
+func (s *step) fusedParent() *step {
+	if len(s.inputs) != 1 || s.inputs[0].role != v1alpha1.RoleFrom || s.Shuffle != nil || len(s.after) > 0 {
+		return nil
+	}
+	parent := s.inputs[0].parent
+	neededElsewhere := len(parent.readers) > 1 || parent.awaited || parent.Write != nil || parent.Collect || parent.Cache != nil
+	if neededElsewhere || parent.files || parent.pod.Hash() != s.pod.Hash() {
+		return nil
+	}
+	return parent
+}
+
+func pipeline(stage *v1alpha1.StageSpec) string {
+	names := make([]string, len(stage.Steps))
+	for i, name := range stage.Steps {
+		names[i] = string(name)
+	}
+	switch {
+	case stage.Relay && stage.Writes:
+		return names[0] + "(write)"
+	case stage.Relay:
+		return names[0] + "(shuffle)"
+	}
+	return strings.Join(names, ",")
+}
+
+func union[T int32 | string](a, b []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}

@@ -1,0 +1,140 @@
+package planner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/files/location"
+)
+
+// validate finds the faults that the API's own rules cannot: those that span steps, and settings
+// that would have no effect.
+func validate(job *v1alpha1.JobSpec, steps []*step) error {
+	for _, s := range steps {
+		if err := cmp.Or(checkCommand(s), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s), checkPaths(s, steps)); err != nil {
+			return fmt.Errorf("step %s: %w", s.Name, err)
+		}
+	}
+	if job.Retry.MaxMemory != nil && !slices.ContainsFunc(steps, func(s *step) bool { return s.pod.Memory() > 0 }) {
+		return errors.New("retry.maxMemory has nothing to double: no step sets resources.limits.memory")
+	}
+	return nil
+}
+
+func checkCommand(s *step) error {
+	task := s.pod.Task()
+	success := s.SuccessExitCodes
+	if len(success) == 0 {
+		success = []v1alpha1.ExitCode{0}
+	}
+	both := slices.IndexFunc(s.FatalExitCodes, func(code v1alpha1.ExitCode) bool { return slices.Contains(success, code) })
+	switch {
+	case len(task.Command) > 0 || len(task.Args) > 0:
+		return errors.New("the template's task container sets command or args; use the step's command")
+	case !s.PassesThrough() && task.Image == "":
+		return errors.New("has no image; set image on the step or on the Job")
+	case both >= 0:
+		return fmt.Errorf("exit code %d is both a success and fatal", s.FatalExitCodes[both])
+	}
+	return nil
+}
+
+func checkRead(read *v1alpha1.Read) error {
+	switch {
+	case read == nil:
+		return nil
+	case read.SplitSize != nil && read.SplitSize.CmpInt64(1) < 0:
+		return fmt.Errorf("read.splitSize is %s, which is less than a byte", read.SplitSize)
+	case read.SplitSize != nil && read.Format == v1alpha1.FormatBytes:
+		return errors.New("read.splitSize does not apply to format Bytes, which gives each task one file")
+	case read.Delimiter != "" && read.Format != v1alpha1.FormatCSV:
+		return errors.New("read.delimiter needs format CSV")
+	case strings.ContainsAny(read.Delimiter, "\"\r\n"):
+		return errors.New("read.delimiter cannot be a quote or a line end")
+	case read.SkipHeader && (read.Format == v1alpha1.FormatBytes || read.Format == v1alpha1.FormatPaths):
+		return errors.New("read.skipHeader needs format Lines or CSV")
+	}
+	return nil
+}
+
+func checkShuffle(shuffle *v1alpha1.Shuffle) error {
+	if shuffle == nil {
+		return nil
+	}
+	keyed := shuffle.By == v1alpha1.ByHash || shuffle.By == v1alpha1.ByRange
+	ordered := keyed || shuffle.By == v1alpha1.BySingle
+	switch {
+	case shuffle.Partitions > 0 && !keyed && shuffle.By != v1alpha1.ByRoundRobin:
+		return fmt.Errorf("shuffle.partitions does not apply to %s", shuffle.By)
+	case len(shuffle.Key) > 0 && !keyed:
+		return fmt.Errorf("shuffle.key does not apply to %s", shuffle.By)
+	case len(shuffle.SortBy) > 0 && !ordered:
+		return fmt.Errorf("shuffle.sortBy does not apply to %s", shuffle.By)
+	case shuffle.Unsorted && (shuffle.By != v1alpha1.ByHash || len(shuffle.SortBy) > 0):
+		return errors.New("shuffle.unsorted needs by: Hash and no sortBy")
+	case strings.Contains(shuffle.Separator, "\n"):
+		return errors.New("shuffle.separator cannot hold a newline")
+	case shuffle.Separator == `\t`:
+		return errors.New(`shuffle.separator is a backslash and a t; for a tab, leave it out or write "\t" in double quotes`)
+	}
+	return nil
+}
+
+func checkInputs(s *step) error {
+	var onDisk []*step
+	for _, e := range s.inputs {
+		if e.role == v1alpha1.RoleFrom && !e.parent.files {
+			continue
+		}
+		if slices.Contains(onDisk, e.parent) {
+			return fmt.Errorf("takes %s in two ways, which would both be $MILLRACE_INPUTS/%[1]s", e.parent.Name)
+		}
+		onDisk = append(onDisk, e.parent)
+	}
+	switch {
+	case s.takes(true) && s.takes(false) && (s.Shuffle != nil || s.PassesThrough()):
+		return errors.New("from mixes steps that give Files with steps that give Lines")
+	case s.PassesThrough() && len(s.Join)+len(s.Broadcast) > 0:
+		return errors.New("has join or broadcast, but no command or script to read them")
+	}
+	return nil
+}
+
+func checkOutput(s *step) error {
+	switch {
+	case !s.files:
+		return nil
+	case s.PassesThrough() && !s.takes(true):
+		return errors.New("has output: Files, but no command or script to leave any")
+	case s.Collect:
+		return errors.New("collect needs output: Lines")
+	case s.Write != nil && s.Write.Compression != "":
+		return errors.New("write.compression needs output: Lines; files are published as they are")
+	}
+	return nil
+}
+
+func checkPaths(s *step, steps []*step) error {
+	if s.Write == nil {
+		return nil
+	}
+	if s.writes.Scheme == location.Volume && !s.pod.Persists(path.Join("/", s.writes.Path)) {
+		return fmt.Errorf("write.path %s is not on a volume that outlives the pod; mount one in podTemplate, or use pvc://CLAIM/...", s.Write.Path)
+	}
+	for _, other := range steps {
+		if other != s && other.Write != nil && location.Overlap(s.writes, other.writes) {
+			return fmt.Errorf("write.path %s overlaps %s, which step %s writes", s.Write.Path, other.Write.Path, other.Name)
+		}
+		for i, pattern := range other.reads {
+			if location.Reads(pattern, s.writes) {
+				return fmt.Errorf("writes %s, under which step %s reads %s", s.Write.Path, other.Name, other.Read.Paths[i])
+			}
+		}
+	}
+	return nil
+}
