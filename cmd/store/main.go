@@ -13,7 +13,6 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -31,8 +30,7 @@ func main() {
 }
 
 func run(log *slog.Logger) error {
-	var ready atomic.Bool
-	config := store.Config{Log: log, Ready: func() { ready.Store(true) }}
+	config := store.Config{Log: log}
 	flag.StringVar(&config.Dir, "dir", "", "folder to keep blocks and logs in (required)")
 	quota := flag.String("quota", "", "most bytes to keep, such as 20Gi; set it below the volume's limit (required)")
 	flag.StringVar(&config.Listen, "listen", ":7443", "address to serve blocks on")
@@ -40,7 +38,7 @@ func run(log *slog.Logger) error {
 	flag.StringVar(&config.Operator, "operator", "", "the operator's host:port (required)")
 	caFile := flag.String("ca-file", "", "PEM certificate of the operator's CA (required)")
 	flag.StringVar(&config.TokenFile, "token-file", "", "projected service account token (required)")
-	healthAddress := flag.String("health-listen", ":8081", "address to serve /healthz and /readyz on, in plain HTTP")
+	healthAddress := flag.String("health-listen", ":8081", "address to serve /healthz on, in plain HTTP")
 	flag.Parse()
 	for _, name := range []string{"dir", "quota", "operator", "ca-file", "token-file"} {
 		if flag.Lookup(name).Value.String() == "" {
@@ -59,20 +57,14 @@ func run(log *slog.Logger) error {
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return store.Run(ctx, config) })
-	group.Go(func() error { return serveHealth(ctx, *healthAddress, &ready) })
+	group.Go(func() error { return serveHealth(ctx, *healthAddress) })
 	return group.Wait()
 }
 
-// serveHealth says whether the process is alive, and whether it has ever had credentials.
-// Neither changes when the operator goes away, since the store serves on.
-func serveHealth(ctx context.Context, address string, ready *atomic.Bool) error {
+// serveHealth says that the process is alive. The operator's absence is no reason to restart a store.
+func serveHealth(ctx context.Context, address string) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) })
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		if !ready.Load() {
-			http.Error(w, "waiting for credentials from the operator", http.StatusServiceUnavailable)
-		}
-	})
 	server := &http.Server{Addr: address, Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {

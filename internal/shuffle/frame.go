@@ -104,6 +104,7 @@ func (w *frameWriter) compress(payload []byte) []byte {
 		w.pause--
 		return nil
 	}
+	//nolint:staticcheck // S2 is part of format version 1, and its successor would be one more module.
 	w.compressed = s2.Encode(w.compressed[:cap(w.compressed)], payload)
 	if len(w.compressed) > len(payload)/2 {
 		w.pause = compressionPause

@@ -34,8 +34,6 @@ type Config struct {
 	Operator  string
 	CA        []byte
 	TokenFile string
-	// Ready, if set, is called each time the operator gives the store credentials to serve with.
-	Ready func()
 	// Log defaults to slog.Default.
 	Log *slog.Logger
 }
@@ -61,7 +59,6 @@ func Run(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	server.ready = config.Ready
 	log.Info("Serving", "id", server.id, "address", address, "usedBytes", server.disk.heartbeat().GetUsedBytes(), "quotaBytes", config.Quota)
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -114,9 +111,6 @@ func (s *Server) obey(order *wire.StoreOrder) error {
 	switch order := order.GetOrder().(type) {
 	case *wire.StoreOrder_Credentials:
 		s.SetCredentials(order.Credentials)
-		if s.ready != nil {
-			s.ready()
-		}
 	case *wire.StoreOrder_Release:
 		s.disk.release(order.Release.GetScope(), order.Release.GetJournals())
 	case *wire.StoreOrder_InUse:

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -273,13 +272,8 @@ func TestDamageThatAReaderFindsIsReported(t *testing.T) {
 func TestAStoreRefusesAStaleOperatorAndOutlastsAnAbsentOne(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t, 1<<30)
-	var ready atomic.Bool
-	o.config.Ready = func() { ready.Store(true) }
 	o.startStore()
-	o.Eventually(o.streams).Should(gomega.HaveLen(1))
-	o.Expect(ready.Load()).To(gomega.BeFalse())
 	first := o.accept()
-	o.Eventually(ready.Load).Should(gomega.BeTrue())
 	block := first.put("job", 0, 10)
 	stale := &wire.StoreOrder{Epoch: 4, Order: &wire.StoreOrder_Release{Release: &wire.Release{Scope: "job"}}}
 	o.Expect(first.stream.Send(stale)).To(gomega.Succeed())

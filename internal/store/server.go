@@ -40,7 +40,6 @@ type Server struct {
 	key       *ecdsa.PrivateKey
 	publicKey []byte
 	http      *http.Server
-	ready     func()
 
 	credentials atomic.Pointer[credentials]
 	// epoch is the highest that an order has carried.

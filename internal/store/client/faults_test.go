@@ -22,7 +22,7 @@ import (
 
 func wantLost(t *testing.T, err error, input *wire.Input, store *wire.Store, indexes ...uint32) {
 	t.Helper()
-	failure, lost := wantFailure(t, err, wire.Failure_CLASS_BLOCKS_LOST, input.GetStep()), roaring.New()
+	failure, lost := asFailure(t, err, wire.Failure_CLASS_BLOCKS_LOST, input.GetStep()), roaring.New()
 	check(t, lost.UnmarshalBinary(failure.GetIndexes()))
 	if failure.GetStore() != store.GetId() || failure.GetDataset() != input.GetDataset() || !slices.Equal(lost.ToArray(), indexes) {
 		t.Errorf("lost %v of %v on %s, want %v on %s", lost, failure.GetDataset(), failure.GetStore(), indexes, store.GetId())
@@ -125,7 +125,7 @@ func TestAFullStoreSaysSoAndKeepsNothing(t *testing.T) {
 	r := newRig(t, 1)
 	r.stores[0] = r.cluster.StartIn("node0", t.TempDir(), 1<<20)
 	_, err := r.commit(r.rawTask(), nil, randomLines(1, 100_000))
-	if failure := wantFailure(t, err, wire.Failure_CLASS_STORE_FULL, "quota of 1048576"); failure.GetStore() != r.stores[0].Store.GetId() {
+	if failure := asFailure(t, err, wire.Failure_CLASS_STORE_FULL, "quota of 1048576"); failure.GetStore() != r.stores[0].Store.GetId() {
 		t.Errorf("the failure names the store %q", failure.GetStore())
 	}
 	_, err = r.commit(r.rawTask(), nil, randomLines(1, 10_000))

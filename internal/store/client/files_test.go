@@ -179,7 +179,7 @@ func TestOutputThatIsNotPlainFilesIsRefused(t *testing.T) {
 		work := r.newWork()
 		work.Layouts = []*wire.Shuffle{{}}
 		_, err := r.task(work, 0).CommitFiles(t.Context(), dir, nil)
-		if failure := wantFailure(t, err, wire.Failure_CLASS_FATAL, c.want); failure.GetReason() != wire.ReasonBadOutput {
+		if failure := asFailure(t, err, wire.Failure_CLASS_FATAL, c.want); failure.GetReason() != wire.ReasonBadOutput {
 			t.Errorf("%s: the reason is %s", name, failure.GetReason())
 		}
 	}

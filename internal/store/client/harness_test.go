@@ -27,7 +27,12 @@ func check(t failer, err error) {
 	}
 }
 
-func wantFailure(t failer, err error, class wire.Failure_Class, text string) *wire.Failure {
+func wantFailure(t failer, err error, class wire.Failure_Class, text string) {
+	t.Helper()
+	_ = asFailure(t, err, class, text)
+}
+
+func asFailure(t failer, err error, class wire.Failure_Class, text string) *wire.Failure {
 	t.Helper()
 	var failure *wire.Failure
 	if !errors.As(err, &failure) || failure.GetClass() != class || !strings.Contains(failure.GetMessage(), text) {
