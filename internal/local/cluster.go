@@ -201,6 +201,18 @@ func (c *Cluster) background(name string, run func(context.Context) error) (stop
 	}
 }
 
+// await waits for a condition, unless a part of the cluster fails first.
+func (c *Cluster) await(ctx context.Context, condition wait.ConditionWithContextFunc) error {
+	return wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		select {
+		case err := <-c.failed:
+			return false, err
+		default:
+			return condition(ctx)
+		}
+	})
+}
+
 func resolveClaims(claims map[string]string) (map[string]string, error) {
 	resolved := map[string]string{}
 	for name, dir := range claims {

@@ -8,10 +8,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -57,12 +55,7 @@ func (c *Cluster) startOperator(ctx context.Context) error {
 		return nil
 	})
 
-	err = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		select {
-		case err := <-c.failed:
-			return false, err
-		default:
-		}
+	err = c.await(ctx, func(ctx context.Context) (bool, error) {
 		var published corev1.ConfigMap
 		err := c.Client.Get(ctx, client.ObjectKey{Namespace: config.Namespace, Name: operator.CAConfigMap}, &published)
 		c.operator.ca = []byte(published.Data[operator.CAKey])

@@ -2,11 +2,14 @@ package local
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,7 +38,6 @@ type storeHost struct {
 
 // startStores returns once the operator knows every store.
 func (c *Cluster) startStores(ctx context.Context) error {
-	ready := make(chan struct{}, c.options.Nodes)
 	for _, node := range c.Nodes() {
 		dir := filepath.Join(c.dir, "stores", node)
 		address, err := controlplane.FreeAddress()
@@ -50,7 +52,6 @@ func (c *Cluster) startStores(ctx context.Context) error {
 			Operator:      c.OperatorAddress(),
 			CA:            c.CA(),
 			TokenFile:     filepath.Join(dir, "token"),
-			Ready:         sync.OnceFunc(func() { ready <- struct{}{} }),
 			Log:           slog.New(logr.ToSlogHandler(c.options.Log.WithName("store").WithValues("node", node))),
 		}}
 		if err := os.MkdirAll(host.config.Dir, 0o700); err != nil {
@@ -66,13 +67,13 @@ func (c *Cluster) startStores(ctx context.Context) error {
 			return nil
 		})
 	}
-	for range c.options.Nodes {
-		select {
-		case <-ready:
-		case err := <-c.failed:
-			return err
-		case <-ctx.Done():
-			return fmt.Errorf("waiting for the stores to reach the operator: %w", ctx.Err())
+	for _, node := range c.Nodes() {
+		err := c.await(ctx, func(ctx context.Context) (bool, error) {
+			_, err := c.Store(ctx, node)
+			return err == nil, nil
+		})
+		if err != nil {
+			return fmt.Errorf("starting the store of %s: %w", node, err)
 		}
 	}
 	return nil
@@ -132,5 +133,16 @@ func (c *Cluster) WipeStore(node string) error {
 // StoreDir is the disk of a node's store.
 func (c *Cluster) StoreDir(node string) string { return c.stores[node].config.Dir }
 
-// StoreAddress is the host:port of a node's store.
-func (c *Cluster) StoreAddress(node string) string { return c.stores[node].config.Listen }
+// Store describes a node's store, or fails if the operator has yet to give it a certificate.
+func (c *Cluster) Store(ctx context.Context, node string) (*wire.Store, error) {
+	address := c.stores[node].config.Listen
+	// The id is in the certificate, which a handshake that trusts nobody still gets to see.
+	dialer := tls.Dialer{Config: &tls.Config{RootCAs: x509.NewCertPool()}}
+	_, err := dialer.DialContext(ctx, "tcp", address)
+	var refusal *tls.CertificateVerificationError
+	if !errors.As(err, &refusal) {
+		return nil, err
+	}
+	id := strings.TrimSuffix(refusal.UnverifiedCertificates[0].DNSNames[0], wire.StoreServerName(""))
+	return &wire.Store{Id: id, Address: address, Node: node}, nil
+}

@@ -7,8 +7,6 @@ package behaviour
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -151,17 +149,6 @@ func TestOperatorAnswersOnlyItsOwnPods(t *testing.T) {
 	})).To(refused, "a task pod as a store")
 }
 
-// storeOf finds a node's store. Its id is in its certificate, which a handshake for another name shows.
-func storeOf(t *testing.T, ns *harness.Namespace, node string) *wire.Store {
-	t.Helper()
-	address := ns.Local.StoreAddress(node)
-	_, err := (&tls.Dialer{}).DialContext(t.Context(), "tcp", address)
-	var refusal *tls.CertificateVerificationError
-	ns.Expect(errors.As(err, &refusal)).To(BeTrue(), "the handshake ended with %v", err)
-	id := strings.TrimSuffix(refusal.UnverifiedCertificates[0].DNSNames[0], wire.StoreServerName(""))
-	return &wire.Store{Id: id, Address: address, Node: node}
-}
-
 func TestGrantOpensOneJobOnly(t *testing.T) {
 	ns := harness.New(t)
 	roots, err := auth.ParseCA(ns.Local.CA())
@@ -173,7 +160,8 @@ func TestGrantOpensOneJobOnly(t *testing.T) {
 	}
 	job, pod := holdPod(t, ns, "owner")
 	_, stranger := holdPod(t, ns, "stranger")
-	store := storeOf(t, ns, pod.Spec.NodeName)
+	store, err := ns.Local.Store(t.Context(), pod.Spec.NodeName)
+	ns.Must(err)
 	readWith := func(grant string) error {
 		reader := storeclient.New(storeclient.Config{Roots: roots, Grant: func() string { return grant }})
 		defer reader.Close()

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/sys/unix"
@@ -19,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/internal/local"
-	"github.com/millrace-dev/millrace/internal/operator"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
@@ -127,42 +125,13 @@ func TestStandInKubelet(t *testing.T) {
 	pod.shows("Phase:Succeeded")
 }
 
-func TestClusterOfItsOwnCanBeBroken(t *testing.T) {
+func TestStandInSchedulerWaitsForRoom(t *testing.T) {
 	t.Parallel()
-	cluster := harness.StartLocal(t, local.Options{Nodes: 2, PodsPerNode: 1, Operator: func(o *operator.Options) {
-		o.HeartbeatTimeout, o.GrantLifetime, o.CertificateLifetime = 10*time.Second, 10*time.Second, 10*time.Second
-	}})
-	ns := cluster.Namespace(t)
-
+	ns := harness.StartLocal(t, local.Options{Nodes: 2, PodsPerNode: 1}).Namespace(t)
 	ns.Must(ns.Local.SetNodeReady(t.Context(), "node2", false))
-	first := startPod(t, ns, "first", "exec sleep 3600", nil)
-	first.shows("Phase:Running")
+	startPod(t, ns, "first", "exec sleep 3600", nil).shows("Phase:Running")
 	second := startPod(t, ns, "second", "exit 0", nil)
 	second.shows("Unschedulable", "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) had untolerated taint")
 	ns.Must(ns.Local.SetNodeReady(t.Context(), "node2", true))
 	second.shows("Phase:Succeeded")
-	first.delete()
-
-	job := ns.Start(`
-parallelism: 2
-steps:
-- {name: numbers, count: 4, command: [seq, "100"]}
-- {name: gate, count: 1, after: [numbers], script: "until [ -e '` + ns.Dir + `/open' ]; do sleep 0.1; done"}
-- {name: total, from: [numbers], after: [gate], shuffle: {by: Single}, command: [wc, -l], collect: true}
-`)
-	job.Launches("gate", 1)
-	ns.Local.KillOperator()
-	ns.Must(ns.Local.StopAPIServer())
-	ns.Expect(ns.Client.List(t.Context(), &corev1.NodeList{})).NotTo(Succeed())
-	for _, node := range ns.Local.Nodes() {
-		ns.Must(ns.Local.WipeStore(node))
-		ns.Local.StartStore(node)
-	}
-	ns.Must(ns.Local.StartAPIServer())
-	ns.Local.StartOperator()
-	ns.Put("open", "")
-
-	ns.Expect(strings.TrimSpace(job.Succeeds().Result("total"))).To(Equal("400"))
-	ns.Expect(job.Stage("numbers").Launched).To(BeEquivalentTo(8), "the wiped blocks are made again")
-	ns.Expect(job.Stage("gate").Launched).To(BeEquivalentTo(1), "the running task goes on")
 }

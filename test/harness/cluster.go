@@ -9,10 +9,11 @@
 //		ns.Expect(job.Succeeds().Result("greet")).To(Equal("Ada\n"))
 //	}
 //
-// Tests that break a cluster start their own with StartLocal.
+// Tests that break a cluster have it to themselves with Alone, or start their own with StartLocal.
 package harness
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -68,14 +69,21 @@ var (
 )
 
 // Main runs a suite whose tests share one cluster. Call it from TestMain.
-func Main(m *testing.M) {
-	if err := runSuite(m); err != nil {
+func Main(m *testing.M) { exitOn(runSuite(m, connect)) }
+
+// MainLocal is Main for a suite that needs a local cluster with these options, whatever the build tags.
+func MainLocal(m *testing.M, options local.Options) {
+	exitOn(runSuite(m, func() (*Cluster, error) { return startLocal(context.Background(), options) }))
+}
+
+func exitOn(err error) {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "harness:", err)
 		os.Exit(1)
 	}
 }
 
-func runSuite(m *testing.M) (err error) {
+func runSuite(m *testing.M, connect func() (*Cluster, error)) (err error) {
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	flag.Parse()

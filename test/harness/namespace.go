@@ -39,6 +39,12 @@ func New(t *testing.T) *Namespace {
 	return shared.Namespace(t)
 }
 
+// Alone is New for a test that runs while no other does. It may break the cluster, if it mends it again.
+func Alone(t *testing.T) *Namespace {
+	t.Helper()
+	return shared.Namespace(t)
+}
+
 // Namespace makes a namespace that lasts as long as the test. A test that fails prints what is in it.
 func (c *Cluster) Namespace(t testing.TB) *Namespace {
 	t.Helper()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -59,8 +60,11 @@ func admit(ctx context.Context, written *unstructured.Unstructured) (*v1alpha1.J
 	return job, nil
 }
 
+// definitions are slow to parse, and a file may hold many Jobs.
+var definitions = sync.OnceValues(config.CRDs)
+
 func schemaOf(kind string) (*apiextensions.JSONSchemaProps, error) {
-	crds, err := config.CRDs()
+	crds, err := definitions()
 	if err != nil {
 		return nil, err
 	}
