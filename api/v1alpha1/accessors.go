@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 )
 
 // Step returns the step of this name, or nil.
@@ -29,4 +31,49 @@ func (s *TaskSetSpec) Name() string {
 		return fmt.Sprintf("%s-%d-%d", s.Job, s.Stage, s.Attempt)
 	}
 	return fmt.Sprintf("%s-%d-%s-%d", s.Job, s.Stage, strings.ToLower(string(s.Kind)), s.Attempt)
+}
+
+// Failing reports whether the Job has failed or is bound to.
+func (j *Job) Failing() bool {
+	return meta.IsStatusConditionTrue(j.Status.Conditions, ConditionFailureTarget)
+}
+
+// Committing reports whether the Job's output is being published, which not even deletion stops.
+func (j *Job) Committing() bool {
+	return j.Status.Phase == PhaseCommitting && j.Status.HoldsOutput && !j.Failing()
+}
+
+// Ending reports whether the Job's stages will never run again.
+func (j *Job) Ending() bool {
+	return j.DeletionTimestamp != nil || j.Failing() || j.Status.Phase == PhaseCommitting || j.Status.Phase.Finished()
+}
+
+// Active reports whether the Job's stages may run now.
+func (j *Job) Active() bool { return j.Status.StartTime != nil && !j.Spec.Suspend && !j.Ending() }
+
+// Over reports whether the Job will never need a pod again.
+func (j *Job) Over() bool { return j.Ending() && !j.Status.HoldsOutput }
+
+// Finished reports whether nothing more is asked of the Stage.
+func (s *Stage) Finished() bool {
+	return s.Status.Phase == PhaseSucceeded || s.Status.Phase == PhaseSkipped
+}
+
+// LatestTaskSet returns a stage's last TaskSet of a kind, or nil.
+func LatestTaskSet(all []TaskSet, stage int32, kind TaskKind) (latest *TaskSet) {
+	for i := range all {
+		if set := &all[i]; set.Spec.Stage == stage && set.Spec.Kind == kind && (latest == nil || set.Spec.Attempt > latest.Spec.Attempt) {
+			latest = set
+		}
+	}
+	return latest
+}
+
+// JoinProbe spells the result of a Probe.
+func JoinProbe(image, fingerprint string) string { return fingerprint + " " + image }
+
+// SplitProbe undoes JoinProbe.
+func SplitProbe(result string) (image, fingerprint string) {
+	fingerprint, image, _ = strings.Cut(result, " ")
+	return image, fingerprint
 }

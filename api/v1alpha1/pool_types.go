@@ -26,7 +26,7 @@ type Pool struct {
 	Spec PoolSpec `json:"spec,omitzero"`
 	// Status is the pool's use.
 	// +optional
-	Status PoolStatus `json:"status,omitzero"`
+	Status *PoolStatus `json:"status,omitempty"`
 }
 
 // PoolList is a list of Pools.

@@ -55,6 +55,9 @@ type StageSpec struct {
 	// ID counts from 0. Parents have lower ids.
 	ID int32 `json:"id"`
 
+	// Stages is how many the plan has in all.
+	Stages int32 `json:"stages"`
+
 	// Type is ShuffleMap if other stages read this one, and otherwise Result.
 	Type StageType `json:"type"`
 

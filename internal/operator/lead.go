@@ -83,7 +83,7 @@ func (r *replica) newManager() (manager.Manager, error) {
 	return manager.New(r.config, manager.Options{
 		Scheme: scheme,
 		Logger: r.options.Log,
-		Cache:  controllers.CacheOptions(r.options.Namespace),
+		Cache:  controllers.CacheOptions(),
 		// The replica serves metrics, also between terms.
 		Metrics: metricsserver.Options{BindAddress: "0"},
 		// Every term registers the same controllers again.

@@ -107,3 +107,14 @@ func (t Template) Persists(path string) bool {
 			volume.VolumeSource != corev1.VolumeSource{}
 	})
 }
+
+// AllClaims adds those that the template mounts to those that steps name.
+func (k *Kind) AllClaims() []string {
+	claims := slices.Clone(k.Claims)
+	for _, volume := range k.Template.Spec.Volumes {
+		if source := volume.PersistentVolumeClaim; source != nil && !slices.Contains(claims, source.ClaimName) {
+			claims = append(claims, source.ClaimName)
+		}
+	}
+	return claims
+}

@@ -31,7 +31,7 @@ func Plan(job *v1alpha1.Job) ([]v1alpha1.StageSpec, error) {
 		p.place(s)
 	}
 	for i := range p.stages {
-		p.stages[i].Pipeline = pipeline(&p.stages[i])
+		p.stages[i].Pipeline, p.stages[i].Stages = pipeline(&p.stages[i]), int32(len(p.stages))
 	}
 	return p.stages, nil
 }

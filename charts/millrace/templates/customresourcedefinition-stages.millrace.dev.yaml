@@ -209,6 +209,10 @@ spec:
                   Relay marks a stage that runs no command. It passes on its step's stored output, to write it
                   or to lay it out for a shuffle.
                 type: boolean
+              stages:
+                description: Stages is how many the plan has in all.
+                format: int32
+                type: integer
               steps:
                 description: Steps are piped one into the next.
                 items:
@@ -233,6 +237,7 @@ spec:
             - job
             - parallelism
             - pipeline
+            - stages
             - steps
             - type
             type: object

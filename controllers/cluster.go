@@ -1,0 +1,60 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/driver"
+)
+
+// clusterReconciler tells the driver of nodes and store pods.
+type clusterReconciler struct{ *shared }
+
+func (r *clusterReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	var nodes corev1.NodeList
+	var pods corev1.PodList
+	if err := cmp.Or(r.List(ctx, &nodes, client.UnsafeDisableDeepCopy), r.List(ctx, &pods, client.InNamespace(r.SystemNamespace), client.UnsafeDisableDeepCopy)); err != nil {
+		return reconcile.Result{}, err
+	}
+	view := driver.Cluster{StorePods: map[types.UID]driver.StorePod{}}
+	for _, node := range nodes.Items {
+		view.Nodes = append(view.Nodes, driver.Node{
+			Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone],
+			Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+			}),
+		})
+	}
+	for i := range pods.Items {
+		pod := &pods.Items[i]
+		if phase := pod.Status.Phase; r.isStore(pod) && pod.DeletionTimestamp == nil && phase != corev1.PodFailed && phase != corev1.PodSucceeded {
+			view.StorePods[pod.UID] = driver.StorePod{Node: pod.Spec.NodeName, Running: phase == corev1.PodRunning}
+		}
+	}
+	r.dispatcher.Do(func(d *driver.Driver) { d.SyncCluster(view) })
+	return reconcile.Result{}, nil
+}
+
+func (s *shared) isStore(pod client.Object) bool {
+	return pod.GetNamespace() == s.SystemNamespace && pod.GetLabels()[v1alpha1.ComponentLabel] == v1alpha1.ComponentStore
+}
+
+// trimNode leaves out the lists of images and volumes that make nodes large.
+func trimNode(object any) (any, error) {
+	node, ok := object.(*corev1.Node)
+	if !ok {
+		return object, nil
+	}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
+		Status:     corev1.NodeStatus{Conditions: node.Status.Conditions},
+	}, nil
+}

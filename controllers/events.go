@@ -1,0 +1,56 @@
+package controllers
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// maxNoteBytes is what the API lets an Event say.
+const maxNoteBytes = 1024
+
+// record makes an Event. Those with one reason are merged into a series that keeps the first
+// message, unless they differ in what they are related to.
+func (s *shared) record(regarding, related runtime.Object, eventType, reason, message string) {
+	s.recorder.Eventf(regarding, related, eventType, reason, "Reconcile", "%s", strings.ToValidUTF8(message[:min(len(message), maxNoteBytes)], ""))
+}
+
+// recordTransition follows a status write, so that no Event tells of what did not happen.
+func (s *shared) recordTransition(before, after *v1alpha1.Job, abandoned string) {
+	if abandoned != "" {
+		s.record(after, nil, corev1.EventTypeWarning, "CleanupAbandoned", abandoned)
+	}
+	switch status := &after.Status; {
+	case status.Phase == before.Status.Phase:
+	case status.Phase == v1alpha1.PhaseFailed:
+		s.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
+	case status.Phase == v1alpha1.PhaseSucceeded:
+		s.record(after, nil, corev1.EventTypeNormal, "Completed", "the job has succeeded")
+	case status.Phase == v1alpha1.PhaseSuspended:
+		s.record(after, nil, corev1.EventTypeNormal, "Suspended", "the job is suspended; finished work is kept")
+	case before.Status.Phase == v1alpha1.PhaseSuspended:
+		s.record(after, nil, corev1.EventTypeNormal, "Resumed", "the job is resumed")
+	}
+}
+
+// recordFindings makes Events of what the driver finds out about pods and nodes.
+func (s *shared) recordFindings(events []*wire.Event) {
+	for _, event := range events {
+		reason := event.GetReason()
+		switch event.GetType() {
+		case wire.Event_TYPE_POD_LOST:
+			reason = "PodLost"
+		case wire.Event_TYPE_NODE_AVOIDED, wire.Event_TYPE_NODE_SLOW:
+		default:
+			continue
+		}
+		job := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: event.GetNamespace(), Name: event.GetJob(), UID: types.UID(event.GetJobUid())}}
+		s.record(job, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: event.GetNode()}}, corev1.EventTypeWarning, reason, event.GetMessage())
+	}
+}

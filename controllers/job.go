@@ -1,0 +1,173 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/driver"
+	"github.com/millrace-dev/millrace/internal/lifecycle"
+	"github.com/millrace-dev/millrace/pkg/planner"
+)
+
+// jobReconciler plans a Job and writes its verdict.
+type jobReconciler struct{ *shared }
+
+func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	f, err := r.load(ctx, request.NamespacedName)
+	switch {
+	case f.job == nil:
+		return reconcile.Result{}, err
+	case f.job.DeletionTimestamp != nil && f.job.Over():
+		return outcome(r.finalize(ctx, f.job))
+	case f.job.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(f.job, v1alpha1.CleanupFinalizer):
+		return outcome(reconcile.Result{}, r.setFinalizer(ctx, f.job, controllerutil.AddFinalizer))
+	}
+	facts, err := r.gather(ctx, f)
+	if err != nil {
+		return outcome(reconcile.Result{}, err)
+	}
+	decision := lifecycle.Decide(facts)
+	if f.stages == nil && !f.job.Over() {
+		decision.RecheckIn = lastRetry // Nothing else tells when a refused Stage would be let in.
+	}
+	return outcome(reconcile.Result{RequeueAfter: decision.RecheckIn}, r.apply(ctx, f.job, decision))
+}
+
+func (r *jobReconciler) gather(ctx context.Context, f family) (facts lifecycle.Facts, err error) {
+	job := f.job
+	facts = lifecycle.Facts{Job: job, Stages: f.stages, TaskSets: f.sets, CleanupTimeout: r.CleanupTimeout, Now: time.Now()}
+	if job.Over() {
+		return facts, nil
+	}
+	r.dispatcher.Do(func(d *driver.Driver) {
+		standing := d.Standing(job.UID)
+		facts.Fatal, facts.Obstacle, facts.Busy = ifSet(standing.Fatal), ifSet(standing.Obstacle), standing.Busy
+	})
+	var namespace corev1.Namespace
+	if err := r.Get(ctx, client.ObjectKey{Name: job.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
+		return facts, err
+	}
+	if facts.Doomed = namespace.DeletionTimestamp != nil; facts.Doomed {
+		return facts, nil
+	}
+	if f.stages == nil {
+		if facts.Fatal, facts.Obstacle, err = r.plan(ctx, job); err != nil {
+			return facts, err
+		}
+	}
+	if job.Status.StartTime == nil && !job.Status.HoldsOutput {
+		facts.Rival, err = r.rival(ctx, job)
+	}
+	return facts, err
+}
+
+// plan creates the Stages that are missing, or says why the Job has none.
+func (r *jobReconciler) plan(ctx context.Context, job *v1alpha1.Job) (invalid, refused *v1alpha1.Cause, err error) {
+	plan, fault := planner.Plan(job)
+	if fault != nil {
+		return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: fault.Error()}, nil, nil
+	}
+	var existing v1alpha1.StageList
+	if err := r.listChildren(ctx, job, &existing); err != nil {
+		return nil, nil, err
+	}
+	for _, spec := range plan {
+		if slices.ContainsFunc(existing.Items, func(stage v1alpha1.Stage) bool { return stage.Spec.ID == spec.ID }) {
+			continue
+		}
+		err := r.Create(ctx, &v1alpha1.Stage{ObjectMeta: childOf(job, spec.Name(), ownedBy("Job", job)), Spec: spec})
+		if refused := refusal("Stage", err); refused != nil {
+			return nil, refused, nil
+		} else if client.IgnoreAlreadyExists(err) != nil {
+			return nil, nil, err
+		}
+	}
+	return nil, nil, nil
+}
+
+// rival names the Job that holds one of this one's output paths. The cache shows every Job that
+// might, but may not yet show which of them does.
+func (r *jobReconciler) rival(ctx context.Context, job *v1alpha1.Job) (string, error) {
+	for _, reader := range []client.Reader{r.Client, r.uncached} {
+		var jobs v1alpha1.JobList
+		if err := reader.List(ctx, &jobs, client.InNamespace(job.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return "", err
+		}
+		rivals := lifecycle.Rivals(job, jobs.Items)
+		if holder := slices.IndexFunc(rivals, func(other *v1alpha1.Job) bool { return other.Status.HoldsOutput }); holder >= 0 {
+			return rivals[holder].Name, nil
+		} else if len(rivals) == 0 {
+			break
+		}
+	}
+	return "", nil
+}
+
+func (r *jobReconciler) apply(ctx context.Context, job *v1alpha1.Job, decision lifecycle.Decision) error {
+	for _, order := range decision.Orders {
+		if _, err := r.order(ctx, job, order); err != nil {
+			return err
+		}
+	}
+	if !equality.Semantic.DeepEqual(job.Status, decision.Status) {
+		updated := job.DeepCopy()
+		updated.Status = decision.Status
+		if err := r.Status().Update(ctx, updated); err != nil {
+			return err
+		}
+		r.recordTransition(job, updated, decision.Abandoned)
+	}
+	if decision.Expired && job.DeletionTimestamp == nil {
+		return r.Delete(ctx, job, client.Preconditions{UID: &job.UID, ResourceVersion: &job.ResourceVersion})
+	}
+	return nil
+}
+
+func (r *jobReconciler) setFinalizer(ctx context.Context, job *v1alpha1.Job, change func(client.Object, string) bool) error {
+	changed := job.DeepCopy()
+	change(changed, v1alpha1.CleanupFinalizer)
+	// A patch, since an update would respell the spec's durations and quantities, which may not change.
+	return r.Patch(ctx, changed, client.MergeFromWithOptions(job, client.MergeFromWithOptimisticLock{}))
+}
+
+// finalize lets a deleted Job go once nothing of it is left.
+func (r *jobReconciler) finalize(ctx context.Context, job *v1alpha1.Job) (reconcile.Result, error) {
+	if !controllerutil.ContainsFinalizer(job, v1alpha1.CleanupFinalizer) {
+		return reconcile.Result{}, nil
+	}
+	inNamespace, ofJob := client.InNamespace(job.Namespace), client.MatchingLabels{v1alpha1.JobUIDLabel: string(job.UID)}
+	var pods corev1.PodList
+	if err := r.listChildren(ctx, job, &pods); err != nil {
+		return reconcile.Result{}, err
+	}
+	if slices.ContainsFunc(pods.Items, stillGoing) {
+		return reconcile.Result{RequeueAfter: time.Second}, nil
+	}
+	if err := cmp.Or(r.DeleteAllOf(ctx, &v1alpha1.Stage{}, inNamespace, ofJob), r.DeleteAllOf(ctx, &v1alpha1.TaskSet{}, inNamespace, ofJob)); err != nil {
+		return reconcile.Result{}, err
+	}
+	r.dispatcher.Do(func(d *driver.Driver) { d.Release(string(job.UID), true) })
+	return reconcile.Result{}, r.setFinalizer(ctx, job, controllerutil.RemoveFinalizer)
+}
+
+// stillGoing is false of a pod whose grace has run out, as on a dead node, which would hold its Job for ever.
+func stillGoing(pod corev1.Pod) bool {
+	const kubeletPatience = 5 * time.Second
+	return pod.DeletionTimestamp == nil || time.Since(pod.DeletionTimestamp.Time) < kubeletPatience
+}
+
+func ifSet(cause v1alpha1.Cause) *v1alpha1.Cause {
+	if cause.Reason == "" {
+		return nil
+	}
+	return &cause
+}

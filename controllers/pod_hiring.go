@@ -1,0 +1,127 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/driver"
+	"github.com/millrace-dev/millrace/internal/podspec"
+	"github.com/millrace-dev/millrace/internal/scheduler"
+)
+
+// Reasons for which a pod is not created.
+const (
+	reasonQuota        = "QuotaExceeded"
+	reasonPodSecurity  = "PodSecurity"
+	reasonRefused      = "Refused"
+	reasonMissingClaim = "MissingClaim"
+)
+
+// maxHires in one pass keeps a large job from holding a worker, and its own results, up.
+const maxHires = 100
+
+// hire creates pods until one is refused, and then tries again once a second.
+func (r *podReconciler) hire(ctx context.Context, f family, staffing driver.Staffing, memo *podMemo) error {
+	if len(staffing.Hire) == 0 {
+		memo.refused = nil
+	}
+	if len(staffing.Hire) == 0 || len(f.sets) == 0 || (memo.refused != nil && time.Since(memo.refusedAt) < restaffInterval) {
+		return nil
+	}
+	claims, err := r.claims(ctx, f.job.Namespace, staffing.Kinds)
+	if err != nil {
+		return err
+	}
+	memo.refused, memo.refusedAt = nil, time.Now()
+	for _, hire := range staffing.Hire[:min(len(staffing.Hire), maxHires)] {
+		order, missing := podOrder(f.job, staffing, hire, claims)
+		if memo.refused = missing; missing != nil {
+			return nil
+		}
+		pod := r.Pods.Build(order)
+		pod.OwnerReferences = []metav1.OwnerReference{ownedBy("TaskSet", ownerFor(f, staffing, hire))}
+		if err := r.Create(ctx, pod); err != nil {
+			if memo.refused = refusal("pod", err); memo.refused != nil {
+				return nil
+			}
+			return err
+		}
+		r.dispatcher.Do(func(d *driver.Driver) { d.PutPod(f.job.UID, podFacts(pod)) })
+	}
+	return nil
+}
+
+// claims returns the access modes of each of a job's claims that exists.
+func (r *podReconciler) claims(ctx context.Context, namespace string, kinds []*podspec.Kind) (map[string][]corev1.PersistentVolumeAccessMode, error) {
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, kind.AllClaims()...)
+	}
+	slices.Sort(names)
+	modes := map[string][]corev1.PersistentVolumeAccessMode{}
+	for _, name := range slices.Compact(names) {
+		var claim corev1.PersistentVolumeClaim
+		if err := r.uncached.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &claim); err == nil {
+			modes[name] = claim.Spec.AccessModes
+		} else if !apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	return modes, nil
+}
+
+func podOrder(job *v1alpha1.Job, staffing driver.Staffing, hire scheduler.Hire, claims map[string][]corev1.PersistentVolumeAccessMode) (podspec.Order, *v1alpha1.Cause) {
+	shared := func(claim string) bool {
+		return slices.Contains(claims[claim], corev1.ReadWriteMany) || slices.Contains(claims[claim], corev1.ReadOnlyMany)
+	}
+	kind := staffing.Kinds[slices.IndexFunc(staffing.Kinds, func(k *podspec.Kind) bool { return k.Name == hire.Kind })]
+	order := podspec.Order{Job: job, Tier: hire.Tier, Placement: podspec.Placement{Near: hire.Near, Shun: staffing.Shun}}
+	order.Kind, order.Serves = kind.Widen(staffing.Kinds, shared)
+	for _, claim := range kind.AllClaims() {
+		if _, exists := claims[claim]; !exists {
+			return order, &v1alpha1.Cause{Reason: reasonMissingClaim, Message: fmt.Sprintf("the PersistentVolumeClaim %s does not exist", claim)}
+		}
+		if !shared(claim) {
+			order.Placement.SingleNodeClaims = append(order.Placement.SingleNodeClaims, claim)
+		}
+	}
+	return order, nil
+}
+
+// ownerFor prefers a TaskSet that the pod is for. Any will do, since all last as long as their Job.
+func ownerFor(f family, staffing driver.Staffing, hire scheduler.Hire) *v1alpha1.TaskSet {
+	fitting := slices.IndexFunc(f.sets, func(set v1alpha1.TaskSet) bool {
+		return mayRun(set) && staffing.Kinds[set.Spec.Stage].Name == hire.Kind
+	})
+	return &f.sets[max(fitting, 0)]
+}
+
+// refusal returns the API's reason for not creating something, if that was its decision and not a fault.
+func refusal(what string, err error) *v1alpha1.Cause {
+	reason := reasonRefused
+	switch {
+	case apierrors.IsInvalid(err) && strings.Contains(err.Error(), " is invalid: "):
+		reason = v1alpha1.ReasonInvalidSpec
+	case !apierrors.IsForbidden(err) && !apierrors.IsBadRequest(err) && !apierrors.IsInvalid(err):
+		return nil
+	case strings.Contains(err.Error(), "exceeded quota"):
+		reason = reasonQuota
+	case strings.Contains(err.Error(), "violates PodSecurity"):
+		reason = reasonPodSecurity
+	}
+	// The generated name differs with every try, and would make every try news.
+	message := err.Error()
+	if _, cause, found := strings.Cut(message, `" is `); found {
+		message = "it is " + cause
+	}
+	return &v1alpha1.Cause{Reason: reason, Message: fmt.Sprintf("cannot create a %s: %s", what, message)}
+}

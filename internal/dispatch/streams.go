@@ -1,0 +1,141 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/millrace-dev/millrace/internal/driver"
+	"github.com/millrace-dev/millrace/internal/link"
+	"github.com/millrace-dev/millrace/internal/tracker"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+var errNoHello = status.Error(codes.InvalidArgument, "a stream starts with a hello")
+
+// Run serves a task pod. The driver knows only the pods that were made for a Job, each by its UID,
+// so a token lets its holder act for that one pod.
+func (d *Dispatcher) Run(stream wire.Dispatch_RunServer) error {
+	pod, err := d.authenticate(stream.Context())
+	if err != nil {
+		return err
+	}
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	if first.GetHello() == nil {
+		return errNoHello
+	}
+	own := newSession[*wire.RunnerOrder]()
+	d.Do(func(dr *driver.Driver) {
+		if err = dr.RunnerHello(pod, first.GetHello()); err == nil {
+			d.runners[pod].post(nil)
+			d.runners[pod] = own
+		}
+	})
+	if err != nil {
+		return refusal(err)
+	}
+	defer d.Do(func(dr *driver.Driver) {
+		if d.runners[pod] == own {
+			delete(d.runners, pod)
+			dr.RunnerGone(pod)
+		}
+	})
+	return own.serve(stream.Context(), stream.Send, func() error {
+		report, err := stream.Recv()
+		if err == nil {
+			d.Do(func(dr *driver.Driver) {
+				if d.runners[pod] == own {
+					dr.RunnerReport(pod, report)
+				}
+			})
+		}
+		return err
+	})
+}
+
+// Keep serves a store, which must be one of the store pods in the operator's own namespace.
+func (d *Dispatcher) Keep(stream wire.Dispatch_KeepServer) error {
+	pod, err := d.authenticate(stream.Context())
+	if err != nil {
+		return err
+	}
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	hello := first.GetHello()
+	if hello == nil {
+		return errNoHello
+	}
+	id, own := tracker.StoreID(hello.GetId()), newSession[*wire.StoreOrder]()
+	renewAt, err := d.certify(own, hello)
+	if err != nil {
+		return err
+	}
+	d.Do(func(dr *driver.Driver) {
+		if err = dr.StoreHello(pod, hello); err == nil {
+			d.stores[id].post(nil)
+			d.stores[id] = own
+		}
+	})
+	if err != nil {
+		return refusal(err)
+	}
+	d.config.Log.V(1).Info("A store has connected", "store", id, "address", hello.GetAddress())
+	defer d.Do(func(dr *driver.Driver) {
+		if d.stores[id] == own {
+			delete(d.stores, id)
+			dr.StoreGone(id)
+		}
+	})
+	return own.serve(stream.Context(), stream.Send, func() error {
+		report, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		d.Do(func(dr *driver.Driver) {
+			if d.stores[id] == own {
+				dr.StoreReport(id, report)
+			}
+		})
+		if time.Now().After(renewAt) {
+			renewAt, err = d.certify(own, hello)
+		}
+		return err
+	})
+}
+
+// certify queues a store's credentials, which go out only if its session is served.
+func (d *Dispatcher) certify(to *session[*wire.StoreOrder], hello *wire.StoreHello) (renewAt time.Time, err error) {
+	now := time.Now()
+	certificate, err := d.config.Authority.StoreCertificate(hello.GetId(), hello.GetPublicKey(), now, d.config.CertificateLifetime)
+	if err != nil {
+		return now, status.Error(codes.InvalidArgument, err.Error())
+	}
+	to.post(&wire.StoreOrder{Epoch: d.config.Epoch, Order: &wire.StoreOrder_Credentials{
+		Credentials: &wire.StoreCredentials{Certificate: certificate, GrantKey: d.config.Authority.GrantKey()},
+	}})
+	return now.Add(d.config.CertificateLifetime / 4), nil
+}
+
+func (d *Dispatcher) authenticate(ctx context.Context) (pod types.UID, err error) {
+	caller, err := d.config.Reviewer.Review(ctx, link.Token(ctx))
+	if status.Code(err) == codes.Unavailable && ctx.Err() == nil {
+		d.Do((*driver.Driver).Outage)
+	}
+	return caller.PodUID, err
+}
+
+func refusal(err error) error {
+	if errors.Is(err, driver.ErrStaleEpoch) {
+		return status.Error(codes.Unavailable, err.Error())
+	}
+	return status.Error(codes.PermissionDenied, err.Error())
+}

@@ -1,0 +1,215 @@
+package driver
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/scheduler"
+	"github.com/millrace-dev/millrace/internal/tracker"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// Reasons to refuse a stream. Callers dial again after any of them.
+var (
+	ErrUnknownPod = errors.New("the operator does not know this pod, or not yet")
+	ErrLostPod    = errors.New("this pod has been given up for lost")
+	ErrStaleEpoch = errors.New("this operator is no longer the leader")
+)
+
+type runner struct {
+	Pod
+	job *job
+	// heard is when it last spoke, or else when its container was first seen running.
+	heard, seen time.Time
+	// connected is true while it has a stream, and met once it has ever had one.
+	connected, met bool
+	// A runner that is stopping has said so; the pod's status will say why.
+	stopping bool
+	// A lost runner never comes back. One that is leaving waits only for its results to be recorded.
+	lost, leaving bool
+	// awaited is true of a runner that an earlier leader started, until it says what it runs.
+	awaited bool
+
+	grantedAt time.Time
+	// works are those that this stream has been sent.
+	works    map[scheduler.SetID]*wire.Work
+	launches map[scheduler.AttemptID]launch
+	// kept are the results that it holds until they are recorded.
+	kept map[scheduler.AttemptID]bool
+	// probes wait until the pod's status names its image.
+	probes []*wire.Result
+}
+
+// launch outlives its set, for the sake of attempts that end after it.
+type launch struct {
+	set *set
+	// asOf is what the attempt was told of its inputs. It is 0 if another leader told it.
+	asOf        tracker.Version
+	outputBytes int64
+}
+
+func (r *runner) id() scheduler.ExecutorID { return scheduler.ExecutorID(r.UID) }
+
+// RunnerHello starts a pod's stream, in place of any earlier one, and takes over what it runs.
+func (d *Driver) RunnerHello(pod types.UID, hello *wire.RunnerHello) error {
+	r := d.runners[pod]
+	switch {
+	case hello.GetEpoch() > d.Epoch:
+		return ErrStaleEpoch
+	case r == nil:
+		return ErrUnknownPod
+	case r.lost:
+		return ErrLostPod
+	}
+	r.connected, r.met, r.stopping, r.heard, r.probes = true, true, false, d.now, nil
+	r.works, r.job.falseStarts = map[scheduler.SetID]*wire.Work{}, 0
+	d.grant(r)
+
+	named := map[scheduler.AttemptID]bool{}
+	for _, result := range hello.GetResults() {
+		named[scheduler.AttemptID(result.GetProgress().GetAttemptId())] = true
+		d.adopt(r, result.GetProgress(), result)
+		d.finish(r, result)
+	}
+	for _, progress := range hello.GetRunning() {
+		id := scheduler.AttemptID(progress.GetAttemptId())
+		named[id] = true
+		if adopted := d.adopt(r, progress, nil); !adopted && (d.attemptOn(r, id) == nil || d.attemptOn(r, id).Killed) {
+			d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: uint64(id)}})
+		}
+	}
+	for _, a := range d.attemptsOn(r) {
+		if !named[a.ID] {
+			d.end(a, scheduler.Disrupted, disruption("the order to start it never reached pod %s", r.Name))
+		}
+	}
+	d.scheduler.SetAccepted(r.id(), int(hello.GetAccepted()))
+	d.scheduler.SetContact(r.id(), scheduler.Reached)
+	if r.awaited {
+		r.awaited = false
+		d.refresh(r.job)
+		d.wake(r.job, PodLoop)
+	}
+	return nil
+}
+
+// adopt takes over an attempt of an earlier leader, unless its end is on record already.
+func (d *Driver) adopt(r *runner, progress *wire.Progress, result *wire.Result) bool {
+	id, setID := scheduler.AttemptID(progress.GetAttemptId()), scheduler.SetID(progress.GetWork())
+	if id.Epoch() >= d.Epoch || d.scheduler.Attempt(id) != nil || r.kept[id] ||
+		(result.GetFailure() != nil && d.scheduler.Counted(setID, progress.GetIndex(), int(progress.GetAttempt()))) {
+		return false
+	}
+	d.scheduler.Adopt(scheduler.Attempt{
+		ID: id, Set: setID, Index: progress.GetIndex(), Number: int(progress.GetAttempt()), Executor: r.id(),
+		Started: d.now.Add(-time.Duration(progress.GetElapsedMillis()) * time.Millisecond),
+	}, result != nil)
+	if s := d.sets[setID]; s != nil && s.job == r.job {
+		r.launches[id], s.changed = launch{set: s}, true
+	}
+	return true
+}
+
+// RunnerReport takes any later message of a pod's present stream.
+func (d *Driver) RunnerReport(pod types.UID, report *wire.RunnerReport) {
+	r := d.runners[pod]
+	if r == nil || r.lost {
+		return
+	}
+	r.heard = d.now
+	for _, progress := range report.GetHeartbeat().GetRunning() {
+		if a := d.attemptOn(r, scheduler.AttemptID(progress.GetAttemptId())); a != nil {
+			d.scheduler.Report(a.ID, usageOf(progress))
+		}
+	}
+	if result := report.GetResult(); result != nil {
+		a := d.attemptOn(r, scheduler.AttemptID(result.GetProgress().GetAttemptId()))
+		if a != nil && !a.Killed && result.GetFailure() != nil && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED {
+			r.stopping = true // Whose fault that is shows only when the pod ends.
+		} else {
+			d.finish(r, result)
+		}
+	}
+	d.updateContact(r)
+}
+
+// RunnerGone says that a pod's present stream has ended.
+func (d *Driver) RunnerGone(pod types.UID) {
+	if r := d.runners[pod]; r != nil && !r.lost {
+		r.connected = false
+		d.updateContact(r)
+	}
+}
+
+func (d *Driver) updateContact(r *runner) {
+	contact := scheduler.Unreached
+	switch silence := d.silence(r.heard); {
+	case r.connected && !r.stopping && silence < quietAfter:
+		contact = scheduler.Reached
+	case r.met && r.job.Spec.Speculation != nil && silence >= speculateAfter:
+		contact = scheduler.Silent
+	}
+	d.scheduler.SetContact(r.id(), contact)
+}
+
+func (d *Driver) launch(a *scheduler.Attempt) {
+	r, s := d.runners[types.UID(a.Executor)], d.sets[a.Set]
+	if r.works[s.id] != s.work {
+		r.works[s.id] = s.work
+		d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Work{Work: s.work}})
+	}
+	task := d.task(s.job.Job, s.stage(), s.work, a.Index)
+	task.AttemptId, task.Attempt, task.Store = uint64(a.ID), uint32(a.Number), d.storeFor(r.Node)
+	d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: task}})
+	r.launches[a.ID] = launch{set: s, asOf: d.blocks.Version()}
+	if s.changed = true; s.Status.Launched == 0 && s.Spec.Kind == v1alpha1.KindRun && a.Index == 0 {
+		s.reportedAt = time.Time{} // The first sign of life is worth a write.
+	}
+	d.emit(s.attemptEvent(wire.Event_TYPE_TASK_STARTED, a, r))
+}
+
+func (d *Driver) grant(r *runner) {
+	if r.connected {
+		r.grantedAt = d.now
+		d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Grant{Grant: d.Grant(r.job.scopes, d.now.Add(d.GrantLifetime))}})
+	}
+}
+
+func (d *Driver) forget(r *runner, forget *wire.Forget) {
+	d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Forget{Forget: forget}})
+}
+
+// send drops what a runner with no stream would miss. Its next hello shows what that was.
+func (d *Driver) send(r *runner, order *wire.RunnerOrder) {
+	if r.connected {
+		order.Epoch = d.Epoch
+		d.out.ToRunners = append(d.out.ToRunners, RunnerOrder{Pod: r.UID, Order: order})
+	}
+}
+
+// attemptOn keeps a runner from speaking for another.
+func (d *Driver) attemptOn(r *runner, id scheduler.AttemptID) *scheduler.Attempt {
+	if a := d.scheduler.Attempt(id); a != nil && a.Executor == r.id() {
+		return a
+	}
+	return nil
+}
+
+func (d *Driver) attemptsOn(r *runner) []*scheduler.Attempt {
+	if r.lost {
+		return nil
+	}
+	return d.scheduler.AttemptsOn(r.id())
+}
+
+func usageOf(progress *wire.Progress) scheduler.Usage {
+	return scheduler.Usage{InputBytes: progress.GetInputBytes(), LocalBytes: progress.GetLocalBytes(), RemoteBytes: progress.GetRemoteBytes()}
+}
+
+func disruption(format string, args ...any) *wire.Failure {
+	return &wire.Failure{Class: wire.Failure_CLASS_INTERRUPTED, Reason: wire.ReasonInterrupted, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,267 @@
+package driver
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/millrace-dev/millrace/internal/indexes"
+	"github.com/millrace-dev/millrace/internal/tracker"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+const (
+	// rollCall is how long a new leader waits for the stores before it calls any block lost.
+	rollCall = 20 * time.Second
+	// suspectFor is how long new pods keep off the node of a store that went silent.
+	suspectFor = 2 * time.Minute
+	// fullFor is how long a store that refused a block is passed over.
+	fullFor = 30 * time.Second
+)
+
+// Cluster is what the API says of nodes and store pods.
+type Cluster struct {
+	Nodes []Node
+	// StorePods gives the node of each store pod that has not ended.
+	StorePods map[types.UID]StorePod
+}
+
+// Node is one node.
+type Node struct {
+	Name, Zone string
+	Ready      bool
+}
+
+// StorePod is one store's pod.
+type StorePod struct {
+	Node    string
+	Running bool
+}
+
+// StoreUse is what one store holds.
+type StoreUse struct {
+	*wire.Store
+	*wire.StoreHeartbeat
+}
+
+type cluster struct {
+	stores map[tracker.StoreID]*store
+	// usable are the stores that take blocks, by node.
+	usable    map[string]*store
+	storePods map[types.UID]StorePod
+	zones     map[string]string
+	unready   map[string]bool
+	// suspects are the nodes whose store is silent, and when that was last seen.
+	suspects map[string]time.Time
+	losses   map[tracker.Dataset]string
+	// called is true once the roll call is over, and settled is Settled as of the last tick.
+	called, settled bool
+}
+
+type store struct {
+	*wire.Store
+	pod   types.UID
+	heard time.Time
+	// ready is true once its inventory is in. Until then, the inventory gathers here.
+	ready, connected bool
+	inventory        []*wire.Inventory
+	use              *wire.StoreHeartbeat
+	fullAt           time.Time
+}
+
+func (s *store) id() tracker.StoreID { return tracker.StoreID(s.GetId()) }
+
+func newCluster() cluster {
+	return cluster{stores: map[tracker.StoreID]*store{}, suspects: map[string]time.Time{}, losses: map[tracker.Dataset]string{}}
+}
+
+// SyncCluster takes all the nodes and store pods.
+func (d *Driver) SyncCluster(view Cluster) {
+	d.storePods, d.zones, d.unready = view.StorePods, map[string]string{}, map[string]bool{}
+	for _, node := range view.Nodes {
+		d.zones[node.Name], d.unready[node.Name] = node.Zone, !node.Ready
+	}
+	d.scheduler.SetNodeCount(len(view.Nodes))
+	for _, s := range inOrder(d.stores) {
+		if _, alive := d.storePods[s.pod]; !alive && s.pod != "" {
+			d.loseStore(s, "its pod is gone")
+		}
+	}
+}
+
+// StoreHello starts a store's stream, in place of any earlier one.
+func (d *Driver) StoreHello(pod types.UID, hello *wire.StoreHello) error {
+	storePod, known := d.storePods[pod]
+	id := tracker.StoreID(hello.GetId())
+	s := d.stores[id]
+	switch {
+	case hello.GetEpoch() > d.Epoch:
+		return ErrStaleEpoch
+	case !known || (s != nil && s.pod != "" && s.pod != pod):
+		return ErrUnknownPod
+	case s == nil:
+		s = &store{}
+		d.stores[id] = s
+	}
+	s.Store = &wire.Store{Id: hello.GetId(), Address: hello.GetAddress(), Node: storePod.Node}
+	s.pod, s.heard, s.connected, s.inventory = pod, d.now, true, nil
+	for _, earlier := range inOrder(d.stores) {
+		if earlier.pod == pod && earlier != s {
+			d.loseStore(earlier, "it restarted without them")
+		}
+	}
+	return nil
+}
+
+// StoreReport takes any later message of a store's present stream.
+func (d *Driver) StoreReport(id tracker.StoreID, report *wire.StoreReport) {
+	s := d.stores[id]
+	if s == nil {
+		return
+	}
+	s.heard = d.now
+	switch {
+	case report.GetInventory() != nil:
+		s.inventory = append(s.inventory, report.GetInventory())
+	case report.GetDropped() != nil:
+		if dropped, err := indexes.Unmarshal(report.GetDropped().GetIndexes()); err == nil {
+			d.loseBlocks(s, tracker.FromWire(report.GetDropped().GetDataset()), dropped, d.blocks.Version(), "the store on node "+s.GetNode()+" dropped it, as damaged or to make room")
+		}
+	case report.GetHeartbeat() != nil:
+		s.use = report.GetHeartbeat()
+		delete(d.suspects, s.GetNode())
+		if !s.ready || len(s.inventory) > 0 {
+			d.takeInventory(s)
+		}
+	}
+}
+
+// StoreGone says that a store's present stream has ended.
+func (d *Driver) StoreGone(id tracker.StoreID) {
+	if s := d.stores[id]; s != nil {
+		s.connected = false
+		d.reconsider()
+	}
+}
+
+// Settled is false while a block that is not known of may yet turn up.
+func (d *Driver) Settled() bool {
+	for _, s := range d.stores {
+		if !s.ready {
+			return false
+		}
+	}
+	return d.called
+}
+
+// StoreUses lists the stores that are connected.
+func (d *Driver) StoreUses() (uses []StoreUse) {
+	for _, s := range inOrder(d.stores) {
+		if s.ready && s.connected {
+			uses = append(uses, StoreUse{s.Store, s.use})
+		}
+	}
+	return uses
+}
+
+// expectStore reports whether blocks on this store can be counted on. Just after a change of
+// leader, a runner may name a store that has yet to call.
+func (d *Driver) expectStore(id tracker.StoreID) bool {
+	if d.stores[id] == nil && !d.called && id != "" {
+		d.stores[id] = &store{Store: &wire.Store{Id: string(id)}, heard: d.now}
+	}
+	return d.stores[id] != nil
+}
+
+func (d *Driver) watchStores() {
+	d.callRoll()
+	for _, s := range inOrder(d.stores) {
+		silence := d.silence(s.heard)
+		if silence >= suspectAfter && s.ready {
+			d.suspects[s.GetNode()] = d.now
+		}
+		switch {
+		case s.pod == "" && d.called, s.pod != "" && !s.ready && silence >= rollCall:
+			d.loseStore(s, "it never reported to this leader")
+		case silence > d.HeartbeatTimeout && s.ready:
+			d.loseStore(s, fmt.Sprintf("it was silent for %s", d.HeartbeatTimeout))
+		case silence >= suspectAfter && d.unready[s.GetNode()]:
+			d.loseStore(s, "it is silent, and its node is not ready")
+		case silence >= speculateAfter && s.ready && d.speculatesOn(s):
+			d.loseStore(s, fmt.Sprintf("it was silent for %s, which a job with speculation does not wait out", speculateAfter))
+		}
+	}
+	maps.DeleteFunc(d.suspects, func(_ string, seen time.Time) bool { return d.now.Sub(seen) > suspectFor })
+	d.findUsable()
+	if settled := d.Settled(); settled != d.settled {
+		d.settled = settled
+		d.wakeStages()
+	}
+}
+
+func (d *Driver) callRoll() {
+	if d.called || d.storePods == nil {
+		return
+	}
+	absent := maps.Clone(d.storePods)
+	for _, s := range d.stores {
+		if s.ready {
+			delete(absent, s.pod)
+		}
+	}
+	maps.DeleteFunc(absent, func(_ types.UID, pod StorePod) bool { return !pod.Running || d.unready[pod.Node] })
+	if d.called = len(absent) == 0 || d.now.Sub(d.listeningSince) >= rollCall; d.called {
+		for _, pod := range absent {
+			d.suspects[pod.Node] = d.now
+		}
+	}
+}
+
+func (d *Driver) speculatesOn(s *store) bool {
+	return slices.ContainsFunc(d.blocks.On(s.id()), func(dataset tracker.Dataset) bool {
+		j := d.jobs[types.UID(dataset.Scope)]
+		return j != nil && j.Spec.Speculation != nil
+	})
+}
+
+func (d *Driver) findUsable() {
+	d.usable = map[string]*store{}
+	for _, s := range inOrder(d.stores) {
+		if s.ready && s.connected && d.silence(s.heard) < quietAfter {
+			d.usable[s.GetNode()] = s
+		}
+	}
+}
+
+func (d *Driver) anyStore() bool { return len(d.usable) > 0 }
+
+// storeFor picks a task's own node's store, or else the one with the most room.
+func (d *Driver) storeFor(node string) *wire.Store {
+	if own := d.usable[node]; own != nil && d.now.Sub(own.fullAt) > fullFor {
+		return own.Store
+	}
+	if !d.anyStore() {
+		return nil
+	}
+	refusedAt := func(s *store) int64 {
+		if d.now.Sub(s.fullAt) > fullFor {
+			return 0
+		}
+		return s.fullAt.UnixNano()
+	}
+	room := func(s *store) int64 { return s.use.GetQuotaBytes() - s.use.GetUsedBytes() }
+	return slices.MinFunc(inOrder(d.usable), func(a, b *store) int {
+		return cmp.Or(cmp.Compare(refusedAt(a), refusedAt(b)), cmp.Compare(room(b), room(a)))
+	}).Store
+}
+
+func (d *Driver) order(id tracker.StoreID, order *wire.StoreOrder) {
+	if s := d.stores[id]; s != nil && s.connected {
+		order.Epoch = d.Epoch
+		d.out.ToStores = append(d.out.ToStores, StoreOrder{Store: id, Order: order})
+	}
+}

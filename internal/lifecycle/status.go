@@ -1,0 +1,85 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// maxMessageBytes is well within what a condition may hold.
+const maxMessageBytes = 8 << 10
+
+// report sets the phase of a Job that goes on, and what it waits for, if anything.
+func (d *decider) report(phase v1alpha1.Phase, waiting *v1alpha1.Cause) {
+	cause := clip(*cmp.Or(waiting, &v1alpha1.Cause{}))
+	d.Status.Phase, d.Status.Reason, d.Status.Message = phase, cause.Reason, cause.Message
+	cause.Reason = cmp.Or(cause.Reason, string(phase))
+	d.setCondition(v1alpha1.ConditionReconciling, phase != v1alpha1.PhaseSuspended, cause)
+}
+
+func (d *decider) succeed() {
+	cause := v1alpha1.Cause{Reason: string(v1alpha1.PhaseSucceeded)}
+	d.Status.HoldsOutput, d.Status.Reason, d.Status.Message = false, "", ""
+	d.finish(v1alpha1.PhaseSucceeded, cause)
+	d.setCondition(v1alpha1.ConditionComplete, true, cause)
+}
+
+func (d *decider) fail(cause v1alpha1.Cause) {
+	cause = clip(cause)
+	d.Status.Phase = cmp.Or(d.Status.Phase, v1alpha1.PhasePending)
+	d.Status.Reason, d.Status.Message, d.Status.Results = cause.Reason, cause.Message, nil
+	d.setCondition(v1alpha1.ConditionFailureTarget, true, cause)
+	if !d.Status.HoldsOutput {
+		d.declareFailed()
+	}
+}
+
+func (d *decider) declareFailed() {
+	cause := v1alpha1.Cause{Reason: d.Status.Reason, Message: d.Status.Message}
+	d.finish(v1alpha1.PhaseFailed, cause)
+	d.setCondition(v1alpha1.ConditionFailed, true, cause)
+	d.setCondition(v1alpha1.ConditionStalled, true, cause)
+}
+
+func (d *decider) finish(phase v1alpha1.Phase, cause v1alpha1.Cause) {
+	d.Status.Phase, d.Status.CompletionTime = phase, new(metav1.NewTime(d.Now))
+	d.setCondition(v1alpha1.ConditionReconciling, false, v1alpha1.Cause{Reason: cause.Reason})
+}
+
+func (d *decider) setCondition(conditionType string, holds bool, cause v1alpha1.Cause) {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&d.Status.Conditions, metav1.Condition{
+		Type: conditionType, Status: status, Reason: cause.Reason, Message: cause.Message,
+		ObservedGeneration: d.Job.Generation, LastTransitionTime: metav1.NewTime(d.Now),
+	})
+}
+
+func (d *decider) count() {
+	if len(d.Stages) == 0 || d.Job.Ending() {
+		return
+	}
+	var finished, succeeded, tasks int32
+	for i := range d.Stages {
+		stage := &d.Stages[i]
+		if stage.Finished() {
+			finished++
+		}
+		succeeded, tasks = succeeded+stage.Status.Succeeded, tasks+stage.Status.Tasks
+	}
+	d.Status.Stages, d.Status.Tasks = fmt.Sprintf("%d/%d", finished, len(d.Stages)), fmt.Sprintf("%d/%d", succeeded, tasks)
+}
+
+func clip(cause v1alpha1.Cause) v1alpha1.Cause {
+	if len(cause.Message) > maxMessageBytes {
+		cause.Message = strings.ToValidUTF8(cause.Message[:maxMessageBytes], "") + "..."
+	}
+	return cause
+}

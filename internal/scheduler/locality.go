@@ -1,0 +1,117 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+const (
+	// assumedFetchRate, in bytes a second, turns a task's input into the time that waiting could save.
+	assumedFetchRate = 50 << 20
+	// minLocalityWait is the shortest wait that the clock's ticks can honour.
+	minLocalityWait = 10 * time.Millisecond
+)
+
+// Locality says where a set's input is.
+type Locality struct {
+	Nodes        []Preference
+	BytesPerTask int64
+	// Zones gives the zone of any node that has one.
+	Zones map[string]string
+}
+
+// Preference is the tasks that would like a node. The scheduler takes the bitmap over.
+type Preference struct {
+	Node    string
+	Indexes *roaring.Bitmap
+}
+
+// SetLocality replaces what is known of where a set's input is.
+func (s *Scheduler) SetLocality(id SetID, locality Locality) { s.sets[id].locality = locality }
+
+// takeFresh picks a task that has never run. An executor with no task of its own node's waits
+// half the time before it takes one from its zone, and the whole time before it takes any.
+func (set *set) takeFresh(now time.Time, e *executor) (index uint32, ok bool) {
+	if e.Tier > 0 || set.fresh.IsEmpty() {
+		return 0, false
+	}
+	if index, ok := set.takeNear(func(node string) bool { return node == e.Node }); ok {
+		e.declinedSince = time.Time{}
+		return index, true
+	}
+	if wait := set.localityWait(); wait >= minLocalityWait {
+		if index, ok := set.takeHomeless(); ok {
+			return index, true
+		}
+		if e.declinedSince.Before(set.since) {
+			e.declinedSince = now
+		}
+		if waited := now.Sub(e.declinedSince); waited < wait/2 {
+			return 0, false
+		} else if index, ok := set.takeInZone(e); ok || waited < wait {
+			return index, ok
+		}
+	} else if index, ok := set.takeInZone(e); ok {
+		return index, true
+	}
+	index = set.fresh.Minimum()
+	set.fresh.Remove(index)
+	return index, true
+}
+
+// localityWait is never longer than the fetch that it would save.
+func (set *set) localityWait() time.Duration {
+	fetch := time.Duration(float64(set.locality.BytesPerTask) / assumedFetchRate * float64(time.Second))
+	return min(set.job.LocalityWait, fetch)
+}
+
+func (set *set) takeInZone(e *executor) (index uint32, ok bool) {
+	zone := set.locality.Zones[e.Node]
+	if zone == "" {
+		return 0, false
+	}
+	return set.takeNear(func(node string) bool { return set.locality.Zones[node] == zone })
+}
+
+func (set *set) takeNear(near func(node string) bool) (index uint32, ok bool) {
+	for _, preference := range set.locality.Nodes {
+		for near(preference.Node) && !preference.Indexes.IsEmpty() {
+			index = preference.Indexes.Minimum()
+			preference.Indexes.Remove(index)
+			if set.fresh.CheckedRemove(index) {
+				return index, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// takeHomeless picks a task that has nothing to wait for: no executor is on a node that it prefers.
+func (set *set) takeHomeless() (index uint32, ok bool) {
+	homeless := set.fresh.Clone()
+	for _, preference := range set.locality.Nodes {
+		if slices.ContainsFunc(set.job.executors, func(e *executor) bool {
+			return e.Node == preference.Node && e.serves(set.Kind) && !e.retired && e.contact != Silent
+		}) {
+			homeless.AndNot(preference.Indexes)
+		}
+	}
+	if homeless.IsEmpty() {
+		return 0, false
+	}
+	set.fresh.Remove(homeless.Minimum())
+	return homeless.Minimum(), true
+}
+
+// neediestNode is the node with the most waiting tasks for each executor that it has or is promised.
+func (set *set) neediestNode(staffed map[string]int) (node string) {
+	most := 0.0
+	for _, preference := range set.locality.Nodes {
+		if need := float64(preference.Indexes.AndCardinality(set.fresh)) / float64(staffed[preference.Node]+1); need > most {
+			node, most = preference.Node, need
+		}
+	}
+	return node
+}

@@ -1,0 +1,252 @@
+package scheduler
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Identifiers are the caller's, but for AttemptID.
+type (
+	JobID      string
+	SetID      string
+	ExecutorID string
+	AttemptID  uint64
+)
+
+// epochShift leaves room for 10^12 attempts in an epoch.
+const epochShift = 40
+
+// JobSpec is how a job wants to be scheduled.
+type JobSpec struct {
+	ID        JobID
+	Namespace string
+	Created   time.Time
+	// Pool is empty for a job that queues nowhere.
+	Pool string
+
+	Parallelism, SlotsPerExecutor int
+	// TasksPerExecutor is 0 for no limit.
+	TasksPerExecutor int
+	LocalityWait     time.Duration
+	Speculation      *Speculation
+	// Upcoming is the work that will be submitted later.
+	Upcoming []Upcoming
+}
+
+// Ready is what the caller must do and know after a Schedule.
+type Ready struct {
+	Kills    []*Attempt
+	Launches []*Attempt
+	// Ended are the attempts that have got their one final state.
+	Ended   []*Attempt
+	Notices []Notice
+	// Restaff are the jobs for which Staff may have a new answer.
+	Restaff []JobID
+}
+
+// Notice is a finding about a node.
+type Notice struct {
+	Job  JobID
+	Node string
+	// Slow is true for a slow node, and false for one that is avoided because tasks fail there.
+	Slow bool
+}
+
+// Scheduler holds every job of a cluster.
+type Scheduler struct {
+	jobs      map[JobID]*job
+	byAge     []*job
+	sets      map[SetID]*set
+	executors map[ExecutorID]*executor
+	attempts  map[AttemptID]*Attempt
+	pools     map[string]*pool
+	shortages map[string]*shortage
+
+	// manyNodes is false while there is no other node to send a task to.
+	manyNodes   bool
+	lastBlocked time.Time
+	lastAttempt AttemptID
+	sharesStale bool
+
+	// offers are the executors that may be able to launch something.
+	offers []*executor
+	ready  Ready
+}
+
+type job struct {
+	JobSpec
+	pool      *pool
+	sets      []*set
+	executors []*executor
+	nodes     map[string]*nodeRecord
+
+	// running leaves out the attempts of silent executors.
+	running int
+	// share is the most slots that pools allow the job now.
+	share int
+	standing
+}
+
+// New returns a scheduler whose attempt ids are above those of every earlier epoch.
+func New(epoch uint64) *Scheduler {
+	return &Scheduler{
+		jobs: map[JobID]*job{}, sets: map[SetID]*set{}, executors: map[ExecutorID]*executor{},
+		attempts: map[AttemptID]*Attempt{}, pools: map[string]*pool{}, shortages: map[string]*shortage{},
+		lastAttempt: AttemptID(epoch << epochShift),
+	}
+}
+
+// Epoch is that of the scheduler that launched the attempt.
+func (id AttemptID) Epoch() uint64 { return uint64(id) >> epochShift }
+
+// PutJob adds a job or changes its spec.
+func (s *Scheduler) PutJob(spec JobSpec) {
+	j := s.jobs[spec.ID]
+	if j == nil {
+		j = &job{JobSpec: spec, nodes: map[string]*nodeRecord{}}
+		s.jobs[spec.ID] = j
+		at, _ := slices.BinarySearchFunc(s.byAge, j, olderFirst)
+		s.byAge = slices.Insert(s.byAge, at, j)
+	} else if j.Pool == spec.Pool && j.Parallelism == spec.Parallelism && slices.Equal(j.Upcoming, spec.Upcoming) {
+		return
+	}
+	j.JobSpec = spec
+	s.joinPool(j)
+	s.changed(j)
+}
+
+// RemoveJob forgets a job and all that belongs to it.
+func (s *Scheduler) RemoveJob(id JobID) {
+	j := s.jobs[id]
+	if j == nil {
+		return
+	}
+	for len(j.sets) > 0 {
+		s.RemoveSet(j.sets[0].ID)
+	}
+	for _, e := range j.executors {
+		for _, a := range e.attempts {
+			delete(s.attempts, a.ID)
+		}
+		e.retired = true
+		delete(s.executors, e.ID)
+	}
+	j.addRunning(-j.running)
+	delete(s.jobs, id)
+	s.byAge = slices.DeleteFunc(s.byAge, func(other *job) bool { return other == j })
+	s.sharesStale = true
+}
+
+// SetNodeCount says how many nodes the cluster is known to have.
+func (s *Scheduler) SetNodeCount(nodes int) { s.manyNodes = nodes > 1 }
+
+// Tick does what waits for time to pass: back-offs, locality waits, speculation and sharing.
+func (s *Scheduler) Tick(now time.Time) {
+	s.sharesStale = true
+	for _, j := range s.byAge {
+		for _, set := range j.sets {
+			woken := set.wakeRetries(now)
+			if copied := s.watchStragglers(now, set); woken || copied {
+				s.restaff(j)
+			}
+		}
+		s.offerAll(j)
+	}
+}
+
+// Schedule fills the slots that can be filled. Ready is valid until the scheduler is next called.
+func (s *Scheduler) Schedule(now time.Time) Ready {
+	if s.sharesStale {
+		s.shareOut(now)
+	}
+	// An executor that launches goes to the back, which spreads a job's tasks over its executors.
+	for i := 0; i < len(s.offers); i++ {
+		e := s.offers[i]
+		e.offered = false
+		if s.launchOn(now, e) {
+			s.offer(e)
+		} else if len(e.attempts) == 0 && e.idleSince.IsZero() {
+			e.idleSince = now
+			s.restaff(e.job)
+		}
+	}
+	clear(s.offers)
+	s.offers = s.offers[:0]
+	ready := s.ready
+	s.ready = Ready{}
+	return ready
+}
+
+// Running is how many of a job's attempts have not ended, killed ones included.
+func (s *Scheduler) Running(id JobID) (running int) {
+	if j := s.jobs[id]; j != nil {
+		for _, e := range j.executors {
+			running += len(e.attempts)
+		}
+	}
+	return running
+}
+
+func (s *Scheduler) launchOn(now time.Time, e *executor) bool {
+	j := e.job
+	if !e.hasFreeSlot() || j.running >= j.share || j.pool.full() || j.benched(e) {
+		return false
+	}
+	for _, set := range j.sets {
+		if !set.runnable() || !e.serves(set.Kind) || j.holdsBack(e, set) {
+			continue
+		}
+		if index, ok := set.takeRetry(now, e); ok {
+			s.launch(now, e, set, index, false)
+		} else if index, ok := set.takeFresh(now, e); ok {
+			s.launch(now, e, set, index, false)
+		} else if index, ok := set.takeCopy(e); ok {
+			s.launch(now, e, set, index, true)
+		} else {
+			continue
+		}
+		return true
+	}
+	return false
+}
+
+func (s *Scheduler) offer(e *executor) {
+	if !e.offered && e.hasFreeSlot() || !e.offered && len(e.attempts) == 0 && e.idleSince.IsZero() {
+		e.offered = true
+		s.offers = append(s.offers, e)
+	}
+}
+
+// offerAll lets executors on slow nodes choose last.
+func (s *Scheduler) offerAll(j *job) {
+	for _, slow := range []bool{false, true} {
+		for _, e := range j.executors {
+			if j.isSlow(e.Node) == slow {
+				s.offer(e)
+			}
+		}
+	}
+}
+
+// changed is for anything that alters what a job can run.
+func (s *Scheduler) changed(j *job) {
+	s.sharesStale = true
+	s.offerAll(j)
+	s.restaff(j)
+}
+
+func (s *Scheduler) restaff(j *job) {
+	if n := len(s.ready.Restaff); n == 0 || s.ready.Restaff[n-1] != j.ID {
+		s.ready.Restaff = append(s.ready.Restaff, j.ID)
+	}
+}
+
+func (j *job) addRunning(n int) {
+	j.running += n
+	for p := j.pool; p != nil; p = p.parent {
+		p.running += n
+	}
+}
+
+func olderFirst(a, b *job) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) }

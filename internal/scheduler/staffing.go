@@ -1,0 +1,274 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	// An idle executor is kept this long if a later stage needs its kind, since starting another
+	// costs seconds, and otherwise only for as long as the next built-in task takes to arrive.
+	lingerForLaterStage = 30 * time.Second
+	lingerBriefly       = 2 * time.Second
+	// calmAfterShortage must pass before executors are again hired ahead of their work.
+	calmAfterShortage = 10 * time.Second
+)
+
+// Upcoming is a kind of executor that a job will need.
+type Upcoming struct {
+	Kind string
+	// Imminent is how many tasks are likely to be submitted in moments, and worth hiring for now.
+	Imminent int
+}
+
+// Staffing is how a job's executors should change.
+type Staffing struct {
+	Hire []Hire
+	// Shun are the nodes that new executors should keep off.
+	Shun []string
+	// Retire have no attempts and will never get another.
+	Retire []ExecutorID
+	// Idle gives the time for which each executor that stays has had no task.
+	Idle map[ExecutorID]time.Duration
+}
+
+// Hire is one new executor.
+type Hire struct {
+	Kind string
+	Tier int
+	// Near is the node that holds its input, if one does.
+	Near string
+}
+
+// need is slots of one shape that a job could fill.
+type need struct {
+	kind  string
+	tier  int
+	slots int
+	// set is nil for upcoming work.
+	set *set
+}
+
+// Staff matches a job's executors to its needs. The caller hires as told, or says why it cannot.
+func (s *Scheduler) Staff(now time.Time, id JobID) Staffing {
+	if s.sharesStale {
+		s.shareOut(now)
+	}
+	j := s.jobs[id]
+	needs, saturated := j.needs(now.Sub(s.lastBlocked) > calmAfterShortage)
+	plan := Staffing{Shun: j.shunnedNodes(), Idle: map[ExecutorID]time.Duration{}}
+	var spare []*executor
+	staffedSlots, awaited := 0, false
+	for _, e := range slices.SortedStableFunc(slices.Values(j.executors), mostUsefulFirst) {
+		switch {
+		case e.retired || e.contact == Silent:
+		case len(e.attempts) == 0 && (e.tasksLeft() == 0 || s.misplaced(now, e)):
+			e.retired = true
+		case e.cover(needs):
+			e.draining = false
+			staffedSlots += e.slots()
+			awaited = awaited || e.Node == ""
+			s.offer(e)
+		case len(e.attempts) > 0:
+			e.draining = saturated
+			s.offer(e)
+		default:
+			spare = append(spare, e)
+		}
+	}
+	plan.Hire = j.hires(needs)
+	for _, hire := range plan.Hire {
+		staffedSlots += j.slotsAt(hire.Tier)
+	}
+
+	pressed := s.othersAreShort(j) || (j.blockage != Unblocked && (awaited || len(plan.Hire) > 0))
+	for _, e := range spare {
+		e.draining = false
+		e.retired = pressed || e.Node == "" || staffedSlots >= j.share || e.idleFor(now) >= j.linger(e)
+		if !e.retired {
+			staffedSlots += e.slots()
+			s.offer(e)
+		}
+	}
+	for _, e := range j.executors {
+		if len(e.attempts) == 0 && e.retired {
+			plan.Retire = append(plan.Retire, e.ID)
+		} else {
+			plan.Idle[e.ID] = e.idleFor(now)
+		}
+	}
+	return plan
+}
+
+// needs lists a job's work in the order in which it runs, as far as its share reaches.
+func (j *job) needs(calm bool) (needs []need, saturated bool) {
+	left := j.share
+	add := func(n need) {
+		if n.slots = min(n.slots, left); n.slots > 0 {
+			needs, left = append(needs, n), left-n.slots
+		}
+	}
+	for _, set := range j.sets {
+		if set.runnable() {
+			for tier, slots := range slices.Backward(set.slotsByTier()) {
+				add(need{set.Kind, tier, slots, set})
+			}
+		}
+	}
+	saturated = left == 0
+	for _, upcoming := range j.Upcoming {
+		if calm {
+			add(need{kind: upcoming.Kind, slots: upcoming.Imminent})
+		}
+	}
+	return needs, saturated
+}
+
+func (set *set) slotsByTier() []int {
+	slots := make([]int, max(1, set.MaxTier)+1)
+	slots[0] = set.unstarted()
+	for _, task := range set.retries.tasks {
+		if task.Tier > 0 && task.ticket != 0 {
+			slots[0]--
+			slots[min(task.Tier, len(slots)-1)]++
+		}
+	}
+	for _, attempts := range set.running {
+		for _, a := range attempts {
+			if a.executor.contact != Silent {
+				slots[a.executor.Tier]++
+			}
+		}
+	}
+	for _, original := range set.wantedCopies() {
+		slots[original.executor.Tier]++
+	}
+	return slots
+}
+
+// cover takes what an executor can run off the needs, and reports whether that was anything.
+func (e *executor) cover(needs []need) (useful bool) {
+	free := min(e.slots(), len(e.attempts)+e.tasksLeft())
+	for i := range needs {
+		if n := &needs[i]; n.tier == e.Tier && e.serves(n.kind) {
+			taken := min(free, n.slots)
+			n.slots, free, useful = n.slots-taken, free-taken, useful || taken > 0
+		}
+	}
+	return useful
+}
+
+func (j *job) hires(needs []need) (hires []Hire) {
+	staffed := map[string]int{}
+	for _, e := range j.executors {
+		if !e.retired {
+			staffed[e.Node]++
+		}
+	}
+	for i := range needs {
+		for n := &needs[i]; n.slots > 0; {
+			hire := Hire{Kind: n.kind, Tier: n.tier}
+			if n.set != nil {
+				hire.Near = n.set.neediestNode(staffed)
+				staffed[hire.Near]++
+			}
+			hires = append(hires, hire)
+			(&executor{ExecutorSpec: ExecutorSpec{Kinds: []string{n.kind}, Tier: n.tier}, job: j}).cover(needs)
+		}
+	}
+	return hires
+}
+
+// misplaced reports whether an idle executor should make way for one on another node. One that was
+// hired after the reason arose stays, or a cluster with no other room would replace it for ever.
+func (s *Scheduler) misplaced(now time.Time, e *executor) bool {
+	j := e.job
+	if j.isAvoided(e.Node) && e.born.Before(j.nodes[e.Node].avoidedSince) {
+		return true
+	}
+	nobodyElse := func(kind string, suits func(*executor) bool) bool {
+		return !slices.ContainsFunc(j.executors, func(other *executor) bool {
+			return !other.retired && other.contact != Silent && other.Tier == e.Tier && other.serves(kind) && suits(other)
+		})
+	}
+	for _, set := range j.sets {
+		if !s.manyNodes || !set.runnable() || !e.serves(set.Kind) || !set.fresh.IsEmpty() {
+			continue
+		}
+		for _, task := range set.retries.tasks {
+			if task.ticket != 0 && task.Tier == e.Tier && task.shuns(now, e) &&
+				nobodyElse(set.Kind, func(other *executor) bool { return !task.shuns(now, other) }) {
+				return true
+			}
+		}
+		for _, original := range set.wantedCopies() {
+			if e.born.Before(original.copyWanted) && !set.suitsCopy(e, original) &&
+				nobodyElse(set.Kind, func(other *executor) bool { return set.suitsCopy(other, original) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (j *job) shunnedNodes() []string {
+	shunned := map[string]bool{}
+	for name := range j.nodes {
+		if j.isAvoided(name) || j.isSlow(name) {
+			shunned[name] = true
+		}
+	}
+	for _, set := range j.sets {
+		for _, task := range set.retries.tasks {
+			if task.ticket != 0 && len(task.failedOn) > 0 {
+				shunned[task.failedOn[len(task.failedOn)-1]] = true
+			}
+		}
+		for _, original := range set.wantedCopies() {
+			shunned[original.Node] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(shunned))
+}
+
+func (j *job) linger(e *executor) time.Duration {
+	switch {
+	case len(j.Upcoming) == 0 || e.Tier > 0:
+		return 0
+	case slices.ContainsFunc(j.Upcoming, func(upcoming Upcoming) bool { return e.serves(upcoming.Kind) }):
+		return lingerForLaterStage
+	}
+	return lingerBriefly
+}
+
+func (s *Scheduler) othersAreShort(j *job) bool {
+	return slices.ContainsFunc(s.byAge, func(other *job) bool {
+		domain, short := other.shortOf()
+		return other != j && short && (domain == wholeCluster || domain == j.Namespace)
+	})
+}
+
+func (e *executor) idleFor(now time.Time) time.Duration {
+	if len(e.attempts) > 0 || e.idleSince.IsZero() {
+		return 0
+	}
+	return now.Sub(e.idleSince)
+}
+
+func mostUsefulFirst(a, b *executor) int {
+	return cmp.Or(len(b.attempts)-len(a.attempts), b.readiness()-a.readiness())
+}
+
+func (e *executor) readiness() int {
+	switch {
+	case e.Node == "":
+		return 0
+	case e.job.isAvoided(e.Node) || e.job.isSlow(e.Node):
+		return 1
+	case e.contact != Reached:
+		return 2
+	}
+	return 3
+}
