@@ -8,6 +8,7 @@ work=$(mktemp -d)
 name=millrace-$$
 export KUBECONFIG=$work/kubeconfig
 export E2E_KUBECONFIG=$KUBECONFIG E2E_DATA=$work/data E2E_NODE_DATA=/data
+export E2E_FAULTS="$PWD/hack/kind-faults.sh $name"
 
 finish() {
   # Task pods leave files there that only root can remove.

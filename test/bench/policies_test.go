@@ -1,0 +1,111 @@
+//go:build e2e
+
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+// halfANode returns the resources of a pod of which two fill a node, and no cap is set anywhere.
+func halfANode(t *testing.T, ns *harness.Namespace) string {
+	t.Helper()
+	var node corev1.Node
+	ns.Must(ns.Client.Get(t.Context(), client.ObjectKey{Name: ns.Workers()[0]}, &node))
+	return fmt.Sprintf("resources: {requests: {cpu: %s}}\n", resource.NewMilliQuantity(node.Status.Allocatable.Cpu().MilliValue()*2/5, resource.DecimalSI))
+}
+
+// inPool starts a job of one-second tasks in a new pool.
+func inPool(t *testing.T, ns *harness.Namespace, name string, weight int32, tasks int) *harness.Job {
+	t.Helper()
+	pool := &v1alpha1.Pool{Spec: v1alpha1.PoolSpec{Weight: weight}}
+	pool.GenerateName = name + "-"
+	ns.Create(pool)
+	job := ns.Apply(harness.Manifest(name, fmt.Sprintf(`%s%spool: %s
+steps: [{name: work, count: %d, script: 'eval "$SIGN"; sleep 1'}]`, harness.Ledger, halfANode(t, ns), pool.Name, tasks)))
+	return job
+}
+
+func TestPoolWeights(t *testing.T) {
+	ns := alone(t)
+	light := inPool(t, ns, "light", 1, 10000)
+	defer light.Delete()
+	light.Signs("work", 12)
+	heavy := inPool(t, ns, "heavy", 2, 10000)
+	defer heavy.Delete()
+	const warmUp, measured = 40, 100
+	heavy.Signs("work", warmUp)
+	before := len(light.Signed("work"))
+	heavy.Signs("work", warmUp+measured)
+	ran := len(light.Signed("work")) - before
+	ns.Expect(ran).To(BeNumerically(">", 0))
+	t.Logf("while the pool of weight 2 ran %d tasks, that of weight 1 ran %d: a ratio of %.2f", measured, ran, measured/float64(ran))
+}
+
+func TestSmallJobInAFullCluster(t *testing.T) {
+	ns := alone(t)
+	long := inPool(t, ns, "long", 1, 10000)
+	defer long.Delete()
+	long.Says("Insufficient cpu")
+	long.Signs("work", 18)
+	start := time.Now()
+	small := inPool(t, ns, "small", 1, 2)
+	t.Logf("the small job's first task started after %.1f s", small.Signs("work", 1)[0].At.Sub(start).Seconds())
+	small.Succeeds()
+
+	started := map[int]bool{}
+	for _, attempt := range long.Signed("work") {
+		ns.Expect(started).NotTo(HaveKey(attempt.Index), "no task is killed to make room")
+		started[attempt.Index] = true
+	}
+}
+
+func TestSlowNode(t *testing.T) {
+	ns := alone(t)
+	slow := ns.Follower()
+	run := func(name, settings string) (took float64, job *harness.Job) {
+		took = seconds(func() {
+			job = ns.Apply(harness.Manifest(name, harness.Ledger+settings+`
+slotsPerPod: 2
+steps:
+- name: work
+  count: 24
+  script: eval "$SIGN"; if [ $NODE = `+slow+` ] && [ $MILLRACE_JOB != healthy ]; then sleep 30; else sleep 3; fi`)).Succeeds()
+		})
+		return took, job
+	}
+	healthy, _ := run("healthy", "parallelism: 4")
+	speculating, job := run("speculating", "parallelism: 6\nspeculation: {}")
+	ns.Expect(slices.ContainsFunc(job.Signed("work"), func(s harness.Signature) bool { return s.Node == slow })).To(BeTrue())
+	t.Logf("four healthy slots: %.1f s; with two more on a node ten times slower, and speculation: %.1f s; ratio %.2f", healthy, speculating, speculating/healthy)
+}
+
+func TestCacheAndLocality(t *testing.T) {
+	ns := alone(t)
+	run := func(name string) (took float64, job *harness.Job) {
+		took = seconds(func() {
+			job = ns.Apply(harness.Manifest(name, harness.Ledger+sixSlots+`steps:
+- {name: make, count: 48, script: 'eval "$SIGN"; seq $MILLRACE_INDEX 2000000', cache: {ttl: 10m}}
+- {name: use, from: [make], command: [cksum], collect: true}`)).Succeeds()
+		})
+		return took, job
+	}
+	cold, first := run("first")
+	warm, second := run("second")
+	ns.Expect(second.Signed("make")).To(BeEmpty())
+	ns.Expect(second.Stage("make").Phase).To(Equal(v1alpha1.PhaseSkipped))
+	ns.Same(second.Result("use"), first.Result("use"))
+	use := second.Stage("use")
+	t.Logf("first run %.1f s, second %.1f s; the reader got %.0f%% of its bytes locally", cold, warm,
+		100*float64(use.LocalBytes)/float64(use.LocalBytes+use.RemoteBytes))
+}

@@ -1,0 +1,161 @@
+//go:build e2e
+
+package chaos
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+func TestNoFault(t *testing.T) {
+	ns := alone(t)
+	job := twoStages(ns, "job", 3, "")
+	job.Signs("reduce", 7)
+	start := time.Now()
+	expectExact(ns, job)
+	t.Logf("from the moment at which the other tests strike to the end: %s", since(start))
+	expectNothingRerun(ns, job)
+}
+
+func TestPowerLoss(t *testing.T) {
+	for name, settings := range map[string]string{"defaults": "", "speculation": "speculation: {}"} {
+		t.Run(name, func(t *testing.T) {
+			ns := alone(t)
+			job, node := twoStages(ns, "job", 3, settings), ns.Follower()
+			job.Signs("reduce", 7)
+			ns.Fault("kill", node)
+			defer ns.Fault("start", node)
+			start := time.Now()
+			job.Signs("map", maps+1)
+			rebuilding := since(start)
+			expectExact(ns, job)
+			rerun := expectOnlyLostMapsRerun(ns, job, node)
+			t.Logf("from the power cut to the first rebuilt map: %s; to the end: %s; %d maps ran again", rebuilding, since(start), rerun)
+			ns.Expect(job.Stage("map").Attempts).To(BeNumerically(">", 1))
+		})
+	}
+}
+
+func TestPartitionThatHeals(t *testing.T) {
+	ns := alone(t)
+	job, node := twoStages(ns, "job", 3, "heartbeatTimeout: 10s"), ns.Follower()
+	job.Signs("reduce", 7)
+	func() {
+		ns.Fault("cut", node)
+		defer ns.Fault("heal", node)
+		// By now its pods and its store have been given up. What they report on their return is stale.
+		job.Signs("map", maps+1)
+	}()
+	expectExact(ns, job)
+	expectOnlyLostMapsRerun(ns, job, node)
+}
+
+func TestStoreRollOut(t *testing.T) {
+	ns := alone(t)
+	job := twoStages(ns, "job", 3, "")
+	job.Signs("reduce", 1)
+	for _, store := range ns.SystemPods(v1alpha1.ComponentStore) {
+		ns.Must(ns.Client.Delete(t.Context(), &store))
+		ns.Eventually(func() bool {
+			return slices.ContainsFunc(ns.SystemPods(v1alpha1.ComponentStore), func(pod corev1.Pod) bool {
+				return pod.Spec.NodeName == store.Spec.NodeName && pod.UID != store.UID && pod.Status.Phase == corev1.PodRunning
+			})
+		}).Should(BeTrue())
+	}
+	expectExact(ns, job)
+	ns.Expect(job.Stage("map").Attempts).To(BeNumerically(">", 1))
+}
+
+func TestDrain(t *testing.T) {
+	ns := alone(t)
+	job := twoStages(ns, "job", 3, "")
+	defer drain(t, ns, job, job.Signs("reduce", 7)[6].Node)()
+	expectExact(ns, job)
+	ns.Expect(job.Signed("map")).To(HaveLen(maps), "blocks outlive the pods that made them")
+	ns.Expect(len(job.Signed("reduce"))).To(BeNumerically(">", reducers))
+}
+
+func TestDeletedPod(t *testing.T) {
+	ns := alone(t)
+	// The second task ends at once, which leaves a free slot.
+	job := ns.Start(harness.Ledger + `
+retry: {maxAttempts: 1}
+steps:
+- name: work
+  count: 2
+  script: eval "$SIGN"; case $MILLRACE_INDEX.$MILLRACE_ATTEMPT in 0.1) sleep 600;; 1.*) until [ -e /ledger/go ]; do sleep 0.1; done;; esac
+- {name: later, count: 1, after: [work]}`)
+	attempts := job.Signs("work", 2)
+	ns.Put("go", "")
+	ns.Eventually(func() int32 { return job.Stage("work").Succeeded }).Should(BeEquivalentTo(1))
+	pod := &corev1.Pod{}
+	pod.Namespace, pod.Name = ns.Name, attempts[slices.IndexFunc(attempts, func(s harness.Signature) bool { return s.Index == 0 })].Pod
+	start := time.Now()
+	ns.Must(ns.Client.Delete(t.Context(), pod))
+	t.Logf("from the deletion to the task's next start: %s", job.Signs("work", 3)[2].At.Sub(start).Round(time.Millisecond))
+	job.Succeeds()
+}
+
+func TestKilledOperator(t *testing.T) {
+	t.Run("both replicas are deleted", func(t *testing.T) {
+		ns := alone(t)
+		job := twoStages(ns, "job", 3, "")
+		job.Signs("reduce", 12)
+		start := time.Now()
+		for _, manager := range ns.SystemPods(v1alpha1.ComponentManager) {
+			ns.Must(ns.Client.Delete(t.Context(), &manager, client.GracePeriodSeconds(0)))
+		}
+		t.Logf("from the deletion to the next task's start: %s", job.Signs("reduce", 13)[12].At.Sub(start).Round(100*time.Millisecond))
+		expectExact(ns, job)
+		expectNothingRerun(ns, job)
+	})
+	t.Run("the leader's node loses power", func(t *testing.T) {
+		ns := alone(t)
+		job, node := twoStages(ns, "job", 3, "speculation: {}"), ns.Leader().Spec.NodeName
+		job.Signs("reduce", 12)
+		ns.Fault("kill", node)
+		defer ns.Fault("start", node)
+		start := time.Now()
+		job.Signs("map", maps+1)
+		t.Logf("from the power cut to the first rebuilt map: %s", since(start))
+		expectExact(ns, job)
+		expectOnlyLostMapsRerun(ns, job, node)
+	})
+}
+
+func TestMinuteWithoutTheAPIServer(t *testing.T) {
+	ns := alone(t)
+	job := twoStages(ns, "job", 3, "heartbeatTimeout: 20s")
+	job.Signs("reduce", 7)
+	ns.Fault("api-stop")
+	time.Sleep(time.Minute) // The fault is this long; nothing is waited for.
+	ns.Fault("api-start")
+	start := time.Now()
+	expectExact(ns, job)
+	t.Logf("from the API server's return to the end: %s", since(start))
+	expectNothingRerun(ns, job)
+}
+
+func TestOutOfMemory(t *testing.T) {
+	const hungry = `
+resources: {limits: {memory: 64Mi}}
+slotsPerPod: 2
+steps:
+- name: eat
+  items: ["1", "150", "2", "3"]
+  script: head -c "${MILLRACE_ITEM}M" /dev/zero | tail -n 1 | wc -c
+  collect: true`
+	ns := alone(t)
+	grown := ns.Apply(harness.Manifest("grown", "retry: {maxAttempts: 1, maxMemory: 512Mi}"+hungry))
+	starved := ns.Apply(harness.Manifest("starved", "retry: {maxAttempts: 1}"+hungry))
+	ns.Expect(grown.Succeeds().Result("eat")).To(Equal("1048576\n157286400\n2097152\n3145728\n"))
+	starved.Fails("OutOfMemory", "step eat, task 1")
+}

@@ -1,0 +1,93 @@
+//go:build e2e
+
+// Package chaos breaks a real cluster under running jobs. Every job must end with exact output.
+// The tests log what each fault cost, and assert only what holds on a machine of any speed.
+package chaos
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+const maps, reducers = 12, 24
+
+// alone gives a test the whole cluster, once it has got over the last one.
+func alone(t *testing.T) *harness.Namespace {
+	t.Helper()
+	ns := harness.Alone(t)
+	ns.SetDefaultEventuallyTimeout(5 * time.Minute)
+	ns.Recovers()
+	return ns
+}
+
+// twoStages starts a shuffle whose reducers take this many seconds. Each command has one attempt,
+// so a fault that is charged to it fails the job.
+func twoStages(ns *harness.Namespace, name string, seconds float64, more string) *harness.Job {
+	return ns.Apply(harness.Manifest(name, fmt.Sprintf(`%s%s
+parallelism: 6
+slotsPerPod: 2
+retry: {maxAttempts: 1}
+steps:
+- name: map
+  count: %d
+  script: eval "$SIGN"; sleep 1; seq -f "%%g	$MILLRACE_INDEX" 10000
+- name: reduce
+  from: [map]
+  shuffle: {partitions: %d}
+  script: eval "$SIGN"; cat; sleep %g
+  write: {path: "pvc://data/%s"}`, harness.Ledger, more, maps, reducers, seconds, name)))
+}
+
+func expectExact(ns *harness.Namespace, job *harness.Job) {
+	job.Succeeds()
+	ns.SameLines(ns.Output(job.Name), ns.Shell(fmt.Sprintf(`for i in $(seq 0 %d); do seq -f "%%g	$i" 10000; done`, maps-1)))
+}
+
+// expectOnlyLostMapsRerun holds a job to redoing no more than was on a node.
+func expectOnlyLostMapsRerun(ns *harness.Namespace, job *harness.Job, node string) (rerun int) {
+	firstOn := map[int]string{}
+	for _, attempt := range job.Signed("map") {
+		if first, again := firstOn[attempt.Index]; again {
+			ns.Expect(first).To(Equal(node), "map %d ran again", attempt.Index)
+			rerun++
+		} else {
+			firstOn[attempt.Index] = attempt.Node
+		}
+	}
+	return rerun
+}
+
+func expectNothingRerun(ns *harness.Namespace, job *harness.Job) {
+	ns.Expect(job.Signed("map")).To(HaveLen(maps))
+	ns.Expect(job.Signed("reduce")).To(HaveLen(reducers))
+}
+
+// drain does as kubectl drain does to the test's own pods, and returns what undoes it.
+func drain(t *testing.T, ns *harness.Namespace, job *harness.Job, name string) (uncordon func()) {
+	t.Helper()
+	cordon := func(on bool) {
+		node := &corev1.Node{}
+		node.Name = name
+		ns.Must(ns.Client.Patch(t.Context(), node, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"unschedulable":%t}}`, on))))
+	}
+	cordon(true)
+	for _, pod := range job.Pods() {
+		if pod.Spec.NodeName == name {
+			ns.Must(client.IgnoreNotFound(ns.Client.SubResource("eviction").Create(t.Context(), &pod, &policyv1.Eviction{})))
+		}
+	}
+	return func() { cordon(false) }
+}
+
+func since(moment time.Time) time.Duration { return time.Since(moment).Round(100 * time.Millisecond) }
