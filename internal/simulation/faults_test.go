@@ -1,0 +1,127 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// outages must cost no work, and harms may.
+var (
+	outages = []func(*world){(*world).killOperator, (*world).killOperator, (*world).stopAPI, (*world).breakStream}
+	harms   = []func(*world){
+		(*world).evictPod, (*world).killPod, (*world).freezeStream, (*world).cutNode, (*world).cutPower,
+		(*world).restartAnyStore, (*world).restartAnyStore, (*world).fillStore, (*world).spoilBlock, (*world).spoilBlock, (*world).spoilBlock,
+		(*world).deposeLeader, (*world).meddle,
+	}
+)
+
+// spell is how long a fault lasts: as often within the timeouts as beyond them.
+func (w *world) spell() time.Duration {
+	return w.between(200*ms, pick(w, 3*time.Second, 3*time.Second, 12*time.Second, 2*heartbeatTimeout))
+}
+
+func (w *world) killOperator() { w.restartOperator(w.spell()) }
+
+func (w *world) stopAPI() {
+	if !w.api.down {
+		w.note("FAULT the API is down")
+		w.api.down = true
+		w.after(w.spell(), func() {
+			w.note("the API is back")
+			w.api.down = false
+		})
+	}
+}
+
+func (w *world) breakStream() {
+	if streams := w.streams(); len(streams) > 0 {
+		w.note("FAULT a stream breaks")
+		pick(w, streams...).snap()
+	}
+}
+
+func (w *world) freezeStream() {
+	if streams := w.streams(); len(streams) > 0 {
+		s := pick(w, streams...)
+		w.note("FAULT a stream from node %s freezes; a store's: %t", s.node.name, s.store != nil)
+		s.frozen = true
+		w.after(w.spell(), func() {
+			s.frozen = false
+			s.thaw()
+		})
+	}
+}
+
+func (w *world) evictPod() {
+	if len(w.pods) > 0 && !w.api.down {
+		w.note("FAULT a pod is evicted")
+		_ = w.deletePod(pick(w, w.pods...).uid) // It cannot fail.
+	}
+}
+
+func (w *world) killPod() {
+	if len(w.pods) == 0 {
+		return
+	}
+	if p := pick(w, w.pods...); p.started {
+		w.note("FAULT pod %s is killed", p.uid)
+		p.die(interruption("the pod was stopped from outside"))
+	}
+}
+
+func (w *world) cutNode()         { pick(w, w.nodes...).partition(w.spell()) }
+func (w *world) cutPower()        { pick(w, w.nodes...).losePower(w.spell(), w.chance(0.5)) }
+func (w *world) restartAnyStore() { pick(w, w.nodes...).restartStore(w.chance(0.4)) }
+
+func (w *world) fillStore() {
+	s := pick(w, w.nodes...).store
+	w.note("FAULT store %s is full", s.id)
+	s.full = true
+	w.after(w.spell(), func() { s.full = false })
+}
+
+func (w *world) spoilBlock() {
+	s := pick(w, w.nodes...).store
+	if len(s.disk) == 0 {
+		return
+	}
+	name := pick(w, s.disk.names()...)
+	w.note("FAULT store %s spoils block %d of %x", s.id, name.index, name.Inputs)
+	if w.chance(0.5) {
+		s.disk[name].damaged = true
+	} else {
+		s.evict(name)
+	}
+}
+
+// deposeLeader elects another, while the old one keeps its streams and goes on writing.
+func (w *world) deposeLeader() {
+	if old := w.leader; old != nil {
+		w.note("FAULT the leader is stale")
+		w.stale, w.leader = true, nil
+		w.elect()
+		w.after(w.between(500*ms, 6*time.Second), old.kill)
+	}
+}
+
+// meddle is what users do to running jobs.
+func (w *world) meddle() {
+	switch j := pick(w, w.jobs...); w.random.IntN(6) {
+	case 0, 1:
+		w.deleteJob(j)
+	case 2:
+		w.changeFiles(w.files + 1)
+	case 3:
+		w.note("caches are dropped")
+		w.dropCaches(func(v1alpha1.Cache) bool { return true })
+	default:
+		w.suspend(j, w.spell())
+	}
+}
+
+func (w *world) changeFiles(version uint64) {
+	w.note("the input files change")
+	w.files = version
+	w.fileChanges++
+}
