@@ -20,7 +20,8 @@ var (
 		metav1.AddToGroupVersion(scheme, GroupVersion)
 		scheme.AddKnownTypes(GroupVersion,
 			&Job{}, &JobList{}, &Stage{}, &StageList{}, &TaskSet{}, &TaskSetList{},
-			&Pool{}, &PoolList{}, &Cache{}, &CacheList{})
+			&Pool{}, &PoolList{}, &Cache{}, &CacheList{},
+			&LogTicket{}, &LogTicketList{}, &DebugTicket{}, &DebugTicketList{})
 		return nil
 	})
 

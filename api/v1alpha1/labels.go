@@ -5,7 +5,7 @@ const (
 	JobLabel = "millrace.dev/job"
 	// JobUIDLabel tells those objects from an earlier Job's of the same name.
 	JobUIDLabel = "millrace.dev/job-uid"
-	// ComponentLabel is ComponentTask, ComponentStore or ComponentManager on Millrace's pods.
+	// ComponentLabel is one of the values below on Millrace's pods.
 	ComponentLabel = "millrace.dev/component"
 	// LeaderLabel is "true" on the manager pod that the Service leads to.
 	LeaderLabel = "millrace.dev/leader"
@@ -24,4 +24,5 @@ const (
 	ComponentTask    = "task"
 	ComponentStore   = "store"
 	ComponentManager = "manager"
+	ComponentDebug   = "debug"
 )

@@ -44,8 +44,8 @@ spec:
     from:
     - namespaceSelector: {}
       podSelector:
-        matchLabels:
-          millrace.dev/component: task
+        matchExpressions:
+        - {key: millrace.dev/component, operator: In, values: [task, debug]}
     - podSelector:
         matchLabels:
           millrace.dev/component: manager

@@ -102,7 +102,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for _, step := range []func(context.Context) error{c.install, c.startNodes, c.startOperator, c.startStores} {
+	for _, step := range []func(context.Context) error{c.install, c.startNodes, c.startOperator, c.publishAccess, c.startStores} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

@@ -51,7 +51,7 @@ func (h namespaceKeeper) Reconcile(ctx context.Context, namespace *corev1.Namesp
 	}
 	in := client.InNamespace(namespace.Name)
 	for _, kind := range []client.Object{
-		&v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &v1alpha1.Cache{}, &corev1.Pod{},
+		&v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &v1alpha1.Cache{}, &v1alpha1.LogTicket{}, &v1alpha1.DebugTicket{}, &corev1.Pod{},
 		&corev1.PersistentVolumeClaim{}, &corev1.ServiceAccount{}, &corev1.Secret{}, &corev1.ConfigMap{},
 	} {
 		if err := h.client.DeleteAllOf(ctx, kind, in); err != nil {

@@ -42,6 +42,9 @@ func (c *Cluster) startOperator(ctx context.Context) error {
 	options := operator.DefaultOptions()
 	options.Namespace, options.RunnerImage = config.Namespace, runnerImage
 	options.ListenAddress, options.AdvertiseAddress = address, address
+	if options.APIAddress, err = controlplane.FreeAddress(); err != nil {
+		return err
+	}
 	options.HealthAddress, options.MetricsAddress = "", ""
 	options.LeaderElection = false
 	options.Log = c.options.Log.WithName("operator")

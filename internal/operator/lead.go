@@ -47,18 +47,22 @@ func (r *replica) lead(ctx context.Context) error {
 		CertificateLifetime: o.CertificateLifetime,
 		Log:                 o.Log.WithName("dispatch"),
 	})
+	pods := podspec.Settings{
+		RunnerImage:      o.RunnerImage,
+		RunnerPullPolicy: o.RunnerPullPolicy,
+		Operator:         o.AdvertiseAddress,
+		CA:               current.Authority.CAPEM(),
+	}
 	if err := controllers.Setup(mgr, dispatcher, controllers.Options{
 		SystemNamespace: o.Namespace,
-		Pods: podspec.Settings{
-			RunnerImage:      o.RunnerImage,
-			RunnerPullPolicy: o.RunnerPullPolicy,
-			Operator:         o.AdvertiseAddress,
-			CA:               current.Authority.CAPEM(),
-		},
-		ImagePullGrace: o.ImagePullGrace,
-		CleanupTimeout: o.CleanupTimeout,
+		Pods:            pods,
+		ImagePullGrace:  o.ImagePullGrace,
+		CleanupTimeout:  o.CleanupTimeout,
 	}); err != nil {
 		return fmt.Errorf("setting up the controllers: %w", err)
+	}
+	if err := r.observe(mgr, current, dispatcher, pods); err != nil {
+		return fmt.Errorf("setting up events and metrics: %w", err)
 	}
 
 	// The manager starts these once its caches are filled.

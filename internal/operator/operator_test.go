@@ -32,7 +32,7 @@ const patience = time.Minute
 
 func newOptions(g Gomega) operator.Options {
 	options := operator.DefaultOptions()
-	for _, address := range []*string{&options.ListenAddress, &options.HealthAddress, &options.MetricsAddress, &options.PprofAddress} {
+	for _, address := range []*string{&options.ListenAddress, &options.APIAddress, &options.HealthAddress, &options.MetricsAddress, &options.PprofAddress} {
 		var err error
 		*address, err = controlplane.FreeAddress()
 		g.Expect(err).NotTo(HaveOccurred())

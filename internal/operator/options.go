@@ -24,6 +24,7 @@ type Options struct {
 
 	ListenAddress    string
 	AdvertiseAddress string
+	APIAddress       string
 	HealthAddress    string
 	MetricsAddress   string
 	PprofAddress     string
@@ -47,6 +48,7 @@ func DefaultOptions() Options {
 		LeaderElection:      true,
 		LeaseDuration:       15 * time.Second,
 		ListenAddress:       ":7443",
+		APIAddress:          ":8443",
 		HealthAddress:       ":8081",
 		MetricsAddress:      ":8080",
 		RunnerPullPolicy:    corev1.PullIfNotPresent,
@@ -69,6 +71,7 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 	duration(&o.LeaseDuration, "lease-duration", "How long a standby waits for a silent leader.")
 	text(&o.ListenAddress, "listen", "Where the leader listens for runners and stores.")
 	text(&o.AdvertiseAddress, "advertise-address", "The host:port that task pods dial.")
+	text(&o.APIAddress, "api-listen", "Where the leader listens for the CLI.")
 	text(&o.HealthAddress, "health-listen", "Where /healthz and /readyz are served. Empty turns them off.")
 	text(&o.MetricsAddress, "metrics-listen", "Where /metrics is served. Empty turns it off.")
 	text(&o.PprofAddress, "pprof-listen", "Where /debug/pprof/ is served. Empty turns it off.")
@@ -104,6 +107,7 @@ func (o *Options) validate() error {
 	require(slices.Contains([]corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}, o.RunnerPullPolicy),
 		"--runner-pull-policy must be Always, IfNotPresent or Never, not %q", o.RunnerPullPolicy)
 	address("listen", o.ListenAddress)
+	address("api-listen", o.APIAddress)
 	address("advertise-address", o.AdvertiseAddress)
 	require(o.LeaseDuration >= time.Second && o.LeaseDuration%time.Second == 0,
 		"--lease-duration must be a positive number of whole seconds, not %s", o.LeaseDuration)

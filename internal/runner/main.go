@@ -24,6 +24,7 @@ import (
 const usage = `usage:
   runner                            take tasks from the operator
   runner install PATH               copy this program to PATH
+  runner wait                       do nothing until stopped, to keep a pod for debugging
   runner debug FILE [-- COMMAND...] prepare the task that FILE describes, then start a shell or COMMAND`
 
 const (
@@ -42,6 +43,8 @@ func Main(args []string) int {
 		err = serve()
 	case len(args) == 2 && args[0] == "install":
 		err = install(args[1])
+	case len(args) == 1 && args[0] == "wait":
+		wait()
 	case len(args) == 2 && args[0] == "debug":
 		err = replay(args[1], nil)
 	case len(args) > 3 && args[0] == "debug" && args[2] == "--":
@@ -101,6 +104,13 @@ func serve() error {
 	case <-farewell.Done():
 	}
 	return nil
+}
+
+// wait keeps a pod open for `runner debug`, whatever its image lacks.
+func wait() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	<-ctx.Done()
 }
 
 // install copies this program to where a container of any user can run it.

@@ -331,6 +331,68 @@ func (x *Event) GetCount() uint32 {
 	return 0
 }
 
+// EventBatch is one record of a Job's journal of events, before compression.
+type EventBatch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The leader's epoch, and how many events of the Job it had seen before these.
+	Epoch         uint64   `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	First         uint64   `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	Events        []*Event `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EventBatch) Reset() {
+	*x = EventBatch{}
+	mi := &file_event_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EventBatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EventBatch) ProtoMessage() {}
+
+func (x *EventBatch) ProtoReflect() protoreflect.Message {
+	mi := &file_event_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EventBatch.ProtoReflect.Descriptor instead.
+func (*EventBatch) Descriptor() ([]byte, []int) {
+	return file_event_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *EventBatch) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *EventBatch) GetFirst() uint64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *EventBatch) GetEvents() []*Event {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
 var File_event_proto protoreflect.FileDescriptor
 
 const file_event_proto_rawDesc = "" +
@@ -376,7 +438,12 @@ const file_event_proto_rawDesc = "" +
 	"\x10TYPE_OUTPUT_LOST\x10\x05\x12\x11\n" +
 	"\rTYPE_POD_LOST\x10\x06\x12\x15\n" +
 	"\x11TYPE_NODE_AVOIDED\x10\a\x12\x12\n" +
-	"\x0eTYPE_NODE_SLOW\x10\bB0Z.github.com/millrace-dev/millrace/internal/wireb\x06proto3"
+	"\x0eTYPE_NODE_SLOW\x10\b\"d\n" +
+	"\n" +
+	"EventBatch\x12\x14\n" +
+	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\x04R\x05first\x12*\n" +
+	"\x06events\x18\x03 \x03(\v2\x12.millrace.v1.EventR\x06eventsB0Z.github.com/millrace-dev/millrace/internal/wireb\x06proto3"
 
 var (
 	file_event_proto_rawDescOnce sync.Once
@@ -391,18 +458,20 @@ func file_event_proto_rawDescGZIP() []byte {
 }
 
 var file_event_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_event_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
+var file_event_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
 var file_event_proto_goTypes = []any{
-	(Event_Type)(0), // 0: millrace.v1.Event.Type
-	(*Event)(nil),   // 1: millrace.v1.Event
+	(Event_Type)(0),    // 0: millrace.v1.Event.Type
+	(*Event)(nil),      // 1: millrace.v1.Event
+	(*EventBatch)(nil), // 2: millrace.v1.EventBatch
 }
 var file_event_proto_depIdxs = []int32{
 	0, // 0: millrace.v1.Event.type:type_name -> millrace.v1.Event.Type
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	1, // 1: millrace.v1.EventBatch.events:type_name -> millrace.v1.Event
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_event_proto_init() }
@@ -416,7 +485,7 @@ func file_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_event_proto_rawDesc), len(file_event_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   1,
+			NumMessages:   2,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -64,6 +64,13 @@ func New(config Config) *Client {
 	}}
 }
 
+// WithGrant returns a client that shows this grant, over the same connections.
+func (c *Client) WithGrant(grant string) *Client {
+	granted := *c
+	granted.config.Grant = func() string { return grant }
+	return &granted
+}
+
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 

@@ -1,0 +1,92 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/dispatch"
+	"github.com/millrace-dev/millrace/internal/driver"
+	"github.com/millrace-dev/millrace/internal/events"
+	"github.com/millrace-dev/millrace/internal/inspect/server"
+	"github.com/millrace-dev/millrace/internal/metrics"
+	"github.com/millrace-dev/millrace/internal/operator/term"
+	"github.com/millrace-dev/millrace/internal/podspec"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// apiTimeout keeps a caller that stops reading from holding its place.
+const apiTimeout = time.Minute
+
+// observe adds what lets people see a term's work: metrics, the journals of events, and the CLI's API.
+func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *dispatch.Dispatcher, pods podspec.Settings) error {
+	journals, err := server.NewJournals(current.Authority)
+	if err != nil {
+		return err
+	}
+	recorder := events.NewRecorder(events.Config{
+		Epoch: current.Epoch, Append: journals.AppendEvents, Dropped: metrics.EventDropped,
+		Stores: func() (stores []*wire.Store) {
+			dispatcher.Do(func(d *driver.Driver) {
+				for _, use := range d.StoreUses() {
+					stores = append(stores, use.Store)
+				}
+			})
+			return stores
+		},
+		Exists: func(ctx context.Context, namespace, name, uid string) bool {
+			var job v1alpha1.Job
+			err := mgr.GetClient().Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &job, client.UnsafeDisableDeepCopy)
+			return !apierrors.IsNotFound(err) && (err != nil || string(job.UID) == uid)
+		},
+	})
+	dispatcher.OnEvents(recorder.Record)
+	dispatcher.OnEvents(metrics.Observe)
+	api := &server.Server{
+		Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(),
+		Dispatcher: dispatcher, Recorder: recorder, Journals: journals, Pods: pods,
+	}
+	add := func(run manager.RunnableFunc) error { return mgr.Add(run) }
+	return errors.Join(
+		server.ExpireTickets(mgr),
+		add(func(ctx context.Context) error { return r.serveAPI(ctx, current, api.Handler()) }),
+		add(func(ctx context.Context) error {
+			defer journals.Close()
+			return recorder.Start(ctx)
+		}),
+		add(func(ctx context.Context) error {
+			metrics.Report(ctx, func() (use metrics.Use) {
+				dispatcher.Do(func(d *driver.Driver) { use = metrics.Use{Pools: d.PoolUses(), Stores: d.StoreUses()} })
+				return use
+			})
+			return nil
+		}))
+}
+
+func (r *replica) serveAPI(ctx context.Context, current *term.Term, handler http.Handler) error {
+	listener, err := net.Listen("tcp", r.options.APIAddress)
+	if err != nil {
+		return fmt.Errorf("%w for the CLI: %w", errListen, err)
+	}
+	api := &http.Server{
+		Handler:           handler,
+		TLSConfig:         current.Authority.ServerTLS(time.Now, r.options.CertificateLifetime),
+		ReadHeaderTimeout: readHeaderTimeout, WriteTimeout: apiTimeout, IdleTimeout: apiTimeout,
+		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(r.options.Log.WithName("api")), slog.LevelInfo),
+	}
+	defer context.AfterFunc(ctx, func() { _ = api.Close() })()
+	if err := api.ServeTLS(listener, "", ""); ctx.Err() == nil {
+		return fmt.Errorf("serving the CLI: %w", err)
+	}
+	return nil
+}
