@@ -28,8 +28,8 @@ func TaskStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// End says who is to blame for a pod's end, or returns nil if it goes on. In order of precedence:
-// its own limits, a disruption, and a crash. Sidecars have no say.
+// End says who is to blame for a pod's end, or returns nil if it goes on. A disruption outranks
+// whatever it did to the containers. Sidecars have no say.
 func End(pod *corev1.Pod) *wire.Failure {
 	end := func(class wire.Failure_Class, reason, what string) *wire.Failure {
 		return &wire.Failure{Class: class, Reason: reason, Message: fmt.Sprintf("pod %s %s", pod.Name, strings.TrimSpace(what))}
@@ -40,22 +40,26 @@ func End(pod *corev1.Pod) *wire.Failure {
 	switch {
 	case !ended && pod.DeletionTimestamp == nil:
 		return nil
+	case pod.Status.Reason == "Evicted" && brokeOwnLimit(pod.Status.Message):
+		return end(wire.Failure_CLASS_FAILED, v1alpha1.ReasonPodFailed, "was evicted for breaking its own limit: "+pod.Status.Message)
 	case disruption != nil:
 		return end(wire.Failure_CLASS_INTERRUPTED, wire.ReasonInterrupted, "was disrupted: "+cmp.Or(disruption.Message, disruption.Reason))
 	case exit != nil && exit.Reason == "OOMKilled":
 		return end(wire.Failure_CLASS_OUT_OF_MEMORY, wire.ReasonOutOfMemory, "ran out of memory")
-	case pod.Status.Reason == "Evicted" && brokeOwnLimit(pod.Status.Message):
-		return end(wire.Failure_CLASS_FAILED, v1alpha1.ReasonPodFailed, "was evicted for breaking its own limit: "+pod.Status.Message)
 	case pod.DeletionTimestamp != nil:
 		return end(wire.Failure_CLASS_INTERRUPTED, wire.ReasonInterrupted, "was deleted")
 	case exit != nil && !slices.Contains(outsideExitCodes, exit.ExitCode):
 		return end(wire.Failure_CLASS_FAILED, v1alpha1.ReasonPodFailed,
 			fmt.Sprintf("failed: container %s ended with exit code %d: %s", name, exit.ExitCode, cmp.Or(exit.Message, exit.Reason)))
-	case exit == nil:
+	case exit == nil || (exit.StartedAt.IsZero() && pod.Status.Reason != ""):
 		return end(wire.Failure_CLASS_INTERRUPTED, ReasonRejected, "was ended by its node: "+cmp.Or(pod.Status.Message, pod.Status.Reason))
+	case pod.Status.Phase == corev1.PodRunning && !slices.ContainsFunc(pod.Status.ContainerStatuses, isAlive):
+		return nil // The kubelet holds back an eviction's reason until it reports the pod's last phase.
 	}
 	return end(wire.Failure_CLASS_INTERRUPTED, wire.ReasonInterrupted, fmt.Sprintf("was stopped from outside (exit code %d)", exit.ExitCode))
 }
+
+func isAlive(status corev1.ContainerStatus) bool { return status.State.Terminated == nil }
 
 // brokeOwnLimit tells the kubelet's three evictions for local storage from those for node pressure.
 func brokeOwnLimit(message string) bool {
@@ -109,7 +113,7 @@ func Holdup(pod *corev1.Pod) *v1alpha1.Cause {
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch waiting := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{}); waiting.Reason {
 		case "", "ContainerCreating", "PodInitializing":
-		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
+		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed":
 			return cause(ReasonImagePull, fmt.Sprintf("cannot pull the image %s: %s", status.Image, waiting.Message))
 		default:
 			return cause(ReasonContainerConfig, fmt.Sprintf("cannot start container %s: %s", status.Name, cmp.Or(waiting.Message, waiting.Reason)))

@@ -177,6 +177,12 @@ func cpuAndMemory(all corev1.ResourceList) corev1.ResourceList {
 func mountClaims(pod *corev1.Pod, claims []string) {
 	task := &pod.Spec.Containers[0]
 	for i, claim := range claims {
+		mountPath := path.Join(wire.ClaimsDir, claim)
+		if slices.ContainsFunc(task.VolumeMounts, func(mount corev1.VolumeMount) bool {
+			return path.Clean(mount.MountPath) == mountPath && mount.Name == claimVolume(pod, claim) && mount.SubPath == ""
+		}) {
+			continue
+		}
 		name := claimVolume(pod, claim)
 		if name == "" {
 			name = fmt.Sprintf("millrace-claim-%d", i)
@@ -184,7 +190,7 @@ func mountClaims(pod *corev1.Pod, claims []string) {
 				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
 			}})
 		}
-		task.VolumeMounts = append(task.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path.Join(wire.ClaimsDir, claim)})
+		task.VolumeMounts = append(task.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: mountPath})
 	}
 }
 

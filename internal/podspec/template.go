@@ -88,7 +88,28 @@ func mergeTemplates(base, over *corev1.PodTemplateSpec) (merged corev1.PodTempla
 	if err != nil {
 		return merged, err
 	}
-	return merged, json.Unmarshal(mergedJSON, &merged)
+	if err := json.Unmarshal(mergedJSON, &merged); err != nil {
+		return merged, err
+	}
+	merged.Spec.InitContainers = inFirstOrder(merged.Spec.InitContainers, base.Spec.InitContainers, patch.Spec.InitContainers)
+	merged.Spec.Containers = inFirstOrder(merged.Spec.Containers, base.Spec.Containers, patch.Spec.Containers)
+	return merged, nil
+}
+
+// inFirstOrder mends what a strategic merge does to containers. It puts a patch's new entries first,
+// which would run a step's init containers before the Job's and break $(VAR) references, and it can
+// leave a variable with both a value and a source.
+func inFirstOrder(merged, base, patch []corev1.Container) (ordered []corev1.Container) {
+	for _, source := range slices.Concat(base, patch) {
+		named := func(container corev1.Container) bool { return container.Name == source.Name }
+		i := slices.IndexFunc(ordered, named)
+		if i < 0 {
+			i, ordered = len(ordered), append(ordered, merged[slices.IndexFunc(merged, named)])
+			ordered[i].Env = nil
+		}
+		ordered[i].Env = mergeEnv(ordered[i].Env, source.Env)
+	}
+	return ordered
 }
 
 // dropReplacedSources keeps a merge from giving one volume two sources.

@@ -54,14 +54,15 @@ func (s *Scheduler) SetBlockage(id JobID, blockage Blockage) {
 }
 
 func (s *Scheduler) limitForShortages(now time.Time, limits map[*job]int) {
-	short := map[string]bool{}
+	s.short = map[string]int{}
 	for _, j := range s.byAge {
 		if domain, ok := j.shortOf(); ok {
-			short[domain], s.lastBlocked = true, now
+			s.short[domain]++
+			s.lastBlocked = now
 		}
 	}
-	maps.DeleteFunc(s.shortages, func(domain string, _ *shortage) bool { return !short[domain] })
-	for _, domain := range slices.Sorted(maps.Keys(short)) {
+	maps.DeleteFunc(s.shortages, func(domain string, _ *shortage) bool { return s.short[domain] == 0 })
+	for _, domain := range slices.Sorted(maps.Keys(s.short)) {
 		s.limitFor(now, domain, limits)
 	}
 }
@@ -84,16 +85,23 @@ func (s *Scheduler) limitFor(now time.Time, domain string, limits map[*job]int) 
 		episode = &shortage{}
 	}
 	episode.slots = max(episode.slots, placed)
-	shares := deal(rivals, episode.slots, func(j *job) int {
+	wanted := func(j *job) int {
 		if limit, ok := limits[j]; ok {
 			return limit
 		}
 		return j.demand()
-	})
-	starved := slices.DeleteFunc(slices.Clone(rivals), func(j *job) bool {
-		own, short := j.shortOf()
-		return !short || own != domain || j.placedSlots() >= shares[j] || now.Before(j.hopelessUntil)
-	})
+	}
+	// Room comes and goes a whole executor at a time, so claims round up and shares round down.
+	shares := deal(rivals, episode.slots, func(j *job) int { return j.wholeExecutors(wanted(j) + j.slotsAt(0) - 1) })
+	starved := map[*job]bool{}
+	for _, j := range rivals {
+		if shares[j] > 0 {
+			shares[j] = max(j.wholeExecutors(shares[j]), j.slotsAt(0))
+		}
+		if own, short := j.shortOf(); short && own == domain && j.placedSlots() < shares[j] && !now.Before(j.hopelessUntil) {
+			starved[j] = true
+		}
+	}
 	if len(starved) == 0 {
 		delete(s.shortages, domain)
 		return
@@ -104,15 +112,27 @@ func (s *Scheduler) limitFor(now time.Time, domain string, limits map[*job]int) 
 		episode.unusedSince, episode.placed = now, placed
 	}
 	if now.Sub(episode.unusedSince) > yieldPatience {
-		for _, j := range starved {
+		for j := range starved {
 			j.hopelessUntil = now.Add(hopelessFor)
 		}
 	}
 	for j, share := range shares {
-		if !slices.Contains(starved, j) {
-			limits[j] = share
+		if !starved[j] {
+			limits[j] = min(share, wanted(j))
 		}
 	}
+}
+
+// wholeExecutors rounds slots down.
+func (j *job) wholeExecutors(slots int) int { return slots - slots%j.slotsAt(0) }
+
+// othersAreShort reports whether another job could use the room that this one's executors take.
+func (s *Scheduler) othersAreShort(j *job) bool {
+	short := s.short[wholeCluster] + s.short[j.Namespace]
+	if _, own := j.shortOf(); own {
+		short--
+	}
+	return short > 0
 }
 
 func (j *job) placedSlots() (slots int) {

@@ -48,14 +48,18 @@ type executor struct {
 
 // PutExecutor adds an executor, or notes its node.
 func (s *Scheduler) PutExecutor(now time.Time, spec ExecutorSpec) {
-	if e := s.executors[spec.ID]; e != nil {
-		e.Node = spec.Node
+	e := s.executors[spec.ID]
+	if e == nil {
+		e = &executor{ExecutorSpec: spec, job: s.jobs[spec.Job], born: now, idleSince: now}
+		s.executors[spec.ID] = e
+		e.job.executors = append(e.job.executors, e)
+	} else if e.Node == spec.Node {
 		return
 	}
-	j := s.jobs[spec.Job]
-	e := &executor{ExecutorSpec: spec, job: j, born: now, idleSince: now}
-	s.executors[spec.ID] = e
-	j.executors = append(j.executors, e)
+	e.Node = spec.Node
+	for _, set := range e.job.sets {
+		set.homeless = nil
+	}
 }
 
 // SetContact notes how well an executor can be reached.
@@ -102,8 +106,11 @@ func (e *executor) serves(kind string) bool { return slices.Contains(e.Kinds, ki
 func (e *executor) slots() int { return e.job.slotsAt(e.Tier) }
 
 func (j *job) slotsAt(tier int) int {
-	if tier > 0 {
+	switch {
+	case tier > 0:
 		return 1
+	case j.TasksPerExecutor > 0:
+		return min(j.SlotsPerExecutor, j.TasksPerExecutor)
 	}
 	return j.SlotsPerExecutor
 }

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -29,7 +28,9 @@ type Preference struct {
 }
 
 // SetLocality replaces what is known of where a set's input is.
-func (s *Scheduler) SetLocality(id SetID, locality Locality) { s.sets[id].locality = locality }
+func (s *Scheduler) SetLocality(id SetID, locality Locality) {
+	s.sets[id].locality, s.sets[id].homeless = locality, nil
+}
 
 // takeFresh picks a task that has never run. An executor with no task of its own node's waits
 // half the time before it takes one from its zone, and the whole time before it takes any.
@@ -77,12 +78,23 @@ func (set *set) takeInZone(e *executor) (index uint32, ok bool) {
 
 func (set *set) takeNear(near func(node string) bool) (index uint32, ok bool) {
 	for _, preference := range set.locality.Nodes {
-		for near(preference.Node) && !preference.Indexes.IsEmpty() {
-			index = preference.Indexes.Minimum()
-			preference.Indexes.Remove(index)
-			if set.fresh.CheckedRemove(index) {
-				return index, true
-			}
+		if !near(preference.Node) {
+			continue
+		}
+		if index, ok := set.takeAmong(preference.Indexes); ok {
+			return index, true
+		}
+	}
+	return 0, false
+}
+
+// takeAmong picks the lowest candidate that is still fresh, and uses up the candidates as far as that.
+func (set *set) takeAmong(candidates *roaring.Bitmap) (index uint32, ok bool) {
+	for !candidates.IsEmpty() {
+		index = candidates.Minimum()
+		candidates.Remove(index)
+		if set.fresh.CheckedRemove(index) {
+			return index, true
 		}
 	}
 	return 0, false
@@ -90,27 +102,42 @@ func (set *set) takeNear(near func(node string) bool) (index uint32, ok bool) {
 
 // takeHomeless picks a task that has nothing to wait for: no executor is on a node that it prefers.
 func (set *set) takeHomeless() (index uint32, ok bool) {
-	homeless := set.fresh.Clone()
-	for _, preference := range set.locality.Nodes {
-		if slices.ContainsFunc(set.job.executors, func(e *executor) bool {
-			return e.Node == preference.Node && e.serves(set.Kind) && !e.retired && e.contact != Silent
-		}) {
-			homeless.AndNot(preference.Indexes)
+	if set.homeless == nil {
+		staffed := map[string]bool{}
+		for _, e := range set.job.executors {
+			if e.serves(set.Kind) && !e.retired && e.contact != Silent {
+				staffed[e.Node] = true
+			}
+		}
+		set.homeless = set.fresh.Clone()
+		for _, preference := range set.locality.Nodes {
+			if staffed[preference.Node] {
+				set.homeless.AndNot(preference.Indexes)
+			}
 		}
 	}
-	if homeless.IsEmpty() {
-		return 0, false
+	return set.takeAmong(set.homeless)
+}
+
+// wish is how many fresh tasks prefer a node.
+type wish struct {
+	node  string
+	tasks uint64
+}
+
+func (set *set) wishes() (wishes []wish) {
+	for _, preference := range set.locality.Nodes {
+		wishes = append(wishes, wish{preference.Node, preference.Indexes.AndCardinality(set.fresh)})
 	}
-	set.fresh.Remove(homeless.Minimum())
-	return homeless.Minimum(), true
+	return wishes
 }
 
 // neediestNode is the node with the most waiting tasks for each executor that it has or is promised.
-func (set *set) neediestNode(staffed map[string]int) (node string) {
+func neediestNode(wishes []wish, staffed map[string]int) (node string) {
 	most := 0.0
-	for _, preference := range set.locality.Nodes {
-		if need := float64(preference.Indexes.AndCardinality(set.fresh)) / float64(staffed[preference.Node]+1); need > most {
-			node, most = preference.Node, need
+	for _, w := range wishes {
+		if need := float64(w.tasks) / float64(staffed[w.node]+1); need > most {
+			node, most = w.node, need
 		}
 	}
 	return node

@@ -92,31 +92,31 @@ func (set *set) wakeRetries(now time.Time) (woken bool) {
 	q := &set.retries
 	for len(q.waiting) > 0 && !q.waiting[0].at.After(now) {
 		if p := heap.Pop(&q.waiting).(place); p.valid() {
-			q.ready, woken = append(q.ready, p), true
+			q.ready[p.task.Tier], woken = append(q.ready[p.task.Tier], p), true
 		}
 	}
 	return woken
 }
 
 func (set *set) takeRetry(now time.Time, e *executor) (index uint32, ok bool) {
-	q := &set.retries
-	for len(q.ready) > 0 && !q.ready[0].valid() {
-		q.ready = q.ready[1:]
+	ready := set.retries.ready[e.Tier]
+	if len(ready) == 0 {
+		return 0, false
 	}
-	passed := 0
-	for _, p := range q.ready {
-		if !p.valid() || p.task.Tier != e.Tier {
+	for passed := 0; !ok && passed < min(len(ready), retryLookahead); {
+		p := ready[passed]
+		if p.valid() && p.task.shuns(now, e) {
+			passed++
 			continue
 		}
-		if !p.task.shuns(now, e) {
-			p.task.ticket = 0
-			return p.task.index, true
+		if ok = p.valid(); ok {
+			index, p.task.ticket = p.task.index, 0
 		}
-		if passed++; passed == retryLookahead {
-			break
-		}
+		copy(ready[1:], ready[:passed]) // Closing the gap from the front costs nothing for a long queue.
+		ready = ready[1:]
 	}
-	return 0, false
+	set.retries.ready[e.Tier] = ready
+	return index, ok
 }
 
 // shuns reports whether a retry would rather wait than run here. An executor that was hired after
@@ -129,7 +129,8 @@ func (r *retry) shuns(now time.Time, e *executor) bool {
 type retryQueue struct {
 	tasks   map[uint32]*retry
 	waiting placeHeap
-	ready   []place
+	// ready are those whose back-off has ended, by tier.
+	ready   map[int][]place
 	tickets int
 }
 

@@ -62,6 +62,8 @@ type Scheduler struct {
 	attempts  map[AttemptID]*Attempt
 	pools     map[string]*pool
 	shortages map[string]*shortage
+	// short counts the jobs that lack room, by where they lack it.
+	short map[string]int
 
 	// manyNodes is false while there is no other node to send a task to.
 	manyNodes   bool
@@ -146,6 +148,7 @@ func (s *Scheduler) Tick(now time.Time) {
 	s.sharesStale = true
 	for _, j := range s.byAge {
 		for _, set := range j.sets {
+			set.homeless = nil
 			woken := set.wakeRetries(now)
 			if copied := s.watchStragglers(now, set); woken || copied {
 				s.restaff(j)
@@ -212,7 +215,7 @@ func (s *Scheduler) launchOn(now time.Time, e *executor) bool {
 }
 
 func (s *Scheduler) offer(e *executor) {
-	if !e.offered && e.hasFreeSlot() || !e.offered && len(e.attempts) == 0 && e.idleSince.IsZero() {
+	if !e.offered && (e.hasFreeSlot() || len(e.attempts) == 0 && e.idleSince.IsZero()) {
 		e.offered = true
 		s.offers = append(s.offers, e)
 	}

@@ -74,6 +74,8 @@ type set struct {
 	localBytes, remoteBytes  int64
 
 	locality Locality
+	// homeless are the fresh tasks with no executor on a node that they prefer, or nil until worked out.
+	homeless *roaring.Bitmap
 	pace     pace
 	copies   []*Attempt
 }
@@ -84,7 +86,7 @@ func (s *Scheduler) AddSet(spec SetSpec, recorded Progress) {
 	set := &set{
 		SetSpec: spec, job: j, size: int(spec.Indexes.GetCardinality()),
 		done: roaring.And(recorded.Done, spec.Indexes), fresh: roaring.AndNot(spec.Indexes, recorded.Done),
-		running: map[uint32][]*Attempt{}, retries: retryQueue{tasks: map[uint32]*retry{}},
+		running: map[uint32][]*Attempt{}, retries: retryQueue{tasks: map[uint32]*retry{}, ready: map[int][]place{}},
 		launched: recorded.Launched - int64(recorded.Running), launchedBefore: recorded.Launched,
 		localBytes: recorded.LocalBytes, remoteBytes: recorded.RemoteBytes,
 	}

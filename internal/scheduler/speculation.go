@@ -16,7 +16,8 @@ func (s *Scheduler) watchStragglers(now time.Time, set *set) (copied bool) {
 	if !set.runnable() || (rules == nil && set.pace.successes < minSamples) {
 		return false
 	}
-	quorum := rules != nil && set.pace.successes >= max(1, int(rules.Quantile*float64(set.size)))
+	// Tasks that an earlier scheduler saw succeed count too, though they give no median.
+	quorum := rules != nil && set.doneCount >= int(rules.Quantile*float64(set.size))
 	for _, e := range set.job.executors {
 		for _, a := range e.attempts {
 			if a.set != set || a.Killed {

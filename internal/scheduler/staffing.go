@@ -168,12 +168,14 @@ func (j *job) hires(needs []need) (hires []Hire) {
 		}
 	}
 	for i := range needs {
-		for n := &needs[i]; n.slots > 0; {
-			hire := Hire{Kind: n.kind, Tier: n.tier}
-			if n.set != nil {
-				hire.Near = n.set.neediestNode(staffed)
-				staffed[hire.Near]++
-			}
+		n := &needs[i]
+		var wishes []wish
+		if n.set != nil && n.slots > 0 {
+			wishes = n.set.wishes()
+		}
+		for n.slots > 0 {
+			hire := Hire{Kind: n.kind, Tier: n.tier, Near: neediestNode(wishes, staffed)}
+			staffed[hire.Near]++
 			hires = append(hires, hire)
 			(&executor{ExecutorSpec: ExecutorSpec{Kinds: []string{n.kind}, Tier: n.tier}, job: j}).cover(needs)
 		}
@@ -241,13 +243,6 @@ func (j *job) linger(e *executor) time.Duration {
 		return lingerForLaterStage
 	}
 	return lingerBriefly
-}
-
-func (s *Scheduler) othersAreShort(j *job) bool {
-	return slices.ContainsFunc(s.byAge, func(other *job) bool {
-		domain, short := other.shortOf()
-		return other != j && short && (domain == wholeCluster || domain == j.Namespace)
-	})
 }
 
 func (e *executor) idleFor(now time.Time) time.Duration {

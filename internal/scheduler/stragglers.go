@@ -12,6 +12,8 @@ const (
 	// skewFactor times the median input is skew, once the task has also run skewLag times as long.
 	skewFactor = 3
 	skewLag    = 1.5
+	// smallInput is the size below which all inputs count as equal: an item's length says nothing of its work.
+	smallInput = 4 << 10
 	// laggardsToBeSlow attempts, each laggardLag times slower than its size explains, make a node slow.
 	laggardsToBeSlow = 2
 	laggardLag       = 3
@@ -55,7 +57,7 @@ func (s *Scheduler) Skew(id SetID) *Skew {
 	return &Skew{Index: p.largest.Index, Bytes: p.largest.Bytes, MedianBytes: size}
 }
 
-func isSkewed(bytes, median int64) bool { return bytes > 0 && bytes >= skewFactor*median }
+func isSkewed(bytes, median int64) bool { return bytes >= skewFactor*max(median, smallInput) }
 
 // notePace learns from a success.
 func (s *Scheduler) notePace(now time.Time, a *Attempt) {
@@ -69,7 +71,7 @@ func (s *Scheduler) notePace(now time.Time, a *Attempt) {
 	}
 	for _, original := range a.set.running[a.Index] {
 		// The same input ran at a normal pace elsewhere, which leaves only the node to blame.
-		if a.Copy && lag < skewLag && original.executor.contact != Silent {
+		if a.Copy && lag < skewLag && original.Node != a.Node && original.executor.contact != Silent {
 			s.markSlow(j, original.Node)
 		}
 	}
@@ -95,7 +97,7 @@ func (s *Scheduler) diagnose(now time.Time, a *Attempt) (lag float64) {
 		return 0
 	}
 	lag = float64(elapsed) / float64(max(duration, time.Millisecond))
-	if bytes > size {
+	if size = max(size, smallInput); bytes > size {
 		lag *= float64(size) / float64(bytes)
 	}
 	if lag > laggardLag && !a.lagging && p.successes >= minSamples && a.executor.contact == Reached {

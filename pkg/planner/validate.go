@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/files/location"
 )
@@ -20,8 +22,18 @@ func validate(job *v1alpha1.JobSpec, steps []*step) error {
 			return fmt.Errorf("step %s: %w", s.Name, err)
 		}
 	}
-	if job.Retry.MaxMemory != nil && !slices.ContainsFunc(steps, func(s *step) bool { return s.pod.Memory() > 0 }) {
+	return checkMaxMemory(job.Retry.MaxMemory, steps)
+}
+
+func checkMaxMemory(most *resource.Quantity, steps []*step) error {
+	limited := slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return s.pod.Memory() == 0 })
+	switch {
+	case most == nil:
+		return nil
+	case len(limited) == 0:
 		return errors.New("retry.maxMemory has nothing to double: no step sets resources.limits.memory")
+	case !slices.ContainsFunc(limited, func(s *step) bool { return most.CmpInt64(s.pod.Memory()) >= 0 }):
+		return fmt.Errorf("retry.maxMemory is %s, which is less than step %s starts with", most, limited[0].Name)
 	}
 	return nil
 }
