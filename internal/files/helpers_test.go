@@ -121,7 +121,7 @@ func (s *site) tasks(t *testing.T, read *wire.Read, paths ...string) ([]string, 
 	for _, p := range paths {
 		read.Paths = append(read.Paths, s.root+p)
 	}
-	entries, err := s.List(t.Context(), read, 4)
+	entries, _, err := s.List(t.Context(), read, 4)
 	if err != nil {
 		return nil, err
 	}

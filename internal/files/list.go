@@ -16,15 +16,20 @@ import (
 )
 
 // List divides the files that read matches into tasks, and returns for each the entry that Open takes.
-// The same files always give the same entries.
-func (s *Storage) List(ctx context.Context, read *wire.Read, parallelism int) ([][]byte, error) {
+// The same files always give the same entries. The fingerprint is that of this very listing.
+func (s *Storage) List(ctx context.Context, read *wire.Read, parallelism int) (entries [][]byte, fingerprint uint64, err error) {
 	listed, err := s.list(ctx, read)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
+	entries, err = s.entriesOf(ctx, read, listed, parallelism)
+	return entries, fingerprintOf(listed), err
+}
+
+func (s *Storage) entriesOf(ctx context.Context, read *wire.Read, listed []file, parallelism int) ([][]byte, error) {
 	rules := newSplitRules(read, listed, parallelism)
 	cut := make([]bool, len(listed))
-	err = inParallel(ctx, requestsAtOnce, len(listed), func(ctx context.Context, i int) error {
+	err := inParallel(ctx, requestsAtOnce, len(listed), func(ctx context.Context, i int) error {
 		if !rules.wantsCut(listed[i]) {
 			return nil
 		}
@@ -52,11 +57,15 @@ func (s *Storage) Fingerprint(ctx context.Context, read *wire.Read) (uint64, err
 	if err != nil {
 		return 0, err
 	}
+	return fingerprintOf(listed), nil
+}
+
+func fingerprintOf(listed []file) uint64 {
 	hash := xxh3.New()
 	for _, f := range listed {
 		_, _ = hash.Write(split{whole(f)}.encode()) // A hash takes every write.
 	}
-	return hash.Sum64(), nil
+	return hash.Sum64()
 }
 
 // list returns each matching file once, in byte order of path.

@@ -105,7 +105,7 @@ func TestPathsCanBeOpened(t *testing.T) {
 		s.put(tree{"a/x y.png": "11", "b/x y.png": "22", "c/x y.png": "33"})
 		for size, want := range map[int64][]string{0: {"11", "22", "33"}, 4: {"1122", "33"}} {
 			read := &wire.Read{Paths: []string{s.root}, Format: wire.Read_FORMAT_PATHS, SplitSize: size}
-			entries, err := s.List(t.Context(), read, 8)
+			entries, _, err := s.List(t.Context(), read, 8)
 			must(t, err)
 			got := make([]string, len(entries))
 			for i, entry := range entries {
@@ -160,7 +160,7 @@ func TestBadContentNamesTheFileAndPlace(t *testing.T) {
 // first opens the first task of a read.
 func (s *site) first(t *testing.T, read *wire.Read) *Input {
 	t.Helper()
-	entries, err := s.List(t.Context(), read, 1)
+	entries, _, err := s.List(t.Context(), read, 1)
 	must(t, err)
 	in, err := s.Open(t.Context(), read, entries[0], t.TempDir())
 	must(t, err)
@@ -263,7 +263,7 @@ func benchmarkRead(b *testing.B, files int, content []byte, format wire.Read_For
 	b.SetBytes(int64(files * len(content)))
 	b.ReportAllocs()
 	for b.Loop() {
-		entries, err := s.List(b.Context(), read, 8)
+		entries, _, err := s.List(b.Context(), read, 8)
 		must(b, err)
 		for _, entry := range entries {
 			in, err := s.Open(b.Context(), read, entry, "")

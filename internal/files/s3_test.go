@@ -150,7 +150,7 @@ func TestListingIsPaged(t *testing.T) {
 		files[fmt.Sprint(i)] = ""
 	}
 	s.put(files)
-	entries, err := s.List(t.Context(), &wire.Read{Paths: []string{s.root}, Format: wire.Read_FORMAT_BYTES}, 1)
+	entries, _, err := s.List(t.Context(), &wire.Read{Paths: []string{s.root}, Format: wire.Read_FORMAT_BYTES}, 1)
 	must(t, err)
 	equal(t, "tasks", len(entries), len(files))
 }

@@ -20,7 +20,7 @@ func (a *attempt) perform(ctx context.Context, result *wire.Result) (err error) 
 			result.Fingerprint, err = a.storage.Fingerprint(ctx, read)
 		}
 	case wire.Kind_KIND_SURVEY:
-		result.Block, err = a.survey(ctx)
+		result.Block, result.Fingerprint, err = a.survey(ctx)
 	case wire.Kind_KIND_COLLECT:
 		result.Collected, err = a.collect(ctx)
 	case wire.Kind_KIND_CHECK:
@@ -45,15 +45,17 @@ func (a *attempt) atDestination(ctx context.Context, do func(*files.Destination,
 	return do(destination, ctx)
 }
 
-func (a *attempt) survey(ctx context.Context) (*wire.Block, error) {
+func (a *attempt) survey(ctx context.Context) (block *wire.Block, fingerprint uint64, err error) {
 	if a.work.GetRead() == nil {
-		return a.blocks.SurveyShuffle(ctx)
+		block, err = a.blocks.SurveyShuffle(ctx)
+		return block, 0, err
 	}
-	entries, err := a.storage.List(ctx, a.work.GetRead(), int(a.work.GetParallelism()))
+	entries, fingerprint, err := a.storage.List(ctx, a.work.GetRead(), int(a.work.GetParallelism()))
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return a.blocks.PutSurvey(ctx, entries)
+	block, err = a.blocks.PutSurvey(ctx, entries)
+	return block, fingerprint, err
 }
 
 func (a *attempt) collect(ctx context.Context) (string, error) {

@@ -421,7 +421,7 @@ type Result struct {
 	Store string `protobuf:"bytes,4,opt,name=store,proto3" json:"store,omitempty"`
 	// For COLLECT.
 	Collected string `protobuf:"bytes,5,opt,name=collected,proto3" json:"collected,omitempty"`
-	// For PROBE.
+	// For PROBE, and for the SURVEY of a `read`, where it is of the same listing as the entries.
 	Fingerprint   uint64 `protobuf:"fixed64,6,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
