@@ -224,6 +224,10 @@ type StageStatus struct {
 	// +optional
 	Reused bool `json:"reused,omitempty"`
 
+	// Epoch is that of the operator's leader that wrote this status. An earlier leader leaves it alone.
+	// +optional
+	Epoch int64 `json:"epoch,omitempty"`
+
 	// StartTime is when the stage first ran.
 	// +optional
 	StartTime *metav1.Time `json:"startTime,omitempty"`

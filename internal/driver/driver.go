@@ -27,6 +27,9 @@ const (
 	speculateAfter = 10 * time.Second
 	// stallOfOurOwn is a gap between ticks in which the silence may have been ours.
 	stallOfOurOwn = 2 * time.Second
+	// staleAtMost is longer than a deposed leader takes to notice. One that is still here after it
+	// does lead: the epochs have started again, with a new installation.
+	staleAtMost = time.Minute
 )
 
 // Config is fixed for a driver's life.
@@ -85,6 +88,8 @@ type Driver struct {
 	now, lastTick time.Time
 	// listeningSince is when the operator, or the API that authenticates callers, last came back.
 	listeningSince time.Time
+	// outrankedAt is when a later leader's write was first seen.
+	outrankedAt time.Time
 	out            Outbox
 }
 
@@ -107,10 +112,24 @@ func (d *Driver) At(now time.Time) *Driver {
 // Outage restarts every silence clock, because callers could not have got through.
 func (d *Driver) Outage() { d.listeningSince = d.now }
 
+// Leads returns this leader's epoch, and whether it may decide, given the highest epoch on record.
+func (d *Driver) Leads(recorded int64) (epoch int64, leads bool) {
+	if epoch = int64(d.Epoch); recorded <= epoch {
+		return epoch, true
+	}
+	if d.outrankedAt.IsZero() {
+		d.outrankedAt = d.now
+	}
+	return epoch, d.now.Sub(d.outrankedAt) >= staleAtMost
+}
+
 // Tick does what waits for time to pass.
 func (d *Driver) Tick() {
 	if d.now.Sub(d.lastTick) > stallOfOurOwn {
 		d.Outage()
+	}
+	if end := d.outrankedAt.Add(staleAtMost); d.lastTick.Before(end) && !d.now.Before(end) {
+		d.wakeStages()
 	}
 	d.lastTick = d.now
 	d.watchStores()

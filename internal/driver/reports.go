@@ -38,6 +38,11 @@ type keptResult struct {
 	attempt scheduler.AttemptID
 }
 
+// keep leaves a result with its runner until the set's next status is on record.
+func (s *set) keep(r *runner, id scheduler.AttemptID) {
+	r.kept[id], s.unrecorded = true, append(s.unrecorded, keptResult{r, id})
+}
+
 // Reports returns the statuses of a job that are due.
 func (d *Driver) Reports(uid types.UID) (reports []Report) {
 	j := d.jobs[uid]

@@ -32,6 +32,10 @@ func (d *Driver) finish(r *runner, result *wire.Result) {
 		if a != nil {
 			d.discard(launched.set, a, result)
 			d.end(a, scheduler.Killed, nil)
+			// A task that its block has ticked off is not yet on record as done.
+			if s := launched.set; s != nil && d.sets[s.id] == s && result.GetFailure() == nil {
+				s.keep(r, id)
+			}
 		}
 		if !r.kept[id] {
 			d.forget(r, &wire.Forget{AttemptIds: []uint64{uint64(id)}})
@@ -44,8 +48,8 @@ func (d *Driver) finish(r *runner, result *wire.Result) {
 		return
 	}
 	launched.outputBytes = result.GetProgress().GetOutputBytes()
-	r.launches[id], r.kept[id] = launched, true
-	s.unrecorded = append(s.unrecorded, keptResult{r, id})
+	r.launches[id] = launched
+	s.keep(r, id)
 	d.scheduler.Report(id, usageOf(result.GetProgress()))
 
 	store := tracker.StoreID(result.GetStore())

@@ -32,6 +32,9 @@ func (g *graph) pullDemand() {
 		} else {
 			s.wantKey = false
 		}
+		if s.awaitsStores() {
+			continue
+		}
 		for _, parent := range s.parents {
 			parent.wantKey = parent.wantKey || s.wantKey
 			parent.wantBlocks = parent.wantBlocks || s.working
@@ -43,3 +46,6 @@ func (g *graph) pullDemand() {
 }
 
 func (s *stage) present() bool { return s.ran() && s.Stores.Blocks().Has(*s.status.Output) }
+
+// awaitsStores keeps a cache that may yet turn up from waking the ancestors that it skipped.
+func (s *stage) awaitsStores() bool { return s.status.Reused && !s.Stores.Settled() }

@@ -14,6 +14,7 @@
 package lineage
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -40,6 +41,9 @@ type Stores interface {
 	Settled() bool
 	// LastLoss says how blocks of a dataset were last lost, if that is known.
 	LastLoss(tracker.Dataset) string
+	// Leads returns the epoch of the leader that knows all this, and whether it may decide, given
+	// the highest epoch on record. The stores report to a later leader, if there is one.
+	Leads(recorded int64) (epoch int64, leads bool)
 }
 
 // Decision is what should be true next.
@@ -71,6 +75,14 @@ type stage struct {
 
 // Decide works out every stage's next step.
 func Decide(facts Facts) Decision {
+	var recorded int64
+	for i := range facts.Stages {
+		recorded = max(recorded, facts.Stages[i].Status.Epoch)
+	}
+	epoch, leads := facts.Stores.Leads(recorded)
+	if !leads {
+		return Decision{}
+	}
 	g := newGraph(facts)
 	if g.Job.Active() {
 		for changed := true; changed; changed = g.acceptOutputs() {
@@ -84,7 +96,9 @@ func Decide(facts Facts) Decision {
 		} else {
 			s.halt()
 		}
-		s.count()
+		if s.count(); !reflect.DeepEqual(&s.status, s.before) {
+			s.status.Epoch = epoch
+		}
 		g.decision.Statuses = append(g.decision.Statuses, s.status)
 	}
 	return g.decision

@@ -21,6 +21,8 @@ const (
 	ReasonRefused = "TaskSetRefused"
 )
 
+const messageStores = "waiting for the stores to report what they hold"
+
 // act gives the stage the first thing that it still has to do.
 func (s *stage) act() {
 	s.status.TaskSet = ""
@@ -52,7 +54,7 @@ func (s *stage) act() {
 func (s *stage) checked() bool { return s.succeeded(v1alpha1.KindCheck, s.builtin("check")) }
 
 func (s *stage) findKey() {
-	waitsToList := s.reads() && s.unfinishedParent() != nil
+	waitsToList := s.reads() && slices.ContainsFunc(s.after, func(earlier *stage) bool { return !earlier.ran() })
 	if s.spec.Relay || waitsToList || s.succeeded(v1alpha1.KindProbe, s.probe()) {
 		s.enter(v1alpha1.PhaseWaiting, ReasonParents, "its cache key depends on earlier stages")
 		return
@@ -61,6 +63,10 @@ func (s *stage) findKey() {
 }
 
 func (s *stage) work() {
+	if s.awaitsStores() {
+		s.enter(v1alpha1.PhaseWaiting, ReasonStores, messageStores)
+		return
+	}
 	if parent := s.unfinishedParent(); parent != nil {
 		s.enter(v1alpha1.PhaseWaiting, ReasonParents, "waiting for stage "+parent.spec.Name())
 		return
@@ -107,7 +113,7 @@ func (s *stage) pursue(order v1alpha1.TaskSetSpec) {
 	case set != nil && set.Status.Phase != v1alpha1.PhaseSucceeded:
 		s.follow(&set.Spec)
 	case (set != nil || s.ran() && order.Kind == v1alpha1.KindRun) && !s.Stores.Settled():
-		s.enter(v1alpha1.PhaseWaiting, ReasonStores, "waiting for the stores to report what they hold")
+		s.enter(v1alpha1.PhaseWaiting, ReasonStores, messageStores)
 	default:
 		s.submit(order, set != nil)
 	}

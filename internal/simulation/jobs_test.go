@@ -98,7 +98,7 @@ func (w *world) randomJob(prefix string, caches bool) v1alpha1.JobSpec {
 	}
 	spec := jobOf(steps...)
 	spec.Parallelism, spec.SlotsPerPod, spec.TasksPerPod = pick[int32](w, 1, 2, 3, 3, 4), pick[int32](w, 1, 1, 2), pick[int32](w, 0, 0, 0, 0, 1, 3)
-	spec.Retry = v1alpha1.Retry{MaxAttempts: pick[int32](w, 1, 2, 4, 4), MaxStageAttempts: 8}
+	spec.Retry.MaxAttempts = pick[int32](w, 1, 2, 4, 4)
 	spec.Pool, spec.LocalityWait.Duration = pick(w, "default", "capped", "capped", "inner"), pick(w, 0, time.Second, 3*time.Second)
 	if w.chance(0.3) {
 		spec.Speculation = &v1alpha1.Speculation{Quantile: "0.5", Multiplier: "1.5"}

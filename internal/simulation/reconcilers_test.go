@@ -117,7 +117,7 @@ func (o *operator) reconcileStages(p *pass, n int) {
 	for _, cache := range decision.Caches {
 		p.write(func() error { return w.putCache(cache) })
 	}
-	for id := range stages {
+	for id := range decision.Statuses {
 		if !reflect.DeepEqual(&stages[id].Status, &decision.Statuses[id]) {
 			p.write(func() error { return w.writeStageStatus(n, &stages[id], decision.Statuses[id]) })
 		}

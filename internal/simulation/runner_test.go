@@ -29,6 +29,7 @@ type attempt struct {
 	orderedOn *stream
 	since     time.Duration
 	over      bool
+	succeeded bool
 }
 
 func (a *attempt) step() string { return a.work.GetSteps()[len(a.work.GetSteps())-1].GetName() }
@@ -133,7 +134,7 @@ func (a *attempt) then(delay time.Duration, do func()) {
 
 func (p *pod) finish(a *attempt, result *wire.Result) {
 	w := p.world
-	a.over, result.Progress = true, a.progress()
+	a.over, a.succeeded, result.Progress = true, result.GetFailure() == nil, a.progress()
 	p.running, p.results = slices.DeleteFunc(p.running, func(other *attempt) bool { return other == a }), append(p.results, result)
 	if w.trace != nil {
 		w.note("result %s/%d (%x): %s %s", a.task.GetWork(), a.task.GetIndex(), a.task.GetAttemptId(), result.GetStore(), result.GetFailure().GetMessage())

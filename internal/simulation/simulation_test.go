@@ -24,6 +24,7 @@ var (
 const patience = 10 * time.Minute
 
 func TestRandomFaults(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // A run keeps almost nothing.
 	if *replay != 0 {
 		if _, broken := simulate(*replay, t.Output()); broken != "" {
 			t.Fatal(broken)

@@ -323,6 +323,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              epoch:
+                description: Epoch is that of the operator's leader that wrote this
+                  status. An earlier leader leaves it alone.
+                format: int64
+                type: integer
               key:
                 description: Key identifies the stage's work across jobs. Only cached
                   stages and their ancestors have one.
