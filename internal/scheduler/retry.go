@@ -48,9 +48,9 @@ func (s *Scheduler) retry(now time.Time, a *Attempt) {
 	case class == OutOfMemory && a.shared:
 		task.Disruptions++
 		task.Tier = max(task.Tier, 1)
-	case class == OutOfMemory && max(task.Tier, 1) < set.MaxTier:
+	case class == OutOfMemory && max(a.executor.Tier, 1) < set.MaxTier:
 		task.Disruptions++
-		task.Tier = max(task.Tier, 1) + 1
+		task.Tier = max(task.Tier, max(a.executor.Tier, 1)+1) // A copy may have raised it already.
 	case class == Disrupted:
 		task.Disruptions++
 	case class == Obstructed:

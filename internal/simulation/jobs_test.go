@@ -107,10 +107,14 @@ func (w *world) randomJob(prefix string, caches bool) v1alpha1.JobSpec {
 		spec.ActiveDeadlineSeconds = new(1 + w.random.Int64N(10))
 	}
 	if hungry {
-		spec.Resources = &corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")}}
-		spec.Retry.MaxMemory = new(resource.MustParse("4Gi"))
+		withMemoryTiers(&spec, "4Gi")
 	}
 	return spec
+}
+
+func withMemoryTiers(spec *v1alpha1.JobSpec, most string) {
+	spec.Resources = &corev1.ResourceRequirements{Limits: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")}}
+	spec.Retry.MaxMemory = new(resource.MustParse(most))
 }
 
 func (w *world) randomStep(name v1alpha1.StepName, earlier []v1alpha1.Step) v1alpha1.Step {

@@ -1,0 +1,151 @@
+package simulation
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/lifecycle"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+func TestRestart(t *testing.T) {
+	play(t, "a new leader adopts what runs, and reruns nothing", func(s *scenario) {
+		s.hold("reduce", 1)
+		j := s.start(mapReduce())
+		adopted := s.running("reduce", 1)
+		s.restartOperator(time.Minute)
+		s.runFor(2 * time.Minute)
+		s.release("reduce")
+		s.succeeds(j)
+		s.equal("the first attempt finished", adopted.succeeded, true)
+		s.ran(j, "map", 1, 1)
+		s.ran(j, "reduce", 1, 1)
+	})
+	play(t, "a result whose block was reported first is kept until it is on record", func(s *scenario) {
+		s.hold("map")
+		s.start(mapReduce())
+		first := s.running("map", 0)
+		s.restartOperator(5 * time.Second)
+		s.hold("map", 1)
+		s.await("the task ends", func() bool { return first.over })
+		s.await("the runner dials", func() bool { return first.stream != nil })
+		first.stream.frozen = true
+		s.runFor(2 * time.Second)
+		s.api.down, first.stream.frozen = true, false
+		first.stream.thaw()
+		s.runFor(100 * ms)
+		s.equal("kept", len(first.results) > 0, true)
+		s.api.down = false
+		s.await("it is forgotten", func() bool { return len(first.results) == 0 })
+		s.equal("on record", s.api.sets[0][0].Status.Done, v1alpha1.Indexes("0"))
+	})
+	play(t, "a deposed leader resubmits nothing that its successor has seen made", func(s *scenario) {
+		s.hold("map")
+		s.hold("reduce")
+		j := s.start(mapReduce())
+		s.running("map", 1)
+		stale := s.leader
+		s.leader = nil
+		s.elect()
+		for _, stream := range s.streams() {
+			stream.snap()
+		}
+		s.runFor(2 * time.Second)
+		s.release("map")
+		s.running("reduce", 0)
+		stale.kill()
+		s.release("reduce")
+		s.succeeds(j)
+		s.equal("at most one needless attempt", s.stage(j, 0).Attempts <= 2, true)
+	})
+	play(t, "epochs that start again hold a job up only for a while", func(s *scenario) {
+		s.epoch = 10
+		s.restartOperator(time.Second)
+		s.hold("reduce")
+		j := s.start(mapReduce())
+		s.running("reduce", 0)
+		s.restartOperator(time.Second)
+		s.epoch = 0
+		for _, n := range s.nodes {
+			n.losePower(time.Second, false)
+		}
+		s.release("reduce")
+		s.succeeds(j)
+	})
+}
+
+func TestCommit(t *testing.T) {
+	publishing := func(s *scenario) {
+		s.gate = func(a *attempt) bool { return a.work.GetKind() == wire.Kind_KIND_PUBLISH }
+		s.await("publishing begins", func() bool { return slices.ContainsFunc(s.launches, s.gate) })
+	}
+	play(t, "of two attempts that stage a task, one is published, and a later one changes nothing", func(s *scenario) {
+		s.commands["only"] = command{unrepeatable: true}
+		s.hold("only")
+		j := s.start(jobOf(written(count("only", 1))))
+		lost := s.running("only", 0)
+		s.equal("the lost attempt stages", lost.run(input{}, &wire.Result{}) == nil, true)
+		lost.die(interruption("the pod was evicted"))
+		publishing(s)
+		sealed := slices.Clone(j.staging[0].plans[lost.work.GetOutput().GetInputs()])
+		s.equal("it stages again", lost.run(input{}, &wire.Result{}) == nil, true)
+		s.gate = nil
+		s.equal("published", s.succeeds(j).published["only"], sealed)
+	})
+	play(t, "a commit rolls forward through a restart, a lost pod and deletion", func(s *scenario) {
+		j := s.start(mapReduce())
+		publishing(s)
+		s.deleteJob(j)
+		s.restartOperator(5 * time.Second)
+		s.launches[len(s.launches)-1].die(interruption("the pod was evicted"))
+		s.gate = nil
+		s.equal("parts", len(s.succeeds(j).published["reduce"]), 2)
+	})
+	play(t, "a second job with the same path waits, and says for whom", func(s *scenario) {
+		s.hold("reduce")
+		first := s.start(mapReduce())
+		s.running("reduce", 0)
+		second := s.start(mapReduce())
+		s.runFor(5 * time.Second)
+		s.equal("the reason", second.status.Reason, lifecycle.ReasonOutputBusy)
+		s.release("reduce")
+		s.succeeds(first)
+		s.succeeds(second)
+	})
+}
+
+func TestCancellation(t *testing.T) {
+	play(t, "a failed stage stops the others, and nothing is published or left staged", func(s *scenario) {
+		s.commands["bad"] = command{failure: 1}
+		s.hold("good", 1)
+		j := s.start(jobOf(written(count("good", 2)), count("bad", 1)))
+		other := s.running("good", 1)
+		s.ends(j, v1alpha1.PhaseFailed, wire.ReasonCommandFailed)
+		s.equal("stopped", other.over && !other.succeeded, true)
+		s.equal("on the volume", len(j.published)+len(j.staging), 0)
+	})
+	play(t, "deletion kills a rerun and the readers that wait for it", func(s *scenario) {
+		s.hold("reduce")
+		j := s.start(mapReduce())
+		reader := s.running("reduce", 0)
+		s.hold("map")
+		s.lose(j, 0, 0)
+		rerun := s.running("map", 0)
+		s.deleteJob(j)
+		s.await("nothing remains", func() bool { return s.remains() == "" })
+		s.equal("stopped", reader.over && rerun.over && len(j.published) == 0, true)
+	})
+	play(t, "suspension frees the pods and keeps finished work", func(s *scenario) {
+		s.hold("map", 1)
+		j := s.start(mapReduce())
+		s.running("map", 1)
+		s.suspend(j, time.Minute)
+		s.runFor(30 * time.Second)
+		s.equal("the phase", j.status.Phase, v1alpha1.PhaseSuspended)
+		s.equal("pods", len(s.pods), 0)
+		s.release("map")
+		s.ran(s.succeeds(j), "map", 1, 1)
+	})
+}
