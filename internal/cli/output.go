@@ -26,9 +26,13 @@ type outputFormat struct {
 // addOutputFlag adds -o, which takes "text", "json" and the further choices.
 func addOutputFlag(cmd *cobra.Command, further ...string) *outputFormat {
 	format := &outputFormat{value: formatText, choices: append([]string{formatText, formatJSON}, further...)}
-	cmd.Flags().VarP(format, "output", "o", "Output format: "+strings.Join(format.choices, ", "))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(format.choices, cobra.ShellCompDirectiveNoFileComp)))
+	format.addTo(cmd)
 	return format
+}
+
+func (f *outputFormat) addTo(cmd *cobra.Command) {
+	cmd.Flags().VarP(f, "output", "o", "Output format: "+strings.Join(f.choices, ", "))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func (f *outputFormat) String() string { return f.value }

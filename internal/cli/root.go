@@ -99,6 +99,10 @@ Exit codes: 0 success; 1 a job failed; 2 the command line or the file is wrong;
 	root.AddCommand(
 		a.planCommand(),
 		a.runCommand(),
+		a.statusCommand(),
+		a.logsCommand(),
+		a.eventsCommand(),
+		a.debugCommand(),
 		a.localCommand(),
 		a.versionCommand(),
 	)

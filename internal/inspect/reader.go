@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/events"
@@ -15,8 +17,18 @@ import (
 // from the operator it can be called again, and repeats nothing.
 type Reader[T any] func(ctx context.Context, emit func(T) error) error
 
+// LogLine is one line that a task printed, without its end.
+type LogLine struct {
+	Time    time.Time `json:"time"`
+	Step    string    `json:"step"`
+	Index   uint32    `json:"index"`
+	Attempt uint32    `json:"attempt"`
+	Stream  string    `json:"stream"`
+	Text    string    `json:"text"`
+}
+
 // Logs reads what a Job's tasks have printed. It calls warn about each part that it cannot get.
-func (c *Client) Logs(job *v1alpha1.Job, filter LogFilter, warn func(string)) Reader[LogRecord] {
+func (c *Client) Logs(job *v1alpha1.Job, filter LogFilter, warn func(string)) Reader[LogLine] {
 	m := &merger[LogRecord]{client: c, job: job, warn: warn, compare: func(a, b LogRecord) int { return a.Time.Compare(b.Time) }}
 	m.fetch = func(ctx context.Context, store Store, query url.Values) (Page[LogRecord], error) {
 		query.Set("step", filter.Step)
@@ -30,7 +42,17 @@ func (c *Client) Logs(job *v1alpha1.Job, filter LogFilter, warn func(string)) Re
 		}
 		return page, err
 	}
-	return m.drain
+	return func(ctx context.Context, emit func(LogLine) error) error {
+		return m.drain(ctx, func(r LogRecord) error {
+			for text := range strings.Lines(string(r.Text)) {
+				line := LogLine{Time: r.Time, Step: r.Step, Index: r.Index, Attempt: r.Attempt, Stream: r.Stream, Text: strings.TrimRight(text, "\r\n")}
+				if err := emit(line); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
 }
 
 // Events reads a Job's events, with a Missed event for each gap. It calls warn about each store that it cannot read.

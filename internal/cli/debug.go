@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/inspect"
+	"github.com/millrace-dev/millrace/internal/podspec"
+)
+
+// debugger is one use of `millrace debug`.
+type debugger struct {
+	*inspector
+	dryRun bool
+	format *outputFormat
+	// command is empty for a shell.
+	command []string
+}
+
+func (a *app) debugCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "debug JOB STEP INDEX [-- COMMAND...]",
+		Short: "Open a shell with one task's image, environment and input",
+		Long: `Starts a pod like the task's, fetches the task's exact input, and runs a shell or COMMAND in it.
+There, $MILLRACE_STDIN is the step's standard input and "sh $MILLRACE_REPLAY" runs the step on it.
+Nothing is stored, and the pod is removed afterwards. The exit code is the command's.
+
+A Job keeps the input of its tasks while it runs, and after it has failed. On a local cluster the
+command runs on this machine, as its tasks did.`,
+		Example: `  millrace debug wordcount counts 3
+  millrace debug wordcount counts 3 -- sh -c 'cat $MILLRACE_STDIN' >input.txt`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash != 3 && (dash >= 0 || len(args) != 3) {
+				return errors.New("debug takes JOB, STEP and INDEX, and a command only after --")
+			}
+			return nil
+		},
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return a.completeJob(cmd, args, typed)
+			}
+			return a.completeStep(cmd, args, typed)
+		},
+	}
+	d := &debugger{inspector: a.newInspector(cmd), format: addOutputFlag(cmd)}
+	cmd.Flags().BoolVar(&d.dryRun, "dry-run", false, "Only print the pod, as YAML or with -o json")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		index, err := strconv.ParseUint(args[2], 10, 32)
+		if err != nil {
+			return invalid(fmt.Errorf("INDEX must be a whole number, not %q", args[2]))
+		}
+		if d.format.value != formatText && !d.dryRun {
+			return invalid(errors.New("--output needs --dry-run"))
+		}
+		d.command = args[3:]
+		return d.task(cmd.Context(), args[0], args[1], uint32(index))
+	}
+	return cmd
+}
+
+func (d *debugger) task(ctx context.Context, name, step string, index uint32) error {
+	job, err := d.openJob(ctx, name, operatorPatience)
+	if err != nil {
+		return err
+	}
+	if err := checkStep(job, step); err != nil {
+		return err
+	}
+	replay, err := d.operator.Replay(ctx, job, step, index)
+	if errors.Is(err, inspect.ErrBadRequest) {
+		return invalid(err)
+	} else if err != nil {
+		return err
+	}
+	order, err := d.podOrder(ctx, job, replay.Stage)
+	if err != nil {
+		return err
+	}
+	secret := replaySecret(job, replay.Order)
+	pod := replay.Pods.BuildDebug(order, secret.Name)
+	pod.OwnerReferences = secret.OwnerReferences
+	switch {
+	case d.dryRun:
+		return d.print(pod)
+	case d.local != nil:
+		return d.onHost(ctx, pod, replay.Order)
+	}
+	return d.inPod(ctx, pod, secret)
+}
+
+func (d *debugger) podOrder(ctx context.Context, job *v1alpha1.Job, stage int32) (podspec.Order, error) {
+	stages, err := listStages(ctx, d.client, job)
+	if err != nil {
+		return podspec.Order{}, err
+	}
+	kinds, err := podspec.Kinds(&job.Spec, stages)
+	if err != nil {
+		return podspec.Order{}, err
+	}
+	if int(stage) >= len(kinds) {
+		return podspec.Order{}, fmt.Errorf("job %s is being deleted", job.Name)
+	}
+	order := podspec.Order{Job: job, Kind: kinds[stage]}
+	for _, name := range order.Kind.AllClaims() {
+		var claim corev1.PersistentVolumeClaim
+		if err := d.client.Get(ctx, client.ObjectKey{Namespace: job.Namespace, Name: name}, &claim); err != nil {
+			return order, err
+		}
+		if modes := claim.Spec.AccessModes; !slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany) {
+			order.Placement.SingleNodeClaims = append(order.Placement.SingleNodeClaims, name)
+		}
+	}
+	return order, nil
+}
+
+// runnerArgs have the runner replay the task in a file.
+func (d *debugger) runnerArgs(file string) []string {
+	if len(d.command) == 0 {
+		return []string{"debug", file}
+	}
+	return append([]string{"debug", file, "--"}, d.command...)
+}
+
+func exitedWith(code int) error {
+	return exitError{fmt.Errorf("the command exited with code %d", code), code}
+}
+
+// onHost runs the pod as a local cluster's node would, but on this terminal.
+func (d *debugger) onHost(ctx context.Context, pod *corev1.Pod, order []byte) (err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "millrace-debug-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	file := filepath.Join(dir, podspec.ReplayKey)
+	if err := os.WriteFile(file, order, 0o600); err != nil {
+		return err
+	}
+	runner := exec.CommandContext(ctx, self, append([]string{RunnerArgument}, d.runnerArgs(file)...)...)
+	runner.Dir, runner.Stdin, runner.Stdout, runner.Stderr = dir, d.In, d.Out, d.ErrOut
+	if runner.Env, err = d.local.Environ(ctx, d.client, pod, dir); err != nil {
+		return err
+	}
+	err = runner.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
+		return exitedWith(exit.ExitCode())
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/diagnosis"
+	"github.com/millrace-dev/millrace/internal/events"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status JOB",
+		Short: "Show a job's stages, and why it is slow or has failed",
+		Long: `Shows a Job's stages and what it waits for, and then where its time has gone: the critical path,
+skewed partitions, slow nodes, and retries with their cost. It exits with 0 whatever the Job's state.`,
+		Example:           "  millrace status wordcount",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeJob,
+	}
+	in, format := a.newInspector(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		job, err := in.openJob(ctx, args[0], briefPatience)
+		if err != nil {
+			return err
+		}
+		stages, err := listStages(ctx, in.client, job)
+		if err != nil {
+			return err
+		}
+		var history diagnosis.History
+		var gaps []string
+		err = in.operator.Events(job, func(gap string) { gaps = append(gaps, gap) })(ctx, func(event events.Event) error {
+			history.Add(event)
+			return nil
+		})
+		if ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			gaps = append(gaps, "the tasks' events cannot be read: "+err.Error())
+		}
+		report := diagnosis.Diagnose(job, stages, &history, time.Now())
+		report.Gaps = append(report.Gaps, gaps...)
+		if format.value == formatJSON {
+			return writeJSON(a.Out, report)
+		}
+		_, err = io.WriteString(a.Out, printable(statusText(report)))
+		return err
+	}
+	return cmd
+}
+
+// page is text in sections, whose columns line up.
+type page struct{ bytes.Buffer }
+
+// section leaves out a heading that has no rows.
+func (p *page) section(heading string, rows []string) {
+	if len(rows) > 0 {
+		table := tabwriter.NewWriter(p, 0, 0, 3, ' ', 0)
+		_, _ = io.WriteString(table, "\n"+heading+"\n"+strings.Join(rows, "\n")+"\n")
+		_ = table.Flush() // A buffer takes every write.
+	}
+}
+
+func rowsOf[T any](items []T, row func(T) string) (rows []string) {
+	for _, item := range items {
+		if text := row(item); text != "" {
+			rows = append(rows, strings.TrimRight(text, "\t"))
+		}
+	}
+	return rows
+}
+
+func statusText(r diagnosis.Report) string {
+	var p page
+	fmt.Fprintf(&p, "Job %s: %s, %s\n", r.Name, r.Phase, millis(r.Millis))
+	if r.Message != "" {
+		fmt.Fprintln(&p, strings.TrimPrefix(r.Reason+": "+r.Message, ": "))
+	}
+	name := func(stage int32) string {
+		return fmt.Sprintf("  %s (%s)", r.Stages[stage].Name, r.Stages[stage].Pipeline)
+	}
+	p.section("STAGE\tSTEPS\tPHASE\tTASKS\tATTEMPTS\tMEDIAN\tLONGEST\tINPUT\tOUTPUT", rowsOf(r.Stages, stageRow))
+	p.section("Waiting", rowsOf(r.Stages, func(s diagnosis.Stage) string {
+		if s.Message == "" || r.Phase.Finished() || s.Phase.Finished() || s.Phase == v1alpha1.PhaseSkipped || s.Phase == v1alpha1.PhaseRunning {
+			return ""
+		}
+		return name(s.ID) + "\t" + oneLine(s.Message)
+	}))
+	p.section("Critical path", rowsOf(r.CriticalPath, func(leg diagnosis.Leg) string {
+		row := fmt.Sprintf("%s\twaited %s\tran %s", name(leg.Stage), millis(leg.WaitedMillis), millis(leg.RanMillis))
+		if a := leg.Longest; a != nil {
+			row += fmt.Sprintf("\tlongest: task %d on %s, %s", a.Index, a.Node, millis(a.Millis))
+		}
+		return row
+	}))
+	p.section("Skewed partitions", rowsOf(r.Skews, func(skew diagnosis.Skew) string {
+		if a := skew.Largest; a != nil {
+			return fmt.Sprintf("%s\ttask %d read %s in %s, against a median of %s (%s this large)",
+				name(skew.Stage), a.Index, size(a.InputBytes), millis(a.Millis), size(skew.MedianBytes), count(skew.Tasks, "task"))
+		}
+		return name(skew.Stage) + "\t" + oneLine(skew.Message)
+	}))
+	p.section("Slow nodes", rowsOf(r.SlowNodes, func(node diagnosis.SlowNode) string {
+		return "  " + node.Node + "\t" + cmp.Or(oneLine(node.Message), fmt.Sprintf("its %s took %.1f times as long as expected", count(node.Tasks, "task"), node.Factor))
+	}))
+	var wasted int64
+	for _, retry := range r.Retries {
+		wasted += retry.Millis
+	}
+	p.section(fmt.Sprintf("Retries: %s of %s in tasks", millis(wasted), millis(r.TaskMillis)), rowsOf(r.Retries, func(retry diagnosis.Retry) string {
+		last := strings.TrimSuffix(fmt.Sprintf("task %d on %s: %s", retry.Last.Index, retry.Last.Node, oneLine(retry.Last.Message)), ": ")
+		return fmt.Sprintf("%s\t%d %s\t%s\t%s\tlast: %.160s", name(retry.Stage), retry.Attempts, retry.Outcome, retry.Reason, millis(retry.Millis), last)
+	}))
+	p.section("Not counted", rowsOf(r.Gaps, func(gap string) string { return "  " + oneLine(gap) }))
+	if r.Phase == v1alpha1.PhaseFailed && len(r.Retries) > 0 {
+		fmt.Fprintf(&p, "\nSee also: millrace logs -n %s %s --failed\n", r.Namespace, r.Name)
+	}
+	return p.String()
+}
+
+func stageRow(s diagnosis.Stage) string {
+	figures := "-\t-\t-\t-"
+	if s.LongestMillis > 0 {
+		figures = strings.Join([]string{millis(s.MedianMillis), millis(s.LongestMillis), size(s.InputBytes), size(s.OutputBytes)}, "\t")
+	}
+	return fmt.Sprintf("%s\t%s\t%s\t%d/%d\t%d\t%s", s.Name, s.Pipeline, s.Phase, s.Succeeded, s.Tasks, s.Attempts, figures)
+}
+
+func millis(n int64) string {
+	duration := time.Duration(n) * time.Millisecond
+	switch {
+	case duration >= time.Minute:
+		duration = duration.Round(time.Second)
+	case duration >= time.Second:
+		duration = duration.Round(100 * time.Millisecond)
+	}
+	return duration.String()
+}
+
+func size(n int64) string {
+	value, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
+	for value >= 1000 && len(units) > 1 {
+		value, units = value/1024, units[1:]
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[0]
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,64 @@
+package behaviour
+
+import (
+	"context"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/config"
+	"github.com/millrace-dev/millrace/internal/cli"
+	"github.com/millrace-dev/millrace/internal/inspect"
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+// substitute creates another ticket than the one that a client asks for, for the same secret.
+type substitute struct {
+	client.Client
+	ticket client.Object
+}
+
+func (s substitute) Create(ctx context.Context, asked client.Object, options ...client.CreateOption) error {
+	ticket := s.ticket.DeepCopyObject().(client.Object)
+	ticket.SetName(asked.GetName())
+	return s.Client.Create(ctx, ticket, options...)
+}
+
+func routeFor(ns *harness.Namespace, user string) (inspect.Route, error) {
+	if ns.Local != nil {
+		return inspect.Direct(ns.Local.Access().Operator, ns.Local.CA())
+	}
+	impersonating := rest.CopyConfig(ns.Config)
+	impersonating.Impersonate.UserName = user
+	return inspect.ThroughProxy(impersonating, config.Namespace)
+}
+
+func TestRightsInTheJobsNamespaceDecideWhoSeesIt(t *testing.T) {
+	ns := harness.New(t)
+	elsewhere := ns.Cluster.Namespace(t)
+	viewer, stranger := userWith(t, ns, "view"), userWith(t, elsewhere, "admin")
+	job := ns.Start(`steps: [{name: say, items: [confidential]}]`).Succeeds()
+
+	ns.Eventually(func() string { return millrace(t, ns, "logs", "--as", "view-user", "job").stdout }).Should(Equal("[say/0] confidential\n"))
+	for _, refused := range [][]string{{"debug", "--as", "view-user", "job", "say", "0"}, {"logs", "--as", "admin-user", "job"}} {
+		got := millrace(t, ns, refused...)
+		ns.Expect(got.code).To(Equal(cli.ExitError))
+		ns.Expect(got.stderr).To(ContainSubstring("forbidden"))
+	}
+
+	// Each user has only a ticket that is theirs to make.
+	operatorFor := func(name string, user client.Client, namespace string) *inspect.Client {
+		route, err := routeFor(ns, name)
+		ns.Must(err)
+		ticket := &v1alpha1.LogTicket{}
+		ticket.Namespace = namespace
+		return &inspect.Client{Route: route, User: substitute{user, ticket}, Patience: harness.Patience}
+	}
+	read := operatorFor("admin-user", stranger, elsewhere.Name).Logs(job.Get(), inspect.LogFilter{}, func(string) {})
+	ns.Expect(read(t.Context(), func(inspect.LogLine) error { return nil })).To(MatchError(inspect.ErrRefused))
+	_, err := operatorFor("view-user", viewer, ns.Name).Replay(t.Context(), job.Get(), "say", 0)
+	ns.Expect(err).To(MatchError(inspect.ErrRefused))
+}
