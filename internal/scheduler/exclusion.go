@@ -17,6 +17,8 @@ type nodeRecord struct {
 	// laggards counts the attempts that were far too slow since one last kept pace.
 	laggards int
 	slow     bool
+	// keptPaceAt is the middle of the last attempt that did.
+	keptPaceAt time.Time
 }
 
 func (j *job) node(name string) *nodeRecord {

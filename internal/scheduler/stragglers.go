@@ -66,8 +66,11 @@ func (s *Scheduler) notePace(now time.Time, a *Attempt) {
 		return
 	}
 	lag := s.diagnose(now, a)
-	if node := j.nodes[a.Node]; node != nil && p.successes >= minSamples && lag < skewLag {
-		node.laggards, node.slow = 0, false
+	if node := j.node(a.Node); lag < skewLag {
+		node.keptPaceAt = a.Started.Add(now.Sub(a.Started) / 2)
+		if p.successes >= minSamples {
+			node.laggards, node.slow = 0, false
+		}
 	}
 	for _, original := range a.set.running[a.Index] {
 		// The same input ran at a normal pace elsewhere, which leaves only the node to blame.
@@ -103,7 +106,7 @@ func (s *Scheduler) diagnose(now time.Time, a *Attempt) (lag float64) {
 	if lag > laggardLag && !a.lagging && p.successes >= minSamples && a.executor.contact == Reached {
 		a.lagging = true
 		node := a.set.job.node(a.Node)
-		if node.laggards++; node.laggards >= laggardsToBeSlow && a.set.job.keepsPaceElsewhere(a.Node) {
+		if node.laggards++; node.laggards >= laggardsToBeSlow && a.set.job.keepsPaceElsewhere(a) {
 			s.markSlow(a.set.job, a.Node)
 		}
 	}
@@ -111,10 +114,13 @@ func (s *Scheduler) diagnose(now time.Time, a *Attempt) (lag float64) {
 }
 
 // keepsPaceElsewhere tells a slow node from a stage whose later tasks are simply longer.
-func (j *job) keepsPaceElsewhere(node string) bool {
-	return slices.ContainsFunc(j.executors, func(e *executor) bool {
-		return e.Node != node && e.contact == Reached && (j.nodes[e.Node] == nil || j.nodes[e.Node].laggards == 0)
-	})
+func (j *job) keepsPaceElsewhere(laggard *Attempt) bool {
+	for name, node := range j.nodes {
+		if name != laggard.Node && node.laggards == 0 && node.keptPaceAt.After(laggard.Started) {
+			return true
+		}
+	}
+	return false
 }
 
 // medians takes the upper of two middle values. They are worked out again after every tenth more successes.
