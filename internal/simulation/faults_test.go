@@ -8,9 +8,9 @@ import (
 
 // outages must cost no work, and harms may.
 var (
-	outages = []func(*world){(*world).killOperator, (*world).killOperator, (*world).stopAPI, (*world).breakStream}
+	outages = []func(*world){(*world).killOperator, (*world).killOperator, (*world).stopAPI, (*world).blackOut, (*world).breakStream}
 	harms   = []func(*world){
-		(*world).evictPod, (*world).killPod, (*world).freezeStream, (*world).cutNode, (*world).cutPower,
+		(*world).evictPod, (*world).killPod, (*world).hangPod, (*world).freezeStream, (*world).cutNode, (*world).cutPower,
 		(*world).restartAnyStore, (*world).restartAnyStore, (*world).fillStore, (*world).spoilBlock, (*world).spoilBlock, (*world).spoilBlock,
 		(*world).deposeLeader, (*world).meddle,
 	}
@@ -23,11 +23,21 @@ func (w *world) spell() time.Duration {
 
 func (w *world) killOperator() { w.restartOperator(w.spell()) }
 
-func (w *world) stopAPI() {
+func (w *world) stopAPI() { w.stopAPIFor(w.spell()) }
+
+// blackOut breaks every stream while the API is away, so that nobody can dial again until it is back.
+func (w *world) blackOut() {
+	w.stopAPIFor(w.between(time.Second, 2*heartbeatTimeout))
+	for _, s := range w.streams() {
+		s.snap()
+	}
+}
+
+func (w *world) stopAPIFor(span time.Duration) {
 	if !w.api.down {
 		w.note("FAULT the API is down")
 		w.api.down = true
-		w.after(w.spell(), func() {
+		w.after(span, func() {
 			w.note("the API is back")
 			w.api.down = false
 		})
@@ -67,6 +77,18 @@ func (w *world) killPod() {
 	if p := pick(w, w.pods...); p.started {
 		w.note("FAULT pod %s is killed", p.uid)
 		p.die(interruption("the pod was stopped from outside"))
+	}
+}
+
+// hangPod silences a pod for good, while its kubelet sees nothing wrong.
+func (w *world) hangPod() {
+	if len(w.pods) == 0 {
+		return
+	}
+	if p := pick(w, w.pods...); p.started {
+		w.note("FAULT pod %s hangs", p.uid)
+		p.running = nil
+		p.end()
 	}
 }
 

@@ -86,7 +86,7 @@ func (w *world) checkLaunch(a *attempt) {
 
 // checkCaps leaves out the attempts that the operator may rightly have given up.
 func (w *world) checkCaps(launched *attempt) {
-	ofJob, ofPool := 0, 0
+	ofJob, ofPool := 0, map[string]int{}
 	for _, p := range w.pods {
 		for _, a := range p.running {
 			inTouch := a.orderedOn == p.stream && !p.stream.stalled && p.stream.operator == launched.stream.operator && !p.deleted
@@ -96,9 +96,7 @@ func (w *world) checkCaps(launched *attempt) {
 			if p.job == launched.job {
 				ofJob++
 			}
-			if p.job.spec.Pool == launched.job.spec.Pool {
-				ofPool++
-			}
+			ofPool[p.job.spec.Pool]++
 		}
 	}
 	if launched.stream.stalled || launched.deleted {
@@ -107,9 +105,9 @@ func (w *world) checkCaps(launched *attempt) {
 	if ofJob > int(launched.job.spec.Parallelism) {
 		w.violate("job %s runs %d tasks at a parallelism of %d", launched.job.name, ofJob, launched.job.spec.Parallelism)
 	}
-	for _, pool := range w.pools {
-		if pool.Name == launched.job.spec.Pool && pool.MaxSlots != nil && ofPool > *pool.MaxSlots {
-			w.violate("pool %s runs %d tasks in %d slots", pool.Name, ofPool, *pool.MaxSlots)
+	for _, pool := range slices.Backward(w.pools) {
+		if ofPool[pool.Parent] += ofPool[pool.Name]; pool.MaxSlots != nil && ofPool[pool.Name] > *pool.MaxSlots {
+			w.violate("pool %s runs %d tasks in %d slots", pool.Name, ofPool[pool.Name], *pool.MaxSlots)
 		}
 	}
 }

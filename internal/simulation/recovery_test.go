@@ -283,6 +283,14 @@ func TestRollback(t *testing.T) {
 		s.release("slow")
 		s.ran(s.succeeds(j), "quick", 2)
 	})
+	play(t, "a job is not finished while a rollback is half written", func(s *scenario) {
+		s.succeeds(s.start(chain()))
+		job, stages, sets := s.api.jobs[0], slices.Clone(s.api.stages[0]), s.api.sets[0]
+		s.equal("finished", lineage.Finished(job, stages, sets), true)
+		stages[0].Status = *stages[0].Status.DeepCopy()
+		stages[0].Status.Output.Digest = v1alpha1.NewHash(1)
+		s.equal("finished on another digest", lineage.Finished(job, stages, sets), false)
+	})
 	play(t, "a late success on the old input is not taken for the new", func(s *scenario) {
 		s.commands["map"] = command{unrepeatable: true}
 		s.hold("middle", 1)

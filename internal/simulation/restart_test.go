@@ -23,6 +23,19 @@ func TestRestart(t *testing.T) {
 		s.ran(j, "map", 1, 1)
 		s.ran(j, "reduce", 1, 1)
 	})
+	play(t, "an outage longer than the heartbeat timeout loses nothing", func(s *scenario) {
+		s.hold("reduce")
+		j := s.start(mapReduce())
+		first := s.running("reduce", 0)
+		s.stopAPIFor(4 * heartbeatTimeout)
+		for _, stream := range s.streams() {
+			stream.snap()
+		}
+		s.runFor(5 * heartbeatTimeout)
+		s.release("reduce")
+		s.ran(s.succeeds(j), "map", 1, 1)
+		s.equal("the first attempt finished", first.succeeded, true)
+	})
 	play(t, "a result whose block was reported first is kept until it is on record", func(s *scenario) {
 		s.hold("map")
 		s.start(mapReduce())
