@@ -88,7 +88,7 @@ func podOrder(job *v1alpha1.Job, staffing driver.Staffing, hire scheduler.Hire, 
 	order.Kind, order.Serves = kind.Widen(staffing.Kinds, shared)
 	for _, claim := range kind.AllClaims() {
 		if _, exists := claims[claim]; !exists {
-			return order, &v1alpha1.Cause{Reason: reasonMissingClaim, Message: fmt.Sprintf("the PersistentVolumeClaim %s does not exist", claim)}
+			return order, &v1alpha1.Cause{Reason: reasonMissingClaim, Message: fmt.Sprintf("the PersistentVolumeClaim %q does not exist", claim)}
 		}
 		if !shared(claim) {
 			order.Placement.SingleNodeClaims = append(order.Placement.SingleNodeClaims, claim)
