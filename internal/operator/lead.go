@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -34,7 +35,7 @@ func (r *replica) lead(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	mgr, err := r.newManager()
+	mgr, err := r.newManager(ctx)
 	if err != nil {
 		return fmt.Errorf("creating the manager: %w", err)
 	}
@@ -79,15 +80,16 @@ func (r *replica) lead(ctx context.Context) error {
 	return mgr.Start(ctx)
 }
 
-func (r *replica) newManager() (manager.Manager, error) {
+func (r *replica) newManager(ctx context.Context) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	return manager.New(r.config, manager.Options{
-		Scheme: scheme,
-		Logger: r.options.Log,
-		Cache:  controllers.CacheOptions(),
+		Scheme:   scheme,
+		Logger:   r.options.Log,
+		Cache:    controllers.CacheOptions(),
+		NewCache: abandonable(ctx, cache.New),
 		// The replica serves metrics, also between terms.
 		Metrics: metricsserver.Options{BindAddress: "0"},
 		// Every term registers the same controllers again.
