@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [helm, s3]
+  build-tags: [helm, s3, ui]
 linters:
   default: standard
   enable: [errorlint, misspell, revive, unconvert, unparam]

@@ -63,6 +63,10 @@ test: ## Run the unit and envtest suites with the race detector.
 	$(if $(WEED),,@echo 'Leaving out the S3 tests: they need SeaweedFS (see docs/contributing.md).')
 	go test -race -count=1 $(if $(WEED),-tags s3) ./...
 
+.PHONY: test-ui
+test-ui: ## Test the web view in headless Chromium. UI_SCREENSHOTS names a folder for pictures of it.
+	go test -tags ui -count=1 ./test/ui
+
 ##@ Test on a cluster
 
 .PHONY: test-e2e
@@ -80,6 +84,10 @@ test-chaos: ## Run jobs on the cluster of E2E_KUBECONFIG while its nodes and the
 .PHONY: bench
 bench: ## Time whole jobs beside their floors on the cluster of E2E_KUBECONFIG.
 	go test -tags e2e -count=1 -timeout 90m -v ./test/bench $(E2E_FLAGS)
+
+.PHONY: bench-scale
+bench-scale: ## Measure the scheduler alone, and the operator under a million tasks and many jobs.
+	go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 20m ./internal/scheduler ./test/scale
 
 ##@ Install
 

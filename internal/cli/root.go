@@ -103,6 +103,7 @@ Exit codes: 0 success; 1 a job failed; 2 the command line or the file is wrong;
 		a.logsCommand(),
 		a.eventsCommand(),
 		a.debugCommand(),
+		a.uiCommand(),
 		a.localCommand(),
 		a.versionCommand(),
 	)

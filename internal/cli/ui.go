@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/inspect"
+	"github.com/millrace-dev/millrace/internal/ui"
+)
+
+const readHeaderTimeout = 10 * time.Second
+
+func (a *app) uiCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Serve a web view of the jobs until Ctrl-C",
+		Long: `Prints the address of a web view on this machine's loopback: the jobs, their stages, a timeline of
+their tasks, and logs. It uses your credentials, and its address holds a secret that keeps others out.`,
+		Example:           "  millrace ui --all-namespaces",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	in, format := a.newInspector(cmd), addOutputFlag(cmd)
+	port := cmd.Flags().Uint16("port", 0, "The port on 127.0.0.1; by default, any that is free")
+	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "List the jobs of every namespace")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		if err := in.open(briefPatience); err != nil {
+			return err
+		}
+		source := clusterSource{Client: in.operator, reader: in.client, namespace: in.namespace}
+		if *everywhere {
+			source.namespace = ""
+		}
+		// A cluster that refuses is better reported here than in the browser.
+		if _, err := source.Jobs(ctx); err != nil {
+			return err
+		}
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", *port))
+		if err != nil {
+			return err
+		}
+		defer func() { _ = listener.Close() }()
+		view := ui.New(listener.Addr().String(), source)
+		if format.value == formatJSON {
+			err = writeJSON(a.Out, map[string]string{"url": view.URL()})
+		} else {
+			_, err = fmt.Fprintln(a.Out, view.URL())
+		}
+		if err != nil {
+			return err
+		}
+		server := &http.Server{Handler: view, ReadHeaderTimeout: readHeaderTimeout}
+		defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+		if err := server.Serve(listener); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	}
+	return cmd
+}
+
+// clusterSource is a ui.Source.
+type clusterSource struct {
+	*inspect.Client
+	reader    client.Reader
+	namespace string
+}
+
+func (s clusterSource) Jobs(ctx context.Context) ([]v1alpha1.Job, error) {
+	var jobs v1alpha1.JobList
+	err := s.reader.List(ctx, &jobs, client.InNamespace(s.namespace))
+	return jobs.Items, err
+}
+
+func (s clusterSource) Job(ctx context.Context, namespace, name string) (*v1alpha1.Job, []v1alpha1.Stage, error) {
+	job := &v1alpha1.Job{}
+	if err := s.reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, job); err != nil {
+		return nil, nil, err
+	}
+	stages, err := listStages(ctx, s.reader, job)
+	return job, stages, err
+}

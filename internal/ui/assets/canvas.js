@@ -1,0 +1,48 @@
+import { html, showTip } from "./dom.js";
+
+// Red and orange are kept for what went wrong.
+const stageColours = ["#4c94ec", "#2fb5a0", "#9b7fe8", "#7fb842", "#3fb4dc", "#d178c4", "#6674d8", "#4aa568"];
+
+export const stageColour = (stage) => stageColours[stage % stageColours.length];
+
+// chart returns a canvas that is drawn again when its width or the theme changes.
+// find(x, y) gives what is under the pointer, as {text, attempt}.
+export function chart(label, signal, draw, find, choose) {
+  const element = html("canvas", {
+    role: "img", "aria-label": label,
+    pointermove: (event) => showTip(event, find(event.offsetX, event.offsetY)?.text),
+    pointerleave: () => showTip(),
+    click: (event) => {
+      const attempt = find(event.offsetX, event.offsetY)?.attempt;
+      if (attempt?.kind === "Run") choose(attempt);
+    },
+  });
+  new ResizeObserver(() => element.width !== pixels(element.clientWidth) && requestAnimationFrame(draw)).observe(element);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw, { signal });
+  return element;
+}
+
+const pixels = (length) => Math.round(length * devicePixelRatio);
+
+// prepare clears a canvas, and returns its context in CSS pixels and the theme's colours.
+export function prepare(canvas, height) {
+  canvas.style.height = `${height}px`;
+  const width = canvas.clientWidth;
+  [canvas.width, canvas.height] = [pixels(width), pixels(height)];
+  const pen = canvas.getContext("2d");
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle" });
+  const style = getComputedStyle(canvas);
+  const names = ["text", "muted", "line", "band", "card", "bad", "warn", "idle", "accent"];
+  return { pen, width, theme: Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()])) };
+}
+
+const timeSteps = [1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * 1000)];
+
+export const timeStep = (span, most) => timeSteps.find((step) => span / step <= most) ?? Math.ceil(span / most / 3_600_000) * 3_600_000;
+
+export function ticks(from, to, step) {
+  const values = [];
+  for (let value = Math.ceil(from / step) * step; value <= to; value += step) values.push(value);
+  return values;
+}

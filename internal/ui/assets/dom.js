@@ -1,0 +1,40 @@
+// Elements are only ever built from parts, so that what users wrote stays text.
+
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else element.setAttribute(name, value);
+  }
+  element.append(...children.flat());
+  return element;
+}
+
+export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+export const card = (title, extras, ...children) =>
+  html("section", { class: "card" }, html("div", { class: "bar" }, html("h2", {}, title), extras), children);
+
+export const phase = (name) => html("span", { class: "phase", "data-phase": name }, name);
+
+// whenChanged skips a render that would show the same, which would cost the reader a selection.
+export function whenChanged(render) {
+  let shown;
+  return (...values) => {
+    const next = JSON.stringify(values);
+    if (next !== shown) render(...values);
+    shown = next;
+  };
+}
+
+// showTip shows text beside the pointer, or given none, hides it.
+export function showTip(event, text) {
+  const tip = document.getElementById("tip");
+  tip.hidden = !text;
+  if (!text) return;
+  tip.textContent = text;
+  tip.style.left = `${Math.max(Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 24), 0)}px`;
+  tip.style.top = `${Math.min(event.clientY + 14, innerHeight - tip.offsetHeight - 8)}px`;
+}

@@ -1,0 +1,100 @@
+import { card, html, phase, whenChanged } from "./dom.js";
+import { count, duration, shorten, size } from "./format.js";
+import { stageGraph } from "./graph.js";
+import { logPanel } from "./logs.js";
+import { fetchJSON, poll } from "./poll.js";
+import { scatterPlot } from "./scatter.js";
+import { timeline } from "./timeline.js";
+
+// History holds the attempts that have ended, and marks those whose work was done again.
+class History {
+  watch = "";
+  ended = [];
+  #succeeded = new Map();
+
+  take(update) {
+    if (update.from === 0) [this.ended, this.#succeeded] = [[], new Map()];
+    this.watch = update.watch;
+    for (const attempt of update.ended ?? []) {
+      this.ended.push(attempt);
+      if (attempt.kind !== "Run" || attempt.outcome !== "Succeeded") continue;
+      const task = `${attempt.stage}/${attempt.index}`;
+      const earlier = this.#succeeded.get(task);
+      if (earlier) earlier.redone = true;
+      this.#succeeded.set(task, attempt);
+    }
+  }
+}
+
+function findings(report) {
+  const name = (id) => report.stages[id].pipeline;
+  const path = (report.criticalPath ?? []).map((leg) => `${name(leg.stage)} ${duration(leg.ranMillis)}`);
+  const rows = [
+    ...(path.length ? [["Critical path", path.join(" → ")]] : []),
+    ...(report.skews ?? []).map(({ stage, largest, medianBytes, message }) => ["Skew", `${name(stage)}: ${
+      largest ? `task ${largest.index} read ${size(largest.inputBytes)}, against a median of ${size(medianBytes)}` : message}`]),
+    ...(report.slowNodes ?? []).map((slow) => ["Slow node", slow.message ?? `${slow.node}: tasks took ${slow.factor.toFixed(1)} times as long as expected`]),
+    ...(report.retries ?? []).map(({ stage, outcome, attempts, millis, last }) => [outcome,
+      `${name(stage)}: ${count(attempts, "attempt")}, ${duration(millis)}${last.message ? `; ${shorten(last.message, 200)}` : ""}`]),
+    ...(report.gaps ?? []).map((gap) => ["Not counted", gap]),
+  ];
+  return rows.length ? rows : [["Nothing yet", "no task has run"]];
+}
+
+const keys = { failed: "failed", retry: "retry", copy: "copy", lost: "output lost", incident: "loss noticed", idle: "built-in or stopped" };
+
+export function jobPage(path, signal) {
+  const history = new History();
+  let latest, chosen;
+
+  const title = html("div", { class: "title" });
+  const message = html("p", { class: "message", hidden: "" });
+  const diagnosis = html("dl", { class: "findings" });
+  const total = html("span", { class: "muted", id: "attempts" });
+  const logs = logPanel(path, signal);
+  const showLogs = (attempt) => logs.choose(latest.report.stages[attempt.stage].steps, attempt.index);
+  const [lanes, plot] = [timeline(signal, showLogs), scatterPlot(signal, showLogs)];
+  const graph = stageGraph((stage) => {
+    chosen = chosen === stage ? undefined : stage;
+    render();
+  });
+
+  const showTitle = whenChanged((name, state, facts, text) => {
+    title.replaceChildren(html("h1", {}, name), phase(state), html("span", { class: "muted" }, facts));
+    Object.assign(message, { textContent: text ?? "", hidden: !text }).dataset.phase = state;
+  });
+  const showFindings = whenChanged((rows) =>
+    diagnosis.replaceChildren(...rows.flatMap(([term, text]) => [html("dt", {}, term), html("dd", {}, text)])));
+  const showCharts = whenChanged(() => {
+    const { report, running = [], incidents = [] } = latest;
+    const now = Date.parse(report.created) + report.millis;
+    const attempts = history.ended.concat(running.map((attempt) => ({ ...attempt, millis: Math.max(now - attempt.start, 0) })));
+    lanes.show({ attempts, incidents, stages: report.stages, chosen });
+    plot.show({ attempts: history.ended.filter((attempt) => chosen === undefined || attempt.stage === chosen), stages: report.stages });
+    total.textContent = count(attempts.length, "attempt");
+  });
+
+  function render() {
+    const { report, running, incidents } = latest;
+    showTitle(report.name, report.phase, `${report.tasks ?? "no"} tasks · ${duration(report.millis)} · ${duration(report.taskMillis)} in tasks`, report.message);
+    graph.show(report.stages, (report.criticalPath ?? []).map((leg) => leg.stage), chosen);
+    showFindings(findings(report));
+    showCharts(history.watch, history.ended.length, incidents?.length, running && report.millis, chosen);
+    logs.offer(report.stages.flatMap((stage) => stage.steps));
+  }
+
+  poll(signal, async () => {
+    latest = await fetchJSON(`${path}?watch=${history.watch}&from=${history.ended.length}`, signal);
+    history.take(latest);
+    render();
+  });
+
+  const hint = (text) => html("span", { class: "muted" }, text);
+  return [
+    title, message,
+    card("Stages", hint("The bold line is the critical path. Click a stage to pick it out."), graph.element),
+    card("Tasks by node", [...Object.entries(keys).map(([key, text]) => html("span", { class: `key ${key}` }, text)), total, hint("Drag to zoom")], lanes.element),
+    html("div", { class: "pair" }, card("Duration by input size", hint("Click a task for its log"), plot.element), card("Diagnosis", [], diagnosis)),
+    logs.element,
+  ];
+}

@@ -1,0 +1,139 @@
+//go:build ui
+
+package ui
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+// browser is a page in headless Chromium, driven by the DevTools protocol over two pipes.
+type browser struct {
+	*WithT
+	commands, answers *os.File
+	reader            *bufio.Reader
+	session           string
+	lastID            int
+	// faults are the page's exceptions, and what the browser refused it or could not load.
+	faults []string
+}
+
+func openBrowser(t *testing.T, url string) *browser {
+	t.Helper()
+	b := &browser{WithT: NewWithT(t)}
+	b.SetDefaultEventuallyTimeout(harness.Patience)
+	b.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
+	profile, err := os.MkdirTemp("", "millrace-browser-")
+	b.Expect(err).NotTo(HaveOccurred())
+	cmd := exec.Command(cmp.Or(os.Getenv("CHROMIUM"), "chromium"), "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--hide-scrollbars",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe", "--user-data-dir="+profile)
+	if os.Geteuid() == 0 {
+		cmd.Args = append(cmd.Args, "--no-sandbox") // It does not start as root otherwise.
+	}
+	cmd.ExtraFiles = make([]*os.File, 2)
+	cmd.ExtraFiles[0], b.commands, err = os.Pipe()
+	b.Expect(err).NotTo(HaveOccurred())
+	b.answers, cmd.ExtraFiles[1], err = os.Pipe()
+	b.Expect(err).NotTo(HaveOccurred())
+	b.Expect(cmd.Start()).To(Succeed(), "install Chromium, or name it in CHROMIUM")
+	b.Expect(cmp.Or(cmd.ExtraFiles[0].Close(), cmd.ExtraFiles[1].Close())).To(Succeed())
+	b.reader = bufio.NewReader(b.answers)
+	t.Cleanup(func() {
+		// It leaves when its pipes close, and its helpers a little later.
+		_, _, _ = b.commands.Close(), b.answers.Close(), cmd.Wait()
+		b.Eventually(os.RemoveAll).WithArguments(profile).Should(Succeed())
+		b.Expect(b.faults).To(BeEmpty())
+	})
+
+	target := b.call("Target.createTarget", `{"url": "about:blank"}`).TargetID
+	b.session = b.call("Target.attachToTarget", `{"targetId": %q, "flatten": true}`, target).SessionID
+	b.call("Runtime.enable", `{}`)
+	b.call("Log.enable", `{}`)
+	b.call("Emulation.setDeviceMetricsOverride", `{"width": 1280, "height": 1040, "deviceScaleFactor": 1, "mobile": false}`)
+	b.call("Page.navigate", `{"url": %q}`, url)
+	return b
+}
+
+// result has the fields of every answer that the tests use.
+type result struct {
+	TargetID, SessionID string
+	Data                []byte
+	Result              struct{ Value string }
+	ExceptionDetails    json.RawMessage
+}
+
+func (b *browser) call(method, params string, args ...any) result {
+	b.lastID++
+	b.Expect(b.answers.SetReadDeadline(time.Now().Add(harness.Patience))).To(Succeed())
+	_, err := fmt.Fprintf(b.commands, `{"id": %d, "sessionId": %q, "method": %q, "params": %s}`+"\x00", b.lastID, b.session, method, fmt.Sprintf(params, args...))
+	b.Expect(err).NotTo(HaveOccurred())
+	for {
+		text, err := b.reader.ReadBytes(0)
+		b.Expect(err).NotTo(HaveOccurred())
+		var message struct {
+			ID            int
+			Method        string
+			Params, Error json.RawMessage
+			Result        result
+		}
+		b.Expect(json.Unmarshal(text[:len(text)-1], &message)).To(Succeed())
+		if message.Method == "Runtime.exceptionThrown" || message.Method == "Log.entryAdded" {
+			b.faults = append(b.faults, string(message.Params))
+		}
+		if message.ID == b.lastID {
+			b.Expect(string(message.Error)+string(message.Result.ExceptionDetails)).To(BeEmpty(), method)
+			return message.Result
+		}
+	}
+}
+
+func (b *browser) evaluate(expression string) string {
+	return b.call("Runtime.evaluate", `{"expression": %q}`, "String("+expression+")").Result.Value
+}
+
+// shows waits until the elements that a selector finds have a text between them.
+func (b *browser) shows(selector string, text OmegaMatcher) {
+	b.Eventually(func() string {
+		return b.evaluate(fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent).join("\n")`, selector))
+	}).Should(text, func() string { return fmt.Sprint(selector, b.faults) })
+}
+
+func (b *browser) mouse(action string, x, y float64, clicks int) {
+	b.call("Input.dispatchMouseEvent", `{"type": "mouse%s", "x": %f, "y": %f, "button": "left", "clickCount": %d}`, action, x, y, clicks)
+}
+
+// pixelOf returns the place on the page of the timeline's middlemost pixel of a colour of the theme.
+func (b *browser) pixelOf(colour string) (x, y float64) {
+	place := b.evaluate(`(() => {
+		const canvas = document.querySelector("canvas"), box = canvas.getBoundingClientRect();
+		const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", {willReadFrequently: true});
+		copy.drawImage(canvas, 0, 0);
+		const data = copy.getImageData(0, 0, canvas.width, canvas.height).data, found = [];
+		const wanted = parseInt(getComputedStyle(canvas).getPropertyValue("--` + colour + `").trim().slice(1), 16);
+		for (let i = 0; i < data.length; i += 4) if ((data[i] << 16 | data[i + 1] << 8 | data[i + 2]) === wanted) found.push(i / 4);
+		const at = found[found.length >> 1];
+		return found.length ? (box.x + at % canvas.width) + " " + (box.y + Math.floor(at / canvas.width)) : "none";
+	})()`)
+	_, err := fmt.Sscan(place, &x, &y)
+	b.Expect(err).NotTo(HaveOccurred(), "the timeline has nothing in the colour %s", colour)
+	return x, y
+}
+
+// screenshot saves the page in the folder UI_SCREENSHOTS, if that is set.
+func (b *browser) screenshot(name string) {
+	if dir := os.Getenv("UI_SCREENSHOTS"); dir != "" {
+		b.Expect(os.WriteFile(filepath.Join(dir, name+".png"), b.call("Page.captureScreenshot", `{}`).Data, 0o644)).To(Succeed())
+	}
+}

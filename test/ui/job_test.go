@@ -1,0 +1,108 @@
+//go:build ui
+
+// Package ui tests the web view in headless Chromium.
+package ui
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"github.com/millrace-dev/millrace/internal/cli"
+	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+func TestMain(m *testing.M) { harness.MainLocal(m, local.Options{}) }
+
+// serve runs `millrace ui` for as long as the test, and returns its address.
+func serve(t *testing.T, ns *harness.Namespace) string {
+	ctx, stop := context.WithCancel(t.Context())
+	printed, out := io.Pipe()
+	code := make(chan int, 1)
+	go func() {
+		code <- cli.Run(ctx, []string{"millrace", "ui", "--kubeconfig", ns.Kubeconfig, "-n", ns.Name}, genericiooptions.IOStreams{Out: out, ErrOut: os.Stderr})
+		_ = out.Close()
+	}()
+	t.Cleanup(func() {
+		stop()
+		ns.Expect(<-code).To(BeZero())
+	})
+	url, err := bufio.NewReader(printed).ReadString('\n')
+	ns.Must(err)
+	return strings.TrimSpace(url)
+}
+
+// The sleeps stand for work. One task of parse fails once.
+const visits = `
+parallelism: 6
+localityWait: 0s
+steps:
+- name: parse
+  count: 36
+  script: |
+    sleep 0.$((3 + MILLRACE_INDEX * 7 % 5))
+    if [ $MILLRACE_INDEX/$MILLRACE_ATTEMPT = 14/1 ]; then echo "read: connection reset by peer" >&2; exit 1; fi
+    awk -v n=$MILLRACE_INDEX 'BEGIN { srand(n); for (i = 0; i < 9000; i++) print "user" int(300 * rand() ^ 3) "\t/page/" int(90 * rand()) }'
+- name: sessions
+  from: [parse]
+  shuffle: {by: Hash, key: [1], partitions: 18}
+  script: cut -f1 | uniq -c | tee $TMPDIR/counts; sleep $(awk '{ n += $1 } END { print 0.3 + n / 50000 }' $TMPDIR/counts)
+- name: pages
+  from: [parse]
+  shuffle: {by: Hash, key: [2], partitions: 12}
+  script: cut -f2 | uniq -c | tee $TMPDIR/counts; sleep $(awk '{ n += $1 } END { print 0.2 + n / 50000 }' $TMPDIR/counts)
+- name: report
+  from: [sessions, pages]
+  shuffle: {by: Single}
+  script: sort -rn | sed -n 1,3p; sleep 0.5
+`
+
+func TestARunWithARetryAndLostOutput(t *testing.T) {
+	ns := harness.Alone(t)
+	b := openBrowser(t, serve(t, ns))
+	b.shows(".bar", ContainSubstring("0 jobs"))
+	job := ns.Apply(harness.Manifest("visits", visits))
+	ns.Eventually(func() int32 { return job.Stage("parse").Succeeded }).Should(BeNumerically(">=", 18))
+	ns.Must(ns.Local.WipeStore("node2"))
+	ns.Local.StartStore("node2")
+
+	b.shows("td a", Equal("visits"))
+	b.evaluate(`document.querySelector("td a").click()`)
+	b.shows(".graph .name", ContainSubstring("sessions"))
+	job.Succeeds()
+	b.shows(".title .phase", Equal("Succeeded"))
+	b.shows(".graph .state", Equal(strings.TrimSpace(strings.Repeat("Succeeded\n", 4))))
+	b.shows(".findings dt", And(ContainSubstring("Critical path"), ContainSubstring("Failed"), ContainSubstring("Redone")))
+	b.shows(".log", And(ContainSubstring("connection reset by peer"), ContainSubstring("user0")))
+	b.screenshot("job")
+
+	b.pixelOf("warn")
+	x, y := b.pixelOf("bad")
+	b.mouse("Moved", x, y, 0)
+	b.shows("#tip", And(ContainSubstring("task 14, attempt 1"), ContainSubstring("exit code 1")))
+	b.mouse("Pressed", x, y, 1)
+	b.mouse("Released", x, y, 1)
+	b.shows(".log", And(ContainSubstring("connection reset by peer"), Not(ContainSubstring("user0"))))
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const markup = `<img src=x onerror=alert(1)><b>bold</b>`
+	ns := harness.Alone(t)
+	ns.Start(`steps: [{name: shout, count: 1, script: "echo '` + markup + `' >&2; exit 9", fatalExitCodes: [9]}]`).Fails("FatalExitCode")
+	b := openBrowser(t, serve(t, ns))
+	b.shows("td", ContainSubstring(markup))
+	b.screenshot("jobs")
+	b.evaluate(`document.querySelector("td a").click()`)
+	for _, selector := range []string{".message", ".findings", ".log"} {
+		b.shows(selector, ContainSubstring(markup))
+	}
+	b.Expect(b.evaluate(`document.querySelectorAll("main img, main b").length`)).To(Equal("0"))
+	b.screenshot("failed")
+}
