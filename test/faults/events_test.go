@@ -1,0 +1,35 @@
+package faults
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/millrace-dev/millrace/internal/events"
+	"github.com/millrace-dev/millrace/internal/inspect"
+	"github.com/millrace-dev/millrace/test/harness"
+)
+
+func TestEventsOutliveTheOperatorAndAStore(t *testing.T) {
+	ns := harness.Alone(t)
+	job := ns.Start(`steps: [{name: a, count: 5}]`).Succeeds().Get()
+	route, err := inspect.Direct(ns.Local.Access().Operator, ns.Local.CA())
+	ns.Must(err)
+	operator := &inspect.Client{Route: route, User: ns.Client, Patience: harness.Patience}
+	history := func() (all []events.Event, err error) {
+		err = operator.Events(job, func(string) {})(t.Context(), func(event events.Event) error {
+			all = append(all, event)
+			return nil
+		})
+		return all, err
+	}
+	ns.Eventually(history).Should(ContainElement(HaveField("Type", events.TaskSetEnded)))
+	before, err := history()
+	ns.Must(err)
+
+	ns.Local.KillOperator()
+	ns.Must(ns.Local.WipeStore("node1"))
+	ns.Local.StartStore("node1")
+	ns.Local.StartOperator()
+	ns.Eventually(history).Should(Equal(before))
+}
