@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -131,6 +132,7 @@ func (d *Driver) PutPod(uid types.UID, pod Pod) {
 	if !r.Started && !r.met {
 		r.heard = d.now
 	}
+	pod.Node = cmp.Or(pod.Node, r.Node)
 	if r.Pod = pod; r.lost {
 		return
 	}

@@ -65,6 +65,10 @@ func (d *Driver) RunnerHello(pod types.UID, hello *wire.RunnerHello) error {
 	case r.lost:
 		return ErrLostPod
 	}
+	if facts := r.Pod; facts.Node == "" { // A pod can start sooner than its binding is seen.
+		facts.Node = hello.GetNode()
+		d.PutPod(r.job.UID, facts)
+	}
 	r.connected, r.met, r.stopping, r.heard, r.probes = true, true, false, d.now, nil
 	r.works, r.job.falseStarts = map[scheduler.SetID]*wire.Work{}, 0
 	d.grant(r)

@@ -193,7 +193,9 @@ type RunnerHello struct {
 	// How many RUN tasks the pod has accepted in its life.
 	Accepted uint32 `protobuf:"varint,3,opt,name=accepted,proto3" json:"accepted,omitempty"`
 	// The highest epoch seen.
-	Epoch         uint64 `protobuf:"varint,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Epoch uint64 `protobuf:"varint,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// Stands in until the operator's view of the pod shows its node.
+	Node          string `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -254,6 +256,13 @@ func (x *RunnerHello) GetEpoch() uint64 {
 		return x.Epoch
 	}
 	return 0
+}
+
+func (x *RunnerHello) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
 }
 
 type RunnerHeartbeat struct {
@@ -1454,12 +1463,13 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x05hello\x18\x01 \x01(\v2\x18.millrace.v1.RunnerHelloH\x00R\x05hello\x12<\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x1c.millrace.v1.RunnerHeartbeatH\x00R\theartbeat\x12-\n" +
 	"\x06result\x18\x03 \x01(\v2\x13.millrace.v1.ResultH\x00R\x06resultB\b\n" +
-	"\x06report\"\x9f\x01\n" +
+	"\x06report\"\xb3\x01\n" +
 	"\vRunnerHello\x12/\n" +
 	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\x12-\n" +
 	"\aresults\x18\x02 \x03(\v2\x13.millrace.v1.ResultR\aresults\x12\x1a\n" +
 	"\baccepted\x18\x03 \x01(\rR\baccepted\x12\x14\n" +
-	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\"B\n" +
+	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\x12\x12\n" +
+	"\x04node\x18\x05 \x01(\tR\x04node\"B\n" +
 	"\x0fRunnerHeartbeat\x12/\n" +
 	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\"\x9c\x02\n" +
 	"\bProgress\x12\x1d\n" +
