@@ -21,8 +21,6 @@ const (
 	ReasonRefused = "TaskSetRefused"
 )
 
-const messageStores = "waiting for the stores to report what they hold"
-
 // act gives the stage the first thing that it still has to do.
 func (s *stage) act() {
 	s.status.TaskSet = ""
@@ -64,7 +62,7 @@ func (s *stage) findKey() {
 
 func (s *stage) work() {
 	if s.awaitsStores() {
-		s.enter(v1alpha1.PhaseWaiting, ReasonStores, messageStores)
+		s.waitForStores()
 		return
 	}
 	if parent := s.unfinishedParent(); parent != nil {
@@ -113,10 +111,16 @@ func (s *stage) pursue(order v1alpha1.TaskSetSpec) {
 	case set != nil && set.Status.Phase != v1alpha1.PhaseSucceeded:
 		s.follow(&set.Spec)
 	case (set != nil || s.ran() && order.Kind == v1alpha1.KindRun) && !s.Stores.Settled():
-		s.enter(v1alpha1.PhaseWaiting, ReasonStores, messageStores)
+		s.waitForStores()
 	default:
 		s.submit(order, set != nil)
 	}
+}
+
+// waitForStores leaves the stage's TaskSet at work, since nothing may be lost after all.
+func (s *stage) waitForStores() {
+	s.status.TaskSet = s.before.TaskSet
+	s.enter(v1alpha1.PhaseWaiting, ReasonStores, "waiting for the stores to report what they hold")
 }
 
 func (s *stage) follow(order *v1alpha1.TaskSetSpec) {

@@ -121,7 +121,7 @@ func (w *world) spoilBlock() {
 func (w *world) deposeLeader() {
 	if old := w.leader; old != nil {
 		w.note("FAULT the leader is stale")
-		w.stale, w.leader = true, nil
+		w.deposed, w.leader = w.deposed+1, nil
 		w.elect()
 		w.after(w.between(500*ms, 6*time.Second), old.kill)
 	}

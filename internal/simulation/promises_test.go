@@ -23,8 +23,8 @@ type ledger struct {
 	// harms counts the faults that can cost work. Restarts, outages and broken streams are not among them.
 	harms       int32
 	fileChanges int
-	// stale is true once two operators have run at once.
-	stale bool
+	// deposed counts the harms that were stale leaders, which lose no block.
+	deposed int32
 }
 
 type taskName struct {
@@ -64,6 +64,13 @@ func (a *attempt) name() finishedTask {
 func (w *world) recordResult(a *attempt, result *wire.Result) {
 	if result.GetFailure() == nil && a.work.GetKind() == wire.Kind_KIND_RUN {
 		w.finished[a.name()] = true
+	}
+	// A copy, or another job that fills the same cache, can make a task needless.
+	job, spec := w.api.jobs[a.job.number], &a.job.spec
+	if w.harms == 0 && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED && !a.performed && job != nil && !job.Ending() &&
+		spec.Speculation == nil && !slices.ContainsFunc(spec.Steps, func(step v1alpha1.Step) bool { return step.Cache != nil }) &&
+		!w.deserves(a.job, wire.ReasonCommandFailed) {
+		w.violate("promise 3: task %d of %s was killed, though nothing was lost", a.task.GetIndex(), a.task.GetWork())
 	}
 }
 
@@ -159,7 +166,7 @@ func (w *world) checkJob(j *job, before, job *v1alpha1.Job) {
 	switch {
 	case before.Status.Phase.Finished() && status.Phase != before.Status.Phase:
 		w.violate("job %s went from %s to %s", j.name, before.Status.Phase, status.Phase)
-	case status.HoldsOutput && !before.Status.HoldsOutput && !w.stale && w.rival(job) != "":
+	case status.HoldsOutput && !before.Status.HoldsOutput && w.deposed == 0 && w.rival(job) != "":
 		w.violate("jobs %s and %s hold one output path", j.name, w.rival(job))
 	case status.Phase == v1alpha1.PhaseSucceeded && !before.Status.Phase.Finished():
 		w.checkOutput(j)
@@ -176,7 +183,7 @@ func (w *world) deserves(j *job, reason string) bool {
 	case wire.ReasonInputChanged:
 		return w.fileChanges > j.fileChanges
 	case v1alpha1.ReasonStageAttemptsExceeded:
-		return w.harms >= j.spec.Retry.MaxStageAttempts
+		return w.harms-w.deposed >= j.spec.Retry.MaxStageAttempts
 	case v1alpha1.ReasonDeadlineExceeded:
 		return j.spec.ActiveDeadlineSeconds != nil
 	}

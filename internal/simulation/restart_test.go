@@ -23,6 +23,23 @@ func TestRestart(t *testing.T) {
 		s.ran(j, "map", 1, 1)
 		s.ran(j, "reduce", 1, 1)
 	})
+	play(t, "a stage's tasks run on while a new leader has yet to hear of its listing", func(s *scenario) {
+		s.hold("reduce")
+		ranged := shuffled("reduce", 2, "map")
+		ranged.Shuffle.By = v1alpha1.ByRange
+		j := s.start(jobOf(count("map", 2), written(ranged)))
+		adopted := s.running("reduce", 0)
+		s.restartOperator(time.Second)
+		for _, n := range s.nodes {
+			if n != adopted.node {
+				n.partition(3 * time.Second)
+			}
+		}
+		s.runFor(time.Minute)
+		s.release("reduce")
+		s.succeeds(j)
+		s.equal("the first attempts finished", !slices.ContainsFunc(s.launches, func(a *attempt) bool { return !a.succeeded }), true)
+	})
 	play(t, "an outage longer than the heartbeat timeout loses nothing", func(s *scenario) {
 		s.hold("reduce")
 		j := s.start(mapReduce())

@@ -29,7 +29,8 @@ type attempt struct {
 	orderedOn *stream
 	since     time.Duration
 	over      bool
-	succeeded bool
+	// performed is true once it has had its effect.
+	performed, succeeded bool
 }
 
 func (a *attempt) step() string { return a.work.GetSteps()[len(a.work.GetSteps())-1].GetName() }

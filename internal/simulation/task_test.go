@@ -46,7 +46,7 @@ func (a *attempt) begin() {
 	a.then(span, func() {
 		result := &wire.Result{Failure: failure}
 		if failure == nil {
-			result.Failure = a.perform(in, result)
+			result.Failure, a.performed = a.perform(in, result), true
 		}
 		a.then(w.between(0, 10*ms), func() { a.finish(a, result) })
 	})
