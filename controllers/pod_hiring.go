@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,22 +43,40 @@ func (r *podReconciler) hire(ctx context.Context, f family, staffing driver.Staf
 		return err
 	}
 	memo.refused, memo.refusedAt = nil, time.Now()
+	var pods []*corev1.Pod
 	for _, hire := range staffing.Hire[:min(len(staffing.Hire), maxHires)] {
 		order, missing := podOrder(f.job, staffing, hire, claims)
 		if memo.refused = missing; missing != nil {
-			return nil
+			break
 		}
 		pod := r.Pods.Build(order)
 		pod.OwnerReferences = []metav1.OwnerReference{ownedBy("TaskSet", ownerFor(f, staffing, hire))}
-		if err := r.Create(ctx, pod); err != nil {
-			if memo.refused = refusal("pod", err); memo.refused != nil {
-				return nil
-			}
-			return err
-		}
-		r.dispatcher.Do(func(d *driver.Driver) { d.PutPod(f.job.UID, podFacts(pod)) })
+		pods = append(pods, pod)
 	}
-	return nil
+	err = r.createPods(ctx, f.job, pods)
+	if refused := refusal("pod", err); refused != nil {
+		memo.refused, err = refused, nil
+	}
+	return err
+}
+
+// createPods doubles its batches, so that many pods take few round trips and a refusal costs few requests.
+func (r *podReconciler) createPods(ctx context.Context, job *v1alpha1.Job, pods []*corev1.Pod) (err error) {
+	for size := 1; len(pods) > 0 && err == nil; size *= 2 {
+		var group errgroup.Group
+		batch := pods[:min(size, len(pods))]
+		for _, pod := range batch {
+			group.Go(func() error {
+				err := r.Create(ctx, pod)
+				if err == nil {
+					r.dispatcher.Do(func(d *driver.Driver) { d.PutPod(job.UID, podFacts(pod)) })
+				}
+				return err
+			})
+		}
+		pods, err = pods[len(batch):], group.Wait()
+	}
+	return err
 }
 
 // claims returns the access modes of each of a job's claims that exists.

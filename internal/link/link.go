@@ -29,6 +29,9 @@ const (
 	clientPingAfter = 10 * time.Second
 	serverPingAfter = 5 * time.Second
 	pingTimeout     = 5 * time.Second
+
+	// windowBytes is fixed, since gRPC sizes its own by answering nearly every small message with a ping.
+	windowBytes = 1 << 20
 )
 
 // Config says where the operator is and how each side proves who it is.
@@ -101,6 +104,7 @@ func (l *Link) connect(ctx context.Context, session Session) error {
 		grpc.WithTransportCredentials(credentials.NewTLS(auth.ClientTLS(l.roots, wire.OperatorServerName))),
 		grpc.WithPerRPCCredentials(tokenFile(l.config.TokenFile)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: clientPingAfter, Timeout: pingTimeout}),
+		grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(windowBytes),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessageBytes), grpc.MaxCallSendMsgSize(wire.MaxMessageBytes)),
 	)
 	if err != nil {

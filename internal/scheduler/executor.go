@@ -60,6 +60,7 @@ func (s *Scheduler) PutExecutor(now time.Time, spec ExecutorSpec) {
 	for _, set := range e.job.sets {
 		set.homeless = nil
 	}
+	s.offer(e)
 }
 
 // SetContact notes how well an executor can be reached.
@@ -122,8 +123,9 @@ func (e *executor) tasksLeft() int {
 	return max(0, e.job.TasksPerExecutor-e.accepted)
 }
 
+// hasFreeSlot is false until the node is known, since a task needs it to find its store.
 func (e *executor) hasFreeSlot() bool {
-	return e.contact == Reached && !e.draining && !e.retired && len(e.attempts) < e.slots() && e.tasksLeft() > 0
+	return e.contact == Reached && e.Node != "" && !e.draining && !e.retired && len(e.attempts) < e.slots() && e.tasksLeft() > 0
 }
 
 // counted is the executor's part of its job's running tasks.

@@ -82,7 +82,7 @@ func decideAll(b *testing.B, s *Scheduler) (decisions int) {
 		now := origin.Add(time.Duration(step) * (time.Second / benchRate))
 		if len(running) > 0 {
 			a, class := running[0], Succeeded
-			if running, decisions = running[1:], decisions+1; decisions%100 == 0 {
+			if running, decisions = running[1:], decisions+1; a.Number == 1 && a.Index%101 == 0 {
 				class = Disrupted
 			}
 			if s.Finish(now, a.ID, Outcome{Class: class}); a.Outcome.Class == Succeeded {
