@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/millrace-dev/millrace/internal/local"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
@@ -125,6 +126,28 @@ steps:
 - {name: flood, count: 1, script: head -c 20000000 /dev/urandom}
 - {name: size, from: [flood], shuffle: {by: Single}, command: [wc, -c]}
 `)
-	job.Says("room")
+	r.Eventually(func() string { return job.Get().Status.Reason }).Should(Equal("StoreFull"))
 	job.Delete()
+}
+
+func TestFaultsChangeNoByte(t *testing.T) {
+	r := alone(t)
+	const spec = `
+parallelism: 3
+steps:
+- {name: rows, count: 4, script: 'seq 3000 | awk -v task="$MILLRACE_INDEX" "{ print \$1 % 97, task, \$1 }"'}
+- {name: spread, from: [rows], shuffle: {by: RoundRobin, partitions: 3}}
+- {name: ranged, from: [spread], shuffle: {by: Range, separator: " ", partitions: 3}}
+- {name: last, from: [ranged], shuffle: {by: Hash, separator: " ", key: [2], partitions: 4}, script: $GATE; cat, write: {path: "pvc://data/OUT"}}
+`
+	r.start("calm", strings.Replace(spec, "OUT", "calm", 1)).Succeeds()
+	job := r.start("shaken", strings.Replace(spec, "OUT", "shaken", 1), "last")
+	pod := r.awaitRun("last", 4+3)
+	r.wipeStores("node1", "node3")
+	r.Must(r.Local.EndPod(r.Key(pod.Name), local.Evicted))
+	r.open("last")
+
+	r.Expect(job.Succeeds().Stage("ranged").Attempts).To(BeNumerically(">", 1))
+	r.Expect(strings.Count(r.Output("calm"), "\n")).To(Equal(12000))
+	r.Same(r.Output("shaken"), r.Output("calm"))
 }

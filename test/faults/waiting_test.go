@@ -22,9 +22,10 @@ func (r rig) patch(object client.Object, format string, args ...any) {
 }
 
 // waitsFor checks that a job names what holds it up, runs nothing meanwhile, and goes on once that clears.
-func (r rig) waitsFor(phrase, spec string, clearUp func()) {
+func (r rig) waitsFor(reason, phrase, spec string, clearUp func()) {
 	r.t.Helper()
 	job := r.start("job", spec+smallJob)
+	r.Eventually(func() string { return job.Get().Status.Reason }).Should(Equal(reason))
 	job.Says(phrase)
 	r.Expect(job.Get().Status.Phase.Finished()).To(BeFalse())
 	r.Expect(r.runs("work")).To(BeEmpty())
@@ -34,21 +35,21 @@ func (r rig) waitsFor(phrase, spec string, clearUp func()) {
 
 func TestWaitsForASecret(t *testing.T) {
 	r := beside(t)
-	r.waitsFor(`secret "late" not found`, "podTemplate: {spec: {containers: [{name: task, envFrom: [{secretRef: {name: late}}]}]}}", func() {
+	r.waitsFor("ContainerConfigError", `secret "late" not found`, "podTemplate: {spec: {containers: [{name: task, envFrom: [{secretRef: {name: late}}]}]}}", func() {
 		r.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "late"}})
 	})
 }
 
 func TestWaitsForANode(t *testing.T) {
 	r := beside(t)
-	r.waitsFor("0/3 nodes are available", "podTemplate: {spec: {nodeSelector: {"+r.Name+": here}}}", func() {
+	r.waitsFor("Unschedulable", "0/3 nodes are available", "podTemplate: {spec: {nodeSelector: {"+r.Name+": here}}}", func() {
 		r.patch(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node2"}}, `{"metadata": {"labels": {%q: "here"}}}`, r.Name)
 	})
 }
 
 func TestWaitsForASchedulingGate(t *testing.T) {
 	r := beside(t)
-	r.waitsFor("gate", "podTemplate: {spec: {schedulingGates: [{name: example.com/queue}]}}", func() {
+	r.waitsFor("SchedulingGated", "example.com/queue", "podTemplate: {spec: {schedulingGates: [{name: example.com/queue}]}}", func() {
 		var pods corev1.PodList
 		r.Must(r.Client.List(t.Context(), &pods, client.InNamespace(r.Name)))
 		r.patch(&pods.Items[0], `{"spec": {"schedulingGates": null}}`)
@@ -62,7 +63,7 @@ func TestWaitsForQuota(t *testing.T) {
 	r.Create(quota)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none} // A local cluster has no controller to say so.
 	r.Must(r.Client.Status().Update(t.Context(), quota))
-	r.waitsFor("exceeded quota: tight", "", func() { r.Must(r.Client.Delete(t.Context(), quota)) })
+	r.waitsFor("QuotaExceeded", "exceeded quota: tight", "", func() { r.Must(r.Client.Delete(t.Context(), quota)) })
 }
 
 func TestWaitsForPodSecurity(t *testing.T) {
@@ -71,7 +72,7 @@ func TestWaitsForPodSecurity(t *testing.T) {
 		r.patch(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.Name}}, `{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": %q}}}`, level)
 	}
 	enforce("baseline")
-	r.waitsFor("violates PodSecurity", "podTemplate: {spec: {hostPID: true}}", func() { enforce("privileged") })
+	r.waitsFor("PodSecurity", "violates PodSecurity", "podTemplate: {spec: {hostPID: true}}", func() { enforce("privileged") })
 }
 
 func TestImageThatCannotBePulledFailsTheJob(t *testing.T) {
