@@ -90,7 +90,7 @@ type Driver struct {
 	listeningSince time.Time
 	// outrankedAt is when a later leader's write was first seen.
 	outrankedAt time.Time
-	out            Outbox
+	out         Outbox
 }
 
 // New returns a driver that knows of nothing.
