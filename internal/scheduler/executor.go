@@ -57,9 +57,7 @@ func (s *Scheduler) PutExecutor(now time.Time, spec ExecutorSpec) {
 		return
 	}
 	e.Node = spec.Node
-	for _, set := range e.job.sets {
-		set.homeless = nil
-	}
+	e.job.forgetHomeless()
 	s.offer(e)
 }
 
@@ -74,6 +72,7 @@ func (s *Scheduler) SetContact(id ExecutorID, contact Contact) {
 	e.contact = contact
 	e.job.addRunning(e.counted() - before)
 	if wasSilent || contact == Silent {
+		e.job.forgetHomeless()
 		s.changed(e.job)
 	}
 	if len(e.attempts) == 0 {
@@ -94,6 +93,7 @@ func (s *Scheduler) RemoveExecutor(now time.Time, id ExecutorID, outcome Outcome
 	}
 	delete(s.executors, id)
 	e.job.executors = slices.DeleteFunc(e.job.executors, func(other *executor) bool { return other == e })
+	e.job.forgetHomeless()
 	s.changed(e.job)
 }
 

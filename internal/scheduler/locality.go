@@ -109,14 +109,22 @@ func (set *set) takeHomeless() (index uint32, ok bool) {
 				staffed[e.Node] = true
 			}
 		}
-		set.homeless = set.fresh.Clone()
+		var housed []*roaring.Bitmap
 		for _, preference := range set.locality.Nodes {
 			if staffed[preference.Node] {
-				set.homeless.AndNot(preference.Indexes)
+				housed = append(housed, preference.Indexes)
 			}
 		}
+		set.homeless = roaring.AndNot(set.fresh, roaring.FastOr(housed...))
 	}
 	return set.takeAmong(set.homeless)
+}
+
+// forgetHomeless follows a change in where a job's executors are.
+func (j *job) forgetHomeless() {
+	for _, set := range j.sets {
+		set.homeless = nil
+	}
 }
 
 // wish is how many fresh tasks prefer a node.

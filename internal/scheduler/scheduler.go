@@ -148,7 +148,6 @@ func (s *Scheduler) Tick(now time.Time) {
 	s.sharesStale = true
 	for _, j := range s.byAge {
 		for _, set := range j.sets {
-			set.homeless = nil
 			woken := set.wakeRetries(now)
 			if copied := s.watchStragglers(now, set); woken || copied {
 				s.restaff(j)
