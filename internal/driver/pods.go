@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/lifecycle"
 	"github.com/millrace-dev/millrace/internal/podspec"
 	"github.com/millrace-dev/millrace/internal/scheduler"
 	"github.com/millrace-dev/millrace/internal/wire"
@@ -18,8 +19,8 @@ import (
 const (
 	ReasonQueued       = "Queued"
 	ReasonNoStore      = "NoStore"
-	ReasonNotConnected = "PodNotConnected"
-	ReasonPodSilent    = "PodSilent"
+	ReasonNotConnected = lifecycle.ReasonNotConnected
+	ReasonPodSilent    = lifecycle.ReasonPodSilent
 )
 
 const (

@@ -117,6 +117,12 @@ func (d *decider) stagedNothing(stage int32) bool {
 	if check != nil && check.Status.Launched > 0 {
 		return check.Status.Phase == v1alpha1.PhaseFailed
 	}
+	// A pod that runs but does not answer may have done the check, with no launch on record.
+	if d.Obstacle != nil && d.Obstacle.Reason == ReasonPodSilent {
+		return false
+	} else if d.Obstacle != nil && d.Obstacle.Reason == ReasonNotConnected {
+		return d.runningPhase() == v1alpha1.PhasePending
+	}
 	return d.Obstacle != nil || d.Fatal != nil
 }
 

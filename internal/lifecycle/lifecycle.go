@@ -16,8 +16,12 @@ import (
 	"github.com/millrace-dev/millrace/internal/lineage"
 )
 
-// ReasonOutputBusy is that of a Job that waits for another's output path.
-const ReasonOutputBusy = "OutputBusy"
+// Reasons for which a Job waits: another holds its output path, or a pod runs but does not answer.
+const (
+	ReasonOutputBusy   = "OutputBusy"
+	ReasonNotConnected = "PodNotConnected"
+	ReasonPodSilent    = "PodSilent"
+)
 
 // Facts are what a decision rests on.
 type Facts struct {
