@@ -33,6 +33,7 @@ const (
 type executor struct {
 	ExecutorSpec
 	job      *job
+	serial   int
 	born     time.Time
 	contact  Contact
 	attempts []*Attempt
@@ -40,7 +41,7 @@ type executor struct {
 
 	// A draining executor takes no new task for now, a retired one never again.
 	draining, retired bool
-	offered           bool
+	offered, parked   bool
 	idleSince         time.Time
 	// declinedSince is when it began to wait for a task whose data is near.
 	declinedSince time.Time
@@ -50,7 +51,8 @@ type executor struct {
 func (s *Scheduler) PutExecutor(now time.Time, spec ExecutorSpec) {
 	e := s.executors[spec.ID]
 	if e == nil {
-		e = &executor{ExecutorSpec: spec, job: s.jobs[spec.Job], born: now, idleSince: now}
+		s.lastSerial++
+		e = &executor{ExecutorSpec: spec, job: s.jobs[spec.Job], serial: s.lastSerial, born: now, idleSince: now}
 		s.executors[spec.ID] = e
 		e.job.executors = append(e.job.executors, e)
 	} else if e.Node == spec.Node {
@@ -82,7 +84,10 @@ func (s *Scheduler) SetContact(id ExecutorID, contact Contact) {
 }
 
 // SetAccepted notes how many tasks an executor has had in its life, from any scheduler.
-func (s *Scheduler) SetAccepted(id ExecutorID, tasks int) { s.executors[id].accepted = tasks }
+func (s *Scheduler) SetAccepted(id ExecutorID, tasks int) {
+	s.executors[id].accepted = tasks
+	s.offer(s.executors[id])
+}
 
 // RemoveExecutor forgets an executor, and ends its attempts with this outcome.
 func (s *Scheduler) RemoveExecutor(now time.Time, id ExecutorID, outcome Outcome) {

@@ -22,6 +22,7 @@ func (s *Scheduler) invariants() error {
 		for _, e := range j.executors {
 			attempts, running = attempts+len(e.attempts), running+e.counted()
 			require(len(e.attempts) <= e.slots(), "executor %s has %d attempts", e.ID, len(e.attempts))
+			require(!e.hasFreeSlot() || e.offered || slices.Contains(j.parked, e), "executor %s has a free slot that nothing would offer", e.ID)
 			require(j.TasksPerExecutor == 0 || e.accepted <= j.TasksPerExecutor, "executor %s has had %d tasks", e.ID, e.accepted)
 			for _, a := range e.attempts {
 				require(s.attempts[a.ID] == a, "attempt %d is not indexed", a.ID)

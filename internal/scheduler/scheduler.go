@@ -69,6 +69,7 @@ type Scheduler struct {
 	manyNodes   bool
 	lastBlocked time.Time
 	lastAttempt AttemptID
+	lastSerial  int
 	sharesStale bool
 
 	// offers are the executors that may be able to launch something.
@@ -81,7 +82,9 @@ type job struct {
 	pool      *pool
 	sets      []*set
 	executors []*executor
-	nodes     map[string]*nodeRecord
+	// parked are the executors that have found nothing for a free slot, and wait to be offered again.
+	parked []*executor
+	nodes  map[string]*nodeRecord
 
 	// running leaves out the attempts of silent executors.
 	running int
@@ -168,7 +171,12 @@ func (s *Scheduler) Schedule(now time.Time) Ready {
 		e.offered = false
 		if s.launchOn(now, e) {
 			s.offer(e)
-		} else if len(e.attempts) == 0 && e.idleSince.IsZero() {
+			continue
+		}
+		if !e.parked && e.hasFreeSlot() {
+			e.parked, e.job.parked = true, append(e.job.parked, e)
+		}
+		if len(e.attempts) == 0 && e.idleSince.IsZero() {
 			e.idleSince = now
 			s.restaff(e.job)
 		}
@@ -220,15 +228,18 @@ func (s *Scheduler) offer(e *executor) {
 	}
 }
 
-// offerAll lets executors on slow nodes choose last.
+// offerAll offers a job's free slots, at no cost for those that are busy. Slow nodes choose last.
 func (s *Scheduler) offerAll(j *job) {
+	slices.SortFunc(j.parked, func(a, b *executor) int { return cmp.Compare(a.serial, b.serial) })
 	for _, slow := range []bool{false, true} {
-		for _, e := range j.executors {
-			if j.isSlow(e.Node) == slow {
+		for _, e := range j.parked {
+			if e.parked = false; j.isSlow(e.Node) == slow {
 				s.offer(e)
 			}
 		}
 	}
+	clear(j.parked)
+	j.parked = j.parked[:0]
 }
 
 // changed is for anything that alters what a job can run.

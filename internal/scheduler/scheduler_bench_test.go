@@ -23,12 +23,13 @@ const (
 func BenchmarkDecisions(b *testing.B) {
 	for _, jobs := range []int{1000, 1} {
 		b.Run(fmt.Sprint("jobs=", jobs), func(b *testing.B) {
-			decisions, cpu := 0, cpuSeconds(b)
 			for b.Loop() {
-				decisions += decideAll(b, benchScheduler(jobs))
+				s := benchScheduler(jobs)
+				start, cpu := time.Now(), cpuSeconds(b)
+				decisions := float64(decideAll(b, s))
+				b.ReportMetric(decisions/time.Since(start).Seconds(), "decisions/s")
+				b.ReportMetric(decisions/(cpuSeconds(b)-cpu), "decisions/cpu-s")
 			}
-			b.ReportMetric(float64(decisions)/b.Elapsed().Seconds(), "decisions/s")
-			b.ReportMetric(float64(decisions)/(cpuSeconds(b)-cpu), "decisions/cpu-s")
 		})
 	}
 }
