@@ -15,3 +15,6 @@ rules:
 - apiGroups: [millrace.dev]
   resources: [caches]
   verbs: [delete, deletecollection]
+- apiGroups: [millrace.dev]
+  resources: [debugtickets]
+  verbs: [create]

@@ -64,6 +64,16 @@ rules:
 - apiGroups:
   - millrace.dev
   resources:
+  - debugtickets
+  - logtickets
+  verbs:
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - millrace.dev
+  resources:
   - jobs
   verbs:
   - delete

@@ -12,3 +12,7 @@ rules:
 - apiGroups: [millrace.dev]
   resources: [caches, jobs, pools, stages, tasksets]
   verbs: [get, list, watch]
+# As the view role reads the logs of pods.
+- apiGroups: [millrace.dev]
+  resources: [logtickets]
+  verbs: [create]

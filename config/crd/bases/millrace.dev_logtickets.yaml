@@ -1,4 +1,4 @@
----
+# Generated from api/ by `make manifests`. DO NOT EDIT.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
