@@ -51,6 +51,8 @@ type Config struct {
 // Recorder queues events, up to a bound, until stores have taken them.
 type Recorder struct {
 	config Config
+	// lastStores is Start's. Stores are cut off as a term ends, but still take its last events.
+	lastStores []*wire.Store
 
 	mu          sync.Mutex
 	jobs        map[string]*queue
@@ -143,12 +145,14 @@ func (r *Recorder) flushAll(ctx context.Context) {
 	if len(due) == 0 {
 		return
 	}
-	stores := r.config.Stores()
+	if stores := r.config.Stores(); len(stores) > 0 {
+		r.lastStores = stores
+	}
 	var group errgroup.Group
 	group.SetLimit(jobsAtATime)
 	for _, uid := range due {
 		group.Go(func() error {
-			r.flush(ctx, uid, stores)
+			r.flush(ctx, uid, r.lastStores)
 			return nil
 		})
 	}

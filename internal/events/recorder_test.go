@@ -83,7 +83,10 @@ func TestEventsOutliveAnyOneStoreAndTheLeader(t *testing.T) {
 		g, s := NewWithT(t), newStores()
 		for epoch := range 2 {
 			recorder := s.recorder(uint64(epoch + 1))
-			recorder.Record(tasks(2*epoch, 2*epoch+2))
+			recorder.Record(tasks(2*epoch, 2*epoch+1))
+			recorder.flushAll(t.Context())
+			recorder.Record(tasks(2*epoch+1, 2*epoch+2))
+			recorder.config.Stores = func() []*wire.Store { return nil }
 			ended, cancel := context.WithCancel(t.Context())
 			cancel()
 			g.Expect(recorder.Start(ended)).To(Succeed())
