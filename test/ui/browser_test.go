@@ -61,7 +61,7 @@ func openBrowser(t *testing.T, url string) *browser {
 	b.session = b.call("Target.attachToTarget", `{"targetId": %q, "flatten": true}`, target).SessionID
 	b.call("Runtime.enable", `{}`)
 	b.call("Log.enable", `{}`)
-	b.call("Emulation.setDeviceMetricsOverride", `{"width": 1280, "height": 1040, "deviceScaleFactor": 1, "mobile": false}`)
+	b.call("Emulation.setDeviceMetricsOverride", `{"width": 1280, "height": 1030, "deviceScaleFactor": 1, "mobile": false}`)
 	b.call("Page.navigate", `{"url": %q}`, url)
 	return b
 }

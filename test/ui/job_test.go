@@ -82,6 +82,8 @@ func TestARunWithARetryAndLostOutput(t *testing.T) {
 	b.shows(".findings dt", And(ContainSubstring("Critical path"), ContainSubstring("Failed"), ContainSubstring("Redone")))
 	b.shows(".log", And(ContainSubstring("connection reset by peer"), ContainSubstring("user0")))
 	b.screenshot("job")
+	b.evaluate(`document.querySelector(".stage").dispatchEvent(new MouseEvent("click"))`)
+	b.shows(".chosen .name", Equal("parse"))
 
 	b.pixelOf("warn")
 	x, y := b.pixelOf("bad")

@@ -33,7 +33,7 @@ func (largeJob) Jobs(context.Context) ([]v1alpha1.Job, error) { return nil, nil 
 
 func (l largeJob) Job(_ context.Context, namespace, name string) (*v1alpha1.Job, []v1alpha1.Stage, error) {
 	job := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, CreationTimestamp: metav1.NewTime(l.start)}}
-	job.Status.Phase = v1alpha1.PhaseRunning
+	job.Status.Phase, job.Status.Tasks = v1alpha1.PhaseRunning, fmt.Sprint(largeTasks-1, "/", largeTasks)
 	return job, []v1alpha1.Stage{{
 		Spec:   v1alpha1.StageSpec{Steps: []v1alpha1.StepName{"sweep"}, Pipeline: "sweep"},
 		Status: v1alpha1.StageStatus{Phase: v1alpha1.PhaseRunning, Tasks: largeTasks, Succeeded: largeTasks - 1},

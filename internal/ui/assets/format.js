@@ -1,9 +1,13 @@
+// exactly leaves nothing out, so that an axis's labels all differ.
+export function exactly(millis) {
+  if (millis < 1000) return millis ? `${millis}ms` : "0s";
+  const parts = { h: Math.floor(millis / 3_600_000), m: Math.floor(millis / 60_000) % 60, s: (millis % 60_000) / 1000 };
+  return Object.entries(parts).map(([unit, n]) => (n ? n + unit : "")).join("");
+}
+
 export function duration(millis) {
-  if (millis < 1000) return `${Math.round(millis)}ms`;
-  if (millis < 60_000) return `${+(millis / 1000).toFixed(1)}s`;
-  const seconds = Math.round(millis / 1000);
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
-  return hours ? `${hours}h${minutes}m` : `${minutes}m${seconds % 60}s`;
+  const grain = millis < 1000 ? 1 : millis < 60_000 ? 100 : millis < 3_600_000 ? 1000 : 60_000;
+  return exactly(Math.round(millis / grain) * grain);
 }
 
 export function size(bytes) {

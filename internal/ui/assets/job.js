@@ -35,7 +35,7 @@ function findings(report) {
       largest ? `task ${largest.index} read ${size(largest.inputBytes)}, against a median of ${size(medianBytes)}` : message}`]),
     ...(report.slowNodes ?? []).map((slow) => ["Slow node", slow.message ?? `${slow.node}: tasks took ${slow.factor.toFixed(1)} times as long as expected`]),
     ...(report.retries ?? []).map(({ stage, outcome, attempts, millis, last }) => [outcome,
-      `${name(stage)}: ${count(attempts, "attempt")}, ${duration(millis)}${last.message ? `; ${shorten(last.message, 200)}` : ""}`]),
+      `${name(stage)}: ${count(attempts, "attempt")}, ${duration(millis)}${last.message ? `; ${shorten(last.message, 500)}` : ""}`]),
     ...(report.gaps ?? []).map((gap) => ["Not counted", gap]),
   ];
   return rows.length ? rows : [["Nothing yet", "no task has run"]];
@@ -64,7 +64,7 @@ export function jobPage(path, signal) {
     Object.assign(message, { textContent: text ?? "", hidden: !text }).dataset.phase = state;
   });
   const showFindings = whenChanged((rows) =>
-    diagnosis.replaceChildren(...rows.flatMap(([term, text]) => [html("dt", {}, term), html("dd", {}, text)])));
+    diagnosis.replaceChildren(...rows.flatMap(([term, text]) => [html("dt", {}, term), html("dd", { title: text }, text)])));
   const showCharts = whenChanged(() => {
     const { report, running = [], incidents = [] } = latest;
     const now = Date.parse(report.created) + report.millis;

@@ -1,5 +1,5 @@
 import { chart, prepare, stageColour, ticks, timeStep } from "./canvas.js";
-import { count, describe, duration, shorten } from "./format.js";
+import { count, describe, exactly, shorten } from "./format.js";
 
 const margin = { top: 22, right: 14, node: 5 };
 const tallestLane = 20;
@@ -87,7 +87,7 @@ export function timeline(signal, choose) {
       pen.fillStyle = theme.line;
       pen.fillRect(x, margin.top - 5, 1, layout.height);
       pen.fillStyle = theme.muted;
-      pen.fillText(duration(tick), x, 8);
+      pen.fillText(exactly(tick), x, 8);
     }
   }
 
