@@ -143,6 +143,11 @@ func (s *stage) submit(order v1alpha1.TaskSetSpec, again bool) {
 	order.Indexes = indexes.Format(missing)
 
 	if last := v1alpha1.LatestTaskSet(s.sets, s.spec.ID, order.Kind); last != nil {
+		// The Stage may be older than its TaskSets, and the order void. Writing its status first tells.
+		if order.Kind == v1alpha1.KindRun && last.Spec.Attempt > s.before.Attempts {
+			s.enter(v1alpha1.PhasePending, "", "")
+			return
+		}
 		order.Attempt, order.Why = last.Spec.Attempt+1, "its input came out differently when it was made again"
 	}
 	if again || (s.ran() && order.Kind == v1alpha1.KindRun) {

@@ -291,6 +291,19 @@ func TestRollback(t *testing.T) {
 		stages[0].Status.Output.Digest = v1alpha1.NewHash(1)
 		s.equal("finished on another digest", lineage.Finished(job, stages, sets), false)
 	})
+	play(t, "Stages that are older than their TaskSets order nothing on the old input", func(s *scenario) {
+		s.commands["map"] = command{unrepeatable: true}
+		s.hold("middle")
+		j := s.start(chain())
+		s.running("middle", 0)
+		old := s.api.stages[0]
+		s.lose(j, 0, 0)
+		s.runFor(10 * time.Second)
+		s.lose(j, 0, 0)
+		s.runFor(3 * ms)
+		facts := lineage.Facts{Job: s.api.jobs[0], Stages: old, TaskSets: s.api.sets[0], Stores: s.leader.driver, Now: s.now()}
+		s.equal("a void order", slices.ContainsFunc(lineage.Decide(facts).Orders, func(order v1alpha1.TaskSetSpec) bool { return order.Stage == 1 }), false)
+	})
 	play(t, "a late success on the old input is not taken for the new", func(s *scenario) {
 		s.commands["map"] = command{unrepeatable: true}
 		s.hold("middle", 1)
