@@ -12,6 +12,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
+	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,28 +27,35 @@ import (
 
 // inNamespace puts the flags that choose the cluster after a command line's verb.
 func inNamespace(ns *harness.Namespace, args []string) []string {
-	return slices.Insert(slices.Clone(args), 1, "--kubeconfig", ns.Kubeconfig, "-n", ns.Name)
+	verb := slices.IndexFunc(args, func(arg string) bool { return arg != cobra.ShellCompRequestCmd })
+	return slices.Insert(slices.Clone(args), verb+1, "--kubeconfig", ns.Kubeconfig, "-n", ns.Name)
 }
 
-// millrace runs the real program, which `debug` on a local cluster needs.
 func millrace(t *testing.T, ns *harness.Namespace, args ...string) outcome {
 	t.Helper()
-	program, err := harness.Program("millrace")
-	ns.Must(err)
+	streams, _, stdout, stderr := genericiooptions.NewTestIOStreams()
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
-	if args[0] == "__complete" {
-		args = append(args[:1:1], inNamespace(ns, args[1:])...)
-	} else {
-		args = inNamespace(ns, args)
+	code := cli.Run(ctx, append([]string{"millrace"}, inNamespace(ns, args)...), streams)
+	t.Logf("millrace %q:\n%.2000s%s", args, stdout, stderr)
+	return outcome{code, stdout.String(), stderr.String()}
+}
+
+// millraceProgram is for `debug`, which on a local cluster runs its own program as the runner.
+func millraceProgram(t *testing.T, ns *harness.Namespace, args ...string) outcome {
+	t.Helper()
+	if ns.Local == nil {
+		return millrace(t, ns, args...)
 	}
+	program, err := harness.Program("millrace")
+	ns.Must(err)
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, args...)
+	cmd := exec.CommandContext(t.Context(), program, inNamespace(ns, args)...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
 		ns.Must(err)
 	}
-	t.Logf("millrace %q:\n%.2000s%s", args, &stdout, &stderr)
+	t.Log(&stderr)
 	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 }
 
@@ -155,7 +163,7 @@ steps:
 `)
 	job.Fails("FatalExitCode")
 
-	got := millrace(t, ns, "debug", "--as", "edit-user", "job", "choke", "0", "--",
+	got := millraceProgram(t, ns, "debug", "--as", "edit-user", "job", "choke", "0", "--",
 		"sh", "-c", `echo $FLAVOUR $MILLRACE_STEP; cat $MILLRACE_STDIN; sh $MILLRACE_REPLAY`)
 	ns.Same(got.stdout, "plain choke\nA\nB\nchoked on A\n")
 	ns.Expect(got.code).To(Equal(7))
