@@ -7,6 +7,8 @@ package behaviour
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -139,10 +141,16 @@ func TestOperatorAnswersOnlyItsOwnPods(t *testing.T) {
 
 	token := issueToken(t, ns, wire.Audience, pod)
 	ns.Expect(callAsRunner(t, ns, token)).NotTo(BeEmpty())
+
+	public, _, err := ed25519.GenerateKey(nil)
+	ns.Must(err)
+	key, err := x509.MarshalPKIXPublicKey(public)
+	ns.Must(err)
+	hello := &wire.StoreHello{Id: "pretender", Address: "127.0.0.1:0", PublicKey: key}
 	ns.Expect(call(t, ns, token, func(ctx context.Context, dispatch wire.DispatchClient) error {
 		stream, err := dispatch.Keep(ctx)
 		if err == nil {
-			_ = stream.Send(&wire.StoreReport{Report: &wire.StoreReport_Hello{Hello: &wire.StoreHello{Id: "pretender"}}})
+			_ = stream.Send(&wire.StoreReport{Report: &wire.StoreReport_Hello{Hello: hello}})
 			_, err = stream.Recv()
 		}
 		return err
