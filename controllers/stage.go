@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/driver"
+	"github.com/millrace-dev/millrace/internal/indexes"
 	"github.com/millrace-dev/millrace/internal/lineage"
 )
 
@@ -43,7 +44,7 @@ func (r *stageReconciler) apply(ctx context.Context, f family, decision lineage.
 		if refused := refusal("TaskSet", err); refused != nil {
 			status := &decision.Statuses[order.Stage]
 			status.Phase, status.Reason, status.Message = v1alpha1.PhaseWaiting, lineage.ReasonRefused, "held up: "+refused.Message
-			return errors.Join(err, r.writeStatuses(ctx, f.stages, decision.Statuses))
+			return errors.Join(err, r.writeStatuses(ctx, f, decision.Statuses))
 		} else if err != nil {
 			return err
 		}
@@ -56,21 +57,33 @@ func (r *stageReconciler) apply(ctx context.Context, f family, decision lineage.
 			return err
 		}
 	}
-	return r.writeStatuses(ctx, f.stages, decision.Statuses)
+	return r.writeStatuses(ctx, f, decision.Statuses)
 }
 
-func (r *stageReconciler) writeStatuses(ctx context.Context, stages []v1alpha1.Stage, statuses []v1alpha1.StageStatus) error {
+func (r *stageReconciler) writeStatuses(ctx context.Context, f family, statuses []v1alpha1.StageStatus) error {
 	for id, status := range statuses {
-		if equality.Semantic.DeepEqual(stages[id].Status, status) {
+		if !isNews(f.stages[id].Status, status, v1alpha1.LatestTaskSet(f.sets, int32(id), v1alpha1.KindRun)) {
 			continue
 		}
-		stage := stages[id].DeepCopy()
+		stage := f.stages[id].DeepCopy()
 		stage.Status = status
 		if err := r.Status().Update(ctx, stage); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// isNews is false of a count that has only run ahead of the TaskSet's next report. Each write brings
+// another pass, so a busy stage would otherwise write as fast as the API answers.
+func isNews(old, status v1alpha1.StageStatus, set *v1alpha1.TaskSet) bool {
+	if set != nil && mayRun(*set) && status.Succeeded > old.Succeeded {
+		ordered, err := indexes.Parse(set.Spec.Indexes)
+		if err == nil && status.Tasks-status.Succeeded < int32(ordered.GetCardinality())-set.Status.Succeeded {
+			status.Succeeded, status.Progress = old.Succeeded, old.Progress
+		}
+	}
+	return !equality.Semantic.DeepEqual(old, status)
 }
 
 func (r *stageReconciler) recordResubmission(f family, order v1alpha1.TaskSetSpec) {
