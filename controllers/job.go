@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,11 @@ import (
 )
 
 // jobReconciler plans a Job and writes its verdict.
-type jobReconciler struct{ *shared }
+type jobReconciler struct {
+	*shared
+	// admission keeps two Jobs from taking one output path at the same moment.
+	admission sync.Mutex
+}
 
 func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	f, err := r.load(ctx, request.NamespacedName)
@@ -30,6 +35,10 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request
 		return outcome(r.finalize(ctx, f.job))
 	case f.job.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(f.job, v1alpha1.CleanupFinalizer):
 		return outcome(reconcile.Result{}, r.setFinalizer(ctx, f.job, controllerutil.AddFinalizer))
+	}
+	if lifecycle.SeeksOutput(f.job) {
+		r.admission.Lock()
+		defer r.admission.Unlock()
 	}
 	facts, err := r.gather(ctx, f)
 	if err != nil {
@@ -64,7 +73,7 @@ func (r *jobReconciler) gather(ctx context.Context, f family) (facts lifecycle.F
 			return facts, err
 		}
 	}
-	if job.Status.StartTime == nil && !job.Status.HoldsOutput {
+	if lifecycle.SeeksOutput(job) {
 		facts.Rival, err = r.rival(ctx, job)
 	}
 	return facts, err

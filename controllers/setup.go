@@ -51,7 +51,7 @@ import (
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 const (
-	workers = 4
+	workers = 8
 	// Retries stay quick however long the API has been away.
 	firstRetry, lastRetry = 10 * time.Millisecond, 2 * time.Second
 )
@@ -105,11 +105,10 @@ func Setup(mgr manager.Manager, dispatcher *dispatch.Dispatcher, options Options
 	dispatcher.OnEvents(s.recordFindings)
 	stages, sets, pods := &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}
 	return errors.Join(
-		// One worker, so that two Jobs cannot take one output path at the same moment.
-		s.byJob(mgr, "job", 1, driver.JobLoop, stages, sets, pods).Complete(&jobReconciler{s}),
-		s.byJob(mgr, "stage", workers, driver.StageLoop, stages, sets).Complete(&stageReconciler{s}),
-		s.byJob(mgr, "taskset", workers, driver.TaskSetLoop, stages, sets).Complete(&taskSetReconciler{s}),
-		s.byJob(mgr, "pod", workers, driver.PodLoop, pods).Complete(&podReconciler{shared: s}),
+		s.byJob(mgr, "job", driver.JobLoop, stages, sets, pods).Complete(&jobReconciler{shared: s}),
+		s.byJob(mgr, "stage", driver.StageLoop, stages, sets).Complete(&stageReconciler{s}),
+		s.byJob(mgr, "taskset", driver.TaskSetLoop, stages, sets).Complete(&taskSetReconciler{s}),
+		s.byJob(mgr, "pod", driver.PodLoop, pods).Complete(&podReconciler{shared: s}),
 		singleton(mgr, "cluster").Watches(&corev1.Node{}, toSingleton(nil)).Watches(pods, toSingleton(s.isStore)).Complete(&clusterReconciler{s}),
 		singleton(mgr, "pool").Watches(&v1alpha1.Pool{}, toSingleton(nil)).Complete(&poolReconciler{shared: s}),
 		singleton(mgr, "retention").Watches(&v1alpha1.Cache{}, toSingleton(nil)).Complete(&retentionReconciler{s}),
@@ -119,7 +118,7 @@ func Setup(mgr manager.Manager, dispatcher *dispatch.Dispatcher, options Options
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // byJob starts a controller that hears of a Job, of these kinds of its children, and from the driver.
-func (s *shared) byJob(mgr manager.Manager, name string, workers int, loop driver.Loop, children ...client.Object) *builder.Builder {
+func (s *shared) byJob(mgr manager.Manager, name string, loop driver.Loop, children ...client.Object) *builder.Builder {
 	b := newController(mgr, name, workers).For(&v1alpha1.Job{}).WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 		s.dispatcher.OnWake(loop, func(job types.NamespacedName) { q.Add(reconcile.Request{NamespacedName: job}) })
 		return nil

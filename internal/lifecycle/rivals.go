@@ -5,6 +5,11 @@ import (
 	"github.com/millrace-dev/millrace/internal/files/location"
 )
 
+// SeeksOutput reports whether a Job has output paths that it has yet to take.
+func SeeksOutput(job *v1alpha1.Job) bool {
+	return !job.Status.HoldsOutput && !job.Ending() && len(writePaths(job)) > 0
+}
+
 // Rivals returns those of a namespace's Jobs that hold, or may come to hold, an output path that
 // overlaps one of this Job's.
 func Rivals(job *v1alpha1.Job, others []v1alpha1.Job) (rivals []*v1alpha1.Job) {
