@@ -16,7 +16,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/local"
 )
 
-// RunnerArgument, as the first argument, makes the program a local pod's runner.
+// RunnerArgument is the first argument that makes the program a local pod's runner.
 const RunnerArgument = "runner"
 
 // localFlags describe a local cluster, for `local` and `run --local`.

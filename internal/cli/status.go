@@ -82,9 +82,9 @@ func rowsOf[T any](items []T, row func(T) string) (rows []string) {
 
 func statusText(r diagnosis.Report) string {
 	var p page
-	fmt.Fprintf(&p, "Job %s: %s, %s\n", r.Name, r.Phase, millis(r.Millis))
+	fmt.Fprintf(&p.Buffer, "Job %s: %s, %s\n", r.Name, r.Phase, millis(r.Millis))
 	if r.Message != "" {
-		fmt.Fprintln(&p, strings.TrimPrefix(r.Reason+": "+r.Message, ": "))
+		fmt.Fprintln(&p.Buffer, strings.TrimPrefix(r.Reason+": "+r.Message, ": "))
 	}
 	name := func(stage int32) string {
 		return fmt.Sprintf("  %s (%s)", r.Stages[stage].Name, r.Stages[stage].Pipeline)
@@ -123,7 +123,7 @@ func statusText(r diagnosis.Report) string {
 	}))
 	p.section("Not counted", rowsOf(r.Gaps, func(gap string) string { return "  " + oneLine(gap) }))
 	if r.Phase == v1alpha1.PhaseFailed && len(r.Retries) > 0 {
-		fmt.Fprintf(&p, "\nSee also: millrace logs -n %s %s --failed\n", r.Namespace, r.Name)
+		fmt.Fprintf(&p.Buffer, "\nSee also: millrace logs -n %s %s --failed\n", r.Namespace, r.Name)
 	}
 	return p.String()
 }

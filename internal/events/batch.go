@@ -2,11 +2,10 @@ package events
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-dev/millrace/internal/wire"
@@ -15,17 +14,20 @@ import (
 // maxDecodedBytes is over any batch that a Recorder makes. A Job's tasks can write its journals too.
 const maxDecodedBytes = 4 * maxBatchBytes
 
+// These fail only on bad options, and take their memory when first used.
+var (
+	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxBatchBytes))
+	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxDecodedBytes), zstd.WithDecoderConcurrency(1))
+)
+
 func encode(batch *wire.EventBatch) ([]byte, error) {
 	plain, err := proto.Marshal(batch)
-	return s2.EncodeBetter(nil, plain), err
+	return compressor.EncodeAll(plain, nil), err
 }
 
 // Decode reads a record of a journal of events.
 func Decode(record []byte) (*wire.EventBatch, error) {
-	if size, err := s2.DecodedLen(record); err != nil || size > maxDecodedBytes {
-		return nil, errors.New("the record is not a batch of events")
-	}
-	plain, err := s2.Decode(nil, record)
+	plain, err := decompressor.DecodeAll(record, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func routeFor(ns *harness.Namespace, user string) (inspect.Route, error) {
 
 func TestRightsInTheJobsNamespaceDecideWhoSeesIt(t *testing.T) {
 	ns := harness.New(t)
-	elsewhere := ns.Cluster.Namespace(t)
+	elsewhere := ns.Namespace(t)
 	viewer, stranger := userWith(t, ns, "view"), userWith(t, elsewhere, "admin")
 	job := ns.Start(`steps: [{name: say, items: [confidential]}]`).Succeeds()
 
