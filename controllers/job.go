@@ -59,7 +59,8 @@ func (r *jobReconciler) gather(ctx context.Context, f family) (facts lifecycle.F
 	}
 	r.dispatcher.Do(func(d *driver.Driver) {
 		standing := d.Standing(job.UID)
-		facts.Fatal, facts.Obstacle, facts.Busy = ifSet(standing.Fatal), ifSet(standing.Obstacle), standing.Busy
+		facts.Fatal, facts.Obstacle = ifSet(standing.Fatal), ifSet(standing.Obstacle)
+		facts.Busy, facts.Inherited = standing.Busy, standing.Inherited
 	})
 	var namespace corev1.Namespace
 	if err := r.Get(ctx, client.ObjectKey{Name: job.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {

@@ -46,6 +46,8 @@ type Standing struct {
 	Fatal, Obstacle v1alpha1.Cause
 	// Busy is true while some attempt of a job that is ending may still be running.
 	Busy bool
+	// Inherited is true if an earlier leader's pods may have run tasks that are not on record.
+	Inherited bool
 }
 
 // Sync makes the driver run what the objects ask for.
@@ -116,7 +118,7 @@ func (d *Driver) Standing(uid types.UID) Standing {
 	}
 	return Standing{
 		Fatal: j.fatal, Obstacle: *cmp.Or(j.barred, d.obstacle(j), &v1alpha1.Cause{}),
-		Busy: j.Ending() && (j.recovering() || d.scheduler.Running(j.id()) > 0),
+		Busy: j.Ending() && (j.recovering() || d.scheduler.Running(j.id()) > 0), Inherited: j.inherited,
 	}
 }
 
@@ -130,7 +132,7 @@ func (d *Driver) obstacle(j *job) *v1alpha1.Cause {
 		return &v1alpha1.Cause{Reason: ReasonQueued, Message: fmt.Sprintf("waiting for a slot in pool %s", j.Spec.Pool)}
 	}
 	for _, s := range j.sets {
-		if s.wanted && s.stores() && d.Settled() && !d.anyStore() {
+		if s.wanted && s.stores() && !d.anyStore() && (d.called || d.now.Sub(d.listeningSince) >= suspectAfter) {
 			return &v1alpha1.Cause{Reason: ReasonNoStore, Message: "waiting for a store: none of the store pods is connected to the operator"}
 		}
 		if s.wanted && s.obstruction != nil {

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/lifecycle"
 	"github.com/millrace-dev/millrace/internal/podspec"
 	"github.com/millrace-dev/millrace/internal/scheduler"
 	"github.com/millrace-dev/millrace/internal/wire"
@@ -19,8 +18,8 @@ import (
 const (
 	ReasonQueued       = "Queued"
 	ReasonNoStore      = "NoStore"
-	ReasonNotConnected = lifecycle.ReasonNotConnected
-	ReasonPodSilent    = lifecycle.ReasonPodSilent
+	ReasonNotConnected = "PodNotConnected"
+	ReasonPodSilent    = "PodSilent"
 )
 
 const (
@@ -66,6 +65,8 @@ type Staffing struct {
 // crew is the state of a job's pods as a whole.
 type crew struct {
 	podsKnown bool
+	// inherited is true if pods were there before this leader was.
+	inherited bool
 	trouble   Trouble
 	// runnerTrouble is that of pods that the API thinks well of.
 	runnerTrouble v1alpha1.Cause
@@ -129,6 +130,7 @@ func (d *Driver) PutPod(uid types.UID, pod Pod) {
 			launches: map[scheduler.AttemptID]launch{}, kept: map[scheduler.AttemptID]bool{},
 		}
 		d.runners[pod.UID], j.runners = r, append(j.runners, r)
+		j.inherited = j.inherited || (!j.podsKnown && (pod.Started || pod.End != nil))
 	}
 	if !r.Started && !r.met {
 		r.heard = d.now
@@ -195,7 +197,7 @@ func (d *Driver) watchRunners(j *job) {
 			continue
 		}
 		silence := d.silence(r.heard)
-		if r.awaited && (d.silence(r.seen) >= takeoverPatience || (!r.Started && d.silence(r.seen) >= quietAfter)) {
+		if r.awaited && d.called && (d.silence(r.seen) >= takeoverPatience || (!r.Started && d.silence(r.seen) >= quietAfter)) {
 			r.awaited = false
 			d.wake(j, PodLoop)
 		}
@@ -203,7 +205,7 @@ func (d *Driver) watchRunners(j *job) {
 		switch {
 		case (r.met || r.Started) && silence > d.heartbeatTimeout(j):
 			d.loseRunner(r, disruption("pod %s was silent for %s", r.Name, d.heartbeatTimeout(j)))
-		case silence >= suspectAfter && d.unready[r.Node]:
+		case silence >= suspectAfter && d.down(r.Node):
 			d.loseRunner(r, disruption("pod %s is silent, and node %s is not ready", r.Name, r.Node))
 		case !r.met && !r.Acknowledged && suspect && d.silence(r.seen) >= suspectAfter:
 			d.loseRunner(r, disruption("pod %s was placed on node %s, which is silent", r.Name, r.Node))

@@ -15,8 +15,11 @@ import (
 )
 
 const (
-	// rollCall is how long a new leader waits for the stores before it calls any block lost.
-	rollCall = 20 * time.Second
+	// rollCall is how long a new leader waits for the other stores, once one has got through, before
+	// it calls any block lost.
+	rollCall = 10 * time.Second
+	// inventoryPatience is how long a store may take over each part of its inventory.
+	inventoryPatience = 20 * time.Second
 	// suspectFor is how long new pods keep off the node of a store that went silent.
 	suspectFor = 2 * time.Minute
 	// fullFor is how long a store that refused a block is passed over.
@@ -58,8 +61,10 @@ type cluster struct {
 	// suspects are the nodes whose store is silent, and when that was last seen.
 	suspects map[string]time.Time
 	losses   map[tracker.Dataset]string
-	// called is true once the roll call is over, and settled is Settled as of the last tick.
-	called, settled bool
+	// reached is true once any store has got through, and called once the roll call is over.
+	reached, called bool
+	// settled is Settled as of the last tick.
+	settled bool
 }
 
 type store struct {
@@ -106,6 +111,10 @@ func (d *Driver) StoreHello(pod types.UID, hello *wire.StoreHello) error {
 	case s == nil:
 		s = &store{}
 		d.stores[id] = s
+	}
+	if !d.reached { // Until now, the Service may not have led here.
+		d.reached = true
+		d.Outage()
 	}
 	s.Store = &wire.Store{Id: hello.GetId(), Address: hello.GetAddress(), Node: storePod.Node}
 	s.pod, s.heard, s.connected, s.inventory = pod, d.now, true, nil
@@ -185,11 +194,11 @@ func (d *Driver) watchStores() {
 			d.suspects[s.GetNode()] = d.now
 		}
 		switch {
-		case s.pod == "" && d.called, s.pod != "" && !s.ready && silence >= rollCall:
+		case s.pod == "" && d.called, s.pod != "" && !s.ready && silence >= inventoryPatience:
 			d.loseStore(s, "it never reported to this leader")
 		case silence > d.HeartbeatTimeout && s.ready:
 			d.loseStore(s, fmt.Sprintf("it was silent for %s", d.HeartbeatTimeout))
-		case silence >= suspectAfter && d.unready[s.GetNode()]:
+		case silence >= suspectAfter && d.down(s.GetNode()):
 			d.loseStore(s, "it is silent, and its node is not ready")
 		case silence >= speculateAfter && s.ready && d.speculatesOn(s):
 			d.loseStore(s, fmt.Sprintf("it was silent for %s, which a job with speculation does not wait out", speculateAfter))
@@ -213,12 +222,17 @@ func (d *Driver) callRoll() {
 			delete(absent, s.pod)
 		}
 	}
-	maps.DeleteFunc(absent, func(_ types.UID, pod StorePod) bool { return !pod.Running || d.unready[pod.Node] })
-	if d.called = len(absent) == 0 || d.now.Sub(d.listeningSince) >= rollCall; d.called {
+	maps.DeleteFunc(absent, func(_ types.UID, pod StorePod) bool { return !pod.Running })
+	if d.called = len(absent) == 0 || (d.reached && d.now.Sub(d.listeningSince) >= rollCall); d.called {
 		for _, pod := range absent {
 			d.suspects[pod.Node] = d.now
 		}
 	}
+}
+
+// down does not trust the API at first: after an outage of its own, it calls every node not ready.
+func (d *Driver) down(node string) bool {
+	return d.unready[node] && d.called && d.now.Sub(d.listeningSince) >= rollCall
 }
 
 func (d *Driver) speculatesOn(s *store) bool {

@@ -117,13 +117,8 @@ func (d *decider) stagedNothing(stage int32) bool {
 	if check != nil && check.Status.Launched > 0 {
 		return check.Status.Phase == v1alpha1.PhaseFailed
 	}
-	// A pod that runs but does not answer may have done the check, with no launch on record.
-	if d.Obstacle != nil && d.Obstacle.Reason == ReasonPodSilent {
-		return false
-	} else if d.Obstacle != nil && d.Obstacle.Reason == ReasonNotConnected {
-		return d.runningPhase() == v1alpha1.PhasePending
-	}
-	return d.Obstacle != nil || d.Fatal != nil
+	countIsFinal := !d.Inherited && (check == nil || check.Status.Phase == v1alpha1.PhaseStopped)
+	return countIsFinal && (d.Obstacle != nil || d.Fatal != nil)
 }
 
 // ensure orders a built-in task once, and returns how it is doing.

@@ -16,12 +16,8 @@ import (
 	"github.com/millrace-dev/millrace/internal/lineage"
 )
 
-// Reasons for which a Job waits: another holds its output path, or a pod runs but does not answer.
-const (
-	ReasonOutputBusy   = "OutputBusy"
-	ReasonNotConnected = "PodNotConnected"
-	ReasonPodSilent    = "PodSilent"
-)
+// ReasonOutputBusy is that of a Job that waits for another's output path.
+const ReasonOutputBusy = "OutputBusy"
 
 // Facts are what a decision rests on.
 type Facts struct {
@@ -36,6 +32,8 @@ type Facts struct {
 	Rival string
 	// Busy is true while some attempt may still be running.
 	Busy bool
+	// Inherited is true if an earlier leader's pods may have run tasks that are not on record.
+	Inherited bool
 	// Doomed is true if the Job's namespace is being deleted, so that no new pod can start.
 	Doomed bool
 

@@ -96,7 +96,8 @@ func Decide(facts Facts) Decision {
 		} else {
 			s.halt()
 		}
-		if s.count(); !reflect.DeepEqual(&s.status, s.before) {
+		// A new leader signs at once, which fences the last one before that can miss its stores.
+		if s.count(); !reflect.DeepEqual(&s.status, s.before) || (g.Job.Active() && s.spec.ID == 0) {
 			s.status.Epoch = epoch
 		}
 		g.decision.Statuses = append(g.decision.Statuses, s.status)

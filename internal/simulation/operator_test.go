@@ -22,7 +22,7 @@ type operator struct {
 	cache  objects
 	seenBy [kinds]time.Duration
 	queues [4][maxJobs]queue
-	// jobWorkerBusy gives the Job reconciler its single worker.
+	// jobWorkerBusy stands for the lock under which Jobs take their output paths.
 	jobWorkerBusy bool
 
 	runners map[types.UID]*stream

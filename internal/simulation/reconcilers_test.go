@@ -43,7 +43,8 @@ func (o *operator) reconcileJob(p *pass, n int) {
 	facts := lifecycle.Facts{Job: job, Stages: stages, TaskSets: sets, CleanupTimeout: cleanupTimeout, Now: w.now()}
 	if !job.Over() {
 		standing := o.driver.Standing(job.UID)
-		facts.Fatal, facts.Obstacle, facts.Busy = ifSet(standing.Fatal), ifSet(standing.Obstacle), standing.Busy
+		facts.Fatal, facts.Obstacle = ifSet(standing.Fatal), ifSet(standing.Obstacle)
+		facts.Busy, facts.Inherited = standing.Busy, standing.Inherited
 		if stages == nil {
 			o.plan(p, n, job)
 		}

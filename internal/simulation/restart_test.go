@@ -53,6 +53,20 @@ func TestRestart(t *testing.T) {
 		s.ran(s.succeeds(j), "map", 1, 1)
 		s.equal("the first attempt finished", first.succeeded, true)
 	})
+	play(t, "nodes that an outage has left not ready lose nothing", func(s *scenario) {
+		s.hold("reduce")
+		j := s.start(mapReduce())
+		first := s.running("reduce", 0)
+		s.restartOperator(time.Second)
+		for _, n := range s.nodes {
+			n.setReady(false)
+			n.partition(8 * time.Second)
+		}
+		s.runFor(time.Minute)
+		s.release("reduce")
+		s.ordered(s.succeeds(j), 0, "0-1")
+		s.equal("the first attempt finished", first.succeeded, true)
+	})
 	play(t, "a result whose block was reported first is kept until it is on record", func(s *scenario) {
 		s.hold("map")
 		s.start(mapReduce())
