@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/scheduler"
 	"github.com/millrace-dev/millrace/internal/tracker"
 	"github.com/millrace-dev/millrace/internal/wire"
@@ -112,9 +113,10 @@ func (d *Driver) At(now time.Time) *Driver {
 // Outage restarts every silence clock, because callers could not have got through.
 func (d *Driver) Outage() { d.listeningSince = d.now }
 
-// Leads returns this leader's epoch, and whether it may decide, given the highest epoch on record.
-func (d *Driver) Leads(recorded int64) (epoch int64, leads bool) {
-	if epoch = int64(d.Epoch); recorded <= epoch {
+// Leads returns this leader's epoch, and whether it may decide, given who has written a Job's Stages.
+func (d *Driver) Leads(stages []v1alpha1.Stage) (epoch int64, leads bool) {
+	epoch = int64(d.Epoch)
+	if !slices.ContainsFunc(stages, func(stage v1alpha1.Stage) bool { return stage.Status.Epoch > epoch }) {
 		return epoch, true
 	}
 	if d.outrankedAt.IsZero() {

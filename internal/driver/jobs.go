@@ -52,6 +52,9 @@ type Standing struct {
 
 // Sync makes the driver run what the objects ask for.
 func (d *Driver) Sync(view View) error {
+	if _, leads := d.Leads(view.Stages); !leads {
+		return nil // Or it would tick the next leader's orders off against blocks that only it knows of.
+	}
 	j := d.jobs[view.Job.UID]
 	if j == nil {
 		kinds, err := podspec.Kinds(&view.Job.Spec, view.Stages)

@@ -42,8 +42,8 @@ type Stores interface {
 	// LastLoss says how blocks of a dataset were last lost, if that is known.
 	LastLoss(tracker.Dataset) string
 	// Leads returns the epoch of the leader that knows all this, and whether it may decide, given
-	// the highest epoch on record. The stores report to a later leader, if there is one.
-	Leads(recorded int64) (epoch int64, leads bool)
+	// who has written the Stages. The stores report to a later leader, if there is one.
+	Leads([]v1alpha1.Stage) (epoch int64, leads bool)
 }
 
 // Decision is what should be true next.
@@ -75,11 +75,7 @@ type stage struct {
 
 // Decide works out every stage's next step.
 func Decide(facts Facts) Decision {
-	var recorded int64
-	for i := range facts.Stages {
-		recorded = max(recorded, facts.Stages[i].Status.Epoch)
-	}
-	epoch, leads := facts.Stores.Leads(recorded)
+	epoch, leads := facts.Stores.Leads(facts.Stages)
 	if !leads {
 		return Decision{}
 	}

@@ -48,7 +48,7 @@ func alone(t *testing.T) *harness.Namespace {
 	t.Helper()
 	ns := harness.Alone(t)
 	ns.SetDefaultEventuallyTimeout(30 * time.Minute)
-	ns.SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	ns.SetDefaultEventuallyPollingInterval(250 * time.Millisecond) // Polling takes CPU from what it times.
 	return ns
 }
 

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
@@ -14,6 +15,7 @@ import (
 
 func TestHello(t *testing.T) {
 	ns := alone(t)
+	ns.SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
 	contest{
 		spec: `
 steps:
