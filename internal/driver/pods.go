@@ -203,7 +203,8 @@ func (d *Driver) watchRunners(j *job) {
 		}
 		_, suspect := d.suspects[r.Node]
 		switch {
-		case (r.met || r.Started) && silence > d.heartbeatTimeout(j):
+		// Until some store has got through, the silence may be the Service's.
+		case (r.met || (r.Started && d.reached)) && silence > d.heartbeatTimeout(j):
 			d.loseRunner(r, disruption("pod %s was silent for %s", r.Name, d.heartbeatTimeout(j)))
 		case silence >= suspectAfter && d.down(r.Node):
 			d.loseRunner(r, disruption("pod %s is silent, and node %s is not ready", r.Name, r.Node))

@@ -9,24 +9,25 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-func TestCleanUpWithNoCheckOnRecord(t *testing.T) {
+func TestCleanUpWhenPodsCannotStart(t *testing.T) {
 	for name, test := range map[string]struct {
-		obstacle string
-		launched int64
-		cleans   bool
+		check     v1alpha1.TaskSetStatus
+		inherited bool
+		cleans    bool
 	}{
-		"no pod can start":                  {"MissingClaim", 1, false},
-		"no pod has ever connected":         {ReasonNotConnected, 0, false},
-		"a pod is silent":                   {ReasonPodSilent, 0, true},
-		"a pod knew only an earlier leader": {ReasonNotConnected, 1, true},
+		"the check never started":            {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseStopped}},
+		"the check failed":                   {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseFailed, Launched: 1}},
+		"the check started":                  {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseStopped, Launched: 1}, cleans: true},
+		"its launch may not be on record":    {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseRunning}, cleans: true},
+		"an earlier leader may have started": {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseStopped}, inherited: true, cleans: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			now := time.Unix(1e9, 0)
 			decision := Decide(Facts{
 				Job:      &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{Time: now}}, Status: v1alpha1.JobStatus{HoldsOutput: true}},
 				Stages:   []v1alpha1.Stage{{Spec: v1alpha1.StageSpec{Writes: true}}},
-				TaskSets: []v1alpha1.TaskSet{{Spec: v1alpha1.TaskSetSpec{Kind: v1alpha1.KindProbe}, Status: v1alpha1.TaskSetStatus{Launched: test.launched}}},
-				Obstacle: &v1alpha1.Cause{Reason: test.obstacle}, CleanupTimeout: time.Minute, Now: now,
+				TaskSets: []v1alpha1.TaskSet{{Spec: v1alpha1.TaskSetSpec{Kind: v1alpha1.KindCheck}, Status: test.check}},
+				Obstacle: &v1alpha1.Cause{Reason: "MissingClaim"}, Inherited: test.inherited, CleanupTimeout: time.Minute, Now: now,
 			})
 			if cleans := len(decision.Orders) == 1; cleans != test.cleans || decision.Status.HoldsOutput != test.cleans {
 				t.Errorf("got orders %v and holdsOutput %t; want a clean-up: %t", decision.Orders, decision.Status.HoldsOutput, test.cleans)

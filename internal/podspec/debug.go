@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// ReplayKey is the key of a Secret that holds a wire.Replay, and ReplayPath its place in a debug pod.
-	ReplayKey  = "replay"
+	// ReplayKey is the key of a Secret that holds a wire.Replay.
+	ReplayKey = "replay"
+	// ReplayPath is its place in a debug pod.
 	ReplayPath = "/var/run/millrace/debug/" + ReplayKey
 
 	replayVolume = "millrace-replay"

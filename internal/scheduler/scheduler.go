@@ -6,12 +6,15 @@ import (
 	"time"
 )
 
-// Identifiers are the caller's, but for AttemptID.
 type (
-	JobID      string
-	SetID      string
+	// JobID is chosen by the caller.
+	JobID string
+	// SetID is chosen by the caller.
+	SetID string
+	// ExecutorID is chosen by the caller.
 	ExecutorID string
-	AttemptID  uint64
+	// AttemptID is never reused, not even by a later scheduler.
+	AttemptID uint64
 )
 
 // epochShift leaves room for 10^12 attempts in an epoch.

@@ -60,9 +60,9 @@ func TestRestart(t *testing.T) {
 		s.restartOperator(time.Second)
 		for _, n := range s.nodes {
 			n.setReady(false)
-			n.partition(8 * time.Second)
+			n.partition(2 * heartbeatTimeout)
 		}
-		s.runFor(time.Minute)
+		s.runFor(3 * heartbeatTimeout)
 		s.release("reduce")
 		s.ordered(s.succeeds(j), 0, "0-1")
 		s.equal("the first attempt finished", first.succeeded, true)

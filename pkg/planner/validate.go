@@ -136,7 +136,7 @@ func checkPaths(s *step, steps []*step) error {
 		return nil
 	}
 	if s.writes.Scheme == location.Volume && !s.pod.Persists(path.Join("/", s.writes.Path)) {
-		return fmt.Errorf("write.path %s is not on a volume that outlives the pod; mount one in podTemplate, or use pvc://CLAIM/...", s.Write.Path)
+		return fmt.Errorf("write.path %s is not on a volume that outlives the pod; mount one in podTemplate, or use pvc://CLAIM/PATH", s.Write.Path)
 	}
 	for _, other := range steps {
 		if other != s && other.Write != nil && location.Overlap(s.writes, other.writes) {

@@ -48,7 +48,7 @@ func TestFaultsAreNamed(t *testing.T) {
 
 		{"{name: a, count: 1, write: {path: 'pvc://A/o'}}", `step a: write: path "pvc://A/o": "A" is not a valid claim name`},
 		{"{name: a, count: 1, write: {path: /out}}",
-			"step a: write.path /out is not on a volume that outlives the pod; mount one in podTemplate, or use pvc://CLAIM/..."},
+			"step a: write.path /out is not on a volume that outlives the pod; mount one in podTemplate, or use pvc://CLAIM/PATH"},
 		{"{name: a, count: 1, write: {path: 'pvc://d/o'}}, {name: b, count: 1, write: {path: 'pvc://d/o/b'}}",
 			"step a: write.path pvc://d/o overlaps pvc://d/o/b, which step b writes"},
 		{"{name: a, read: {paths: ['pvc://d/o/*']}}, {name: b, count: 1, write: {path: 'pvc://d/o'}}",

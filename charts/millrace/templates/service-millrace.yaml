@@ -8,6 +8,8 @@ metadata:
   labels:
     app.kubernetes.io/name: millrace
 spec:
+  # After an outage the API server calls every node, and so every pod, not ready for a while.
+  publishNotReadyAddresses: true
   selector:
     millrace.dev/component: manager
     millrace.dev/leader: "true"
