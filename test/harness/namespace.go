@@ -88,10 +88,13 @@ func (ns *Namespace) Key(name string) client.ObjectKey {
 // Image returns what stands for Debian or Busybox on this cluster.
 func (c *Cluster) Image(name string) string { return cmp.Or(c.images[name], name) }
 
-// AddClaim adds another name for the same folder.
-func (ns *Namespace) AddClaim(name string) {
+// AddClaim adds another name for the same folder. It is ReadWriteMany unless modes say otherwise.
+func (ns *Namespace) AddClaim(name string, modes ...corev1.PersistentVolumeAccessMode) {
 	ns.t.Helper()
 	volume, claim := local.HostClaim(ns.Key(name), filepath.Join(ns.nodeData, ns.Name))
+	if len(modes) > 0 {
+		volume.Spec.AccessModes, claim.Spec.AccessModes = modes, modes
+	}
 	ns.Create(volume)
 	ns.Create(claim)
 }
