@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -117,7 +118,17 @@ func validate(ctx context.Context, object *unstructured.Unstructured, props *api
 	}
 	var errs []error
 	for _, fault := range faults {
-		errs = append(errs, fault)
+		errs = append(errs, withRemedy(fault))
 	}
 	return errors.Join(errs...)
+}
+
+// withRemedy explains text that YAML has taken for something else, as it does with 1, no and y.
+func withRemedy(fault *field.Error) error {
+	found, _ := fault.BadValue.(string)
+	if fault.Type == field.ErrorTypeTypeInvalid && strings.Contains(fault.Detail, "must be of type string") &&
+		slices.Contains([]string{"boolean", "integer", "number"}, found) {
+		return fmt.Errorf("%s must be text, but YAML reads it as type %s: put it in quotes", fault.Field, found)
+	}
+	return fault
 }

@@ -65,7 +65,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{edit("{name: job}", "{name: My_Job}"), "metadata.name: Invalid value"},
 		{edit("metadata: {name: job}\n", ""), "metadata.name is required"},
 		{clean + "  podTemplate: {spec: {nodeSelecter: {a: b}}}\n", `unknown field "spec.podTemplate.spec.nodeSelecter"`},
-		{edit("read: {paths: [/in]}", "items: [1, no]"), "spec.steps[0].items[0] in body must be of type string"},
+		{edit("read: {paths: [/in]}", "items: [1, no]"), "spec.steps[0].items[1] must be text, but YAML reads it as type boolean: put it in quotes"},
 		{clean + "    timeout: 10 minutes\n", "timeout must be a positive duration"},
 		{clean + "---\n{apiVersion: millrace.dev/v1alpha1, kind: Pool, metadata: {name: p}, spec: {mode: fair}}", `Pool "p": spec.mode`},
 		{strings.Repeat("#\n", maxBytes), "larger than 16 MiB"},
