@@ -90,6 +90,7 @@ func (a *app) localOptions(f *localFlags) (local.Options, error) {
 
 // withLocalCluster calls use while a cluster runs. Its context also ends if the cluster breaks.
 func withLocalCluster(ctx context.Context, options local.Options, use func(context.Context, *local.Cluster) error) error {
+	options.Announce("starting a local cluster")
 	cluster, err := local.Start(ctx, options)
 	if err != nil {
 		return err
