@@ -28,6 +28,13 @@ func Lines(r io.Reader, o Options) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	head, err := peek(in, lineBufferSize)
+	if err != nil {
+		return nil, err
+	}
+	if endsLinesWithCR(head) {
+		return nil, errors.New(`its lines end in CR alone, so it would be read as one line; save it with LF or CRLF, or use format CSV, or Bytes and tr '\r' '\n'`)
+	}
 	l := &lineReader{in: in, maxBytes: o.MaxBytes}
 	if o.SkipHeader {
 		// Bounding the header keeps a file without LFs from being dropped whole, unnoticed.
@@ -36,6 +43,11 @@ func Lines(r io.Reader, o Options) (io.Reader, error) {
 		}
 	}
 	return l, err
+}
+
+// endsLinesWithCR tells a file that classic Mac OS or Excel's "CSV (Macintosh)" saved from its start.
+func endsLinesWithCR(head []byte) bool {
+	return bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimRight(head, "\r"), '\r') >= 0
 }
 
 // RangeOrigin is the offset from which LinesBetween needs a file.

@@ -45,6 +45,7 @@ func TestRangesGiveEachLineOnceOrRefuseALongOne(t *testing.T) {
 			want = want[1:]
 		}
 		tooLong := slices.ContainsFunc(want, func(line string) bool { return len(line)-1 > o.MaxBytes })
+		macintosh := !strings.Contains(file, "\n") && strings.Contains(strings.TrimRight(file, "\r"), "\r")
 
 		var got string
 		var refused bool
@@ -57,14 +58,14 @@ func TestRangesGiveEachLineOnceOrRefuseALongOne(t *testing.T) {
 			lines, err := drain(r, err, 1+random.IntN(20))
 			got, refused = got+lines, refused || err != nil
 		}
-		if refused != tooLong || !refused && got != strings.Join(want, "") {
+		if refused != (tooLong || macintosh) || !refused && got != strings.Join(want, "") {
 			t.Fatalf("%q with %+v gave %q (refused: %v), want %q", file, o, got, refused, want)
 		}
 	}
 }
 
 func TestOverlongHeaderIsRefused(t *testing.T) {
-	if _, err := Lines(strings.NewReader("one\rtwo\rthree\r"), Options{SkipHeader: true, MaxBytes: 5}); err == nil {
+	if _, err := Lines(strings.NewReader("one two three"), Options{SkipHeader: true, MaxBytes: 5}); err == nil {
 		t.Error("the whole file was skipped as a header")
 	}
 }
@@ -150,6 +151,15 @@ func TestCSVFaultsNameTheirCause(t *testing.T) {
 		_, err = drain(r, err, 64)
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave the error %v, want %q", file, err, want)
+		}
+	}
+}
+
+func TestLinesThatEndInCRAloneAreRefused(t *testing.T) {
+	for _, skipHeader := range []bool{false, true} {
+		_, err := Lines(strings.NewReader("name\ra\rb\r"), Options{SkipHeader: skipHeader, MaxBytes: 100})
+		if err == nil || !strings.Contains(err.Error(), "CR alone") {
+			t.Errorf("with skipHeader %t, got the error %v", skipHeader, err)
 		}
 	}
 }
