@@ -84,7 +84,10 @@ func (c cluster) startReplica(name string) (options operator.Options, stop func(
 	outcome := make(chan error, 1)
 	go func() { outcome <- operator.Run(ctx, asManager, options) }()
 	stop = sync.OnceFunc(func() {
-		c.g.Expect(outcome).NotTo(Receive(), "%s ended by itself", name)
+		if len(outcome) > 0 {
+			c.t.Errorf("%s ended by itself: %v", name, <-outcome)
+			return
+		}
 		cancel()
 		c.g.Eventually(outcome, patience).Should(Receive(BeNil()))
 	})

@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -20,6 +19,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/millrace-dev/millrace/internal/loopback"
 )
 
 const (
@@ -136,15 +137,11 @@ func (s *Server) spawn(weed string) error {
 }
 
 func freePorts(n int) (ports []int, err error) {
-	for range n {
-		l, listenErr := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if listenErr != nil {
-			return nil, listenErr
-		}
-		defer func() { err = errors.Join(err, l.Close()) }()
-		ports = append(ports, l.Addr().(*net.TCPAddr).Port)
+	ports = make([]int, n)
+	for i := 0; i < n && err == nil; i++ {
+		ports[i], err = loopback.FreePort()
 	}
-	return ports, nil
+	return ports, err
 }
 
 func (s *Server) awaitReady() error {

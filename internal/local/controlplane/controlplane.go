@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/millrace-dev/millrace/config"
+	"github.com/millrace-dev/millrace/internal/loopback"
 )
 
 // etcdSocket is relative to the plane's private folder. etcd has no authentication, and whoever
@@ -132,9 +132,6 @@ func (p *Plane) Stop() error { return errors.Join(p.env.Stop(), os.RemoveAll(p.d
 
 // FreeAddress returns a loopback address that nothing listens on now.
 func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
+	port, err := loopback.FreePort()
+	return fmt.Sprintf("127.0.0.1:%d", port), err
 }

@@ -1,0 +1,14 @@
+package loopback
+
+import "testing"
+
+func TestPortsAreDistinctAndBelowTheKernels(t *testing.T) {
+	seen := map[int]bool{}
+	for range 50 {
+		port, err := FreePort()
+		if err != nil || seen[port] || port >= 32768 {
+			t.Fatalf("got port %d and error %v after %v", port, err, seen)
+		}
+		seen[port] = true
+	}
+}
