@@ -89,10 +89,11 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) (*container, error
 	if c.process, err = startProcess(cmd); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
+	key := client.ObjectKeyFromObject(pod) // The caller goes on to overwrite pod.
 	go func() {
 		<-c.done
 		_ = log.Close()
-		k.wake(client.ObjectKeyFromObject(pod))
+		k.wake(key)
 	}()
 	return c, nil
 }

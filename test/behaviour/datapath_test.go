@@ -65,7 +65,7 @@ steps:
 `).Succeeds()
 	ns.Same(job.Result("kept"), "c=c\na=a\n")
 	ns.Same(job.Result("joined"), "b\n")
-	ns.Same(job.Result("sized"), "")
+	ns.Same(job.Result("sized"), "ran\n") // A wholly empty shuffle keeps one task, as in Spark.
 	ns.Same(job.Result("fixed"), "ran\n")
 }
 
