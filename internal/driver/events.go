@@ -30,7 +30,7 @@ func (s *set) event(eventType wire.Event_Type, fill func(*wire.Event)) *wire.Eve
 
 func (s *set) attemptEvent(eventType wire.Event_Type, a *scheduler.Attempt, r *runner) *wire.Event {
 	return s.event(eventType, func(e *wire.Event) {
-		e.Index, e.Attempt, e.AttemptId, e.Copy = a.Index, uint32(a.Number), uint64(a.ID), a.Copy
+		e.Index, e.Attempt, e.AttemptId, e.Copy = a.Index, uint32(a.Number), r.toWire(a.ID), a.Copy
 		e.Pod, e.Node, e.WaitedMillis = r.Name, r.Node, a.Waited.Milliseconds()
 	})
 }

@@ -104,7 +104,7 @@ func (d *Driver) Forget(name types.NamespacedName, except types.UID) {
 		}
 		for _, r := range j.runners {
 			for _, a := range d.attemptsOn(r) {
-				d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: uint64(a.ID)}})
+				d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: r.toWire(a.ID)}})
 			}
 			delete(d.runners, r.UID)
 		}

@@ -126,7 +126,7 @@ func (d *Driver) PutPod(uid types.UID, pod Pod) {
 	}
 	if r == nil {
 		r = &runner{
-			job: j, heard: d.now, seen: d.now, awaited: !j.podsKnown && pod.Node != "" && pod.End == nil,
+			job: j, epoch: d.Epoch, heard: d.now, seen: d.now, awaited: !j.podsKnown && pod.Node != "" && pod.End == nil,
 			launches: map[scheduler.AttemptID]launch{}, kept: map[scheduler.AttemptID]bool{},
 		}
 		d.runners[pod.UID], j.runners = r, append(j.runners, r)

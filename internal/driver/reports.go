@@ -66,7 +66,7 @@ func (d *Driver) Recorded(report Report) {
 	forgotten := map[types.UID][]uint64{}
 	for _, result := range durable {
 		delete(result.runner.kept, result.attempt)
-		forgotten[result.runner.UID] = append(forgotten[result.runner.UID], uint64(result.attempt))
+		forgotten[result.runner.UID] = append(forgotten[result.runner.UID], result.runner.toWire(result.attempt))
 	}
 	for _, uid := range sortedKeys(forgotten) {
 		if r := d.runners[uid]; r != nil {

@@ -26,7 +26,7 @@ var blame = map[wire.Failure_Class]scheduler.Class{
 
 // finish takes a result. One that is stale, late or repeated changes nothing.
 func (d *Driver) finish(r *runner, result *wire.Result) {
-	id := scheduler.AttemptID(result.GetProgress().GetAttemptId())
+	id := r.fromWire(result.GetProgress().GetAttemptId())
 	a, launched := d.attemptOn(r, id), r.launches[id]
 	if a == nil || a.Killed {
 		if a != nil {
@@ -38,7 +38,7 @@ func (d *Driver) finish(r *runner, result *wire.Result) {
 			}
 		}
 		if !r.kept[id] {
-			d.forget(r, &wire.Forget{AttemptIds: []uint64{uint64(id)}})
+			d.forget(r, &wire.Forget{AttemptIds: []uint64{r.toWire(id)}})
 		}
 		return
 	}

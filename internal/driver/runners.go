@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/zeebo/xxh3"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -23,6 +24,8 @@ var (
 type runner struct {
 	Pod
 	job *job
+	// epoch is the driver's.
+	epoch uint64
 	// heard is when it last spoke, or else when its container was first seen running.
 	heard, seen time.Time
 	// connected is true while it has a stream, and met once it has ever had one.
@@ -54,6 +57,18 @@ type launch struct {
 
 func (r *runner) id() scheduler.ExecutorID { return scheduler.ExecutorID(r.UID) }
 
+// fromWire gives the attempts of earlier leaders names of their job's own. They are known only by
+// a runner's word, and one job could otherwise claim an id before the job that it belongs to.
+func (r *runner) fromWire(id uint64) scheduler.AttemptID {
+	if attempt := scheduler.AttemptID(id); attempt.Epoch() < r.epoch {
+		return attempt.Scramble(xxh3.HashString(string(r.job.UID)))
+	}
+	return scheduler.AttemptID(id)
+}
+
+// toWire undoes fromWire, which is its own inverse.
+func (r *runner) toWire(id scheduler.AttemptID) uint64 { return uint64(r.fromWire(uint64(id))) }
+
 // RunnerHello starts a pod's stream, in place of any earlier one, and takes over what it runs.
 func (d *Driver) RunnerHello(pod types.UID, hello *wire.RunnerHello) error {
 	r := d.runners[pod]
@@ -75,15 +90,15 @@ func (d *Driver) RunnerHello(pod types.UID, hello *wire.RunnerHello) error {
 
 	named := map[scheduler.AttemptID]bool{}
 	for _, result := range hello.GetResults() {
-		named[scheduler.AttemptID(result.GetProgress().GetAttemptId())] = true
+		named[r.fromWire(result.GetProgress().GetAttemptId())] = true
 		d.adopt(r, result.GetProgress(), result)
 		d.finish(r, result)
 	}
 	for _, progress := range hello.GetRunning() {
-		id := scheduler.AttemptID(progress.GetAttemptId())
+		id := r.fromWire(progress.GetAttemptId())
 		named[id] = true
 		if adopted := d.adopt(r, progress, nil); !adopted && (d.attemptOn(r, id) == nil || d.attemptOn(r, id).Killed) {
-			d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: uint64(id)}})
+			d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: r.toWire(id)}})
 		}
 	}
 	for _, a := range d.attemptsOn(r) {
@@ -103,7 +118,7 @@ func (d *Driver) RunnerHello(pod types.UID, hello *wire.RunnerHello) error {
 
 // adopt takes over an attempt of an earlier leader, unless its end is on record already.
 func (d *Driver) adopt(r *runner, progress *wire.Progress, result *wire.Result) bool {
-	id, setID := scheduler.AttemptID(progress.GetAttemptId()), scheduler.SetID(progress.GetWork())
+	id, setID := r.fromWire(progress.GetAttemptId()), scheduler.SetID(progress.GetWork())
 	if id.Epoch() >= d.Epoch || d.scheduler.Attempt(id) != nil || r.kept[id] ||
 		(result.GetFailure() != nil && d.scheduler.Counted(setID, progress.GetIndex(), int(progress.GetAttempt()))) {
 		return false
@@ -126,12 +141,12 @@ func (d *Driver) RunnerReport(pod types.UID, report *wire.RunnerReport) {
 	}
 	r.heard = d.now
 	for _, progress := range report.GetHeartbeat().GetRunning() {
-		if a := d.attemptOn(r, scheduler.AttemptID(progress.GetAttemptId())); a != nil {
+		if a := d.attemptOn(r, r.fromWire(progress.GetAttemptId())); a != nil {
 			d.scheduler.Report(a.ID, usageOf(progress))
 		}
 	}
 	if result := report.GetResult(); result != nil {
-		a := d.attemptOn(r, scheduler.AttemptID(result.GetProgress().GetAttemptId()))
+		a := d.attemptOn(r, r.fromWire(result.GetProgress().GetAttemptId()))
 		if a != nil && !a.Killed && result.GetFailure() != nil && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED {
 			r.stopping = true // Whose fault that is shows only when the pod ends.
 		} else {
@@ -167,7 +182,7 @@ func (d *Driver) launch(a *scheduler.Attempt) {
 		d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Work{Work: s.work}})
 	}
 	task := d.task(s.job.Job, s.stage(), s.work, a.Index)
-	task.AttemptId, task.Attempt, task.Store = uint64(a.ID), uint32(a.Number), d.storeFor(r.Node)
+	task.AttemptId, task.Attempt, task.Store = r.toWire(a.ID), uint32(a.Number), d.storeFor(r.Node)
 	d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: task}})
 	r.launches[a.ID] = launch{set: s, asOf: d.blocks.Version()}
 	if s.changed = true; s.Status.Launched == 0 && s.Spec.Kind == v1alpha1.KindRun && a.Index == 0 {

@@ -108,6 +108,9 @@ func New(epoch uint64) *Scheduler {
 // Epoch is that of the scheduler that launched the attempt.
 func (id AttemptID) Epoch() uint64 { return uint64(id) >> epochShift }
 
+// Scramble maps the ids of an epoch onto each other. The same key maps them back.
+func (id AttemptID) Scramble(key uint64) AttemptID { return id ^ AttemptID(key&(1<<epochShift-1)) }
+
 // PutJob adds a job or changes its spec.
 func (s *Scheduler) PutJob(spec JobSpec) {
 	j := s.jobs[spec.ID]
