@@ -163,3 +163,14 @@ func TestLinesThatEndInCRAloneAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestArchivesAreNotTakenForText(t *testing.T) {
+	for format, file := range map[string]string{"gzip": "\x1f\x8b\x08\x00\n", "xz": "\xfd7zXZ\x00\n", "zip": "PK\x03\x04\n"} {
+		for _, open := range []func(io.Reader, Options) (io.Reader, error){Lines, CSV} {
+			r, err := open(strings.NewReader(file), Options{MaxBytes: 100})
+			if _, err = drain(r, err, 10); err == nil || !strings.Contains(err.Error(), format) {
+				t.Errorf("%s: got the error %v", format, err)
+			}
+		}
+	}
+}

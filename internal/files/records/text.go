@@ -35,6 +35,11 @@ var unpackers = map[string]func(io.Reader) (io.ReadCloser, error){
 	},
 }
 
+// archiveMagic keeps packed bytes from passing for lines.
+var archiveMagic = map[string]string{
+	"\x1f\x8b\x08": "gzip", "\x28\xb5\x2f\xfd": "zstd", "\xfd7zX": "xz", "PK\x03\x04": "zip or .xlsx",
+}
+
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
 // IsCompressed reports whether Unpack unpacks a file of this name.
@@ -91,6 +96,11 @@ func text(r io.Reader, bufferSize int) (*bufio.Reader, error) {
 	head, err := peek(in, MarkBytes)
 	if err != nil {
 		return nil, err
+	}
+	for magic, format := range archiveMagic {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return nil, fmt.Errorf("it holds %s data, not text; only files named .gz, .zst or .bz2 are unpacked, so rename it, or use format Bytes", format)
+		}
 	}
 	if wide := wideEncoding(head); wide != nil {
 		return bufio.NewReaderSize(wide.NewDecoder().Reader(in), bufferSize), nil
