@@ -165,14 +165,17 @@ func (s *stage) submit(order v1alpha1.TaskSetSpec, again bool) {
 }
 
 // stalledAttempts counts the attempts since the last one after which more was done than ever before.
+// An order that became void before anything ran was no attempt.
 func (s *stage) stalledAttempts(next *v1alpha1.TaskSetSpec) (stalled int32) {
-	headways := make([]int64, next.Attempt)
-	headways[next.Attempt-1] = next.Headway
-	for _, set := range s.sets {
-		if set.Spec.Kind == next.Kind {
-			headways[set.Spec.Attempt-1] = set.Spec.Headway
-		}
+	tried := slices.DeleteFunc(slices.Clone(s.sets), func(set v1alpha1.TaskSet) bool {
+		return set.Spec.Kind != next.Kind || (set.Status.Launched == 0 && set.Status.Phase != v1alpha1.PhaseSucceeded)
+	})
+	slices.SortFunc(tried, func(a, b v1alpha1.TaskSet) int { return cmp.Compare(a.Spec.Attempt, b.Spec.Attempt) })
+	var headways []int64
+	for _, set := range tried {
+		headways = append(headways, set.Spec.Headway)
 	}
+	headways = append(headways, next.Headway)
 	return int32(len(headways) - 1 - slices.Index(headways, slices.Max(headways)))
 }
 

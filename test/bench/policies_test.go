@@ -92,20 +92,19 @@ steps:
 
 func TestCacheAndLocality(t *testing.T) {
 	ns := alone(t)
-	run := func(name string) (took float64, job *harness.Job) {
-		took = seconds(func() {
-			job = ns.Apply(harness.Manifest(name, harness.Ledger+sixSlots+`steps:
-- {name: make, count: 48, script: 'eval "$SIGN"; seq $MILLRACE_INDEX 2000000', cache: {ttl: 10m}}
-- {name: use, from: [make], command: [cksum], collect: true}`)).Succeeds()
-		})
-		return took, job
+	run := func(name, reader string) *harness.Job {
+		return ns.Apply(harness.Manifest(name, harness.Ledger+sixSlots+`steps:
+- {name: make, count: 48, script: 'eval "$SIGN"; seq $MILLRACE_INDEX 1000000', cache: {ttl: 10m}}
+- {name: use, from: [make], script: "`+reader+`", collect: true}`)).Succeeds()
 	}
-	cold, first := run("first")
-	warm, second := run("second")
-	ns.Expect(second.Signed("make")).To(BeEmpty())
-	ns.Expect(second.Stage("make").Phase).To(Equal(v1alpha1.PhaseSkipped))
-	ns.Same(second.Result("use"), first.Result("use"))
-	use := second.Stage("use")
-	t.Logf("first run %.1f s, second %.1f s; the reader got %.0f%% of its bytes locally", cold, warm,
-		100*float64(use.LocalBytes)/float64(use.LocalBytes+use.RemoteBytes))
+	first := run("first", "cksum")
+	// A quick reader's first pod takes others' tasks while their own pods are still starting.
+	for name, reader := range map[string]string{"quick": "cksum", "slow": "cksum; sleep 1"} {
+		again := run(name, reader)
+		ns.Expect(again.Signed("make")).To(BeEmpty())
+		ns.Expect(again.Stage("make").Phase).To(Equal(v1alpha1.PhaseSkipped))
+		ns.Same(again.Result("use"), first.Result("use"))
+		use := again.Stage("use")
+		t.Logf("the reader %q got %.0f%% of its bytes locally", reader, 100*float64(use.LocalBytes)/float64(use.LocalBytes+use.RemoteBytes))
+	}
 }
