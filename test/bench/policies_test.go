@@ -94,10 +94,15 @@ func TestCacheAndLocality(t *testing.T) {
 	ns := alone(t)
 	run := func(name, reader string) *harness.Job {
 		return ns.Apply(harness.Manifest(name, harness.Ledger+sixSlots+`steps:
-- {name: make, count: 48, script: 'eval "$SIGN"; seq $MILLRACE_INDEX 1000000', cache: {ttl: 10m}}
+- {name: make, count: 48, script: 'eval "$SIGN"; seq $MILLRACE_INDEX 1000000; sleep 1', cache: {ttl: 10m}}
 - {name: use, from: [make], script: "`+reader+`", collect: true}`)).Succeeds()
 	}
 	first := run("first", "cksum")
+	held := map[string]int{}
+	for _, attempt := range first.Signed("make") {
+		held[attempt.Node]++
+	}
+	t.Logf("cached blocks by node: %v", held)
 	// A quick reader's first pod takes others' tasks while their own pods are still starting.
 	for name, reader := range map[string]string{"quick": "cksum", "slow": "cksum; sleep 1"} {
 		again := run(name, reader)
