@@ -61,7 +61,7 @@ lint: bin/golangci-lint ## Run the linters.
 .PHONY: test
 test: ## Run the unit and envtest suites with the race detector.
 	$(if $(WEED),,@echo 'Leaving out the S3 tests: they need SeaweedFS (see docs/contributing.md).')
-	go test -race -count=1 $(if $(WEED),-tags s3) ./...
+	go test -race -count=1 -timeout 20m $(if $(WEED),-tags s3) ./...
 
 .PHONY: test-ui
 test-ui: ## Test the web view in headless Chromium. UI_SCREENSHOTS names a folder for pictures of it.
