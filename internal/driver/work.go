@@ -102,7 +102,7 @@ func describeSteps(work *wire.Work, job *v1alpha1.Job, stage *v1alpha1.StageSpec
 	}
 	work.Steps[len(work.Steps)-1].Files = stage.Files
 	if first := job.Spec.Step(stage.Steps[0]); !stage.Relay && first.Read != nil {
-		work.Read = wireRead(first.Read)
+		work.Read = wireRead(first.Read, job.Spec.Steps)
 	} else if !stage.Relay && first.Shuffle != nil {
 		work.Shuffle = wireShuffle(first.Shuffle)
 	}
@@ -151,13 +151,18 @@ func wireStep(step *v1alpha1.Step) *wire.Step {
 	return out
 }
 
-func wireRead(read *v1alpha1.Read) *wire.Read {
+func wireRead(read *v1alpha1.Read, steps []v1alpha1.Step) *wire.Read {
 	out := &wire.Read{
 		Paths: read.Paths, Format: wireFormats[read.Format], SkipHeader: read.SkipHeader,
 		Delimiter: read.Delimiter, AllowEmpty: read.AllowEmpty,
 	}
 	if read.SplitSize != nil {
 		out.SplitSize = read.SplitSize.Value()
+	}
+	for i := range steps {
+		if write := steps[i].Write; write != nil && write.Overwrite {
+			out.Replaced = append(out.Replaced, write.Path)
+		}
 	}
 	return out
 }

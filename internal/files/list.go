@@ -87,6 +87,11 @@ func (s *Storage) list(ctx context.Context, read *wire.Read) ([]file, error) {
 	for _, path := range slices.Sorted(maps.Keys(byPath)) {
 		listed = append(listed, byPath[path])
 	}
+	for _, path := range read.GetReplaced() {
+		if err := s.volumes.checkOutside(path, listed); err != nil {
+			return nil, err
+		}
+	}
 	return listed, nil
 }
 

@@ -210,6 +210,31 @@ func TestFingerprintFollowsTheFilesAlone(t *testing.T) {
 	}
 }
 
+func TestInputUnderAnOverwrittenFolderIsRefused(t *testing.T) {
+	s := newVolume(t)
+	s.put(tree{"out/deep/f": "old\n", "in/g": "safe\n"})
+	for link, target := range map[string]string{"alias": "out", "in/f": "../out/deep/f", "../second": "data"} {
+		must(t, os.Symlink(target, filepath.Join(s.dir, link)))
+	}
+	for _, c := range []struct {
+		read, replaced string
+		refused        bool
+	}{
+		{"pvc://data/alias/**", "pvc://data/out", true},
+		{"pvc://data/out/**", "pvc://data/alias", true},
+		{"pvc://data/in", "pvc://data/out", true},
+		{"pvc://second/out/**", "pvc://data/out", true},
+		{"pvc://data/in/g", "pvc://data/out", false},
+		{"pvc://data/in", "pvc://data/new", false},
+		{"pvc://data/in", "s3://bucket/out", false},
+	} {
+		_, _, err := s.List(t.Context(), &wire.Read{Paths: []string{c.read}, Replaced: []string{c.replaced}}, 1)
+		if refused := isFatal(err) && strings.Contains(err.Error(), "which the job overwrites"); refused != c.refused || (!refused && err != nil) {
+			t.Errorf("reading %s while replacing %s: got error %v, want refusal: %t", c.read, c.replaced, err, c.refused)
+		}
+	}
+}
+
 func TestAutomaticSplits(t *testing.T) {
 	for _, c := range []struct {
 		files       int

@@ -576,8 +576,10 @@ type Read struct {
 	SplitSize  int64 `protobuf:"varint,3,opt,name=split_size,json=splitSize,proto3" json:"split_size,omitempty"`
 	SkipHeader bool  `protobuf:"varint,4,opt,name=skip_header,json=skipHeader,proto3" json:"skip_header,omitempty"`
 	// Empty if the user gave none.
-	Delimiter     string `protobuf:"bytes,5,opt,name=delimiter,proto3" json:"delimiter,omitempty"`
-	AllowEmpty    bool   `protobuf:"varint,6,opt,name=allow_empty,json=allowEmpty,proto3" json:"allow_empty,omitempty"`
+	Delimiter  string `protobuf:"bytes,5,opt,name=delimiter,proto3" json:"delimiter,omitempty"`
+	AllowEmpty bool   `protobuf:"varint,6,opt,name=allow_empty,json=allowEmpty,proto3" json:"allow_empty,omitempty"`
+	// The Job's `write` paths that have `overwrite`. A file that really lies under one is refused.
+	Replaced      []string `protobuf:"bytes,7,rep,name=replaced,proto3" json:"replaced,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -652,6 +654,13 @@ func (x *Read) GetAllowEmpty() bool {
 		return x.AllowEmpty
 	}
 	return false
+}
+
+func (x *Read) GetReplaced() []string {
+	if x != nil {
+		return x.Replaced
+	}
+	return nil
 }
 
 type Write struct {
@@ -1393,7 +1402,7 @@ const file_work_proto_rawDesc = "" +
 	"\x05files\x18\x04 \x01(\bR\x05files\x12,\n" +
 	"\x12success_exit_codes\x18\x05 \x03(\x05R\x10successExitCodes\x12(\n" +
 	"\x10fatal_exit_codes\x18\x06 \x03(\x05R\x0efatalExitCodes\x12%\n" +
-	"\x0etimeout_millis\x18\a \x01(\x03R\rtimeoutMillis\"\x9d\x02\n" +
+	"\x0etimeout_millis\x18\a \x01(\x03R\rtimeoutMillis\"\xb9\x02\n" +
 	"\x04Read\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.millrace.v1.Read.FormatR\x06format\x12\x1d\n" +
@@ -1403,7 +1412,8 @@ const file_work_proto_rawDesc = "" +
 	"skipHeader\x12\x1c\n" +
 	"\tdelimiter\x18\x05 \x01(\tR\tdelimiter\x12\x1f\n" +
 	"\vallow_empty\x18\x06 \x01(\bR\n" +
-	"allowEmpty\"N\n" +
+	"allowEmpty\x12\x1a\n" +
+	"\breplaced\x18\a \x03(\tR\breplaced\"N\n" +
 	"\x06Format\x12\x10\n" +
 	"\fFORMAT_LINES\x10\x00\x12\x0e\n" +
 	"\n" +

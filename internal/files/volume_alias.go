@@ -1,0 +1,46 @@
+package files
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/millrace-dev/millrace/internal/files/location"
+	"github.com/millrace-dev/millrace/internal/wire"
+)
+
+// checkOutside refuses input that a link or a second mount hides under a folder that the job replaces.
+// The planner can compare only spellings.
+func (v volumes) checkOutside(replaced string, listed []file) error {
+	folder := v.existingFolder(replaced)
+	if folder == nil {
+		return nil
+	}
+	outside := map[string]bool{}
+	for _, f := range listed {
+		if f.Scheme == location.S3 {
+			continue
+		}
+		resolved, err := filepath.EvalSymlinks(v.path(f.Location))
+		if err != nil {
+			return readError(f.Location, err)
+		}
+		for dir := filepath.Dir(resolved); !outside[dir]; dir = filepath.Dir(dir) {
+			if info, err := os.Stat(dir); err == nil && os.SameFile(info, folder) {
+				return wire.Fatalf(wire.ReasonBadInput, "%s is, through a link or a mount, a file under %s, which the job overwrites", f, replaced)
+			}
+			outside[dir] = true
+		}
+	}
+	return nil
+}
+
+// existingFolder returns nil unless this pod sees something at the path.
+func (v volumes) existingFolder(path string) fs.FileInfo {
+	l, err := location.Parse(path)
+	if err != nil || l.Scheme == location.S3 {
+		return nil
+	}
+	info, _ := os.Stat(v.path(l)) // Whoever writes there reports any fault of the path.
+	return info
+}
