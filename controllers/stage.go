@@ -15,7 +15,6 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/indexes"
 	"github.com/millrace-dev/millrace/internal/lineage"
 )
 
@@ -62,7 +61,7 @@ func (r *stageReconciler) apply(ctx context.Context, f family, decision lineage.
 
 func (r *stageReconciler) writeStatuses(ctx context.Context, f family, statuses []v1alpha1.StageStatus) error {
 	for id, status := range statuses {
-		if !isNews(f.stages[id].Status, status, v1alpha1.LatestTaskSet(f.sets, int32(id), v1alpha1.KindRun)) {
+		if equality.Semantic.DeepEqual(f.stages[id].Status, status) {
 			continue
 		}
 		stage := f.stages[id].DeepCopy()
@@ -72,18 +71,6 @@ func (r *stageReconciler) writeStatuses(ctx context.Context, f family, statuses 
 		}
 	}
 	return nil
-}
-
-// isNews is false of a count that has only run ahead of the TaskSet's next report. Each write brings
-// another pass, so a busy stage would otherwise write as fast as the API answers.
-func isNews(old, status v1alpha1.StageStatus, set *v1alpha1.TaskSet) bool {
-	if set != nil && mayRun(*set) && status.Succeeded > old.Succeeded {
-		ordered, err := indexes.Parse(set.Spec.Indexes)
-		if err == nil && status.Tasks-status.Succeeded < int32(ordered.GetCardinality())-set.Status.Succeeded {
-			status.Succeeded, status.Progress = old.Succeeded, old.Progress
-		}
-	}
-	return !equality.Semantic.DeepEqual(old, status)
 }
 
 func (r *stageReconciler) recordResubmission(f family, order v1alpha1.TaskSetSpec) {

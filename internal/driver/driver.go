@@ -86,7 +86,7 @@ type Driver struct {
 	makers map[tracker.Dataset][]*set
 	cluster
 
-	now, lastTick time.Time
+	born, now, lastTick time.Time
 	// listeningSince is when the operator, or the API that authenticates callers, last came back.
 	listeningSince time.Time
 	// outrankedAt is when a later leader's write was first seen.
@@ -100,7 +100,7 @@ func New(config Config, now time.Time) *Driver {
 		Config: config, scheduler: scheduler.New(config.Epoch), blocks: tracker.New(),
 		jobs: map[types.UID]*job{}, sets: map[scheduler.SetID]*set{}, runners: map[types.UID]*runner{},
 		makers: map[tracker.Dataset][]*set{}, cluster: newCluster(),
-		now: now, lastTick: now, listeningSince: now,
+		born: now, now: now, lastTick: now, listeningSince: now,
 	}
 }
 

@@ -147,6 +147,7 @@ func (d *Driver) obstacle(j *job) *v1alpha1.Cause {
 
 // refresh runs the sets that can run, and tells the Job's reconciler of any news.
 func (d *Driver) refresh(j *job) {
+	d.scheduler.SetUncounted(j.id(), j.CreationTimestamp.Time.Before(d.born) && j.recovering())
 	for _, s := range j.sets {
 		state := scheduler.Stopped
 		if s.wanted {

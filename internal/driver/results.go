@@ -108,11 +108,12 @@ func (d *Driver) investigate(launched launch, failure *wire.Failure) scheduler.C
 		dataset := tracker.FromWire(failure.GetDataset())
 		lost, err := indexes.Unmarshal(failure.GetIndexes())
 		if err == nil && slices.ContainsFunc(reads(&s.Spec), func(input v1alpha1.Output) bool { return tracker.Of(input) == dataset }) {
+			store.failedAt = d.now // Until the order to drop them arrives, it would keep these blocks over new ones.
 			d.drop(store.id(), dataset, d.loseBlocks(store, dataset, lost, launched.asOf, failure.GetMessage()))
 			return scheduler.Disrupted
 		}
 	case failure.GetClass() == wire.Failure_CLASS_STORE_FULL:
-		store.fullAt = d.now
+		store.failedAt = d.now
 	case store.ready && d.silence(store.heard) >= quietAfter:
 		d.loseStore(store, "it is silent, and a task could not reach it")
 		return scheduler.Disrupted

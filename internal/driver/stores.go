@@ -22,8 +22,8 @@ const (
 	inventoryPatience = 20 * time.Second
 	// suspectFor is how long new pods keep off the node of a store that went silent.
 	suspectFor = 2 * time.Minute
-	// fullFor is how long a store that refused a block is passed over.
-	fullFor = 30 * time.Second
+	// passOverFor is how long a store that refused a block, or served a bad one, is the last choice.
+	passOverFor = 30 * time.Second
 )
 
 // Cluster is what the API says of nodes and store pods.
@@ -75,7 +75,7 @@ type store struct {
 	ready, connected bool
 	inventory        []*wire.Inventory
 	use              *wire.StoreHeartbeat
-	fullAt           time.Time
+	failedAt         time.Time
 }
 
 func (s *store) id() tracker.StoreID { return tracker.StoreID(s.GetId()) }
@@ -255,21 +255,21 @@ func (d *Driver) anyStore() bool { return len(d.usable) > 0 }
 
 // storeFor picks a task's own node's store, or else the one with the most room.
 func (d *Driver) storeFor(node string) *wire.Store {
-	if own := d.usable[node]; own != nil && d.now.Sub(own.fullAt) > fullFor {
+	if own := d.usable[node]; own != nil && d.now.Sub(own.failedAt) > passOverFor {
 		return own.Store
 	}
 	if !d.anyStore() {
 		return nil
 	}
-	refusedAt := func(s *store) int64 {
-		if d.now.Sub(s.fullAt) > fullFor {
+	lastFailure := func(s *store) int64 {
+		if d.now.Sub(s.failedAt) > passOverFor {
 			return 0
 		}
-		return s.fullAt.UnixNano()
+		return s.failedAt.UnixNano()
 	}
 	room := func(s *store) int64 { return s.use.GetQuotaBytes() - s.use.GetUsedBytes() }
 	return slices.MinFunc(inOrder(d.usable), func(a, b *store) int {
-		return cmp.Or(cmp.Compare(refusedAt(a), refusedAt(b)), cmp.Compare(room(b), room(a)))
+		return cmp.Or(cmp.Compare(lastFailure(a), lastFailure(b)), cmp.Compare(room(b), room(a)))
 	}).Store
 }
 

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/indexes"
 	"github.com/millrace-dev/millrace/internal/tracker"
 )
 
@@ -60,7 +61,7 @@ func (s *stage) count() {
 	if status.Output == nil {
 		status.Tasks, status.Succeeded, status.Progress = 0, 0, ""
 	} else if s.Job.Active() || !s.stores() {
-		status.Tasks, status.Succeeded = status.Output.Tasks, s.succeededTasks()
+		status.Tasks, status.Succeeded = status.Output.Tasks, min(s.succeededTasks(), status.Output.Tasks-s.unreportedTasks())
 		status.Progress = fmt.Sprintf("%d/%d", status.Succeeded, status.Tasks)
 	}
 	if i := slices.IndexFunc(s.sets, func(set v1alpha1.TaskSet) bool { return set.Status.Skew != "" }); i >= 0 {
@@ -69,6 +70,20 @@ func (s *stage) count() {
 			Message: s.sets[i].Status.Skew, LastTransitionTime: metav1.NewTime(s.Now),
 		})
 	}
+}
+
+// unreportedTasks are those that the TaskSet at work has yet to report done. Each write of a count
+// brings another decision, so one that ran ahead of the reports would be written without pause.
+func (s *stage) unreportedTasks() int32 {
+	set := s.current(v1alpha1.KindRun, *s.status.Output)
+	if set == nil || set.Spec.Name() != s.status.TaskSet {
+		return 0
+	}
+	ordered, err := indexes.Parse(set.Spec.Indexes)
+	if err != nil {
+		return 0 // The driver reports it.
+	}
+	return max(0, int32(ordered.GetCardinality())-set.Status.Succeeded)
 }
 
 func (s *stage) succeededTasks() int32 {

@@ -25,6 +25,8 @@ type pool struct {
 	PoolSpec
 	parent  *pool
 	running int
+	// uncounted is how many jobs in it may be running tasks that have yet to be adopted.
+	uncounted int
 }
 
 // SetPools replaces the pools. A pool that is named but not given is FIFO, with weight 1.
@@ -68,16 +70,33 @@ func (s *Scheduler) pool(name string) *pool {
 	return s.pools[name]
 }
 
+// SetUncounted says whether a job may be running tasks that have yet to be adopted. Meanwhile nothing
+// starts under a cap that they would count against.
+func (s *Scheduler) SetUncounted(id JobID, uncounted bool) { s.jobs[id].setUncounted(uncounted) }
+
+func (j *job) setUncounted(uncounted bool) {
+	for p := j.pool; p != nil && uncounted != j.uncounted; p = p.parent {
+		if uncounted {
+			p.uncounted++
+		} else {
+			p.uncounted--
+		}
+	}
+	j.uncounted = uncounted
+}
+
 func (s *Scheduler) joinPool(j *job) {
-	running := j.running
+	running, uncounted := j.running, j.uncounted
 	j.addRunning(-running)
+	j.setUncounted(false)
 	j.pool = s.pool(j.Pool)
 	j.addRunning(running)
+	j.setUncounted(uncounted)
 }
 
 // full holds a cap even while a job that is over its share finishes its tasks.
 func (p *pool) full() bool {
-	return p != nil && (p.MaxSlots != nil && p.running >= *p.MaxSlots || p.parent.full())
+	return p != nil && (p.MaxSlots != nil && (p.running >= *p.MaxSlots || p.uncounted > 0) || p.parent.full())
 }
 
 func (p *pool) capped() bool { return p != nil && (p.MaxSlots != nil || p.parent.capped()) }

@@ -90,7 +90,8 @@ type job struct {
 	nodes  map[string]*nodeRecord
 
 	// running leaves out the attempts of silent executors.
-	running int
+	running   int
+	uncounted bool
 	// share is the most slots that pools allow the job now.
 	share int
 	standing
@@ -144,6 +145,7 @@ func (s *Scheduler) RemoveJob(id JobID) {
 		delete(s.executors, e.ID)
 	}
 	j.addRunning(-j.running)
+	j.setUncounted(false)
 	delete(s.jobs, id)
 	s.byAge = slices.DeleteFunc(s.byAge, func(other *job) bool { return other == j })
 	s.sharesStale = true

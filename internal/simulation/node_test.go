@@ -158,6 +158,9 @@ func (p *pod) remove() {
 	w.placePods()
 }
 
+// linkPatience is how long a link's heartbeats can go unacknowledged before its kernel breaks it.
+const linkPatience = 6 * time.Second
+
 // partition cuts the node off. The API marks it not ready if that lasts.
 func (n *node) partition(span time.Duration) {
 	w := n.world
@@ -174,7 +177,7 @@ func (n *node) partition(span time.Duration) {
 		n.cut = false
 		n.setReady(true)
 		for _, s := range w.streams() {
-			if s.node == n && w.chance(0.5) {
+			if s.node == n && (span > linkPatience || w.chance(0.5)) {
 				s.snap()
 			} else {
 				s.thaw()

@@ -72,6 +72,19 @@ func TestFetchFailure(t *testing.T) {
 		s.ran(j, "reduce", 1, 1)
 		s.equal("attempts", s.stage(j, 0).Attempts, int32(2))
 	})
+	play(t, "a damaged block is made again elsewhere, in case its store has not heard that it should drop it", func(s *scenario) {
+		spec := mapReduce()
+		spec.Parallelism, spec.Retry.MaxStageAttempts = 1, 2
+		s.hold("reduce")
+		j := s.start(spec)
+		s.running("reduce", 0)
+		s.damage(j, 0, 0)
+		deaf, _ := s.locate(j, 0, 0)
+		deaf.stream.frozen = true
+		s.release("reduce")
+		s.ordered(s.succeeds(j), 0, "0-1", "0")
+		deaf.stream.snap()
+	})
 	play(t, "two reports of one loss are one resubmission", func(s *scenario) {
 		s.hold("reduce")
 		j := s.start(mapReduce())

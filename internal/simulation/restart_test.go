@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/lifecycle"
+	"github.com/millrace-dev/millrace/internal/scheduler"
 	"github.com/millrace-dev/millrace/internal/wire"
 )
 
@@ -22,6 +23,20 @@ func TestRestart(t *testing.T) {
 		s.equal("the first attempt finished", adopted.succeeded, true)
 		s.ran(j, "map", 1, 1)
 		s.ran(j, "reduce", 1, 1)
+	})
+	play(t, "a new leader starts nothing under a cap before it has heard what runs there", func(s *scenario) {
+		s.pools = []scheduler.PoolSpec{{Name: "default", Fair: true, Weight: 1, MaxSlots: new(2)}}
+		s.restartOperator(time.Second)
+		s.hold("slow")
+		s.hold("other")
+		s.start(jobOf(count("slow", 1)))
+		unheard := s.running("slow", 0)
+		s.start(jobOf(count("other", 2)))
+		s.running("other", 0)
+		s.restartOperator(time.Second)
+		unheard.node.partition(3 * time.Second)
+		s.runFor(time.Minute)
+		s.equal("launches", len(s.launches), 2)
 	})
 	play(t, "a stage's tasks run on while a new leader has yet to hear of its listing", func(s *scenario) {
 		s.hold("reduce")
