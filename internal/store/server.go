@@ -95,7 +95,7 @@ func (s *Server) SetCredentials(c *wire.StoreCredentials) {
 
 // Serve serves HTTP/1.1 over TLS until Close, and then returns nil.
 func (s *Server) Serve(listener net.Listener) error {
-	err := s.http.Serve(tls.NewListener(listener, &tls.Config{
+	err := s.http.Serve(protocol.Listener{Listener: listener, Config: &tls.Config{
 		MinVersion: tls.VersionTLS13,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			if c := s.credentials.Load(); c != nil {
@@ -103,7 +103,7 @@ func (s *Server) Serve(listener net.Listener) error {
 			}
 			return nil, errors.New("the operator has not yet issued a certificate")
 		},
-	}))
+	}})
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
 	}

@@ -21,6 +21,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/millrace-dev/millrace/internal/store/protocol"
 	"github.com/millrace-dev/millrace/internal/wire"
 )
 
@@ -49,19 +50,30 @@ type addressKey struct{}
 // New returns a client. It does not dial.
 func New(config Config) *Client {
 	config.StallTimeout = cmp.Or(config.StallTimeout, wire.StallTimeout)
-	dialer := &net.Dialer{Timeout: config.StallTimeout}
 	return &Client{config: config, transport: &http.Transport{
-		DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
-			address, _ := ctx.Value(addressKey{}).(string)
-			return dialer.DialContext(ctx, network, address)
-		},
-		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS13, RootCAs: config.Roots},
-		TLSHandshakeTimeout: config.StallTimeout,
+		DialTLSContext:      config.dial,
 		DisableCompression:  true,
 		MaxIdleConns:        128,
 		MaxIdleConnsPerHost: 32,
 		IdleConnTimeout:     30 * time.Second,
 	}}
+}
+
+func (c Config) dial(ctx context.Context, network, host string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.StallTimeout)
+	defer cancel()
+	address, _ := ctx.Value(addressKey{}).(string)
+	plain, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	name := (&url.URL{Host: host}).Hostname()
+	conn := protocol.NewConn(tls.Client, plain, &tls.Config{MinVersion: tls.VersionTLS13, RootCAs: c.Roots, ServerName: name})
+	if err := conn.HandshakeContext(ctx); err != nil {
+		_ = plain.Close() // Nothing was sent on it.
+		return nil, err
+	}
+	return conn, nil
 }
 
 // WithGrant returns a client that shows this grant, over the same connections.

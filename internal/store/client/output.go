@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -108,7 +109,7 @@ func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) e
 	defer context.AfterFunc(k.ctx, func() { _ = reader.Close() })()
 	sent := make(chan error, 1)
 	go func() {
-		err := k.send(http.MethodPut, protocol.DatasetPath(t.Work.GetOutput())+strconv.Itoa(int(index)), reader)
+		err := k.send(http.MethodPut, protocol.DatasetPath(t.Work.GetOutput())+strconv.Itoa(int(index)), uploadBody{reader})
 		_ = reader.Close() // Closing a pipe never fails.
 		sent <- err
 	}()
@@ -133,6 +134,23 @@ func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) e
 		return nil, k.fail(err)
 	}
 	return kept.Describe(index), nil
+}
+
+var uploadBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 512<<10) }}
+
+// An uploadBody sends itself in large chunks. The transport's own are small, and take three packets each.
+type uploadBody struct{ *io.PipeReader }
+
+func (b uploadBody) WriteTo(w io.Writer) (int64, error) {
+	buffer := uploadBuffers.Get().(*bufio.Writer)
+	defer uploadBuffers.Put(buffer)
+	defer buffer.Reset(nil)
+	buffer.Reset(w)
+	n, err := buffer.ReadFrom(b.PipeReader)
+	if err != nil {
+		return n, err
+	}
+	return n, buffer.Flush()
 }
 
 // A watchedWriter runs a call's watchdog during each write.
