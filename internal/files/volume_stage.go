@@ -173,14 +173,29 @@ func (t *volumeTarget) create(_ context.Context, name string, executable bool) (
 		mode = 0o777
 	}
 	f, err := os.OpenFile(filepath.Join(staging, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	return volumeUpload{f}, err
+	return &volumeUpload{file: f}, err
 }
 
-type volumeUpload struct{ *os.File }
+// writebackBytes is how much of a file gathers before the disk is set to work, so that Commit has little to wait for.
+const writebackBytes = 4 << 20
 
-func (u volumeUpload) Commit() error { return errors.Join(u.Sync(), u.Close()) }
+type volumeUpload struct {
+	file             *os.File
+	size, sentToDisk int64
+}
 
-func (u volumeUpload) Abort() { _ = u.Close() }
+func (u *volumeUpload) Write(p []byte) (int, error) {
+	n, err := u.file.Write(p)
+	if u.size += int64(n); u.size-u.sentToDisk > writebackBytes {
+		startWriteback(u.file, u.sentToDisk, writebackBytes)
+		u.sentToDisk += writebackBytes
+	}
+	return n, err
+}
+
+func (u *volumeUpload) Commit() error { return errors.Join(u.file.Sync(), u.file.Close()) }
+
+func (u *volumeUpload) Abort() { _ = u.file.Close() }
 
 // putManifest needs no rename: Seal passes over a manifest that is cut short.
 func (t *volumeTarget) putManifest(_ context.Context, name string, content []byte) error {

@@ -86,7 +86,7 @@ func (s *sorter) pageWithRoom(size int) int {
 	if size > chunkSize/2 {
 		s.pages = append(s.pages, make([]byte, 0, size))
 	} else {
-		s.pages = append(s.pages, newChunk()[:0])
+		s.pages = append(s.pages, s.budget.nextChunk(len(s.pages))[:0])
 	}
 	return len(s.pages) - 1
 }

@@ -18,17 +18,7 @@ type Budget struct {
 
 func (b Budget) with(memory int64) Budget { return Budget{Memory: memory, Scratch: b.Scratch} }
 
-const chunkSize = 64 << 10
-
-// A chunk is the one kind of buffer. Chunks are pooled, so that a tiny task allocates none.
-type chunk = [chunkSize]byte
-
-var (
-	chunks  = sync.Pool{New: func() any { return new(chunk) }}
-	writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, chunkSize) }}
-)
-
-func newChunk() *chunk { return chunks.Get().(*chunk) }
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, chunkSize) }}
 
 // Buffered gathers the writes of produce into large ones to w.
 func Buffered(w io.Writer, produce func(*bufio.Writer) error) error {
@@ -59,7 +49,7 @@ type spool struct {
 func (s *spool) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		if s.tail == nil {
-			s.tail = newChunk()
+			s.tail = s.budget.nextChunk(len(s.head))
 		}
 		n := copy(s.tail[s.size%chunkSize:], rest)
 		rest = rest[n:]
