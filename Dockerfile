@@ -6,9 +6,10 @@ ENV GOTOOLCHAIN=auto
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-# Static, because the runner is copied into whatever image a job names.
+# Static, because the runner is copied into whatever image a job names. The tag leaves out gRPC's trace
+# page, whose templates would keep the linker from dropping unused methods: a third of the runner.
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -ldflags '-s -w' -o /out/ ./cmd/manager ./cmd/store ./cmd/runner
+    go build -trimpath -tags grpcnotrace -ldflags '-s -w' -o /out/ ./cmd/manager ./cmd/store ./cmd/runner
 
 FROM gcr.io/distroless/static:nonroot
 COPY --from=build /out/ /

@@ -53,7 +53,7 @@ func (a *attempt) commands(ctx context.Context, steps []*wire.Step, in *input, o
 
 // environment makes the step's TMPDIR. Fused steps do not share one, as they would not unfused.
 func (a *attempt) environment(step *wire.Step, in *input, outputDir string) ([]string, error) {
-	tempDir, err := a.folders.make("tmp" + strconv.Itoa(slices.Index(a.work.GetSteps(), step)))
+	tempDir, err := a.folders.makeTemp()
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,7 @@ type executor struct {
 	stores     *client.Client
 	logger     *tasklog.Logger
 	broadcasts *broadcasts
+	tempDirs   *tempDirs
 
 	grant    atomic.Pointer[string]
 	attempts atomic.Int64
@@ -62,6 +63,7 @@ func newExecutor(settings settings, console io.Writer) (*executor, error) {
 		resolver:   pipeline.NewResolver(host, settings.environ, settings.scratch),
 		storage:    files.New(settings.claims),
 		broadcasts: newBroadcasts(settings.scratch),
+		tempDirs:   &tempDirs{scratch: settings.scratch},
 	}
 	e.grant.Store(new(""))
 	e.stores = client.New(client.Config{Roots: roots, Node: settings.node, Grant: func() string { return *e.grant.Load() }})
@@ -87,10 +89,9 @@ type attempt struct {
 func (e *executor) newAttempt(work *wire.Work, task *wire.Task) *attempt {
 	return &attempt{
 		executor: e, work: work, task: task, started: time.Now(),
-		blocks: &client.Task{Client: e.stores, Work: work, Task: task, Scratch: e.settings.scratch, Memory: e.settings.sortBytes()},
-		log:    e.logger.Task(work, task),
-		// Short names leave room for a socket's in TMPDIR.
-		folders: workspace{prefix: filepath.Join(e.settings.scratch, strconv.FormatInt(e.attempts.Add(1), 10)+"-")},
+		blocks:  &client.Task{Client: e.stores, Work: work, Task: task, Scratch: e.settings.scratch, Memory: e.settings.sortBytes()},
+		log:     e.logger.Task(work, task),
+		folders: workspace{prefix: filepath.Join(e.settings.scratch, strconv.FormatInt(e.attempts.Add(1), 10)+"-"), tempDirs: e.tempDirs},
 	}
 }
 

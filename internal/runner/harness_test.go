@@ -261,12 +261,14 @@ func (p *pod) write(name, content string) {
 	p.Expect(os.WriteFile(p.path(name), []byte(content), 0o644)).To(Succeed())
 }
 
-// leftovers lists what is on the scratch volume, apart from scripts.
+// leftovers lists what is on the scratch volume, apart from scripts and the empty TMPDIRs that wait for a task.
 func (p *pod) leftovers() (names []string) {
 	entries, err := os.ReadDir(p.scratch)
 	p.Expect(err).NotTo(HaveOccurred())
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), "script-") {
+		inside, err := os.ReadDir(filepath.Join(p.scratch, entry.Name()))
+		spare := strings.HasPrefix(entry.Name(), "tmp") && err == nil && len(inside) == 0
+		if !spare && !strings.HasPrefix(entry.Name(), "script-") {
 			names = append(names, entry.Name())
 		}
 	}

@@ -34,6 +34,8 @@ type session struct {
 	// left is closed when the stream should send its last results and hang up.
 	left chan struct{}
 	idle *time.Timer
+	// workers is where goroutines with no attempt wait for one.
+	workers chan func()
 
 	mu       sync.Mutex
 	epoch    uint64
@@ -47,7 +49,7 @@ type session struct {
 func newSession(ctx context.Context, executor *executor) *session {
 	return &session{
 		ctx: ctx, executor: executor,
-		news: make(chan struct{}, 1), left: make(chan struct{}),
+		news: make(chan struct{}, 1), left: make(chan struct{}), workers: make(chan func()),
 		idle: time.AfterFunc(idleAfter, func() {
 			runtime.GC() // Pooled buffers survive one collection.
 			debug.FreeOSMemory()
@@ -110,12 +112,26 @@ func (s *session) launch(task *wire.Task) {
 	s.running[id] = a
 	s.idle.Stop()
 	s.executor.broadcasts.hold(work)
-	go func() {
+	s.hand(func() {
 		defer cancel(nil)
 		result := a.execute(ctx)
 		s.executor.broadcasts.release(work)
 		s.finish(id, result)
-	}()
+	})
+}
+
+// hand prefers a goroutine that has run an attempt before, since growing a stack is a twentieth of a short one.
+func (s *session) hand(run func()) {
+	select {
+	case s.workers <- run:
+	default:
+		go func() {
+			run()
+			for next := range s.workers {
+				next()
+			}
+		}()
+	}
 }
 
 func (s *session) finish(id uint64, result *wire.Result) {

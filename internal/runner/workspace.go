@@ -14,6 +14,18 @@ import (
 type workspace struct {
 	prefix string
 	made   []string
+
+	tempDirs *tempDirs
+	borrowed []tempDir
+}
+
+// makeTemp returns an empty folder for a command's TMPDIR.
+func (w *workspace) makeTemp() (string, error) {
+	dir, err := w.tempDirs.take()
+	if err == nil {
+		w.borrowed = append(w.borrowed, dir)
+	}
+	return dir.path, err
 }
 
 // make returns a new, empty folder.
@@ -30,6 +42,9 @@ func (w *workspace) remove() error {
 	var errs []error
 	for _, dir := range w.made {
 		errs = append(errs, removeTree(dir))
+	}
+	for _, dir := range w.borrowed {
+		errs = append(errs, w.tempDirs.giveBack(dir))
 	}
 	return errors.Join(errs...)
 }

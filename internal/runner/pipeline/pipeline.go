@@ -82,10 +82,7 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 		pipes[i] = pipe
 	}
 
-	outlet := pipes[last].Outlet()
-	defer outlet.Close()
-	var draining sync.WaitGroup
-	draining.Go(func() { r.drain(outlet, p.Output, p.Commands[last-1].Step.GetName()) })
+	outlet := pipes[last].Outlet(func(written io.Reader) { r.drain(written, p.Output, p.Commands[last-1].Step.GetName()) })
 
 	var running sync.WaitGroup
 	var feeder *stage
@@ -105,20 +102,20 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 	running.Wait()
 
 	if ctx.Err() != nil && p.Output != nil {
-		outlet.Close()
+		outlet.Abort()
+	} else {
+		outlet.Finish()
 	}
-	outlet.Finish()
-	draining.Wait()
 	return context.Cause(ctx)
 }
 
-func (r *run) drain(outlet process.Outlet, output io.Writer, step string) {
+func (r *run) drain(written io.Reader, output io.Writer, step string) {
 	if output == nil {
 		stream := r.log.Stdout(step)
 		defer func() { _ = stream.Close() }()
 		output = stream
 	}
-	if _, err := Copy(output, outlet); err != nil {
+	if _, err := Copy(output, written); err != nil {
 		r.fail(err)
 	}
 }

@@ -70,19 +70,19 @@ func (s *stage) execute() {
 // feed starts the source, and returns the function that ends it once the command has ended.
 func (s *stage) feed() (end func()) {
 	ctx, cancel := context.WithCancel(s.ctx)
-	input := s.in.File(process.WriteEnd)
+	input := s.in.Inlet()
 	var feeding sync.WaitGroup
 	feeding.Go(func() {
 		switch err := s.source(ctx, input); {
 		case err == nil:
-			_ = input.Close()
+			input.Close()
 		case ctx.Err() == nil:
 			s.fail(err) // The input stays open: its end would look like a complete, short one.
 		}
 	})
 	return func() {
 		cancel()
-		_ = input.Close()
+		input.Close()
 		feeding.Wait()
 	}
 }
@@ -138,13 +138,10 @@ func (s *stage) runCommand() error {
 		return StartFailure(s.Command, err)
 	}
 
-	stderr := errPipe.Outlet()
-	defer stderr.Close()
 	var lastWords tail
-	var logging sync.WaitGroup
-	logging.Go(func() {
+	stderr := errPipe.Outlet(func(written io.Reader) {
 		stream := s.log.Stderr(s.Step.GetName())
-		_, _ = Copy(io.MultiWriter(stream, &lastWords), stderr) // Neither side can fail.
+		_, _ = Copy(io.MultiWriter(stream, &lastWords), written) // Neither side can fail.
 		_ = stream.Close()
 	})
 
@@ -155,7 +152,6 @@ func (s *stage) runCommand() error {
 	}
 	killed, err := proc.EndStrays(grace)
 	stderr.Finish()
-	logging.Wait()
 	if killed && grace > 0 {
 		s.log.Note(s.Step.GetName(), "killed the processes that the command left running")
 	}

@@ -2,7 +2,6 @@ package process
 
 import (
 	"errors"
-	"io"
 	"os"
 	"syscall"
 	"time"
@@ -20,8 +19,12 @@ const (
 )
 
 // Pipe is an OS pipe. Unlike those of os.Pipe, its ends stay blocking, as commands expect, and
-// stay out of Go's poller until File claims one. Each end is for one goroutine at a time.
-type Pipe struct{ fds [2]int }
+// stay out of Go's poller until an Inlet or Outlet claims one. Each end is for one goroutine at a time.
+type Pipe struct {
+	fds [2]int
+	// capacity is known only if the pipe has been widened.
+	capacity int
+}
 
 // NewPipe returns a pipe that no command inherits unless it is given an end.
 func NewPipe() (*Pipe, error) {
@@ -35,10 +38,15 @@ func NewPipe() (*Pipe, error) {
 // Fd returns an end for a command to inherit.
 func (p *Pipe) Fd(end End) uintptr { return uintptr(p.fds[end]) }
 
-// File hands over an end that no command uses. Closing the file interrupts its reads and writes.
-func (p *Pipe) File(end End) *os.File {
+// handOver gives up an end that no command uses.
+func (p *Pipe) handOver(end End) int {
 	fd := p.fds[end]
 	p.fds[end] = -1
+	return fd
+}
+
+// polled returns a file whose reads and writes are interrupted by closing it.
+func polled(fd int) *os.File {
 	_ = syscall.SetNonblock(fd, true) // It fails only for a closed descriptor.
 	return os.NewFile(uintptr(fd), "pipe")
 }
@@ -58,43 +66,14 @@ func (p *Pipe) Close() {
 }
 
 // Peek waits up to timeout for the pipe to hold data or lose its last writer, and reads nothing.
-func (p *Pipe) Peek(timeout time.Duration) (data, ended bool) {
-	fds := []unix.PollFd{{Fd: int32(p.fds[ReadEnd]), Events: unix.POLLIN}}
-	_, _ = unix.Poll(fds, int(timeout.Milliseconds())) // An interrupted wait is a short one.
+func (p *Pipe) Peek(timeout time.Duration) (data, ended bool) { return peek(p.fds[ReadEnd], timeout) }
+
+func peek(fd int, timeout time.Duration) (data, ended bool) {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	for wait := int(timeout.Milliseconds()); ; wait = 0 {
+		if _, err := unix.Poll(fds, wait); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
 	return fds[0].Revents&unix.POLLIN != 0, fds[0].Revents&unix.POLLHUP != 0
 }
-
-// Outlet reads what a command writes. It ends when told to, whoever still holds the pipe open.
-type Outlet struct{ file *os.File }
-
-// Outlet hands over the read end.
-func (p *Pipe) Outlet() Outlet { return Outlet{p.File(ReadEnd)} }
-
-func (o Outlet) Read(b []byte) (int, error) {
-	n, err := o.file.Read(b)
-	if !errors.Is(err, os.ErrDeadlineExceeded) {
-		return n, err
-	}
-	raw, err := o.file.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	var readErr error
-	if err := raw.Control(func(fd uintptr) { n, readErr = syscall.Read(int(fd), b) }); err != nil {
-		return 0, err
-	}
-	switch {
-	case n > 0:
-		return n, nil
-	case readErr == nil, errors.Is(readErr, syscall.EAGAIN):
-		return 0, io.EOF
-	default:
-		return 0, readErr
-	}
-}
-
-// Finish makes Read return io.EOF once the pipe is empty.
-func (o Outlet) Finish() { _ = o.file.SetReadDeadline(time.Unix(1, 0)) }
-
-// Close makes Read fail at once.
-func (o Outlet) Close() { _ = o.file.Close() }

@@ -9,4 +9,8 @@ const widePipeBytes = 256 << 10
 func openPipe(fds []int) error { return unix.Pipe2(fds, unix.O_CLOEXEC) }
 
 // Widen enlarges the pipe for bulk data, if the kernel allows it.
-func (p *Pipe) Widen() { _, _ = unix.FcntlInt(p.Fd(WriteEnd), unix.F_SETPIPE_SZ, widePipeBytes) }
+func (p *Pipe) Widen() {
+	if capacity, err := unix.FcntlInt(p.Fd(WriteEnd), unix.F_SETPIPE_SZ, widePipeBytes); err == nil {
+		p.capacity = capacity
+	}
+}

@@ -3,6 +3,7 @@ package process
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -29,10 +30,13 @@ func start(t *testing.T, script string) (*Process, string) {
 		p.Stop(0)
 		g.Expect(p.EndStrays(0)).Error().NotTo(HaveOccurred())
 	})
-	outlet := pipe.Outlet()
-	defer outlet.Close()
-	line, err := bufio.NewReader(outlet).ReadString('\n')
-	g.Expect(err).NotTo(HaveOccurred())
+	lines := make(chan string, 1)
+	defer pipe.Outlet(func(written io.Reader) {
+		line, _ := bufio.NewReader(written).ReadString('\n')
+		lines <- line
+	}).Abort()
+	line := <-lines
+	g.Expect(line).To(HaveSuffix("\n"))
 	return p, strings.TrimSpace(line)
 }
 

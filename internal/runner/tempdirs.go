@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// tempDirs gives each command an empty folder. Most never touch theirs, and it then serves the next:
+// making and removing a folder costs a fifth as much as starting a process.
+type tempDirs struct {
+	scratch string
+
+	mu     sync.Mutex
+	made   int
+	unused []tempDir
+}
+
+type tempDir struct {
+	path string
+	born unix.Stat_t
+}
+
+func (t *tempDirs) take() (dir tempDir, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if last := len(t.unused) - 1; last >= 0 {
+		dir, t.unused = t.unused[last], t.unused[:last]
+		return dir, nil
+	}
+	t.made++
+	// A short name leaves room for a socket's.
+	dir.path = filepath.Join(t.scratch, "tmp"+strconv.Itoa(t.made))
+	if err := os.Mkdir(dir.path, 0o777); err != nil {
+		return dir, err
+	}
+	return dir, unix.Lstat(dir.path, &dir.born)
+}
+
+// giveBack is for a folder whose command has left no process.
+func (t *tempDirs) giveBack(dir tempDir) error {
+	if !dir.untouched() {
+		return removeTree(dir.path)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unused = append(t.unused, dir)
+	return nil
+}
+
+// untouched does not rest on the time of change alone, which can be too coarse to show a quick one.
+func (d tempDir) untouched() bool {
+	var now unix.Stat_t
+	if unix.Lstat(d.path, &now) != nil {
+		return false
+	}
+	if now.Atim = d.born.Atim; now != d.born {
+		return false
+	}
+	fd, err := unix.Open(d.path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	folder := os.NewFile(uintptr(fd), d.path) // os.Open would try to poll it.
+	defer func() { _ = folder.Close() }()
+	_, err = folder.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}
