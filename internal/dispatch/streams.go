@@ -20,20 +20,13 @@ var errNoHello = status.Error(codes.InvalidArgument, "a stream starts with a hel
 // Run serves a task pod. The driver knows only the pods that were made for a Job, each by its UID,
 // so a token lets its holder act for that one pod.
 func (d *Dispatcher) Run(stream wire.Dispatch_RunServer) error {
-	pod, err := d.authenticate(stream.Context())
+	pod, hello, err := greet(stream.Context(), d, stream.Recv)
 	if err != nil {
 		return err
-	}
-	first, err := stream.Recv()
-	if err != nil {
-		return err
-	}
-	if first.GetHello() == nil {
-		return errNoHello
 	}
 	own := newSession[*wire.RunnerOrder]()
 	d.Do(func(dr *driver.Driver) {
-		if err = dr.RunnerHello(pod, first.GetHello()); err == nil {
+		if err = dr.RunnerHello(pod, hello); err == nil {
 			d.runners[pod].post(nil)
 			d.runners[pod] = own
 		}
@@ -62,17 +55,9 @@ func (d *Dispatcher) Run(stream wire.Dispatch_RunServer) error {
 
 // Keep serves a store, which must be one of the store pods in the operator's own namespace.
 func (d *Dispatcher) Keep(stream wire.Dispatch_KeepServer) error {
-	pod, err := d.authenticate(stream.Context())
+	pod, hello, err := greet(stream.Context(), d, stream.Recv)
 	if err != nil {
 		return err
-	}
-	first, err := stream.Recv()
-	if err != nil {
-		return err
-	}
-	hello := first.GetHello()
-	if hello == nil {
-		return errNoHello
 	}
 	id, own := tracker.StoreID(hello.GetId()), newSession[*wire.StoreOrder]()
 	renewAt, err := d.certify(own, hello)
@@ -123,6 +108,19 @@ func (d *Dispatcher) certify(to *session[*wire.StoreOrder], hello *wire.StoreHel
 		Credentials: &wire.StoreCredentials{Certificate: certificate, GrantKey: d.config.Authority.GrantKey()},
 	}})
 	return now.Add(d.config.CertificateLifetime / 4), nil
+}
+
+// greet finds out whose a stream is, and reads its hello.
+func greet[Hello any, Report interface{ GetHello() *Hello }](ctx context.Context, d *Dispatcher, receive func() (Report, error)) (types.UID, *Hello, error) {
+	pod, err := d.authenticate(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	first, err := receive()
+	if err == nil && first.GetHello() == nil {
+		err = errNoHello
+	}
+	return pod, first.GetHello(), err
 }
 
 func (d *Dispatcher) authenticate(ctx context.Context) (pod types.UID, err error) {

@@ -32,6 +32,9 @@ const (
 
 	// windowBytes is fixed, since gRPC sizes its own by answering nearly every small message with a ping.
 	windowBytes = 1 << 20
+	// writeBufferBytes suits small messages, and TLS buffers what is read. gRPC's own sizes would be
+	// nearly half of the operator's memory.
+	writeBufferBytes, readBufferBytes = 4 << 10, 0
 )
 
 // Config says where the operator is and how each side proves who it is.
@@ -105,6 +108,7 @@ func (l *Link) connect(ctx context.Context, session Session) error {
 		grpc.WithPerRPCCredentials(tokenFile(l.config.TokenFile)),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: clientPingAfter, Timeout: pingTimeout}),
 		grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(windowBytes),
+		grpc.WithWriteBufferSize(writeBufferBytes), grpc.WithReadBufferSize(readBufferBytes),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(wire.MaxMessageBytes), grpc.MaxCallSendMsgSize(wire.MaxMessageBytes)),
 	)
 	if err != nil {
