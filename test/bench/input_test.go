@@ -6,11 +6,15 @@ import (
 	"bufio"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
+
+	. "github.com/onsi/gomega"
+	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-dev/millrace/test/harness"
 )
@@ -18,7 +22,7 @@ import (
 const inputFiles = 8
 
 // generate fills the claim's folder "in" with lines, the same every time.
-func generate(ns *harness.Namespace, line func([]byte) []byte) {
+func generate(ns *harness.Namespace, megabytes int, line func([]byte) []byte) {
 	var text []byte
 	for i := range inputFiles {
 		name := fmt.Sprintf("in/%d.txt", i)
@@ -26,7 +30,7 @@ func generate(ns *harness.Namespace, line func([]byte) []byte) {
 		file, err := os.OpenFile(filepath.Join(ns.Dir, name), os.O_WRONLY, 0)
 		ns.Must(err)
 		out := bufio.NewWriterSize(file, 1<<20)
-		for left := *megabytes * 1_000_000 / inputFiles; left > 0; left -= len(text) {
+		for left := megabytes * 1_000_000 / inputFiles; left > 0; left -= len(text) {
 			text = append(line(text[:0]), '\n')
 			_, _ = out.Write(text) // Flush reports it.
 		}
@@ -34,6 +38,27 @@ func generate(ns *harness.Namespace, line func([]byte) []byte) {
 		ns.Must(file.Sync()) // Or the first round would pay for it.
 		ns.Must(file.Close())
 	}
+}
+
+// checkSorted needs no sorted copy: the output must be in order, and have the lines of the input.
+func checkSorted(ns *harness.Namespace) {
+	ns.Shell(`cat out/part-* | sort -c; echo sorted`)
+	ns.Expect(sumOfLines(ns, "out/part-*")).To(Equal(sumOfLines(ns, "in/*")))
+}
+
+func sumOfLines(ns *harness.Namespace, pattern string) (sum uint64) {
+	names, err := filepath.Glob(filepath.Join(ns.Dir, pattern))
+	ns.Must(err)
+	for _, name := range names {
+		file, err := os.Open(name)
+		ns.Must(err)
+		lines := bufio.NewScanner(bufio.NewReaderSize(file, 1<<20))
+		for lines.Scan() {
+			sum += xxh3.Hash(lines.Bytes())
+		}
+		ns.Must(errors.Join(lines.Err(), file.Close()))
+	}
+	return sum
 }
 
 // sortLines are 100 bytes with their newline: ten printable ones, a tab, and hexadecimal filler of

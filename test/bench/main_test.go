@@ -8,7 +8,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os"
 	"os/exec"
 	"path"
 	"slices"
@@ -25,11 +24,18 @@ import (
 var (
 	rounds    = flag.Int("rounds", 3, "how often to run each workload and its floor")
 	megabytes = flag.Int("megabytes", 1000, "the size of the input of sort and words")
-	peer      = flag.String("peer", "", "a command that runs `WORKLOAD [ARGUMENT...]` on another engine, and prints total_seconds and work_seconds")
 	peerData  = flag.String("peer-data", "/data", "where the peer sees E2E_DATA")
+	peers     []string
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	flag.Func("peer", "a `command` that runs WORKLOAD [ARGUMENT...] on another engine, and prints total_seconds and work_seconds; may be repeated",
+		func(command string) error {
+			peers = append(peers, command)
+			return nil
+		})
+	harness.Main(m)
+}
 
 // sixSlots is three pods of two slots, as the peer has.
 const sixSlots = "parallelism: 6\nslotsPerPod: 2\n"
@@ -52,29 +58,45 @@ func alone(t *testing.T) *harness.Namespace {
 	return ns
 }
 
-// run alternates the floor and the job, so that a noisy machine slows both.
+// run takes the floor, the job and the peers in turn, so that a noisy machine slows them all.
 func (c contest) run(t *testing.T, ns *harness.Namespace) {
 	t.Helper()
-	var floors, jobs []float64
+	var floors, jobs times
+	totals, works := make([]times, len(peers)), make([]times, len(peers))
 	for range *rounds {
+		reset(ns)
 		floors = append(floors, seconds(c.floor))
-		var job *harness.Job
-		jobs = append(jobs, seconds(func() { job = ns.Start(sixSlots + strings.TrimSpace(c.spec)).Succeeds() }))
+		reset(ns)
+		job, took := timeJob(ns, c.spec)
+		jobs = append(jobs, took)
 		ns.Eventually(job.Pods).Should(BeEmpty())
 		c.check(job)
 		job.Delete()
-		ns.Must(os.RemoveAll(path.Join(ns.Dir, "out")))
+		for i, peer := range peers {
+			reset(ns)
+			total, work := runPeer(t, peer, c.peerArgs)
+			totals[i], works[i] = append(totals[i], total), append(works[i], work)
+		}
 	}
-	t.Logf("floor %.2f s %.2f; Millrace %.2f s %.2f; ratio %.2f", median(floors), floors, median(jobs), jobs, median(jobs)/median(floors))
-	if *peer != "" && c.peerArgs != nil {
-		total, work := runPeer(t, c.peerArgs)
-		t.Logf("peer %.1f s, of which work %.1f s; Millrace is %.1f times as fast", total, work, total/median(jobs))
+	t.Logf("floor %s; Millrace %s; ratio %.2f", floors, jobs, jobs.median()/floors.median())
+	for i, peer := range peers {
+		t.Logf("%s: %s, of which work %s; Millrace is %.1f times as fast", path.Base(peer), totals[i], works[i], totals[i].median()/jobs.median())
 	}
 }
 
-func runPeer(t *testing.T, args []string) (total, work float64) {
+// reset gives each contestant the same start: no output, nothing left to write, and the input in the page cache.
+func reset(ns *harness.Namespace) {
+	ns.Shell(`rm -rf out; sync; [ ! -d in ] || cat in/* >/dev/null; echo done`)
+}
+
+func timeJob(ns *harness.Namespace, spec string) (job *harness.Job, took float64) {
+	took = seconds(func() { job = ns.Start(sixSlots + strings.TrimSpace(spec)).Succeeds() })
+	return job, took
+}
+
+func runPeer(t *testing.T, peer string, args []string) (total, work float64) {
 	t.Helper()
-	command := strings.Fields(*peer)
+	command := strings.Fields(peer)
 	output, err := exec.CommandContext(t.Context(), command[0], append(command[1:], args...)...).CombinedOutput()
 	for line := range strings.Lines(string(output)) {
 		_, _ = fmt.Sscanf(line, "total_seconds %g", &total) // Other lines are the peer's own business.
@@ -102,4 +124,9 @@ func seconds(run func()) float64 {
 	return time.Since(start).Seconds()
 }
 
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+// times are the seconds of each round.
+type times []float64
+
+func (t times) median() float64 { return slices.Sorted(slices.Values(t))[len(t)/2] }
+
+func (t times) String() string { return fmt.Sprintf("%.2f s %.2f", t.median(), []float64(t)) }
