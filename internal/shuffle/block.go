@@ -25,7 +25,9 @@ const (
 	// maxLabelBytes caps the keys that label segments and bound ranges.
 	maxLabelBytes = 256
 	// windowBytes is how much is read at once around a footer or an index entry.
-	windowBytes = 16 << 10
+	windowBytes = 4 << 10
+	// guessMargin is how many entries a bucket may be from where it is first looked for, within one window.
+	guessMargin = 36
 )
 
 // Summary describes the output that a block holds.
@@ -195,6 +197,8 @@ func (b *Block) search(s section, low int, label []byte) (int, error) {
 	high, stride := s.segments, s.segments
 	if low > 0 {
 		stride = 1
+	} else if s.width == bucketBytes && len(label) >= bucketBytes {
+		low, high = b.bracket(s, label)
 	}
 	for low < high {
 		middle := low + min((high-low)/2, stride)
@@ -209,6 +213,31 @@ func (b *Block) search(s section, low int, label []byte) (int, error) {
 		}
 	}
 	return low, nil
+}
+
+// bracket narrows a search to where a label would be if labels were evenly spread, as buckets are.
+// A wide shuffle searches every block for every reader, and each far step is a read. The search reports damage.
+func (b *Block) bracket(s section, label []byte) (low, high int) {
+	last, err := b.segmentEnd(s, s.segments-1)
+	if err != nil || len(last.label) != bucketBytes {
+		return 0, s.segments
+	}
+	buckets := uint64(binary.BigEndian.Uint32(last.label)) + 1
+	guess := int(min(uint64(binary.BigEndian.Uint32(label)), buckets) * uint64(s.segments) / buckets)
+	low, high = 0, s.segments
+	for _, probe := range []int{guess - guessMargin, guess + guessMargin} {
+		if probe < low || probe >= high {
+			continue
+		}
+		if e, err := b.segmentEnd(s, probe); err != nil {
+			break
+		} else if bytes.Compare(e.label, label) < 0 {
+			low = probe + 1
+		} else {
+			high = probe
+		}
+	}
+	return low, high
 }
 
 // An Extent is a sequence of whole frames in a block.

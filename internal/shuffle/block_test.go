@@ -166,6 +166,40 @@ func TestAReaderOfARangeGetsLittleElse(t *testing.T) {
 }
 
 // Tasks whose keys are alike must not all offer the same few as bounds.
+func TestEveryBucketIsFoundHoweverBucketsAreSpread(t *testing.T) {
+	const buckets = 2000
+	for name, used := range map[string]func(bucket uint32) bool{
+		"all":        func(uint32) bool { return true },
+		"a third":    func(b uint32) bool { return b%3 == 0 },
+		"low, last":  func(b uint32) bool { return b < 500 || b == buckets-1 },
+		"high":       func(b uint32) bool { return b > 1500 },
+		"none above": func(b uint32) bool { return b < 300 },
+		"none":       func(uint32) bool { return false },
+	} {
+		var raw bytes.Buffer
+		check(t, writeBlock(&raw, "", nil, func(w *blockWriter) (Summary, error) {
+			return Summary{}, w.section(bucketBytes, false, func() (err error) {
+				for bucket := range uint32(buckets) {
+					if used(bucket) {
+						_, writeErr := w.Write(make([]byte, bucket+1))
+						err = errors.Join(err, writeErr, w.endSegment(BucketSpan(bucket).Low))
+					}
+				}
+				return err
+			})
+		}))
+		var block Block
+		check(t, block.Open(bytes.NewReader(raw.Bytes()), int64(raw.Len())))
+		for bucket := range uint32(buckets) {
+			extent, _, err := block.Select(0, BucketSpan(bucket))
+			check(t, err)
+			if found := extent.Payload == int64(bucket+1); found != used(bucket) || (!found && extent.Payload != 0) {
+				t.Fatalf("%s: bucket %d has %d bytes", name, bucket, extent.Payload)
+			}
+		}
+	}
+}
+
 func TestLikeBlocksGiveEvenRanges(t *testing.T) {
 	const maps, keys, ranges = 100, 5000, 50
 	raw, samples := []byte(nil), Weights{}

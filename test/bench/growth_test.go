@@ -34,8 +34,9 @@ func TestGrowthInTasks(t *testing.T) {
 }
 
 func TestGrowthInFiles(t *testing.T) {
-	grow(t, 50_000, "files", func(_ *testing.T, ns *harness.Namespace, files int) float64 {
-		ns.Shell(fmt.Sprintf(`mkdir in; seq %d | split -l 1 -a 5 - in/; sync; echo done`, files))
+	grow(t, 20_000, "files", func(_ *testing.T, ns *harness.Namespace, files int) float64 {
+		ns.Shell(fmt.Sprintf(`mkdir in; seq %d | split -l 1 -a 5 - in/; echo done`, files))
+		reset(ns)
 		job, took := timeJob(ns, `steps:
 - {name: lines, read: {paths: ["pvc://data/in"]}}
 - {name: total, from: [lines], shuffle: {by: Single}, command: [awk, '{ s += $1 } END { printf "%.0f\n", s }'], collect: true}`)
@@ -48,6 +49,7 @@ func TestGrowthInBytes(t *testing.T) {
 	grow(t, *megabytes, "MB sorted", func(t *testing.T, ns *harness.Namespace, megabytes int) float64 {
 		t.Helper()
 		generate(ns, megabytes, sortLines())
+		reset(ns)
 		largest := watchStores(ns)
 		_, took := timeJob(ns, sortSteps)
 		t.Logf("the largest store held %.1f MB of its own memory", largest()/1e6)

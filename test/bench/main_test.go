@@ -86,7 +86,7 @@ func (c contest) run(t *testing.T, ns *harness.Namespace) {
 
 // reset gives each contestant the same start: no output, nothing left to write, and the input in the page cache.
 func reset(ns *harness.Namespace) {
-	ns.Shell(`rm -rf out; sync; [ ! -d in ] || cat in/* >/dev/null; echo done`)
+	ns.Shell(`rm -rf out; sync; [ ! -d in ] || find in -type f -exec cat {} + >/dev/null; echo done`)
 }
 
 func timeJob(ns *harness.Namespace, spec string) (job *harness.Job, took float64) {
