@@ -35,6 +35,8 @@ type sorter struct {
 	twins   []entry
 	used    int64
 	spilled *runs
+	// touched is written only so that the reads that bring records into the cache are not compiled away.
+	touched byte
 }
 
 // An entry stands for a record while sorting, so that most comparisons touch no record.
@@ -126,6 +128,10 @@ func (s *sorter) drainMemory(emit emitter) error {
 	for entries := range slices.Chunk(s.entries, len(batch)) {
 		for i, e := range entries {
 			batch[i].record, batch[i].key = s.lookUp(e)
+		}
+		for i := range entries {
+			record := batch[i].record
+			s.touched += record[len(record)/2] + record[len(record)-1]
 		}
 		for i := range entries {
 			if err := emit(batch[i].record, batch[i].key); err != nil {
