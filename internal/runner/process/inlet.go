@@ -8,7 +8,7 @@ import (
 )
 
 // A shorter pause than minPause is more than Go's timers can keep.
-const minPause, maxPause = time.Millisecond, 16 * time.Millisecond
+const minPause, maxPause = time.Millisecond, 64 * time.Millisecond
 
 // Inlet writes a command's input.
 //
@@ -53,7 +53,9 @@ func (in *Inlet) pace(n int, now time.Time) {
 	if in.passed += n; in.capacity == 0 || in.passed < in.capacity {
 		return
 	}
-	if in.pause = min(now.Sub(in.since)*time.Duration(in.capacity)/time.Duration(2*in.passed), maxPause); in.pause < minPause {
+	half := now.Sub(in.since) / time.Duration(2*in.passed/in.capacity)
+	// It grows in steps, since a command that was slow to start may be quick to read.
+	if in.pause = min(half, 2*max(in.pause, minPause), maxPause); in.pause < minPause {
 		in.pause = 0
 	}
 	in.passed, in.since = 0, now
