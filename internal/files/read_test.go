@@ -213,7 +213,7 @@ func TestFingerprintFollowsTheFilesAlone(t *testing.T) {
 func TestInputUnderAnOverwrittenFolderIsRefused(t *testing.T) {
 	s := newVolume(t)
 	s.put(tree{"out/deep/f": "old\n", "in/g": "safe\n"})
-	for link, target := range map[string]string{"alias": "out", "in/f": "../out/deep/f", "../second": "data"} {
+	for link, target := range map[string]string{"alias": "out", "in/f": "../out/deep/f", "../second": "data", "out/away": "../in"} {
 		must(t, os.Symlink(target, filepath.Join(s.dir, link)))
 	}
 	for _, c := range []struct {
@@ -224,6 +224,7 @@ func TestInputUnderAnOverwrittenFolderIsRefused(t *testing.T) {
 		{"pvc://data/out/**", "pvc://data/alias", true},
 		{"pvc://data/in", "pvc://data/out", true},
 		{"pvc://second/out/**", "pvc://data/out", true},
+		{"pvc://data/alias/away/g", "pvc://data/out", true},
 		{"pvc://data/in/g", "pvc://data/out", false},
 		{"pvc://data/in", "pvc://data/new", false},
 		{"pvc://data/in", "s3://bucket/out", false},

@@ -16,20 +16,21 @@ func (v volumes) checkOutside(replaced string, listed []file) error {
 	if folder == nil {
 		return nil
 	}
-	outside := map[string]bool{}
+	followed, outside := map[string]bool{}, map[string]bool{}
 	for _, f := range listed {
-		if f.Scheme == location.S3 {
-			continue
-		}
-		resolved, err := filepath.EvalSymlinks(v.path(f.Location))
-		if err != nil {
-			return readError(f.Location, err)
-		}
-		for dir := filepath.Dir(resolved); !outside[dir]; dir = filepath.Dir(dir) {
-			if info, err := os.Stat(dir); err == nil && os.SameFile(info, folder) {
-				return wire.Fatalf(wire.ReasonBadInput, "%s is, through a link or a mount, a file under %s, which the job overwrites", f, replaced)
+		// A link on the way would be lost too, wherever it leads.
+		for path := v.path(f.Location); f.Scheme != location.S3 && !followed[path]; path = filepath.Dir(path) {
+			followed[path] = true
+			resolved, err := filepath.EvalSymlinks(path)
+			if err != nil {
+				return readError(f.Location, err)
 			}
-			outside[dir] = true
+			for ; !outside[resolved]; resolved = filepath.Dir(resolved) {
+				if info, err := os.Stat(resolved); err == nil && os.SameFile(info, folder) {
+					return wire.Fatalf(wire.ReasonBadInput, "%s is, through a link or a mount, a file under %s, which the job overwrites", f, replaced)
+				}
+				outside[resolved] = true
+			}
 		}
 	}
 	return nil

@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/millrace-dev/millrace/internal/runner/process"
 )
@@ -40,6 +42,30 @@ type Host struct {
 	supervisor *process.Supervisor
 	oom        process.OOMCounter
 	null       *os.File
+	// hasRun and hasLogged are true once any command has ended, and once any has printed to the log.
+	hasRun, hasLogged atomic.Bool
+}
+
+// shortCommand is how long a pipe may be left unread, in the hope that its command ends first.
+const shortCommand = 10 * time.Millisecond
+
+// logDelay is 0 unless commands have proved silent: only reading at once keeps two streams in order.
+func (h *Host) logDelay() time.Duration {
+	if h.hasRun.Load() && !h.hasLogged.Load() {
+		return shortCommand
+	}
+	return 0
+}
+
+// logFrom returns an outlet that passes a pipe to the log.
+func (h *Host) logFrom(pipe *process.Pipe, open func() io.WriteCloser, also io.Writer) *process.Outlet {
+	return pipe.Outlet(h.logDelay(), func(written io.Reader) {
+		stream := open()
+		if n, _ := Copy(io.MultiWriter(stream, also), written); n > 0 { // Neither side can fail.
+			h.hasLogged.Store(true)
+		}
+		_ = stream.Close()
+	})
 }
 
 // NewHost returns a host that blames memory for a failure if the counter rose meanwhile.
@@ -82,7 +108,7 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 		pipes[i] = pipe
 	}
 
-	outlet := pipes[last].Outlet(func(written io.Reader) { r.drain(written, p.Output, p.Commands[last-1].Step.GetName()) })
+	outlet := r.drain(pipes[last], p.Output, p.Commands[last-1].Step.GetName())
 
 	var running sync.WaitGroup
 	var feeder *stage
@@ -106,18 +132,21 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 	} else {
 		outlet.Finish()
 	}
+	if _, isProbe := p.Log.(noLog); !isProbe {
+		h.hasRun.Store(true)
+	}
 	return context.Cause(ctx)
 }
 
-func (r *run) drain(written io.Reader, output io.Writer, step string) {
+func (r *run) drain(pipe *process.Pipe, output io.Writer, step string) *process.Outlet {
 	if output == nil {
-		stream := r.log.Stdout(step)
-		defer func() { _ = stream.Close() }()
-		output = stream
+		return r.logFrom(pipe, func() io.WriteCloser { return r.log.Stdout(step) }, io.Discard)
 	}
-	if _, err := Copy(output, written); err != nil {
-		r.fail(err)
-	}
+	return pipe.Outlet(shortCommand, func(written io.Reader) {
+		if _, err := Copy(output, written); err != nil {
+			r.fail(err)
+		}
+	})
 }
 
 var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}

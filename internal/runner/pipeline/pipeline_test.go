@@ -260,3 +260,15 @@ func TestMemoryIsBlamedOnlyIfTheKernelKilledMeanwhile(t *testing.T) {
 		})
 	}
 }
+
+func TestLogsAreReadLateOnlyWhileCommandsHaveBeenSilent(t *testing.T) {
+	r := newRig(t)
+	r.Expect(r.host.logDelay()).To(BeZero())
+	r.Expect(r.run(nil, scripts("echo output is no log")...)).NotTo(BeEmpty())
+	r.Expect(r.host.logDelay()).To(Equal(shortCommand))
+
+	r.Expect(r.run(nil, scripts("printf late >&2")...)).To(BeEmpty())
+	r.Expect(r.log.String()).To(Equal("late"))
+	r.Expect(r.run(nil, scripts("true")...)).To(BeEmpty())
+	r.Expect(r.host.logDelay()).To(BeZero())
+}

@@ -139,11 +139,7 @@ func (s *stage) runCommand() error {
 	}
 
 	var lastWords tail
-	stderr := errPipe.Outlet(func(written io.Reader) {
-		stream := s.log.Stderr(s.Step.GetName())
-		_, _ = Copy(io.MultiWriter(stream, &lastWords), written) // Neither side can fail.
-		_ = stream.Close()
-	})
+	stderr := s.logFrom(errPipe, func() io.WriteCloser { return s.log.Stderr(s.Step.GetName()) }, &lastWords)
 
 	verdict := s.await(proc)
 	grace := strayGrace

@@ -9,10 +9,6 @@ import (
 	"time"
 )
 
-// readAfter is how long output is left in its pipe at first. A command that has ended by then costs
-// no goroutine, and if it was silent, no reading at all.
-const readAfter = 10 * time.Millisecond
-
 // Outlet passes on what a command writes. It ends when told to, whoever still holds the pipe open.
 type Outlet struct {
 	fd int
@@ -24,7 +20,8 @@ type Outlet struct {
 }
 
 // Outlet hands the read end to consume, which is called at most once. Finish or Abort must follow.
-func (p *Pipe) Outlet(consume func(io.Reader)) *Outlet {
+// A command that ends within readAfter costs no goroutine, and if it was silent, no reading at all.
+func (p *Pipe) Outlet(readAfter time.Duration, consume func(io.Reader)) *Outlet {
 	o := &Outlet{fd: p.handOver(ReadEnd), consume: consume, done: make(chan struct{})}
 	o.open = sync.OnceValue(func() *os.File { return polled(o.fd) })
 	o.timer = time.AfterFunc(readAfter, o.pass)

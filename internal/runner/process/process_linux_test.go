@@ -31,7 +31,7 @@ func start(t *testing.T, script string) (*Process, string) {
 		g.Expect(p.EndStrays(0)).Error().NotTo(HaveOccurred())
 	})
 	lines := make(chan string, 1)
-	defer pipe.Outlet(func(written io.Reader) {
+	defer pipe.Outlet(0, func(written io.Reader) {
 		line, _ := bufio.NewReader(written).ReadString('\n')
 		lines <- line
 	}).Abort()
