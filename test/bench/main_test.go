@@ -24,6 +24,7 @@ import (
 var (
 	rounds    = flag.Int("rounds", 3, "how often to run each workload and its floor")
 	megabytes = flag.Int("megabytes", 1000, "the size of the input of sort and words")
+	slots     = flag.Int("slots", 6, "how many tasks a job may run at once")
 	peerData  = flag.String("peer-data", "/data", "where the peer sees E2E_DATA")
 	peers     []string
 )
@@ -37,8 +38,8 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
-// sixSlots is three pods of two slots, as the peer has.
-const sixSlots = "parallelism: 6\nslotsPerPod: 2\n"
+// capacity is pods of two slots, as the peer has.
+func capacity() string { return fmt.Sprintf("parallelism: %d\nslotsPerPod: 2\n", *slots) }
 
 // contest is one workload.
 type contest struct {
@@ -90,7 +91,7 @@ func reset(ns *harness.Namespace) {
 }
 
 func timeJob(ns *harness.Namespace, spec string) (job *harness.Job, took float64) {
-	took = seconds(func() { job = ns.Start(sixSlots + strings.TrimSpace(spec)).Succeeds() })
+	took = seconds(func() { job = ns.Start(capacity() + strings.TrimSpace(spec)).Succeeds() })
 	return job, took
 }
 

@@ -93,7 +93,7 @@ steps:
 func TestCacheAndLocality(t *testing.T) {
 	ns := alone(t)
 	run := func(name, reader string) *harness.Job {
-		return ns.Apply(harness.Manifest(name, harness.Ledger+sixSlots+`steps:
+		return ns.Apply(harness.Manifest(name, harness.Ledger+capacity()+`steps:
 - {name: make, count: 48, script: 'eval "$SIGN"; seq $MILLRACE_INDEX 1000000; sleep 1', cache: {ttl: 10m}}
 - {name: use, from: [make], script: "`+reader+`", collect: true}`)).Succeeds()
 	}
