@@ -65,7 +65,7 @@ type Staffing struct {
 // crew is the state of a job's pods as a whole.
 type crew struct {
 	podsKnown bool
-	// inherited is true if pods were there before this leader was.
+	// inherited is true once an inherited pod is known to have started.
 	inherited bool
 	trouble   Trouble
 	// runnerTrouble is that of pods that the API thinks well of.
@@ -126,12 +126,14 @@ func (d *Driver) PutPod(uid types.UID, pod Pod) {
 	}
 	if r == nil {
 		r = &runner{
-			job: j, epoch: d.Epoch, heard: d.now, seen: d.now, awaited: !j.podsKnown && pod.Node != "" && pod.End == nil,
+			job: j, epoch: d.Epoch, heard: d.now, seen: d.now,
+			inherited: !j.podsKnown, awaited: !j.podsKnown && pod.Node != "" && pod.End == nil,
 			launches: map[scheduler.AttemptID]launch{}, kept: map[scheduler.AttemptID]bool{},
 		}
 		d.runners[pod.UID], j.runners = r, append(j.runners, r)
-		j.inherited = j.inherited || (!j.podsKnown && (pod.Started || pod.End != nil))
 	}
+	// A pod's status lags, so it may have run a task well before it is seen to have started.
+	j.inherited = j.inherited || (r.inherited && (pod.Started || pod.End != nil))
 	if !r.Started && !r.met {
 		r.heard = d.now
 	}

@@ -34,6 +34,8 @@ type runner struct {
 	stopping bool
 	// A lost runner never comes back. One that is leaving waits only for its results to be recorded.
 	lost, leaving bool
+	// inherited is true if its pod was there before this leader was.
+	inherited bool
 	// awaited is true of a runner that an earlier leader started, until it says what it runs.
 	awaited bool
 

@@ -52,3 +52,16 @@ func TestNoJobCanClaimAnothersAttemptFromANewLeader(t *testing.T) {
 	}
 	g.Expect(d.attemptsOn(d.runners["owner"])).To(HaveLen(1))
 }
+
+func TestAPodWhoseStatusLagsMayHaveWorkedForAnEarlierLeader(t *testing.T) {
+	g := NewWithT(t)
+	d := New(Config{Epoch: 2, Grant: func([]string, time.Time) string { return "" }}, time.Unix(0, 0))
+	g.Expect(d.Sync(View{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{UID: "job"}}})).To(Succeed())
+
+	d.SyncPods("job", []Pod{{UID: "old", Node: "node"}})
+	d.PutPod("job", Pod{UID: "new", Node: "node", Started: true})
+	g.Expect(d.Standing("job").Inherited).To(BeFalse())
+
+	d.PutPod("job", Pod{UID: "old", Node: "node", Started: true})
+	g.Expect(d.Standing("job").Inherited).To(BeTrue())
+}
