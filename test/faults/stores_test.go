@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/internal/wire"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
@@ -21,6 +22,7 @@ func (r rig) ranOn(node string) int {
 // startSum runs sumJob up to its pause, with blocks on more than one node, and returns the pausing pod.
 func (r rig) startSum() (*harness.Job, *corev1.Pod) {
 	r.t.Helper()
+	r.renewStores()
 	spec := strings.Replace(sumJob, "script: $GATE; seq 100", `script: $GATE; echo $NODE >>`+r.Dir+`/gates/nodes; seq 100`, 1)
 	job := r.start("job", "podTemplate: {spec: {containers: [{name: task, env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]}]}}"+spec, "numbers", "pause")
 	r.awaitRun("numbers", 3)
@@ -32,6 +34,14 @@ func (r rig) wipeStores(nodes ...string) {
 	for _, node := range nodes {
 		r.Must(r.Local.WipeStore(node))
 		r.Local.StartStore(node)
+	}
+}
+
+// renewStores makes blocks stay on their own node. A store that an earlier test broke would be passed over.
+func (r rig) renewStores() {
+	r.wipeStores(r.Local.Nodes()...)
+	for _, node := range r.Local.Nodes() {
+		r.Eventually(func() (*wire.Store, error) { return r.Local.Store(r.t.Context(), node) }).ShouldNot(BeNil())
 	}
 }
 
