@@ -55,13 +55,13 @@ func (m *machine) interrupt(cmd *exec.Cmd) int {
 	return cmd.ProcessState.ExitCode()
 }
 
-// processes lists those that work in the temporary folder, as the control plane and pods do.
+// processes lists the command lines of those that work in the temporary folder, as the control plane and pods do.
 func (m *machine) processes() (found []string) {
 	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
 	for _, link := range links {
 		if dir, _ := os.Readlink(link); strings.HasPrefix(dir, m.temp) {
-			name, _ := os.ReadFile(filepath.Join(filepath.Dir(link), "comm"))
-			found = append(found, strings.TrimSpace(string(name)))
+			line, _ := os.ReadFile(filepath.Join(filepath.Dir(link), "cmdline"))
+			found = append(found, strings.TrimSpace(strings.ReplaceAll(string(line), "\x00", " ")))
 		}
 	}
 	return found
@@ -78,7 +78,8 @@ func TestRunLocalLeavesNothingOnCtrlC(t *testing.T) {
 	manifest := harness.Manifest("stuck", `steps: [{name: a, count: 1, script: "echo staged; sleep 3600", write: {path: "pvc://data/out"}}]`)
 	cmd := m.millrace(manifest, "run", "--local", "--claim", "data=.", "-")
 	m.Expect(cmd.Start()).To(Succeed())
-	m.Eventually(m.processes).Should(ContainElements("etcd", "kube-apiserver", "millrace", "sleep"))
+	// The name alone would not do: the control plane's watchers sleep too.
+	m.Eventually(m.processes).Should(ContainElements("sleep 3600", MatchRegexp(`^\S*etcd `), MatchRegexp(`^\S*kube-apiserver `)))
 	m.Expect(harness.Tree(m.data)).NotTo(BeEmpty())
 
 	m.Expect(m.interrupt(cmd)).To(Equal(cli.ExitInterrupted))
