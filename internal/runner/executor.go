@@ -24,7 +24,7 @@ import (
 
 const (
 	// failureLogPatience is how long a failure's result waits for its log to reach the store.
-	failureLogPatience = time.Second
+	failureLogPatience = 2 * time.Second
 	// maxMessageBytes bounds a failure's message, which ends up in the Job's status.
 	maxMessageBytes = 2 << 10
 )

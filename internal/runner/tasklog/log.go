@@ -41,8 +41,18 @@ func New(console io.Writer, journal Journal) *Logger {
 	return &Logger{console: console, shipper: newShipper(journal)}
 }
 
-// Flush ships all that has been logged, unless the context ends first.
-func (l *Logger) Flush(ctx context.Context) { l.shipper.flush(ctx) }
+// Flush ships all that has been logged. The context ends the wait, not the shipping.
+func (l *Logger) Flush(ctx context.Context) {
+	shipped := make(chan struct{})
+	go func() {
+		defer close(shipped)
+		l.shipper.ship()
+	}()
+	select {
+	case <-shipped:
+	case <-ctx.Done():
+	}
+}
 
 func (l *Logger) print(step string, index uint32, lines []byte) {
 	l.mu.Lock()

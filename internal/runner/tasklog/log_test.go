@@ -17,15 +17,20 @@ import (
 
 // memoryJournal blocks while its gate is held.
 type memoryJournal struct {
-	gate     sync.Mutex
-	requests int
-	records  []client.LogRecord
+	gate      sync.Mutex
+	onRequest func()
+	requests  int
+	records   []client.LogRecord
 }
 
-func (j *memoryJournal) AppendLogs(_ context.Context, _ *wire.Store, _ string, records []client.LogRecord) error {
+func (j *memoryJournal) AppendLogs(ctx context.Context, _ *wire.Store, _ string, records []client.LogRecord) error {
 	j.gate.Lock()
 	defer j.gate.Unlock()
 	j.requests++
+	j.onRequest()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	j.records = append(j.records, records...)
 	return nil
 }
@@ -43,7 +48,7 @@ func (j *memoryJournal) text(failed bool) string {
 }
 
 func newLog(console io.Writer) (*Logger, *Task, *memoryJournal) {
-	journal := &memoryJournal{}
+	journal := &memoryJournal{onRequest: func() {}}
 	logger := New(console, journal)
 	return logger, logger.Task(&wire.Work{}, &wire.Task{Index: 7, Store: &wire.Store{Id: "s"}}), journal
 }
@@ -109,4 +114,14 @@ func TestAStalledStoreDelaysNoTaskAndKeepsTheEndOfAFailure(t *testing.T) {
 	g.Expect(strings.Contains(journal.text(false), "bytes came too fast to keep")).To(BeTrue())
 	g.Expect(journal.text(true)).To(HaveSuffix("x\nmillrace: the end\n"))
 	g.Expect(len(journal.text(true))).To(BeNumerically("<", 3*recentBytes))
+}
+
+func TestLinesArriveAfterTheirFlushGaveUp(t *testing.T) {
+	g := NewWithT(t)
+	logger, task, journal := newLog(io.Discard)
+	ctx, giveUp := context.WithCancel(t.Context())
+	journal.onRequest = giveUp
+	_, _ = io.WriteString(task.Stderr("a"), "why\n")
+	logger.Flush(ctx)
+	g.Eventually(func() string { return journal.text(false) }, "20s").Should(Equal("why\n"))
 }

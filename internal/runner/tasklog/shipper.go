@@ -25,7 +25,7 @@ const (
 type shipper struct {
 	journal Journal
 	// turn is held while shipping, which keeps batches in order.
-	turn chan struct{}
+	turn sync.Mutex
 
 	mu     sync.Mutex
 	queues map[destination]*queue
@@ -44,7 +44,7 @@ type queue struct {
 }
 
 func newShipper(journal Journal) *shipper {
-	return &shipper{journal: journal, turn: make(chan struct{}, 1), queues: map[destination]*queue{}}
+	return &shipper{journal: journal, queues: map[destination]*queue{}}
 }
 
 func (s *shipper) add(store *wire.Store, scope string, record client.LogRecord) {
@@ -66,20 +66,17 @@ func (s *shipper) add(store *wire.Store, scope string, record client.LogRecord) 
 	before := s.queued
 	s.queued += len(record.Text) + recordOverhead
 	if s.timer == nil {
-		s.timer = time.AfterFunc(batchDelay, func() { s.flush(context.Background()) })
+		s.timer = time.AfterFunc(batchDelay, s.ship)
 	}
 	if before < batchBytes && s.queued >= batchBytes && s.timer.Stop() {
 		s.timer.Reset(0)
 	}
 }
 
-func (s *shipper) flush(ctx context.Context) {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return
-	}
+// ship sends what is queued. No caller can cut it short, since a batch holds other tasks' lines too.
+func (s *shipper) ship() {
+	s.turn.Lock()
+	defer s.turn.Unlock()
 	s.mu.Lock()
 	queues := s.queues
 	if s.timer != nil {
@@ -88,7 +85,7 @@ func (s *shipper) flush(ctx context.Context) {
 	s.queues, s.queued, s.timer = map[destination]*queue{}, 0, nil
 	s.mu.Unlock()
 
-	ctx, cancel := context.WithTimeout(ctx, shipTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), shipTimeout)
 	defer cancel()
 	var shipping sync.WaitGroup
 	for to, q := range queues {
