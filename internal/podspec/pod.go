@@ -31,7 +31,7 @@ const (
 	scratchVolume = "millrace-scratch"
 
 	nonRootUID = 65532
-	// graceSeconds is short because the runner stops at once, and only sidecars would use the rest.
+	// graceSeconds covers the runner's slowest stop. More would only keep sidecars running.
 	graceSeconds = 5
 )
 

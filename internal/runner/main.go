@@ -27,10 +27,13 @@ const usage = `usage:
   runner wait                       do nothing until stopped, to keep a pod for debugging
   runner debug FILE [-- COMMAND...] prepare the task that FILE describes, then start a shell or COMMAND`
 
+// After SIGTERM the runner waits for these in turn. Together they fit in a task pod's grace period.
 const (
-	// stopPatience is how long tasks get to end after SIGTERM.
-	stopPatience = 700 * time.Millisecond
-	// farewellPatience is how long their results and logs then get to leave.
+	// stopPatience is how long tasks get to end.
+	stopPatience = 2 * time.Second
+	// lastLogPatience is how long their logs get to reach a store, perhaps over a new connection.
+	lastLogPatience = 2 * time.Second
+	// farewellPatience is how much longer their results get. It is all spent if the operator is away.
 	farewellPatience = 400 * time.Millisecond
 )
 
@@ -96,12 +99,12 @@ func serve() error {
 
 	<-ctx.Done()
 	session.leave(stopPatience)
-	farewell, cancel := context.WithTimeout(context.Background(), farewellPatience)
+	logCtx, cancel := context.WithTimeout(context.Background(), lastLogPatience)
 	defer cancel()
-	executor.logger.Flush(farewell)
+	executor.logger.Flush(logCtx)
 	select {
 	case <-linkCtx.Done():
-	case <-farewell.Done():
+	case <-time.After(farewellPatience):
 	}
 	return nil
 }

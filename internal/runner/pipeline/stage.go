@@ -14,7 +14,7 @@ import (
 
 const (
 	// stopGrace is the time between SIGTERM and SIGKILL.
-	stopGrace = 300 * time.Millisecond
+	stopGrace = time.Second
 	// strayGrace lets a helper such as `> >(tee log)` pass on its last lines.
 	strayGrace = 250 * time.Millisecond
 	// feederGrace is how long a command may go on after its reader has succeeded.
