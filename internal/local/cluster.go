@@ -36,7 +36,7 @@ const (
 const (
 	startTimeout = time.Minute
 	// drainTimeout bounds how long Stop waits for jobs to remove what they have staged.
-	drainTimeout = 15 * time.Second
+	drainTimeout = 30 * time.Second
 )
 
 // Options describe a cluster. Only Runner is required.

@@ -8,7 +8,9 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -80,8 +82,13 @@ func (p *Plane) configure(programs string) error {
 		Set("advertise-client-urls", etcdSocket).
 		Set("listen-peer-urls", "unix://peer:0")
 
+	// envtest would choose a port that an outgoing connection can take, at the start or in an outage.
+	port, err := loopback.FreePort()
+	if err != nil {
+		return err
+	}
 	server := p.env.ControlPlane.GetAPIServer()
-	server.CertDir = p.dir
+	server.Address, server.Port, server.CertDir = "127.0.0.1", strconv.Itoa(port), p.dir
 	server.Configure().
 		Set("etcd-servers", etcdSocket).
 		Set("advertise-address", "127.0.0.1").
@@ -118,6 +125,9 @@ func (p *Plane) launcher(program string) (string, error) {
 		return "", fmt.Errorf("the control plane needs %s: %w", filepath.Base(program), err)
 	}
 	path := filepath.Join(p.dir, filepath.Base(program))
+	// A child forked meanwhile would hold the file open for writing, and then it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	return path, os.WriteFile(path, fmt.Appendf(nil, launchScript, strings.ReplaceAll(program, "'", `'\''`)), 0o700)
 }
 
