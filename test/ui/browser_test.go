@@ -114,7 +114,8 @@ func (b *browser) mouse(action string, x, y float64, clicks int) {
 	b.call("Input.dispatchMouseEvent", `{"type": "mouse%s", "x": %f, "y": %f, "button": "left", "clickCount": %d}`, action, x, y, clicks)
 }
 
-// pixelOf returns the place on the page of the timeline's middlemost pixel of a colour of the theme.
+// pixelOf returns the place on the page of a pixel of the timeline in a colour of the theme. In a single bar it is
+// on the left edge, where a neighbour could be mistaken for it.
 func (b *browser) pixelOf(colour string) (x, y float64) {
 	place := b.evaluate(`(() => {
 		const canvas = document.querySelector("canvas"), box = canvas.getBoundingClientRect();

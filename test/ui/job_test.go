@@ -8,6 +8,8 @@ import (
 	"context"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +41,7 @@ func serve(t *testing.T, ns *harness.Namespace) string {
 	return strings.TrimSpace(url)
 }
 
-// The sleeps stand for work. One task of parse fails once.
+// The sleeps stand for work. One task of sessions fails once, and so only after the loss, which could take its log.
 const visits = `
 parallelism: 6
 localityWait: 0s
@@ -48,12 +50,14 @@ steps:
   count: 36
   script: |
     sleep 0.$((3 + MILLRACE_INDEX * 7 % 5))
-    if [ $MILLRACE_INDEX/$MILLRACE_ATTEMPT = 14/1 ]; then echo "read: connection reset by peer" >&2; exit 1; fi
+    until [ $MILLRACE_INDEX != 35 ] || [ -e DIR/lost ]; do sleep 0.1; done
     awk -v n=$MILLRACE_INDEX 'BEGIN { srand(n); for (i = 0; i < 9000; i++) print "user" int(300 * rand() ^ 3) "\t/page/" int(90 * rand()) }'
 - name: sessions
   from: [parse]
   shuffle: {by: Hash, key: [1], partitions: 18}
-  script: cut -f1 | uniq -c | tee $TMPDIR/counts; sleep $(awk '{ n += $1 } END { print 0.3 + n / 50000 }' $TMPDIR/counts)
+  script: |
+    cut -f1 | uniq -c | tee $TMPDIR/counts; sleep $(awk '{ n += $1 } END { print 0.3 + n / 50000 }' $TMPDIR/counts)
+    if [ $MILLRACE_INDEX/$MILLRACE_ATTEMPT = 14/1 ]; then echo "read: connection reset by peer" >&2; exit 1; fi
 - name: pages
   from: [parse]
   shuffle: {by: Hash, key: [2], partitions: 12}
@@ -64,14 +68,26 @@ steps:
   script: sort -rn | sed -n 1,3p; sleep 0.5
 `
 
+// loseBlocks wipes a store that holds some of a job's blocks, and waits until the operator knows.
+func loseBlocks(t *testing.T, ns *harness.Namespace, job *harness.Job) {
+	t.Helper()
+	nodes := ns.Local.Nodes()
+	holder := slices.IndexFunc(nodes, func(node string) bool {
+		return len(harness.Tree(filepath.Join(ns.Local.StoreDir(node), "blocks", string(job.UID)))) > 0
+	})
+	ns.Must(ns.Local.WipeStore(nodes[holder]))
+	ns.Local.StartStore(nodes[holder])
+	ns.Eventually(ns.Local.Store).WithContext(t.Context()).WithTimeout(harness.Patience).WithArguments(nodes[holder]).ShouldNot(BeNil())
+}
+
 func TestARunWithARetryAndLostOutput(t *testing.T) {
 	ns := harness.Alone(t)
 	b := openBrowser(t, serve(t, ns))
 	b.shows(".bar", ContainSubstring("0 jobs"))
-	job := ns.Apply(harness.Manifest("visits", visits))
+	job := ns.Apply(harness.Manifest("visits", strings.Replace(visits, " DIR/", " "+ns.Dir+"/", 1)))
 	ns.Eventually(func() int32 { return job.Stage("parse").Succeeded }).Should(BeNumerically(">=", 18))
-	ns.Must(ns.Local.WipeStore("node2"))
-	ns.Local.StartStore("node2")
+	loseBlocks(t, ns, job)
+	ns.Put("lost", "")
 
 	b.shows("td a", Equal("visits"))
 	b.evaluate(`document.querySelector("td a").click()`)
@@ -82,8 +98,6 @@ func TestARunWithARetryAndLostOutput(t *testing.T) {
 	b.shows(".findings dt", And(ContainSubstring("Critical path"), ContainSubstring("Failed"), ContainSubstring("Redone")))
 	b.shows(".log", And(ContainSubstring("connection reset by peer"), ContainSubstring("user0")))
 	b.screenshot("job")
-	b.evaluate(`document.querySelector(".stage").dispatchEvent(new MouseEvent("click"))`)
-	b.shows(".chosen .name", Equal("parse"))
 
 	b.pixelOf("warn")
 	x, y := b.pixelOf("bad")
@@ -92,6 +106,9 @@ func TestARunWithARetryAndLostOutput(t *testing.T) {
 	b.mouse("Pressed", x, y, 1)
 	b.mouse("Released", x, y, 1)
 	b.shows(".log", And(ContainSubstring("connection reset by peer"), Not(ContainSubstring("user0"))))
+
+	b.evaluate(`document.querySelector(".stage").dispatchEvent(new MouseEvent("click"))`)
+	b.shows(".chosen .name", Equal("parse"))
 }
 
 func TestUsersTextStaysText(t *testing.T) {

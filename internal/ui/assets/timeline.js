@@ -29,6 +29,7 @@ function arrange(attempts) {
   return { nodes, laneHeight, padding, first, last, height: Math.ceil(Math.max(bottom, 60)) };
 }
 
+const markedWidth = 4;
 const isMarked = (attempt) => attempt.outcome === "Failed" || attempt.redone || attempt.copy || attempt.attempt > 1;
 
 function colour(attempt, theme) {
@@ -110,7 +111,7 @@ export function timeline(signal, choose) {
           const [x, last] = [Math.round(scale.x(attempt.start)), Math.round(scale.x(attempt.start + attempt.millis))];
           const bar = { x, end: last - x > 3 ? last - 1 : Math.max(last, x + 1), colour: colour(attempt, theme), opacity: opacity(attempt) };
           if (isMarked(attempt)) {
-            marked.push([attempt, x, y, Math.max(bar.end - x, 4)]);
+            marked.push([attempt, x, y, Math.max(bar.end - x, markedWidth)]);
           } else if (run && x <= run.end && bar.colour === run.colour && bar.opacity === run.opacity) {
             run.end = Math.max(run.end, bar.end);
           } else {
@@ -156,7 +157,9 @@ export function timeline(signal, choose) {
     const node = layout.nodes.find(({ top, bottom }) => y >= top && y < bottom);
     const lane = node?.lanes[Math.floor((y - node.top - layout.padding) / layout.laneHeight)];
     const near = lane?.filter(({ start, millis }) => start <= scale.time(x + 1) && start + millis >= scale.time(x - 3));
-    const attempt = near?.find(isMarked) ?? near?.at(-1);
+    // Marked bars are painted over the others, and each over the one before it.
+    const covers = ({ start, millis }) => scale.x(start) <= x + 1 && x < Math.max(scale.x(start + millis), scale.x(start) + markedWidth);
+    const attempt = near?.findLast((candidate) => isMarked(candidate) && covers(candidate)) ?? near?.at(-1);
     return attempt && { attempt, text: describe(attempt, data.stages) };
   }
 
