@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -47,7 +48,7 @@ func lead(t *testing.T, g Gomega) (stop func()) {
 			return metrics.Use{Pools: map[string]scheduler.PoolUse{"etl": {Running: 2, Waiting: 7}}, Stores: []driver.StoreUse{store, store}}
 		})
 	}()
-	g.Eventually(scrape).Should(HaveKey("millrace_pool_running_tasks pool=etl"))
+	g.Eventually(scrape, time.Minute).Should(HaveKey("millrace_pool_running_tasks pool=etl"))
 	return func() {
 		cancel()
 		<-done

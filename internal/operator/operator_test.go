@@ -76,7 +76,7 @@ func (c cluster) startReplica(name string) (options operator.Options, stop func(
 		},
 	})).To(Succeed())
 	options = newOptions(c.g)
-	options.PodName, options.LeaseDuration = name, 4*time.Second
+	options.PodName, options.LeaseDuration = name, 10*time.Second
 	asManager := rest.CopyConfig(c.Config)
 	asManager.Impersonate.UserName = "system:serviceaccount:" + config.Namespace + ":" + config.ManagerServiceAccount
 

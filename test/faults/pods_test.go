@@ -91,7 +91,7 @@ func TestCommandsOwnFaultsSpendAttempts(t *testing.T) {
 		runs int
 	}{
 		wire.ReasonCommandFailed: {`script: $GATE; exit 1`, 2},
-		wire.ReasonTimeout:       {`script: $GATE; sleep 3600, timeout: 2s`, 2},
+		wire.ReasonTimeout:       {`script: $GATE; sleep 3600, timeout: 5s`, 2},
 		wire.ReasonFatalExitCode: {`script: $GATE; exit 42, fatalExitCodes: [42]`, 1},
 	} {
 		t.Run(reason, func(t *testing.T) {

@@ -30,9 +30,12 @@ func (r rig) startSum() (*harness.Job, *corev1.Pod) {
 	return job, r.awaitRun("pause", 1)
 }
 
+// wipeStores starts none until all are wiped, or a rebuilt block could land on one that is next.
 func (r rig) wipeStores(nodes ...string) {
 	for _, node := range nodes {
 		r.Must(r.Local.WipeStore(node))
+	}
+	for _, node := range nodes {
 		r.Local.StartStore(node)
 	}
 }
@@ -142,6 +145,7 @@ steps:
 
 func TestFaultsChangeNoByte(t *testing.T) {
 	r := alone(t)
+	r.renewStores()
 	const spec = `
 parallelism: 3
 steps:

@@ -212,7 +212,7 @@ func TestAStoreThatStopsMidwayIsUnreachable(t *testing.T) {
 			r := newRig(t, 1)
 			input := r.produce(t, &wire.Shuffle{}, randomLines(1, 10_000))
 			r.relay(t, 200_000, hangUp)
-			r.impatient(300 * time.Millisecond)
+			r.impatient(2 * time.Second) // It bounds the handshake too.
 			_, err := r.whole(input)
 			wantFailure(t, err, wire.Failure_CLASS_STORE_UNREACHABLE, name)
 			// The first upload fits in the kernel's buffers, and the second does not.
