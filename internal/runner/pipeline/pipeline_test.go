@@ -218,16 +218,22 @@ func TestATimeoutEndsAStepThatIgnoresSIGTERM(t *testing.T) {
 }
 
 func TestACancelledCommandGetsSIGTERMAndCannotSucceed(t *testing.T) {
-	r := newRig(t)
-	ctx, cancel := context.WithCancel(t.Context())
-	done := make(chan error, 1)
-	go func() {
-		done <- r.start(ctx, Pipeline{}, scripts("trap 'echo bye; exit 0' TERM; echo hello; while :; do :; done")...)
-	}()
-	r.Eventually(r.log.String, "20s").Should(Equal("hello\n"))
-	cancel()
-	r.Expect(<-done).To(MatchError(context.Canceled))
-	r.Expect(r.log.String()).To(Equal("hello\nbye\n"))
+	for name, script := range map[string]string{
+		"the command itself": `trap 'echo bye; exit 0' TERM; echo hello; while :; do :; done`,
+		// Its handler goes on only once the script's shell has gone.
+		"a program that its script started": `sh -c "trap 'while kill -0 $$ 2>/dev/null; do sleep 0.01; done; sleep 0.05; echo bye; exit 0' TERM; echo hello; while :; do :; done"; true`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			ctx, cancel := context.WithCancel(t.Context())
+			done := make(chan error, 1)
+			go func() { done <- r.start(ctx, Pipeline{}, scripts(script)...) }()
+			r.Eventually(r.log.String, "20s").Should(Equal("hello\n"))
+			cancel()
+			r.Expect(<-done).To(MatchError(context.Canceled))
+			r.Expect(r.log.String()).To(Equal("hello\nbye\n"))
+		})
+	}
 }
 
 func TestAStrayThatHoldsAPipeHangsNothing(t *testing.T) {

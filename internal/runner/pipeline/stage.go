@@ -142,9 +142,15 @@ func (s *stage) runCommand() error {
 	stderr := s.logFrom(errPipe, func() io.WriteCloser { return s.log.Stderr(s.Step.GetName()) }, &lastWords)
 
 	verdict := s.await(proc)
-	grace := strayGrace
-	if verdict != nil || s.ctx.Err() != nil {
-		grace = 0
+	var grace time.Duration
+	select {
+	case <-proc.Done():
+		if verdict == nil && s.ctx.Err() == nil {
+			grace = strayGrace
+		}
+	default:
+		// A script's shell ends at once, and the programs that it started need the rest of the time.
+		grace = proc.Stop(stopGrace)
 	}
 	killed, err := proc.EndStrays(grace)
 	stderr.Finish()
@@ -160,7 +166,7 @@ func (s *stage) runCommand() error {
 	return err
 }
 
-// await waits for the command to end, or ends it, and judges it.
+// await waits until the command has ended or must be stopped, and judges it.
 func (s *stage) await(proc *process.Process) error {
 	var timeout <-chan time.Time
 	if limit := Timeout(s.Step); limit > 0 {
@@ -176,12 +182,7 @@ func (s *stage) await(proc *process.Process) error {
 		verdict = s.ctx.Err()
 	}
 	if s.dismissed.Load() {
-		verdict = nil
-	}
-	select {
-	case <-proc.Done():
-	default:
-		proc.Stop(stopGrace)
+		return nil
 	}
 	return verdict
 }

@@ -102,7 +102,9 @@ func (p *Process) Wait() int {
 }
 
 // Stop asks the command's group to end, kills it if the command outlasts the grace, and waits.
-func (p *Process) Stop(grace time.Duration) {
+// It returns what is left of the grace.
+func (p *Process) Stop(grace time.Duration) time.Duration {
+	deadline := time.Now().Add(grace)
 	p.signal(syscall.SIGTERM)
 	select {
 	case <-p.done:
@@ -110,6 +112,7 @@ func (p *Process) Stop(grace time.Duration) {
 		p.signal(syscall.SIGKILL)
 		<-p.done
 	}
+	return max(0, time.Until(deadline))
 }
 
 func (p *Process) signal(sig syscall.Signal) {
