@@ -31,8 +31,6 @@ const (
 	scratchVolume = "millrace-scratch"
 
 	nonRootUID = 65532
-	// graceSeconds covers the runner's slowest stop. More would only keep sidecars running.
-	graceSeconds = 5
 )
 
 // Settings are what the operator adds to every task pod.
@@ -68,7 +66,7 @@ func (s Settings) Build(order Order) *corev1.Pod {
 	}
 	label(pod, order)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
-	pod.Spec.TerminationGracePeriodSeconds = cmp.Or(pod.Spec.TerminationGracePeriodSeconds, new(int64(graceSeconds)))
+	pod.Spec.TerminationGracePeriodSeconds = cmp.Or(pod.Spec.TerminationGracePeriodSeconds, new(int64(wire.PodGrace.Seconds())))
 	if pod.Spec.ServiceAccountName == "" {
 		pod.Spec.AutomountServiceAccountToken = cmp.Or(pod.Spec.AutomountServiceAccountToken, new(false))
 	}

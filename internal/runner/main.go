@@ -27,12 +27,11 @@ const usage = `usage:
   runner wait                       do nothing until stopped, to keep a pod for debugging
   runner debug FILE [-- COMMAND...] prepare the task that FILE describes, then start a shell or COMMAND`
 
-// After SIGTERM the runner waits for these in turn. Together they fit in a task pod's grace period.
 const (
-	// stopPatience is how long tasks get to end.
+	// stopPatience is how long tasks get to end after SIGTERM.
 	stopPatience = 2 * time.Second
-	// lastLogPatience is how long their logs get to reach a store, perhaps over a new connection.
-	lastLogPatience = 2 * time.Second
+	// lastLogPatience is how long after SIGTERM their logs may still reach a store. It leaves time to say farewell.
+	lastLogPatience = wire.PodGrace - time.Second
 	// farewellPatience is how much longer their results get. It is all spent if the operator is away.
 	farewellPatience = 400 * time.Millisecond
 )
@@ -98,9 +97,9 @@ func serve() error {
 	}, func(err error) { log.Warn("no stream to the operator; dialing again", "error", err) })
 
 	<-ctx.Done()
-	session.leave(stopPatience)
 	logCtx, cancel := context.WithTimeout(context.Background(), lastLogPatience)
 	defer cancel()
+	session.leave(stopPatience)
 	executor.logger.Flush(logCtx)
 	select {
 	case <-linkCtx.Done():

@@ -18,6 +18,8 @@ const (
 	HeartbeatInterval = time.Second
 	// StallTimeout is how long a transfer waits for a store that sends nothing.
 	StallTimeout = 10 * time.Second
+	// PodGrace is how long a task pod has to end, unless its template says otherwise.
+	PodGrace = 5 * time.Second
 
 	// MaxMessageBytes bounds one message on a stream.
 	MaxMessageBytes = 64 << 20
