@@ -40,7 +40,7 @@ type Election struct {
 
 // Lead waits to be elected and calls lead, whose context ends with ctx or with the lease.
 // The lease is released only after lead has returned, so that no successor overlaps it.
-func (e Election) Lead(ctx context.Context, lead func(context.Context) error) error {
+func (e Election) Lead(ctx context.Context, lead func(context.Context) error) (err error) {
 	lock := &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: e.Namespace, Name: leaseName},
 		Client:     e.Client.CoordinationV1(),
@@ -49,7 +49,7 @@ func (e Election) Lead(ctx context.Context, lead func(context.Context) error) er
 	elected := make(chan context.Context, 1)
 	// ReleaseOnCancel is no use here: it releases before it tells the leader to stop.
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:          lock,
+		Lock:          &patientLock{Interface: lock, outage: e.LeaseDuration / 2},
 		LeaseDuration: e.LeaseDuration,
 		RenewDeadline: e.LeaseDuration * 2 / 3,
 		RetryPeriod:   e.LeaseDuration / 15,
@@ -71,7 +71,8 @@ func (e Election) Lead(ctx context.Context, lead func(context.Context) error) er
 	defer func() {
 		resign()
 		<-resigned
-		if elector.IsLeader() {
+		// A leader that only could not renew keeps its name there, to resume before any standby.
+		if elector.IsLeader() && !errors.Is(err, ErrLeaseLost) {
 			if err := release(context.WithoutCancel(ctx), lock); err != nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Could not release the lease")
 			}
