@@ -64,9 +64,8 @@ func TestAPIWritesDoNotGrowWithTasks(t *testing.T) {
 	many, seconds := measure(2000)
 	t.Logf("20 tasks took %d writes; 2,000 took %d, in %.1f s", few, many, seconds)
 	ns.Expect(few).To(BeNumerically(">", 0))
-	// Status is written by the clock, so a longer job may write more, but not a larger one. Three objects
-	// are written each second, and a write from a lagging cache is refused and made again.
-	ns.Expect(many).To(BeNumerically("<=", float64(few)+10*seconds))
+	// Status is written by the clock, so a longer job may write more, but not a larger one.
+	ns.Expect(many).To(BeNumerically("<=", float64(few)+5*seconds))
 }
 
 // holdPod starts a job and returns its one pod, frozen so that a test can call in its name.

@@ -79,7 +79,7 @@ func TestRunLocalLeavesNothingOnCtrlC(t *testing.T) {
 	cmd := m.millrace(manifest, "run", "--local", "--claim", "data=.", "-")
 	m.Expect(cmd.Start()).To(Succeed())
 	// The name alone would not do: the control plane's watchers sleep too.
-	m.Eventually(m.processes).Should(ContainElements("sleep 3600", MatchRegexp(`^\S*etcd `), MatchRegexp(`^\S*kube-apiserver `)))
+	m.Eventually(m.processes).Should(ContainElements("sleep 3600", MatchRegexp(`^\S*etcd `), MatchRegexp(`^\S*kube-apiserver `), MatchRegexp(`^\S*millrace( |$)`)))
 	m.Expect(harness.Tree(m.data)).NotTo(BeEmpty())
 
 	m.Expect(m.interrupt(cmd)).To(Equal(cli.ExitInterrupted))
