@@ -96,6 +96,6 @@ func TestCacheSurvivesRestartAndLosesOnlyWhatIsLost(t *testing.T) {
 	r.Local.KillOperator()
 	r.Local.StartOperator()
 	r.Expect(r.runCached()).To(BeZero())
-	r.wipeStores(node)
+	r.WipeStores(node)
 	r.Expect(r.runCached()).To(Equal(lost))
 }

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/millrace-dev/millrace/internal/local"
-	"github.com/millrace-dev/millrace/internal/wire"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
@@ -22,7 +21,7 @@ func (r rig) ranOn(node string) int {
 // startSum runs sumJob up to its pause, with blocks on more than one node, and returns the pausing pod.
 func (r rig) startSum() (*harness.Job, *corev1.Pod) {
 	r.t.Helper()
-	r.renewStores()
+	r.RenewStores(r.Local.Nodes()...)
 	spec := strings.Replace(sumJob, "script: $GATE; seq 100", `script: $GATE; echo $NODE >>`+r.Dir+`/gates/nodes; seq 100`, 1)
 	job := r.start("job", "podTemplate: {spec: {containers: [{name: task, env: [{name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]}]}}"+spec, "numbers", "pause")
 	r.awaitRun("numbers", 3)
@@ -30,30 +29,12 @@ func (r rig) startSum() (*harness.Job, *corev1.Pod) {
 	return job, r.awaitRun("pause", 1)
 }
 
-// wipeStores starts none until all are wiped, or a rebuilt block could land on one that is next.
-func (r rig) wipeStores(nodes ...string) {
-	for _, node := range nodes {
-		r.Must(r.Local.WipeStore(node))
-	}
-	for _, node := range nodes {
-		r.Local.StartStore(node)
-	}
-}
-
-// renewStores makes blocks stay on their own node. A store that an earlier test broke would be passed over.
-func (r rig) renewStores() {
-	r.wipeStores(r.Local.Nodes()...)
-	for _, node := range r.Local.Nodes() {
-		r.Eventually(func() (*wire.Store, error) { return r.Local.Store(r.t.Context(), node) }).ShouldNot(BeNil())
-	}
-}
-
 func TestOnlyLostBlocksAreMadeAgain(t *testing.T) {
 	r := alone(t)
 	job, _ := r.startSum()
 	lost := r.ranOn("node2")
 	r.Expect(lost).To(BeElementOf(1, 2, 3, 4))
-	r.wipeStores("node2")
+	r.WipeStores("node2")
 	r.open("pause")
 
 	r.expectSum(job)
@@ -121,7 +102,7 @@ steps:
 - {name: late, from: [random, steady], after: [pause], shuffle: {by: Single}, write: {path: "pvc://data/late"}}
 `, "pause")
 	r.awaitRun("pause", 1)
-	r.wipeStores(r.Local.Nodes()...)
+	r.WipeStores(r.Local.Nodes()...)
 	r.open("pause")
 
 	job.Succeeds()
@@ -145,7 +126,7 @@ steps:
 
 func TestFaultsChangeNoByte(t *testing.T) {
 	r := alone(t)
-	r.renewStores()
+	r.RenewStores(r.Local.Nodes()...)
 	const spec = `
 parallelism: 3
 steps:
@@ -157,7 +138,7 @@ steps:
 	r.start("calm", strings.Replace(spec, "OUT", "calm", 1)).Succeeds()
 	job := r.start("shaken", strings.Replace(spec, "OUT", "shaken", 1), "last")
 	pod := r.awaitRun("last", 4+3)
-	r.wipeStores("node1", "node3")
+	r.WipeStores("node1", "node3")
 	r.Must(r.Local.EndPod(r.Key(pod.Name), local.Evicted))
 	r.open("last")
 

@@ -69,15 +69,12 @@ steps:
 `
 
 // loseBlocks wipes a store that holds some of a job's blocks, and waits until the operator knows.
-func loseBlocks(t *testing.T, ns *harness.Namespace, job *harness.Job) {
-	t.Helper()
+func loseBlocks(ns *harness.Namespace, job *harness.Job) {
 	nodes := ns.Local.Nodes()
 	holder := slices.IndexFunc(nodes, func(node string) bool {
 		return len(harness.Tree(filepath.Join(ns.Local.StoreDir(node), "blocks", string(job.UID)))) > 0
 	})
-	ns.Must(ns.Local.WipeStore(nodes[holder]))
-	ns.Local.StartStore(nodes[holder])
-	ns.Eventually(ns.Local.Store).WithContext(t.Context()).WithTimeout(harness.Patience).WithArguments(nodes[holder]).ShouldNot(BeNil())
+	ns.RenewStores(nodes[holder])
 }
 
 func TestARunWithARetryAndLostOutput(t *testing.T) {
@@ -86,7 +83,7 @@ func TestARunWithARetryAndLostOutput(t *testing.T) {
 	b.shows(".bar", ContainSubstring("0 jobs"))
 	job := ns.Apply(harness.Manifest("visits", strings.Replace(visits, " DIR/", " "+ns.Dir+"/", 1)))
 	ns.Eventually(func() int32 { return job.Stage("parse").Succeeded }).Should(BeNumerically(">=", 18))
-	loseBlocks(t, ns, job)
+	loseBlocks(ns, job)
 	ns.Put("lost", "")
 
 	b.shows("td a", Equal("visits"))
