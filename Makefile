@@ -17,7 +17,7 @@ E2E_REPOSITORY ?= docker.io/library/millrace
 BIN := $(CURDIR)/bin
 HELM ?= bin/helm
 LDFLAGS := -X github.com/millrace-dev/millrace/internal/cli.version=$(VERSION)
-GENERATED := api internal/wire config charts docs/reference.md
+GENERATED := api internal/protocol/wire config charts docs/reference.md
 
 # The S3 tests start a SeaweedFS server, and are left out where there is none.
 WEED := $(or $(MILLRACE_WEED),$(wildcard bin/seaweedfs/bin/weed),$(shell command -v weed))
@@ -98,7 +98,7 @@ bench: ## Time whole jobs beside their floors on the cluster of E2E_KUBECONFIG.
 
 .PHONY: bench-scale
 bench-scale: ## Measure the scheduler alone, and the operator under a million tasks and many jobs.
-	go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 20m ./internal/scheduler ./test/scale
+	go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 20m ./internal/control/scheduler ./test/scale
 
 ##@ Install
 

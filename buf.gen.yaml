@@ -1,10 +1,10 @@
 version: v2
 inputs:
-- directory: internal/wire
+- directory: internal/protocol/wire
 plugins:
 - local: bin/protoc-gen-go
-  out: internal/wire
+  out: internal/protocol/wire
   opt: paths=source_relative
 - local: bin/protoc-gen-go-grpc
-  out: internal/wire
+  out: internal/protocol/wire
   opt: paths=source_relative

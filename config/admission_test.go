@@ -15,7 +15,7 @@ import (
 
 	"github.com/millrace-dev/millrace/config"
 	"github.com/millrace-dev/millrace/internal/cli/jobfile"
-	"github.com/millrace-dev/millrace/internal/nulls"
+	"github.com/millrace-dev/millrace/pkg/planner/nulls"
 )
 
 func jobManifest(name, spec string) string {

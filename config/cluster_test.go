@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/millrace-dev/millrace/config"
-	"github.com/millrace-dev/millrace/internal/local/controlplane"
+	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 )
 
 const jobsPath = "/apis/millrace.dev/v1alpha1/namespaces/default/jobs"

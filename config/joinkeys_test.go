@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/millrace-dev/millrace/internal/local/controlplane"
+	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 )
 
 func TestOnlyANewJobNeedsJoinKeys(t *testing.T) {

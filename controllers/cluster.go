@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
 // clusterReconciler tells the driver of nodes and store pods.
@@ -24,9 +24,9 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, _ reconcile.Request) 
 	if err := cmp.Or(r.List(ctx, &nodes, client.UnsafeDisableDeepCopy), r.List(ctx, &pods, client.InNamespace(r.SystemNamespace), client.UnsafeDisableDeepCopy)); err != nil {
 		return reconcile.Result{}, err
 	}
-	view := driver.Cluster{StorePods: map[types.UID]driver.StorePod{}}
+	view := coordinator.Cluster{StorePods: map[types.UID]coordinator.StorePod{}}
 	for _, node := range nodes.Items {
-		view.Nodes = append(view.Nodes, driver.Node{
+		view.Nodes = append(view.Nodes, coordinator.Node{
 			Name: node.Name, Zone: node.Labels[corev1.LabelTopologyZone],
 			Ready: slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
@@ -36,10 +36,10 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, _ reconcile.Request) 
 	for i := range pods.Items {
 		pod := &pods.Items[i]
 		if phase := pod.Status.Phase; r.isStore(pod) && pod.DeletionTimestamp == nil && phase != corev1.PodFailed && phase != corev1.PodSucceeded {
-			view.StorePods[pod.UID] = driver.StorePod{Node: pod.Spec.NodeName, Running: phase == corev1.PodRunning}
+			view.StorePods[pod.UID] = coordinator.StorePod{Node: pod.Spec.NodeName, Running: phase == corev1.PodRunning}
 		}
 	}
-	r.dispatcher.Do(func(d *driver.Driver) { d.SyncCluster(view) })
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.SyncCluster(view) })
 	return reconcile.Result{}, nil
 }
 

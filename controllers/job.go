@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/lifecycle"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/lifecycle"
 	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
@@ -77,7 +77,7 @@ func (r *jobReconciler) gather(ctx context.Context, f family) (facts lifecycle.F
 	if job.Over() {
 		return facts, nil
 	}
-	r.dispatcher.Do(func(d *driver.Driver) {
+	r.dispatcher.Do(func(d *coordinator.Coordinator) {
 		standing := d.Standing(job.UID)
 		facts.Fatal, facts.Obstacle = ifSet(standing.Fatal), ifSet(standing.Obstacle)
 		facts.Busy, facts.Inherited = standing.Busy, standing.Inherited
@@ -216,7 +216,7 @@ func (r *jobReconciler) finalize(ctx context.Context, job *v1alpha1.Job) (reconc
 	if err := cmp.Or(r.DeleteAllOf(ctx, &v1alpha1.Stage{}, inNamespace, ofJob), r.DeleteAllOf(ctx, &v1alpha1.TaskSet{}, inNamespace, ofJob)); err != nil {
 		return reconcile.Result{}, attempting("delete the Job's Stages and TaskSets", err)
 	}
-	r.dispatcher.Do(func(d *driver.Driver) { d.Release(string(job.UID), true) })
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.Release(string(job.UID), true) })
 	return reconcile.Result{}, r.setFinalizer(ctx, job, controllerutil.RemoveFinalizer)
 }
 

@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/podspec"
-	"github.com/millrace-dev/millrace/internal/scheduler"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
 )
 
 const (
-	restaffInterval = time.Second
+	reallocateInterval = time.Second
 	// idleToEvict is how long a pod must have had no task before autoscalers are told so.
 	idleToEvict = 5 * time.Second
 )
@@ -46,28 +46,28 @@ func (r *podReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	facts := make([]driver.Pod, len(pods))
+	facts := make([]coordinator.Pod, len(pods))
 	for i := range pods {
 		facts[i] = podFacts(&pods[i])
 	}
-	var staffing driver.Staffing
-	r.dispatcher.Do(func(d *driver.Driver) { d.SyncPods(f.job.UID, facts) })
-	r.dispatcher.Do(func(d *driver.Driver) { staffing = d.Staff(f.job.UID) })
+	var allocation coordinator.Allocation
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.SyncPods(f.job.UID, facts) })
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { allocation = d.Allocate(f.job.UID) })
 
 	var staying []*corev1.Pod
 	for i := range pods {
-		if pod := &pods[i]; slices.Contains(staffing.Delete, pod.UID) {
+		if pod := &pods[i]; slices.Contains(allocation.Delete, pod.UID) {
 			err = cmp.Or(r.dismiss(ctx, pod), err)
-		} else if idle, stays := staffing.Idle[scheduler.ExecutorID(pod.UID)]; stays {
-			err = cmp.Or(r.markBusy(ctx, pod, staffing.Kinds, idle < idleToEvict), err)
+		} else if idle, stays := allocation.Idle[scheduler.PodID(pod.UID)]; stays {
+			err = cmp.Or(r.markBusy(ctx, pod, allocation.Kinds, idle < idleToEvict), err)
 			staying = append(staying, pod)
 		}
 	}
 	memo := r.memo(f.job)
-	err = cmp.Or(r.hire(ctx, f, staffing, memo), err)
+	err = cmp.Or(r.hire(ctx, f, allocation, memo), err)
 	trouble := r.diagnose(ctx, staying, memo)
-	r.dispatcher.Do(func(d *driver.Driver) { d.SetTrouble(f.job.UID, trouble) })
-	return outcome(reconcile.Result{RequeueAfter: restaffInterval}, err)
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.SetTrouble(f.job.UID, trouble) })
+	return outcome(reconcile.Result{RequeueAfter: reallocateInterval}, err)
 }
 
 // observe lists a Job's pods. One that the driver knows and the cache does not may be new or gone,
@@ -83,7 +83,7 @@ func (r *podReconciler) observe(ctx context.Context, f family) ([]corev1.Pod, er
 		cached[pods[i].Name] = true
 	}
 	var known []string
-	r.dispatcher.Do(func(d *driver.Driver) { known = d.PodNames(f.job.UID) })
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { known = d.PodNames(f.job.UID) })
 	for _, name := range slices.DeleteFunc(known, func(name string) bool { return cached[name] }) {
 		var pod corev1.Pod
 		if err := r.uncached.Get(ctx, client.ObjectKey{Namespace: f.job.Namespace, Name: name}, &pod); err == nil {
@@ -102,10 +102,10 @@ func ownedByTaskSet(pod *corev1.Pod) bool {
 	return owner != nil && owner.APIVersion == v1alpha1.GroupVersion.String() && owner.Kind == "TaskSet"
 }
 
-func podFacts(pod *corev1.Pod) driver.Pod {
+func podFacts(pod *corev1.Pod) coordinator.Pod {
 	task := podspec.TaskStatus(pod)
 	kinds, tier := podspec.Serves(pod)
-	return driver.Pod{
+	return coordinator.Pod{
 		UID: pod.UID, Name: pod.Name, Node: pod.Spec.NodeName, Kinds: kinds, Tier: tier,
 		Acknowledged: pod.Status.StartTime != nil, Started: task.State.Running != nil, ImageID: task.ImageID, End: podspec.End(pod),
 	}

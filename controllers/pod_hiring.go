@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/podspec"
-	"github.com/millrace-dev/millrace/internal/scheduler"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
 )
 
 const reasonMissingClaim = "MissingClaim"
@@ -24,26 +24,26 @@ const reasonMissingClaim = "MissingClaim"
 const maxHires = 100
 
 // hire creates pods until one is refused, and then tries again once a second.
-func (r *podReconciler) hire(ctx context.Context, f family, staffing driver.Staffing, memo *podMemo) error {
-	if len(staffing.Hire) == 0 {
+func (r *podReconciler) hire(ctx context.Context, f family, allocation coordinator.Allocation, memo *podMemo) error {
+	if len(allocation.Create) == 0 {
 		memo.refused = nil
 	}
-	if len(staffing.Hire) == 0 || len(f.sets) == 0 || (memo.refused != nil && time.Since(memo.refusedAt) < restaffInterval) {
+	if len(allocation.Create) == 0 || len(f.sets) == 0 || (memo.refused != nil && time.Since(memo.refusedAt) < reallocateInterval) {
 		return nil
 	}
-	claims, err := r.claims(ctx, f.job.Namespace, staffing.Kinds)
+	claims, err := r.claims(ctx, f.job.Namespace, allocation.Kinds)
 	if err != nil {
 		return err
 	}
 	memo.refused, memo.refusedAt = nil, time.Now()
 	var pods []*corev1.Pod
-	for _, hire := range staffing.Hire[:min(len(staffing.Hire), maxHires)] {
-		order, missing := podOrder(f.job, staffing, hire, claims)
+	for _, hire := range allocation.Create[:min(len(allocation.Create), maxHires)] {
+		order, missing := podOrder(f.job, allocation, hire, claims)
 		if memo.refused = missing; missing != nil {
 			break
 		}
 		pod := r.Pods.Build(order)
-		pod.OwnerReferences = []metav1.OwnerReference{ownedBy("TaskSet", ownerFor(f, staffing, hire))}
+		pod.OwnerReferences = []metav1.OwnerReference{ownedBy("TaskSet", ownerFor(f, allocation, hire))}
 		pods = append(pods, pod)
 	}
 	err = r.createPods(ctx, f.job, pods)
@@ -62,7 +62,7 @@ func (r *podReconciler) createPods(ctx context.Context, job *v1alpha1.Job, pods 
 			group.Go(func() error {
 				err := r.Create(ctx, pod)
 				if err == nil {
-					r.dispatcher.Do(func(d *driver.Driver) { d.PutPod(job.UID, podFacts(pod)) })
+					r.dispatcher.Do(func(d *coordinator.Coordinator) { d.PutPod(job.UID, podFacts(pod)) })
 				}
 				return err
 			})
@@ -91,13 +91,13 @@ func (r *podReconciler) claims(ctx context.Context, namespace string, kinds []*p
 	return modes, nil
 }
 
-func podOrder(job *v1alpha1.Job, staffing driver.Staffing, hire scheduler.Hire, claims map[string][]corev1.PersistentVolumeAccessMode) (podspec.Order, *v1alpha1.Cause) {
+func podOrder(job *v1alpha1.Job, allocation coordinator.Allocation, hire scheduler.PodRequest, claims map[string][]corev1.PersistentVolumeAccessMode) (podspec.Order, *v1alpha1.Cause) {
 	shared := func(claim string) bool {
 		return slices.Contains(claims[claim], corev1.ReadWriteMany) || slices.Contains(claims[claim], corev1.ReadOnlyMany)
 	}
-	kind := staffing.Kinds[slices.IndexFunc(staffing.Kinds, func(k *podspec.Kind) bool { return k.Name == hire.Kind })]
-	order := podspec.Order{Job: job, Tier: hire.Tier, Placement: podspec.Placement{Near: hire.Near, Shun: staffing.Shun}}
-	order.Kind, order.Serves = kind.Widen(staffing.Kinds, shared)
+	kind := allocation.Kinds[slices.IndexFunc(allocation.Kinds, func(k *podspec.Kind) bool { return k.Name == hire.Kind })]
+	order := podspec.Order{Job: job, Tier: hire.Tier, Placement: podspec.Placement{Near: hire.Near, Avoid: allocation.Avoid}}
+	order.Kind, order.Serves = kind.Widen(allocation.Kinds, shared)
 	for _, claim := range kind.AllClaims() {
 		if _, exists := claims[claim]; !exists {
 			return order, &v1alpha1.Cause{Reason: reasonMissingClaim, Message: fmt.Sprintf("the PersistentVolumeClaim %q does not exist", claim)}
@@ -110,9 +110,9 @@ func podOrder(job *v1alpha1.Job, staffing driver.Staffing, hire scheduler.Hire, 
 }
 
 // ownerFor prefers a TaskSet that the pod is for. Any will do, since all last as long as their Job.
-func ownerFor(f family, staffing driver.Staffing, hire scheduler.Hire) *v1alpha1.TaskSet {
+func ownerFor(f family, allocation coordinator.Allocation, hire scheduler.PodRequest) *v1alpha1.TaskSet {
 	fitting := slices.IndexFunc(f.sets, func(set v1alpha1.TaskSet) bool {
-		return mayRun(set) && staffing.Kinds[set.Spec.Stage].Name == hire.Kind
+		return mayRun(set) && allocation.Kinds[set.Spec.Stage].Name == hire.Kind
 	})
 	return &f.sets[max(fitting, 0)]
 }

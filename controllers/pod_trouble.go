@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/podspec"
-	"github.com/millrace-dev/millrace/internal/scheduler"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
 )
 
 const (
@@ -48,21 +48,21 @@ func (r *podReconciler) memo(job *v1alpha1.Job) *podMemo {
 }
 
 // diagnose says why a job does not get the pods that it needs.
-func (r *podReconciler) diagnose(ctx context.Context, pods []*corev1.Pod, memo *podMemo) driver.Trouble {
+func (r *podReconciler) diagnose(ctx context.Context, pods []*corev1.Pod, memo *podMemo) coordinator.Trouble {
 	holdup := r.holdup(ctx, pods, memo)
 	switch {
 	case holdup != nil && holdup.Reason == podspec.ReasonImagePull && time.Since(memo.pullSince) >= r.ImagePullGrace:
-		return driver.Trouble{Cause: v1alpha1.Cause{Reason: v1alpha1.ReasonImagePullFailed, Message: holdup.Message}, Blockage: scheduler.Stuck, Fatal: true}
+		return coordinator.Trouble{Cause: v1alpha1.Cause{Reason: v1alpha1.ReasonImagePullFailed, Message: holdup.Message}, Blockage: scheduler.Stuck, Fatal: true}
 	case holdup != nil && podspec.LacksRoom(holdup):
-		return driver.Trouble{Cause: *holdup, Blockage: scheduler.ClusterFull}
+		return coordinator.Trouble{Cause: *holdup, Blockage: scheduler.ClusterFull}
 	case memo.refused != nil && memo.refused.Reason == reasonQuota:
-		return driver.Trouble{Cause: *memo.refused, Blockage: scheduler.QuotaFull}
+		return coordinator.Trouble{Cause: *memo.refused, Blockage: scheduler.QuotaFull}
 	case memo.refused != nil:
-		return driver.Trouble{Cause: *memo.refused, Blockage: scheduler.Stuck, Fatal: memo.refused.Reason == v1alpha1.ReasonInvalidSpec}
+		return coordinator.Trouble{Cause: *memo.refused, Blockage: scheduler.Stuck, Fatal: memo.refused.Reason == v1alpha1.ReasonInvalidSpec}
 	case holdup != nil:
-		return driver.Trouble{Cause: *holdup, Blockage: scheduler.Stuck}
+		return coordinator.Trouble{Cause: *holdup, Blockage: scheduler.Stuck}
 	}
-	return driver.Trouble{}
+	return coordinator.Trouble{}
 }
 
 func (r *podReconciler) holdup(ctx context.Context, pods []*corev1.Pod, memo *podMemo) (first *v1alpha1.Cause) {

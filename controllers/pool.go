@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/scheduler"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
 )
 
 // Reasons for which a job may not use its pool.
@@ -40,7 +40,7 @@ func (r *poolReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (re
 		return reconcile.Result{}, err
 	}
 	var uses map[string]scheduler.PoolUse
-	r.dispatcher.Do(func(d *driver.Driver) {
+	r.dispatcher.Do(func(d *coordinator.Coordinator) {
 		if specs := pools.specs(); !reflect.DeepEqual(specs, r.told) {
 			d.SetPools(specs)
 			r.told = specs

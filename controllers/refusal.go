@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
 // Reasons for which the API does not take a write.
@@ -87,7 +87,7 @@ func tooLarge(err error) bool {
 
 // reportingRefusals makes whatever the API refuses a reconciler the reason for which its Job waits.
 // It is an Event too, since the Job's status may be the very thing that cannot be written.
-func (s *shared) reportingRefusals(loop driver.Loop, r reconcile.Reconciler) reconcile.Reconciler {
+func (s *shared) reportingRefusals(loop coordinator.Loop, r reconcile.Reconciler) reconcile.Reconciler {
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		result, err := r.Reconcile(ctx, request)
 		var job v1alpha1.Job
@@ -95,7 +95,7 @@ func (s *shared) reportingRefusals(loop driver.Loop, r reconcile.Reconciler) rec
 			return result, err
 		}
 		refused := refusal(err)
-		s.dispatcher.Do(func(d *driver.Driver) { d.SetRefusal(job.UID, loop, refused) })
+		s.dispatcher.Do(func(d *coordinator.Coordinator) { d.SetRefusal(job.UID, loop, refused) })
 		if refused != nil {
 			s.record(&job, nil, corev1.EventTypeWarning, refused.Reason, refused.Message)
 		}

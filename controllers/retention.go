@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const sweepInterval = time.Second
@@ -31,12 +31,12 @@ type needs struct {
 func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	// What is held is read first, so that whatever made it is in any later view of the API.
 	var blocks, journals []string
-	r.dispatcher.Do(func(d *driver.Driver) { blocks, journals = d.Scopes() })
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { blocks, journals = d.Scopes() })
 	needed, err := findNeeds(ctx, r.Client)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	r.dispatcher.Do(func(d *driver.Driver) { d.Protect(needed.cachesInUse) })
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.Protect(needed.cachesInUse) })
 	for _, cache := range needed.expired {
 		err = cmp.Or(client.IgnoreNotFound(r.Delete(ctx, &cache, client.Preconditions{ResourceVersion: &cache.ResourceVersion})), err)
 	}
@@ -49,7 +49,7 @@ func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request
 	if err != nil {
 		return outcome(reconcile.Result{}, err)
 	}
-	r.dispatcher.Do(func(d *driver.Driver) {
+	r.dispatcher.Do(func(d *coordinator.Coordinator) {
 		for _, scope := range slices.Concat(blocks, journals) {
 			if inDoubt(scope) || (!needed.blocks[scope] && slices.Contains(blocks, scope)) {
 				d.Release(scope, !needed.journals[scope])

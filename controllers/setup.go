@@ -34,9 +34,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/dispatch"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/podspec"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+	"github.com/millrace-dev/millrace/internal/operator/dispatch"
 )
 
 // +kubebuilder:rbac:groups=millrace.dev,resources=jobs,verbs=get;list;watch;patch;delete
@@ -105,10 +105,10 @@ func Setup(mgr manager.Manager, dispatcher *dispatch.Dispatcher, options Options
 	dispatcher.OnEvents(s.recordFindings)
 	stages, sets, pods := &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}
 	return errors.Join(
-		s.byJob(mgr, "job", driver.JobLoop, &jobReconciler{shared: s}, stages, sets, pods),
-		s.byJob(mgr, "stage", driver.StageLoop, &stageReconciler{s}, stages, sets),
-		s.byJob(mgr, "taskset", driver.TaskSetLoop, &taskSetReconciler{s}, stages, sets),
-		s.byJob(mgr, "pod", driver.PodLoop, &podReconciler{shared: s}, pods),
+		s.byJob(mgr, "job", coordinator.JobLoop, &jobReconciler{shared: s}, stages, sets, pods),
+		s.byJob(mgr, "stage", coordinator.StageLoop, &stageReconciler{s}, stages, sets),
+		s.byJob(mgr, "taskset", coordinator.TaskSetLoop, &taskSetReconciler{s}, stages, sets),
+		s.byJob(mgr, "pod", coordinator.PodLoop, &podReconciler{shared: s}, pods),
 		singleton(mgr, "cluster").Watches(&corev1.Node{}, toSingleton(nil)).Watches(pods, toSingleton(s.isStore)).Complete(&clusterReconciler{s}),
 		singleton(mgr, "pool").Watches(&v1alpha1.Pool{}, toSingleton(nil)).Complete(&poolReconciler{shared: s}),
 		singleton(mgr, "retention").Watches(&v1alpha1.Cache{}, toSingleton(nil)).Complete(&retentionReconciler{s}),
@@ -118,7 +118,7 @@ func Setup(mgr manager.Manager, dispatcher *dispatch.Dispatcher, options Options
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // byJob starts a controller that hears of a Job, of these kinds of its children, and from the driver.
-func (s *shared) byJob(mgr manager.Manager, name string, loop driver.Loop, r reconcile.Reconciler, children ...client.Object) error {
+func (s *shared) byJob(mgr manager.Manager, name string, loop coordinator.Loop, r reconcile.Reconciler, children ...client.Object) error {
 	b := newController(mgr, name, workers).For(&v1alpha1.Job{}).WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 		s.dispatcher.OnWake(loop, func(job types.NamespacedName) { q.Add(reconcile.Request{NamespacedName: job}) })
 		return nil

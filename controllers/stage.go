@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/lineage"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
 )
 
 // stageReconciler carries out lineage's decisions.
@@ -30,7 +30,7 @@ func (r *stageReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 		return reconcile.Result{}, err
 	}
 	var decision lineage.Decision
-	r.dispatcher.Do(func(d *driver.Driver) {
+	r.dispatcher.Do(func(d *coordinator.Coordinator) {
 		decision = lineage.Decide(lineage.Facts{Job: f.job, Stages: f.stages, TaskSets: f.sets, Caches: caches.Items, Stores: d, Now: time.Now()})
 	})
 	return outcome(reconcile.Result{}, r.apply(ctx, f, decision))

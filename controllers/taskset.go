@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/driver"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
 // poolRecheck is how soon a change to a Pool, or to a namespace's labels, reaches a job.
@@ -25,7 +25,7 @@ func (r *taskSetReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	case err != nil:
 		return reconcile.Result{}, err
 	case f.job == nil || (f.job.Over() && (f.stages == nil || !slices.ContainsFunc(f.sets, mayRun))):
-		r.dispatcher.Do(func(d *driver.Driver) { d.Forget(request.NamespacedName, "") })
+		r.dispatcher.Do(func(d *coordinator.Coordinator) { d.Forget(request.NamespacedName, "") })
 		return reconcile.Result{}, nil
 	case f.stages == nil:
 		return reconcile.Result{}, nil
@@ -34,25 +34,25 @@ func (r *taskSetReconciler) Reconcile(ctx context.Context, request reconcile.Req
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	var reports []driver.Report
-	r.dispatcher.Do(func(d *driver.Driver) {
+	var reports []coordinator.Report
+	r.dispatcher.Do(func(d *coordinator.Coordinator) {
 		d.Forget(request.NamespacedName, f.job.UID)
-		err = d.Sync(driver.View{Job: f.job, Stages: f.stages, TaskSets: f.sets, Barred: barred})
+		err = d.Sync(coordinator.View{Job: f.job, Stages: f.stages, TaskSets: f.sets, Barred: barred})
 	})
-	r.dispatcher.Do(func(d *driver.Driver) { reports = d.Reports(f.job.UID) })
+	r.dispatcher.Do(func(d *coordinator.Coordinator) { reports = d.Reports(f.job.UID) })
 	for _, report := range reports {
 		err = cmp.Or(r.write(ctx, report), err)
 	}
 	return outcome(reconcile.Result{RequeueAfter: poolRecheck}, err)
 }
 
-func (r *taskSetReconciler) write(ctx context.Context, report driver.Report) (err error) {
+func (r *taskSetReconciler) write(ctx context.Context, report coordinator.Report) (err error) {
 	if !equality.Semantic.DeepEqual(report.TaskSet.Status, report.Status) {
 		set := report.TaskSet.DeepCopy()
 		set.Status = report.Status
 		err = attempting("write the status of a TaskSet", r.Status().Update(ctx, set))
 	}
-	r.dispatcher.Do(func(d *driver.Driver) {
+	r.dispatcher.Do(func(d *coordinator.Coordinator) {
 		if err == nil {
 			d.Recorded(report)
 		} else {

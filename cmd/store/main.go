@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-dev/millrace/internal/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/lobby"
 	"github.com/millrace-dev/millrace/internal/store"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
-	"github.com/millrace-dev/millrace/internal/nulls"
+	"github.com/millrace-dev/millrace/pkg/planner/nulls"
 )
 
 // refuseNulls has the API server refuse a null in an object's optional fields, at any depth. It drops

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/inspect"
-	"github.com/millrace-dev/millrace/internal/podspec"
+	"github.com/millrace-dev/millrace/internal/cli/inspect"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
 )
 
 // debugger is one use of `millrace debug`.

@@ -21,8 +21,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/podspec"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const (

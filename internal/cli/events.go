@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-dev/millrace/internal/events"
+	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
 func (a *app) eventsCommand() *cobra.Command {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/internal/cli/local"
 )
 
 // RunnerArgument is the first argument that makes the program a local pod's runner.

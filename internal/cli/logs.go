@@ -10,7 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-dev/millrace/internal/inspect"
+	"github.com/millrace-dev/millrace/internal/cli/inspect"
+	"github.com/millrace-dev/millrace/internal/operator/endpoint"
 )
 
 func (a *app) logsCommand() *cobra.Command {
@@ -28,7 +29,7 @@ Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first a
 		ValidArgsFunction: a.completeJob,
 	}
 	in, format, flags := a.newInspector(cmd), addOutputFlag(cmd), cmd.Flags()
-	var filter inspect.LogFilter
+	var filter endpoint.LogFilter
 	flags.StringVar(&filter.Step, "step", "", "Only this step")
 	flags.BoolVar(&filter.Failed, "failed", false, "Only the last lines of attempts that failed")
 	task := flags.Uint32("task", 0, "Only the task with this `INDEX`")

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/diagnosis"
-	"github.com/millrace-dev/millrace/internal/events"
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
+	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
 func (a *app) statusCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/inspect"
-	"github.com/millrace-dev/millrace/internal/ui"
+	"github.com/millrace-dev/millrace/internal/cli/inspect"
+	"github.com/millrace-dev/millrace/internal/cli/web"
 )
 
 const readHeaderTimeout = 10 * time.Second
@@ -48,7 +48,7 @@ their tasks, and logs. It uses your credentials, and its address holds a secret 
 			return err
 		}
 		defer func() { _ = listener.Close() }()
-		view := ui.New(listener.Addr().String(), source)
+		view := web.New(listener.Addr().String(), source)
 		if format.value == formatJSON {
 			err = writeJSON(a.Out, map[string]string{"url": view.URL()})
 		} else {
@@ -67,7 +67,7 @@ their tasks, and logs. It uses your credentials, and its address holds a secret 
 	return cmd
 }
 
-// clusterSource is a ui.Source.
+// clusterSource is a web.Source.
 type clusterSource struct {
 	*inspect.Client
 	reader    client.Reader

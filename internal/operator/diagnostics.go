@@ -11,18 +11,18 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/millrace-dev/millrace/internal/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/lobby"
 )
 
-// endpoint is a plain HTTP server that lasts as long as the replica, leader or not.
-type endpoint struct {
+// diagnosticsEndpoint is a plain HTTP server that lasts as long as the replica, leader or not.
+type diagnosticsEndpoint struct {
 	name    string
 	address string
 	handler http.Handler
 }
 
 // diagnostics returns the endpoints that are turned on.
-func diagnostics(options Options) []endpoint {
+func diagnostics(options Options) []diagnosticsEndpoint {
 	// The probes ask nothing of the API server: a restart would not bring it back, and a standby
 	// must be Ready for a roll-out to go on.
 	alive := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) }
@@ -38,14 +38,14 @@ func diagnostics(options Options) []endpoint {
 	profiles.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	profiles.HandleFunc("/debug/pprof/trace", pprof.Trace)
 
-	return slices.DeleteFunc([]endpoint{
+	return slices.DeleteFunc([]diagnosticsEndpoint{
 		{"health probes", options.HealthAddress, health},
 		{"metrics", options.MetricsAddress, scrape},
 		{"profiles", options.PprofAddress, profiles},
-	}, func(e endpoint) bool { return e.address == "" })
+	}, func(e diagnosticsEndpoint) bool { return e.address == "" })
 }
 
-func (e endpoint) serve(ctx context.Context) error {
+func (e diagnosticsEndpoint) serve(ctx context.Context) error {
 	listener, err := net.Listen("tcp", e.address)
 	if err != nil {
 		return fmt.Errorf("%w for %s: %w", errListen, e.name, err)

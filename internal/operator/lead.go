@@ -17,12 +17,12 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/controllers"
-	"github.com/millrace-dev/millrace/internal/auth/review"
-	"github.com/millrace-dev/millrace/internal/dispatch"
-	"github.com/millrace-dev/millrace/internal/link"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+	"github.com/millrace-dev/millrace/internal/operator/dispatch"
+	"github.com/millrace-dev/millrace/internal/operator/review"
 	"github.com/millrace-dev/millrace/internal/operator/term"
-	"github.com/millrace-dev/millrace/internal/podspec"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/link"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // shutdownTimeout leaves time to release the lease within the pod's grace period.

@@ -14,15 +14,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/dispatch"
-	"github.com/millrace-dev/millrace/internal/driver"
-	"github.com/millrace-dev/millrace/internal/events"
-	"github.com/millrace-dev/millrace/internal/inspect/server"
-	"github.com/millrace-dev/millrace/internal/lobby"
-	"github.com/millrace-dev/millrace/internal/metrics"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+	"github.com/millrace-dev/millrace/internal/operator/dispatch"
+	"github.com/millrace-dev/millrace/internal/operator/endpoint"
+	"github.com/millrace-dev/millrace/internal/operator/events"
+	"github.com/millrace-dev/millrace/internal/operator/metrics"
 	"github.com/millrace-dev/millrace/internal/operator/term"
-	"github.com/millrace-dev/millrace/internal/podspec"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // apiTimeout keeps a caller that stops reading from holding its place.
@@ -33,14 +33,14 @@ const maxAPIStrangers = 256
 
 // observe adds what lets people see a term's work: metrics, the journals of events, and the CLI's API.
 func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *dispatch.Dispatcher, pods podspec.Settings) error {
-	journals, err := server.NewJournals(current.Authority)
+	journals, err := endpoint.NewJournals(current.Authority)
 	if err != nil {
 		return err
 	}
 	recorder := events.NewRecorder(events.Config{
 		Epoch: current.Epoch, Append: journals.AppendEvents, Dropped: metrics.EventDropped,
 		Stores: func() (stores []*wire.Store) {
-			dispatcher.Do(func(d *driver.Driver) {
+			dispatcher.Do(func(d *coordinator.Coordinator) {
 				for _, use := range d.StoreUses() {
 					stores = append(stores, use.Store)
 				}
@@ -55,13 +55,13 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 	})
 	dispatcher.OnEvents(recorder.Record)
 	dispatcher.OnEvents(metrics.Observe)
-	api := &server.Server{
+	api := &endpoint.Server{
 		Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(),
 		Dispatcher: dispatcher, Recorder: recorder, Journals: journals, Pods: pods, Strangers: lobby.New(maxAPIStrangers),
 	}
 	add := func(run manager.RunnableFunc) error { return mgr.Add(run) }
 	return errors.Join(
-		server.ExpireTickets(mgr),
+		endpoint.ExpireTickets(mgr),
 		add(func(ctx context.Context) error { return r.serveAPI(ctx, current, api) }),
 		add(func(ctx context.Context) error {
 			defer journals.Close()
@@ -69,14 +69,14 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 		}),
 		add(func(ctx context.Context) error {
 			metrics.Report(ctx, func() (use metrics.Use) {
-				dispatcher.Do(func(d *driver.Driver) { use = metrics.Use{Pools: d.PoolUses(), Stores: d.StoreUses()} })
+				dispatcher.Do(func(d *coordinator.Coordinator) { use = metrics.Use{Pools: d.PoolUses(), Stores: d.StoreUses()} })
 				return use
 			})
 			return nil
 		}))
 }
 
-func (r *replica) serveAPI(ctx context.Context, current *term.Term, cli *server.Server) error {
+func (r *replica) serveAPI(ctx context.Context, current *term.Term, cli *endpoint.Server) error {
 	listener, err := net.Listen("tcp", r.options.APIAddress)
 	if err != nil {
 		return fmt.Errorf("%w for the CLI: %w", errListen, err)

@@ -22,10 +22,10 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/config"
-	"github.com/millrace-dev/millrace/internal/link"
-	"github.com/millrace-dev/millrace/internal/local/controlplane"
+	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 	"github.com/millrace-dev/millrace/internal/operator"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/link"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const patience = time.Minute

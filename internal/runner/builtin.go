@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/millrace-dev/millrace/internal/files"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/data/files"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // perform does what the work's kind says, and puts what that yields in result.

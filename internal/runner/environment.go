@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
-	"github.com/millrace-dev/millrace/internal/wire"
 )
 
 // The variables that the runner sets for a command.

@@ -13,13 +13,13 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/millrace-dev/millrace/internal/auth"
-	"github.com/millrace-dev/millrace/internal/files"
+	"github.com/millrace-dev/millrace/internal/data/files"
+	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 	"github.com/millrace-dev/millrace/internal/runner/process"
 	"github.com/millrace-dev/millrace/internal/runner/tasklog"
-	"github.com/millrace-dev/millrace/internal/store/client"
-	"github.com/millrace-dev/millrace/internal/wire"
 )
 
 const (
@@ -35,7 +35,7 @@ type executor struct {
 	host       *pipeline.Host
 	resolver   *pipeline.Resolver
 	storage    *files.Storage
-	stores     *client.Client
+	stores     *storeclient.Client
 	logger     *tasklog.Logger
 	broadcasts *broadcasts
 	tempDirs   *tempDirs
@@ -66,7 +66,7 @@ func newExecutor(settings settings, console io.Writer) (*executor, error) {
 		tempDirs:   &tempDirs{scratch: settings.scratch},
 	}
 	e.grant.Store(new(""))
-	e.stores = client.New(client.Config{Roots: roots, Node: settings.node, Grant: func() string { return *e.grant.Load() }})
+	e.stores = storeclient.New(storeclient.Config{Roots: roots, Node: settings.node, Grant: func() string { return *e.grant.Load() }})
 	e.logger = tasklog.New(console, e.stores)
 	return e, nil
 }
@@ -77,7 +77,7 @@ type attempt struct {
 	work *wire.Work
 	task *wire.Task
 
-	blocks  *client.Task
+	blocks  *storeclient.Task
 	log     *tasklog.Task
 	folders workspace
 
@@ -89,7 +89,7 @@ type attempt struct {
 func (e *executor) newAttempt(work *wire.Work, task *wire.Task) *attempt {
 	return &attempt{
 		executor: e, work: work, task: task, started: time.Now(),
-		blocks:  &client.Task{Client: e.stores, Work: work, Task: task, Scratch: e.settings.scratch, Memory: e.settings.sortBytes()},
+		blocks:  &storeclient.Task{Client: e.stores, Work: work, Task: task, Scratch: e.settings.scratch, Memory: e.settings.sortBytes()},
 		log:     e.logger.Task(work, task),
 		folders: workspace{prefix: filepath.Join(e.settings.scratch, strconv.FormatInt(e.attempts.Add(1), 10)+"-"), tempDirs: e.tempDirs},
 	}

@@ -15,9 +15,9 @@ import (
 	. "github.com/onsi/gomega"
 	"google.golang.org/grpc"
 
-	"github.com/millrace-dev/millrace/internal/link"
-	"github.com/millrace-dev/millrace/internal/store/storetest"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/link"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/test/storetest"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/millrace-dev/millrace/internal/link"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/link"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const usage = `usage:

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"os"
 
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/configuration"
-	"github.com/millrace-dev/millrace/internal/wire"
 )
 
 // probe finds what the stage's cache key is made of or, once there is a key, whether the input still agrees with it.

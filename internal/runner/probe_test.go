@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // probe runs a Probe, and returns what the operator would tell the stage's other tasks.

@@ -15,8 +15,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
-	"github.com/millrace-dev/millrace/internal/wire"
 )
 
 // The variables that a replay adds to the step's environment.

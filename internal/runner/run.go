@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
-	"github.com/millrace-dev/millrace/internal/wire"
 )
 
 // run carries out a RUN task, and returns its block if it stores one.

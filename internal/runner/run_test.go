@@ -10,8 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/millrace-dev/millrace/internal/store/storetest"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/test/storetest"
 )
 
 func failedWith(class wire.Failure_Class, step, message string) OmegaMatcher {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // The folders of a store. The last holds uploads and what is being deleted, and is emptied at the start.

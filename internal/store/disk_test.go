@@ -18,9 +18,9 @@ import (
 	"github.com/onsi/gomega"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-dev/millrace/internal/auth"
-	"github.com/millrace-dev/millrace/internal/shuffle"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 func mustOpen(g *gomega.WithT, dir string) *disk {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/millrace-dev/millrace/internal/shuffle"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // inventoryBatch is the most blocks in one message.

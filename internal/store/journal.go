@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/millrace-dev/millrace/internal/store/protocol"
+	"github.com/millrace-dev/millrace/internal/data/storeapi"
 )
 
 const (
@@ -124,7 +124,7 @@ func (d *disk) appendRecords(scope, name string, records []byte) error {
 }
 
 // readJournal returns the next records from a cursor on. A journal that does not exist is empty.
-func (d *disk) readJournal(scope, name string, cursor int64) (protocol.Page, error) {
+func (d *disk) readJournal(scope, name string, cursor int64) (storeapi.Page, error) {
 	var j journal
 	d.mu.Lock()
 	if found := d.journals[scope][name]; found != nil {
@@ -140,17 +140,17 @@ func (d *disk) readJournal(scope, name string, cursor int64) (protocol.Page, err
 		if from >= v.end {
 			continue
 		}
-		encoded := make([]byte, min(v.end-from, protocol.MaxAppendBytes))
+		encoded := make([]byte, min(v.end-from, storeapi.MaxAppendBytes))
 		n, err := readAt(filepath.Join(d.journalDir(scope, name), v.fileName()), encoded, from-v.start)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.EOF) {
-			return protocol.Page{}, err
+			return storeapi.Page{}, err
 		}
 		// What is left of a volume that is torn, or was forgotten just now, counts as dropped.
-		if records, length := protocol.ParseRecords(encoded[:n]); length > 0 {
-			return protocol.Page{Records: records, Next: from + int64(length), Dropped: from - cursor}, nil
+		if records, length := storeapi.ParseRecords(encoded[:n]); length > 0 {
+			return storeapi.Page{Records: records, Next: from + int64(length), Dropped: from - cursor}, nil
 		}
 	}
-	return protocol.Page{Next: j.end(), Dropped: j.end() - cursor}, nil
+	return storeapi.Page{Next: j.end(), Dropped: j.end() - cursor}, nil
 }
 
 func readAt(name string, p []byte, offset int64) (int, error) {

@@ -3,7 +3,7 @@ package store
 import (
 	"encoding/binary"
 
-	"github.com/millrace-dev/millrace/internal/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
 )
 
 // A part is what a fetch sends of one block.

@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-dev/millrace/internal/link"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/link"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // Config is all that a store needs to run.

@@ -19,11 +19,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/millrace-dev/millrace/internal/auth"
-	"github.com/millrace-dev/millrace/internal/lobby"
-	"github.com/millrace-dev/millrace/internal/shuffle"
-	"github.com/millrace-dev/millrace/internal/store/protocol"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/storeapi"
+	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const (
@@ -100,7 +100,7 @@ func (s *Server) SetCredentials(c *wire.StoreCredentials) {
 
 // Serve serves HTTP/1.1 over TLS until Close, and then returns nil.
 func (s *Server) Serve(listener net.Listener) error {
-	err := s.http.Serve(protocol.Listener{Listener: s.strangers.Guard(listener), Config: &tls.Config{
+	err := s.http.Serve(storeapi.Listener{Listener: s.strangers.Guard(listener), Config: &tls.Config{
 		MinVersion: tls.VersionTLS13,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			if c := s.credentials.Load(); c != nil {
@@ -199,7 +199,7 @@ func (s *Server) queryBlocks(w http.ResponseWriter, r *http.Request, scope strin
 	defer q.shelf.close()
 	s.disk.touch(scope)
 
-	operation := protocol.Operation(r.PathValue("operation"))
+	operation := storeapi.Operation(r.PathValue("operation"))
 	if err := q.prepare(r.Context(), operation, func() { w.WriteHeader(http.StatusProcessing) }); err != nil {
 		return err
 	}
@@ -224,12 +224,12 @@ func (s *Server) appendJournal(_ http.ResponseWriter, r *http.Request, scope str
 	if err != nil {
 		return err
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, protocol.MaxAppendBytes+1))
+	body, err := io.ReadAll(io.LimitReader(r.Body, storeapi.MaxAppendBytes+1))
 	if err != nil {
 		return err
 	}
-	if _, length := protocol.ParseRecords(body); length == 0 || length < len(body) || length > protocol.MaxAppendBytes {
-		return fmt.Errorf("%w: the body is not up to %d bytes of records", errBadRequest, protocol.MaxAppendBytes)
+	if _, length := storeapi.ParseRecords(body); length == 0 || length < len(body) || length > storeapi.MaxAppendBytes {
+		return fmt.Errorf("%w: the body is not up to %d bytes of records", errBadRequest, storeapi.MaxAppendBytes)
 	}
 	return s.disk.appendRecords(scope, name, body)
 }

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/millrace-dev/millrace/internal/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
 )
 
 // A dataset's folder holds a table with a slot for each task index, a pack of all its small blocks,

@@ -11,9 +11,9 @@ import (
 
 	"github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/auth"
-	"github.com/millrace-dev/millrace/internal/store/storetest"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/test/storetest"
 )
 
 func TestACallerWithNoGrantIsRefusedAtOnceAndHungUpOn(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/millrace-dev/millrace/internal/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
 )
 
 var uploadBuffers = sync.Pool{New: func() any { return new([packLimit]byte) }}

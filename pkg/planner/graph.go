@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/files/location"
-	"github.com/millrace-dev/millrace/internal/podspec"
+	"github.com/millrace-dev/millrace/internal/protocol/location"
+	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
 // step is a Step with its names resolved.
 type step struct {
 	*v1alpha1.Step
-	pod             podspec.Template
+	pod             podtemplate.Template
 	inputs, readers []edge
 	after           []*step
 	// awaited is true if another step is `after` this one.
@@ -132,7 +132,7 @@ func (b *graphBuilder) resolve(s *step, field string, names []v1alpha1.StepName)
 
 // describe fills in what follows from a step's spec and its parents.
 func (b *graphBuilder) describe(s *step) (err error) {
-	if s.pod, err = podspec.ForStep(b.job, s.Step); err != nil {
+	if s.pod, err = podtemplate.ForStep(b.job, s.Step); err != nil {
 		return err
 	}
 	s.files = s.Output == v1alpha1.OutputFiles || (s.Output == "" && s.PassesThrough() && s.takes(true))

@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/nulls"
+	"github.com/millrace-dev/millrace/pkg/planner/nulls"
 )
 
 // Plan returns a Job's stages, parents first. The Job has been through the API's defaults and

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/files/location"
+	"github.com/millrace-dev/millrace/internal/protocol/location"
 )
 
 // validate finds the faults that the API's own rules cannot: those that span steps, and settings

@@ -9,7 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/files/charset"
+	"github.com/millrace-dev/millrace/internal/protocol/charset"
 )
 
 func checkRead(read *v1alpha1.Read) error {

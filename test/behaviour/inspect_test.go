@@ -19,9 +19,9 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli"
-	"github.com/millrace-dev/millrace/internal/diagnosis"
-	"github.com/millrace-dev/millrace/internal/events"
-	"github.com/millrace-dev/millrace/internal/inspect"
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
+	"github.com/millrace-dev/millrace/internal/cli/inspect"
+	"github.com/millrace-dev/millrace/internal/operator/events"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 

@@ -8,8 +8,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/lifecycle"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/control/lifecycle"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 

@@ -12,8 +12,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/millrace-dev/millrace/internal/files/s3test"
 	"github.com/millrace-dev/millrace/test/harness"
+	"github.com/millrace-dev/millrace/test/s3test"
 )
 
 func TestExampleOnS3(t *testing.T) {

@@ -11,7 +11,8 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/config"
 	"github.com/millrace-dev/millrace/internal/cli"
-	"github.com/millrace-dev/millrace/internal/inspect"
+	"github.com/millrace-dev/millrace/internal/cli/inspect"
+	"github.com/millrace-dev/millrace/internal/operator/endpoint"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
@@ -57,7 +58,7 @@ func TestRightsInTheJobsNamespaceDecideWhoSeesIt(t *testing.T) {
 		ticket.Namespace = namespace
 		return &inspect.Client{Route: route, User: substitute{user, ticket}, Patience: harness.Patience}
 	}
-	read := operatorFor("admin-user", stranger, elsewhere.Name).Logs(job.Get(), inspect.LogFilter{}, func(string) {})
+	read := operatorFor("admin-user", stranger, elsewhere.Name).Logs(job.Get(), endpoint.LogFilter{}, func(string) {})
 	ns.Expect(read(t.Context(), func(inspect.LogLine) error { return nil })).To(MatchError(inspect.ErrRefused))
 	_, err := operatorFor("view-user", viewer, ns.Name).Replay(t.Context(), job.Get(), "say", 0)
 	ns.Expect(err).To(MatchError(inspect.ErrRefused))

@@ -5,8 +5,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/events"
-	"github.com/millrace-dev/millrace/internal/inspect"
+	"github.com/millrace-dev/millrace/internal/cli/inspect"
+	"github.com/millrace-dev/millrace/internal/operator/events"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 

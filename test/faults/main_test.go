@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/internal/cli/local"
 	"github.com/millrace-dev/millrace/internal/operator"
 	"github.com/millrace-dev/millrace/test/harness"
 )

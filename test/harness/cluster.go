@@ -30,7 +30,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/internal/cli/local"
 )
 
 // The images that manifests name. A cluster may put others in their place.

@@ -5,7 +5,7 @@ package harness
 import (
 	"context"
 
-	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/internal/cli/local"
 )
 
 func connect() (*Cluster, error) { return startLocal(context.Background(), local.Options{}) }

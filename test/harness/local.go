@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-logr/logr/funcr"
 
-	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/internal/cli/local"
 )
 
 // StartLocal starts a local cluster for one test, which is free to break it. It fills in Runner and Log.

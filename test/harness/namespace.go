@@ -17,7 +17,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/jobfile"
-	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/internal/cli/local"
 )
 
 // Namespace is one test's part of a cluster, with the claim "data". Its methods fail the test on an

@@ -3,7 +3,7 @@ package harness
 import (
 	"github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // WipeStores restarts a local cluster's stores with empty disks. It starts none until all are wiped,

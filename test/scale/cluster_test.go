@@ -24,7 +24,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/config"
-	"github.com/millrace-dev/millrace/internal/local/controlplane"
+	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 	"github.com/millrace-dev/millrace/internal/operator"
 	"github.com/millrace-dev/millrace/internal/store"
 )

@@ -16,8 +16,8 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/millrace-dev/millrace/internal/link"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/link"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // fleet stands in for kube-scheduler, the kubelets and the runners. Its tasks take no time.

@@ -17,7 +17,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/millrace-dev/millrace/internal/cli"
-	"github.com/millrace-dev/millrace/internal/local"
+	"github.com/millrace-dev/millrace/internal/cli/local"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 

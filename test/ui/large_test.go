@@ -14,9 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/events"
-	"github.com/millrace-dev/millrace/internal/inspect"
-	"github.com/millrace-dev/millrace/internal/ui"
+	"github.com/millrace-dev/millrace/internal/cli/inspect"
+	"github.com/millrace-dev/millrace/internal/cli/web"
+	"github.com/millrace-dev/millrace/internal/operator/endpoint"
+	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
 const (
@@ -60,13 +61,13 @@ func (l largeJob) Events(*v1alpha1.Job, func(string)) inspect.Reader[events.Even
 	}
 }
 
-func (largeJob) Logs(*v1alpha1.Job, inspect.LogFilter, func(string)) inspect.Reader[inspect.LogLine] {
+func (largeJob) Logs(*v1alpha1.Job, endpoint.LogFilter, func(string)) inspect.Reader[inspect.LogLine] {
 	return func(context.Context, func(inspect.LogLine) error) error { return nil }
 }
 
 func TestAHundredThousandTasks(t *testing.T) {
 	server := httptest.NewUnstartedServer(nil)
-	view := ui.New(server.Listener.Addr().String(), largeJob{time.Now().Add(-6 * time.Minute)})
+	view := web.New(server.Listener.Addr().String(), largeJob{time.Now().Add(-6 * time.Minute)})
 	server.Config.Handler = view
 	server.Start()
 	t.Cleanup(server.Close)

@@ -25,7 +25,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/config"
-	"github.com/millrace-dev/millrace/internal/nulls"
+	"github.com/millrace-dev/millrace/pkg/planner/nulls"
 )
 
 // generatedSuffix stands for what the API server adds to a generateName.

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/podspec"
+	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
 // The API server's rules for Kubernetes' own kinds are in no library. These are the ones that a job
@@ -76,7 +76,7 @@ func checkMeta(meta metav1.ObjectMeta) field.ErrorList {
 // checkPods finds what the API server takes in a Job, and then refuses in its pods.
 func checkPods(job *v1alpha1.JobSpec) error {
 	for i := range job.Steps {
-		pod, err := podspec.ForStep(job, &job.Steps[i])
+		pod, err := podtemplate.ForStep(job, &job.Steps[i])
 		if err != nil {
 			continue // The planner reports it.
 		}

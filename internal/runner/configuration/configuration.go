@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // currentLink is the link in a volume that the kubelet turns to a new folder with each update.

@@ -13,8 +13,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/process"
-	"github.com/millrace-dev/millrace/internal/wire"
 )
 
 var supervisor = sync.OnceValues(process.NewSupervisor)

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/process"
-	"github.com/millrace-dev/millrace/internal/wire"
 )
 
 // Most strays are about to end, so they are looked at often at first.

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/process"
-	"github.com/millrace-dev/millrace/internal/wire"
 )
 
 const strayRemedies = "end the script with `wait $!` if that work is needed, or `kill` it there if not"

@@ -11,8 +11,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/store/client"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // memoryJournal blocks while its gate is held.
@@ -20,10 +20,10 @@ type memoryJournal struct {
 	gate      sync.Mutex
 	onRequest func()
 	requests  int
-	records   []client.LogRecord
+	records   []storeclient.LogRecord
 }
 
-func (j *memoryJournal) AppendLogs(ctx context.Context, _ *wire.Store, _ string, records []client.LogRecord) error {
+func (j *memoryJournal) AppendLogs(ctx context.Context, _ *wire.Store, _ string, records []storeclient.LogRecord) error {
 	j.gate.Lock()
 	defer j.gate.Unlock()
 	j.requests++

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/millrace-dev/millrace/internal/store/client"
-	"github.com/millrace-dev/millrace/internal/wire"
+	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const (
@@ -37,9 +37,9 @@ type destination struct{ storeID, scope string }
 
 type queue struct {
 	store   *wire.Store
-	records []client.LogRecord
+	records []storeclient.LogRecord
 	// lastDropped is the latest of the records that did not fit.
-	lastDropped  client.LogRecord
+	lastDropped  storeclient.LogRecord
 	droppedBytes int
 }
 
@@ -47,7 +47,7 @@ func newShipper(journal Journal) *shipper {
 	return &shipper{journal: journal, queues: map[destination]*queue{}}
 }
 
-func (s *shipper) add(store *wire.Store, scope string, record client.LogRecord) {
+func (s *shipper) add(store *wire.Store, scope string, record storeclient.LogRecord) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	to := destination{store.GetId(), scope}
@@ -91,7 +91,7 @@ func (s *shipper) ship() {
 	for to, q := range queues {
 		if q.droppedBytes > 0 {
 			notice := q.lastDropped
-			notice.Stream = client.Stderr
+			notice.Stream = storeclient.Stderr
 			notice.Text = fmt.Appendf(nil, "millrace: %d bytes came too fast to keep; they are in the pod's own log\n", q.droppedBytes)
 			q.records = append(q.records, notice)
 		}

@@ -1,0 +1,76 @@
+// Package diagnosis explains a Job's time from its Stages and events. It is pure.
+package diagnosis
+
+import (
+	"maps"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/operator/events"
+)
+
+// Attempt is one run of a task. Its times are in Unix milliseconds.
+type Attempt struct {
+	Stage        int32             `json:"stage"`
+	StageAttempt int32             `json:"stageAttempt"`
+	Kind         v1alpha1.TaskKind `json:"kind"`
+	Index        uint32            `json:"index"`
+	Number       uint32            `json:"attempt"`
+	Copy         bool              `json:"copy,omitempty"`
+	Node         string            `json:"node"`
+	Start        int64             `json:"start"`
+	// The rest is set once it has ended.
+	Millis      int64  `json:"millis"`
+	Outcome     string `json:"outcome,omitempty"`
+	Reason      string `json:"reason,omitempty"`
+	Message     string `json:"message,omitempty"`
+	InputBytes  int64  `json:"inputBytes"`
+	OutputBytes int64  `json:"outputBytes"`
+}
+
+// History is what a Job's events add up to. The zero value has none.
+type History struct {
+	// Ended only ever grows.
+	Ended   []Attempt
+	Running map[v1alpha1.Hash]Attempt
+	// Incidents are the events that concern no one task or TaskSet, gaps included.
+	Incidents []events.Event
+}
+
+// Add takes the next event.
+func (h *History) Add(e events.Event) {
+	switch e.Type {
+	case events.TaskStarted:
+		if h.Running == nil {
+			h.Running = map[v1alpha1.Hash]Attempt{}
+		}
+		h.Running[e.Task.ID] = attemptOf(e)
+	case events.TaskEnded:
+		ended := attemptOf(e)
+		// A new leader knows only since when it has watched an attempt.
+		if started, seen := h.Running[e.Task.ID]; seen {
+			ended.Start, ended.Millis = started.Start, max(e.Time.UnixMilli()-started.Start, 0)
+		}
+		delete(h.Running, e.Task.ID)
+		h.Ended = append(h.Ended, ended)
+	case events.TaskSetStarted:
+	case events.TaskSetEnded:
+		// The end of an attempt can be among the events that were missed.
+		maps.DeleteFunc(h.Running, func(_ v1alpha1.Hash, a Attempt) bool {
+			return e.Stage != nil && a.Stage == *e.Stage && a.Kind == e.Kind && a.StageAttempt <= e.StageAttempt
+		})
+	default:
+		h.Incidents = append(h.Incidents, e)
+	}
+}
+
+func attemptOf(e events.Event) Attempt {
+	return Attempt{
+		Stage: *e.Stage, StageAttempt: e.StageAttempt, Kind: e.Kind, Index: e.Task.Index, Number: e.Task.Attempt, Copy: e.Task.Copy, Node: e.Node,
+		Start: e.Time.UnixMilli() - e.Task.ElapsedMillis, Millis: e.Task.ElapsedMillis,
+		Outcome: e.Outcome, Reason: e.Reason, Message: e.Message, InputBytes: e.Task.InputBytes, OutputBytes: e.Task.OutputBytes,
+	}
+}
+
+func (a Attempt) end() int64 { return a.Start + a.Millis }
+
+func (a Attempt) didWork() bool { return a.Kind == v1alpha1.KindRun && a.Outcome == events.Succeeded }

@@ -1,0 +1,210 @@
+package diagnosis
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/operator/events"
+)
+
+// Report is a Job's state, and where its time has gone.
+type Report struct {
+	Job
+	Stages []Stage `json:"stages"`
+	// CriticalPath is the chain of stages that held up the last one, first to last.
+	CriticalPath []Leg      `json:"criticalPath,omitempty"`
+	Skews        []Skew     `json:"skews,omitempty"`
+	SlowNodes    []SlowNode `json:"slowNodes,omitempty"`
+	Retries      []Retry    `json:"retries,omitempty"`
+	// TaskMillis is the time of all attempts, which is what Retries are a share of.
+	TaskMillis int64 `json:"taskMillis"`
+	// Gaps say what the report could not take into account.
+	Gaps []string `json:"gaps,omitempty"`
+}
+
+// Job is a Job in brief.
+type Job struct {
+	Namespace string         `json:"namespace"`
+	Name      string         `json:"name"`
+	UID       string         `json:"uid"`
+	Phase     v1alpha1.Phase `json:"phase"`
+	Reason    string         `json:"reason,omitempty"`
+	Message   string         `json:"message,omitempty"`
+	Tasks     string         `json:"tasks,omitempty"`
+	Created   time.Time      `json:"created"`
+	Millis    int64          `json:"millis"`
+}
+
+// Stage is a Stage in brief. Its figures are those of the tasks that have succeeded.
+type Stage struct {
+	ID        int32               `json:"id"`
+	Name      string              `json:"name"`
+	Steps     []v1alpha1.StepName `json:"steps"`
+	Pipeline  string              `json:"pipeline"`
+	Parents   []int32             `json:"parents,omitempty"`
+	Phase     v1alpha1.Phase      `json:"phase"`
+	Message   string              `json:"message,omitempty"`
+	Tasks     int32               `json:"tasks"`
+	Succeeded int32               `json:"succeeded"`
+	Attempts  int32               `json:"attempts"`
+
+	MedianMillis  int64 `json:"medianMillis"`
+	LongestMillis int64 `json:"longestMillis"`
+	InputBytes    int64 `json:"inputBytes"`
+	OutputBytes   int64 `json:"outputBytes"`
+
+	done             []Attempt
+	medianInputBytes int64
+	// start and end span all its attempts, of any kind but those that publish. longest is a command's.
+	start, end int64
+	longest    *Attempt
+}
+
+// Leg is one stage of the critical path.
+type Leg struct {
+	Stage int32 `json:"stage"`
+	// WaitedMillis passed between the leg before, or the Job's creation, and its first task.
+	WaitedMillis int64 `json:"waitedMillis"`
+	RanMillis    int64 `json:"ranMillis"`
+	// Longest is its longest attempt of a command, if it had one.
+	Longest *Attempt `json:"longest,omitempty"`
+}
+
+// Summarize describes a Job without its stages.
+func Summarize(job *v1alpha1.Job, now time.Time) Job {
+	status := job.Status
+	if status.CompletionTime != nil {
+		now = status.CompletionTime.Time
+	}
+	return Job{
+		Namespace: job.Namespace, Name: job.Name, UID: string(job.UID), Phase: cmp.Or(status.Phase, v1alpha1.PhasePending),
+		Reason: status.Reason, Message: status.Message, Tasks: status.Tasks,
+		Created: job.CreationTimestamp.UTC(), Millis: max(now.Sub(job.CreationTimestamp.Time).Milliseconds(), 0),
+	}
+}
+
+// Diagnose takes the Stages in order of id.
+func Diagnose(job *v1alpha1.Job, stages []v1alpha1.Stage, history *History, now time.Time) Report {
+	report := Report{Job: Summarize(job, now), Stages: []Stage{}}
+	for i := range stages {
+		// While a plan is being written, only its start has all that it refers to.
+		if int(stages[i].Spec.ID) == len(report.Stages) {
+			report.Stages = append(report.Stages, summarizeStage(&stages[i]))
+		}
+	}
+	var ended []Attempt
+	for _, a := range history.Ended {
+		if report.count(a) {
+			ended = append(ended, a)
+		}
+	}
+	for _, a := range history.Running {
+		if a.Millis = max(now.UnixMilli()-a.Start, 0); !report.Phase.Finished() {
+			report.count(a)
+		}
+	}
+	for i := range report.Stages {
+		stage := &report.Stages[i]
+		stage.measure()
+		if skew, found := findSkew(stage, meta.FindStatusCondition(stages[i].Status.Conditions, v1alpha1.ConditionSkewed)); found {
+			report.Skews = append(report.Skews, skew)
+		}
+	}
+	report.CriticalPath = criticalPath(report.Stages, report.Created.UnixMilli())
+	report.SlowNodes = findSlowNodes(report.Stages, history.Incidents)
+	report.Retries = findRetries(ended, history.Incidents)
+	for _, incident := range history.Incidents {
+		if incident.Type == events.Missed {
+			report.Gaps = append(report.Gaps, incident.Message)
+		}
+	}
+	return report
+}
+
+func summarizeStage(stage *v1alpha1.Stage) Stage {
+	spec, status := &stage.Spec, &stage.Status
+	parents := slices.Clone(spec.After)
+	for _, input := range spec.Inputs {
+		parents = append(parents, input.Stage)
+	}
+	slices.Sort(parents)
+	return Stage{
+		ID: spec.ID, Name: stage.Name, Steps: spec.Steps, Pipeline: spec.Pipeline, Parents: slices.Compact(parents),
+		Phase: cmp.Or(status.Phase, v1alpha1.PhasePending), Message: status.Message,
+		Tasks: status.Tasks, Succeeded: status.Succeeded, Attempts: status.Attempts,
+	}
+}
+
+// count adds an attempt to its stage, and reports whether there is such a stage.
+func (r *Report) count(a Attempt) bool {
+	if a.Stage < 0 || int(a.Stage) >= len(r.Stages) {
+		return false
+	}
+	r.TaskMillis += a.Millis
+	stage := &r.Stages[a.Stage]
+	if a.Kind != v1alpha1.KindRun && a.Kind != v1alpha1.KindSurvey {
+		return true
+	}
+	stage.start, stage.end = min(cmp.Or(stage.start, a.Start), a.Start), max(stage.end, a.end())
+	if a.Kind == v1alpha1.KindRun && (stage.longest == nil || a.Millis > stage.longest.Millis) {
+		stage.longest = new(a)
+	}
+	if a.didWork() {
+		stage.done = append(stage.done, a)
+	}
+	return true
+}
+
+// measure counts each task once, by its last success.
+func (s *Stage) measure() {
+	slices.Reverse(s.done)
+	seen := make(map[uint32]bool, len(s.done))
+	s.done = slices.DeleteFunc(s.done, func(a Attempt) bool {
+		again := seen[a.Index]
+		seen[a.Index] = true
+		return again
+	})
+	var millis, inputs []int64
+	for _, a := range s.done {
+		millis, inputs = append(millis, a.Millis), append(inputs, a.InputBytes)
+		s.InputBytes, s.OutputBytes, s.LongestMillis = s.InputBytes+a.InputBytes, s.OutputBytes+a.OutputBytes, max(s.LongestMillis, a.Millis)
+	}
+	s.MedianMillis, s.medianInputBytes = median(millis), median(inputs)
+}
+
+// median takes the lower of two middles, and sorts its argument.
+func median[T int64 | float64](values []T) T {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}
+
+// criticalPath goes back from the stage that ended last, each time to the parent that ended last.
+// Its legs do not overlap: where lost output made a parent run again, the time is the parent's.
+func criticalPath(stages []Stage, created int64) (path []Leg) {
+	var candidates []int32
+	for _, stage := range stages {
+		candidates = append(candidates, stage.ID)
+	}
+	var chain []*Stage
+	for len(candidates) > 0 {
+		last := &stages[slices.MaxFunc(candidates, func(a, b int32) int { return cmp.Compare(stages[a].end, stages[b].end) })]
+		if last.end == 0 {
+			break
+		}
+		chain, candidates = append(chain, last), last.Parents
+	}
+	reached := created
+	for _, stage := range slices.Backward(chain) {
+		start := max(stage.start, reached)
+		path = append(path, Leg{Stage: stage.ID, WaitedMillis: start - reached, RanMillis: max(stage.end-start, 0), Longest: stage.longest})
+		reached = max(stage.end, start)
+	}
+	return path
+}

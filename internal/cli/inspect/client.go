@@ -1,0 +1,183 @@
+package inspect
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/config"
+	"github.com/millrace-dev/millrace/internal/operator/endpoint"
+	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+const (
+	retryInterval  = 250 * time.Millisecond
+	requestTimeout = 30 * time.Second
+)
+
+// Errors that callers tell apart.
+var (
+	// ErrUnavailable may pass: no leader answered.
+	ErrUnavailable = errors.New("the operator is not answering")
+	// ErrBadRequest means that the Job has no such step or task.
+	ErrBadRequest = errors.New("bad request")
+	// ErrRefused means that no ticket vouches for the request.
+	ErrRefused = errors.New("the operator refused the ticket")
+)
+
+// Route leads to the operator's API.
+type Route struct {
+	HTTP *http.Client
+	URL  string
+}
+
+// ThroughProxy is the route by way of the API server, to an operator in this namespace.
+func ThroughProxy(cluster *rest.Config, namespace string) (Route, error) {
+	server, _, err := rest.DefaultServerUrlFor(cluster)
+	if err != nil {
+		return Route{}, err
+	}
+	httpClient, err := rest.HTTPClientFor(cluster)
+	proxy := server.JoinPath("api/v1/namespaces", namespace, "services", "https:"+config.Service+":api", "proxy")
+	return Route{HTTP: httpClient, URL: proxy.String()}, err
+}
+
+// Direct is the route to an operator at this host:port, whose certificate the CA has signed.
+func Direct(address string, ca []byte) (Route, error) {
+	roots, err := auth.ParseCA(ca)
+	transport := &http.Transport{TLSClientConfig: auth.ClientTLS(roots, wire.OperatorServerName), IdleConnTimeout: requestTimeout}
+	return Route{HTTP: &http.Client{Transport: transport}, URL: "https://" + address}, err
+}
+
+// Client asks the operator on a user's behalf. It is safe for concurrent use.
+type Client struct {
+	Route Route
+	// User creates the tickets.
+	User client.Writer
+	// Patience is how long a request is tried again while the operator is unavailable.
+	Patience time.Duration
+
+	mu sync.Mutex
+	// secrets are those of LogTickets, by namespace.
+	secrets map[string]secret
+}
+
+type secret struct {
+	text    string
+	renewAt time.Time
+}
+
+// Replay asks for one task of a step.
+func (c *Client) Replay(ctx context.Context, job *v1alpha1.Job, step string, index uint32) (endpoint.Replay, error) {
+	text, err := c.buyTicket(ctx, &v1alpha1.DebugTicket{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace}})
+	if err != nil {
+		return endpoint.Replay{}, fmt.Errorf("asking for the right to debug: %w", err)
+	}
+	return get[endpoint.Replay](ctx, c, job, "replay", url.Values{"step": {step}, "index": {fmt.Sprint(index)}}, text)
+}
+
+func (c *Client) buyTicket(ctx context.Context, ticket client.Object) (string, error) {
+	text := rand.Text()
+	ticket.SetName(v1alpha1.TicketName(text))
+	return text, c.User.Create(ctx, ticket)
+}
+
+func (c *Client) logSecret(ctx context.Context, namespace string) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// Tickets expire by the wall clock, which goes on while a machine is suspended.
+	now := time.Now().Round(0)
+	if held := c.secrets[namespace]; now.Before(held.renewAt) {
+		return held.text, nil
+	}
+	text, err := c.buyTicket(ctx, &v1alpha1.LogTicket{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
+	if err != nil {
+		return "", fmt.Errorf("asking for the right to read logs and events: %w", err)
+	}
+	if c.secrets == nil {
+		c.secrets = map[string]secret{}
+	}
+	c.secrets[namespace] = secret{text, now.Add(v1alpha1.TicketLifetime / 2)}
+	return text, nil
+}
+
+// read makes a request that needs a LogTicket.
+func read[T any](ctx context.Context, c *Client, job *v1alpha1.Job, what string, query url.Values) (answer T, err error) {
+	text, err := c.logSecret(ctx, job.Namespace)
+	if err != nil {
+		return answer, err
+	}
+	return get[T](ctx, c, job, what, query, text)
+}
+
+func get[T any](ctx context.Context, c *Client, job *v1alpha1.Job, what string, query url.Values, secret string) (answer T, err error) {
+	target := c.Route.URL + endpoint.JobPath(job.Namespace, job.Name, string(job.UID)) + what + "?" + query.Encode()
+	for giveUp := time.Now().Add(c.Patience); ; {
+		body, err := c.exchange(ctx, target, secret)
+		if err == nil {
+			return answer, json.Unmarshal(body, &answer)
+		}
+		if !errors.Is(err, ErrUnavailable) || time.Now().After(giveUp) {
+			return answer, err
+		}
+		select {
+		case <-ctx.Done():
+			return answer, ctx.Err()
+		case <-time.After(retryInterval):
+		}
+	}
+}
+
+func (c *Client) exchange(ctx context.Context, target, secret string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set(endpoint.SecretHeader, secret)
+	response, err := c.Route.HTTP.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if response.StatusCode == http.StatusOK {
+		return body, nil
+	}
+
+	message := string(bytes.TrimSpace(body))
+	var status metav1.Status
+	fromProxy := json.Unmarshal(body, &status) == nil && status.Message != ""
+	if fromProxy {
+		message = status.Message
+	}
+	switch code := response.StatusCode; {
+	case code >= http.StatusInternalServerError || code == http.StatusTooManyRequests:
+		return nil, fmt.Errorf("%w: %s", ErrUnavailable, message)
+	case fromProxy:
+		return nil, fmt.Errorf("reaching the operator (is it in the namespace of --millrace-namespace?): %s", message)
+	case code == http.StatusBadRequest:
+		return nil, fmt.Errorf("%w: %s", ErrBadRequest, message)
+	case code == http.StatusForbidden:
+		return nil, fmt.Errorf("%w: %s", ErrRefused, message)
+	}
+	return nil, errors.New(message)
+}

@@ -1,0 +1,154 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/operator/endpoint"
+	"github.com/millrace-dev/millrace/internal/operator/events"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// Reader passes on, in order, what a journal has gained since it was last called. After an error
+// from the operator it can be called again, and repeats nothing.
+type Reader[T any] func(ctx context.Context, emit func(T) error) error
+
+// LogLine is one line that a task printed, without its end.
+type LogLine struct {
+	Time    time.Time `json:"time"`
+	Step    string    `json:"step"`
+	Index   uint32    `json:"index"`
+	Attempt uint32    `json:"attempt"`
+	Stream  string    `json:"stream"`
+	Text    string    `json:"text"`
+}
+
+// Logs reads what a Job's tasks have printed. It calls warn about each part that it cannot get.
+func (c *Client) Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(string)) Reader[LogLine] {
+	m := &merger[endpoint.LogRecord]{client: c, job: job, warn: warn, compare: func(a, b endpoint.LogRecord) int { return a.Time.Compare(b.Time) }}
+	m.fetch = func(ctx context.Context, store endpoint.Store, query url.Values) (endpoint.Page[endpoint.LogRecord], error) {
+		query.Set("step", filter.Step)
+		query.Set("failed", fmt.Sprint(filter.Failed))
+		if filter.Index != nil {
+			query.Set("index", fmt.Sprint(*filter.Index))
+		}
+		page, err := read[endpoint.Page[endpoint.LogRecord]](ctx, c, job, "logs", query)
+		if page.Dropped > 0 {
+			warn(fmt.Sprintf("%d bytes of the log on node %s are no longer kept", page.Dropped, store.Node))
+		}
+		return page, err
+	}
+	return func(ctx context.Context, emit func(LogLine) error) error {
+		return m.drain(ctx, func(r endpoint.LogRecord) error {
+			for text := range strings.Lines(string(r.Text)) {
+				line := LogLine{Time: r.Time, Step: r.Step, Index: r.Index, Attempt: r.Attempt, Stream: r.Stream, Text: strings.TrimRight(text, "\r\n")}
+				if err := emit(line); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+}
+
+// Events reads a Job's events, with a Missed event for each gap. It calls warn about each store that it cannot read.
+func (c *Client) Events(job *v1alpha1.Job, warn func(string)) Reader[events.Event] {
+	m := &merger[*wire.EventBatch]{client: c, job: job, warn: warn, compare: events.Compare}
+	m.fetch = func(ctx context.Context, _ endpoint.Store, query url.Values) (endpoint.Page[*wire.EventBatch], error) {
+		encoded, err := read[endpoint.Page[[]byte]](ctx, c, job, "events", query)
+		page := endpoint.Page[*wire.EventBatch]{Next: encoded.Next, Trouble: encoded.Trouble}
+		for _, record := range encoded.Records {
+			// What a damaged record held is on the other store, or shows as a gap.
+			if batch, err := events.Decode(record); err == nil {
+				page.Records = append(page.Records, batch)
+			}
+		}
+		return page, err
+	}
+	var sequencer events.Sequencer
+	return func(ctx context.Context, emit func(events.Event) error) error {
+		return m.drain(ctx, func(batch *wire.EventBatch) error {
+			for _, event := range sequencer.Take(batch) {
+				if err := emit(event); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+}
+
+// merger merges one journal of several stores, and holds one page of each.
+type merger[T any] struct {
+	client  *Client
+	job     *v1alpha1.Job
+	fetch   func(ctx context.Context, store endpoint.Store, query url.Values) (endpoint.Page[T], error)
+	compare func(a, b T) int
+	warn    func(string)
+	sources []*source[T]
+}
+
+type source[T any] struct {
+	endpoint.Store
+	cursor   int64
+	unread   []T
+	troubled bool
+}
+
+func (m *merger[T]) drain(ctx context.Context, emit func(T) error) error {
+	if err := m.findSources(ctx); err != nil {
+		return err
+	}
+	for _, s := range m.sources {
+		if err := m.fill(ctx, s); err != nil {
+			return err
+		}
+	}
+	for live := slices.Clone(m.sources); ; {
+		if live = slices.DeleteFunc(live, func(s *source[T]) bool { return len(s.unread) == 0 }); len(live) == 0 {
+			return nil
+		}
+		s := slices.MinFunc(live, func(a, b *source[T]) int { return m.compare(a.unread[0], b.unread[0]) })
+		if err := emit(s.unread[0]); err != nil {
+			return err
+		}
+		s.unread = s.unread[1:]
+		if err := m.fill(ctx, s); err != nil {
+			return err
+		}
+	}
+}
+
+// findSources keeps those that are no longer listed: they may be back, and if not, that is worth a warning.
+func (m *merger[T]) findSources(ctx context.Context) error {
+	stores, err := read[[]endpoint.Store](ctx, m.client, m.job, "stores", nil)
+	for _, store := range stores {
+		if !slices.ContainsFunc(m.sources, func(s *source[T]) bool { return s.ID == store.ID }) {
+			m.sources = append(m.sources, &source[T]{Store: store})
+		}
+	}
+	return err
+}
+
+// fill leaves a source with nothing unread only at its end.
+func (m *merger[T]) fill(ctx context.Context, s *source[T]) error {
+	for len(s.unread) == 0 {
+		page, err := m.fetch(ctx, s.Store, url.Values{"store": {s.ID}, "cursor": {fmt.Sprint(s.cursor)}})
+		if err != nil {
+			return err
+		}
+		if page.Trouble != "" && !s.troubled {
+			m.warn(fmt.Sprintf("what is kept on node %s cannot be read: %s", s.Node, page.Trouble))
+		}
+		if s.troubled = page.Trouble != ""; s.troubled || page.Next == s.cursor {
+			break
+		}
+		s.unread, s.cursor = page.Records, page.Next
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+// Package controlplane runs etcd and an API server with Millrace's CRDs, for this user alone.
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"github.com/millrace-dev/millrace/config"
+	"github.com/millrace-dev/millrace/internal/cli/local/loopback"
+)
+
+// etcdSocket is relative to the plane's private folder. etcd has no authentication, and whoever
+// writes to it can run commands, so it gets no port. It insists on the shape host:port.
+const etcdSocket = "unix://etcd:0"
+
+// Plane is a running control plane.
+type Plane struct {
+	// Config and Kubeconfig are an administrator's.
+	Config     *rest.Config
+	Kubeconfig []byte
+
+	env *envtest.Environment
+	dir string
+}
+
+// Start starts a control plane. It calls announce before anything slow, such as a first download.
+// As on a real cluster, a pod is admitted only if its ServiceAccount exists.
+func Start(ctx context.Context, announce func(string)) (_ *Plane, err error) {
+	crds, err := config.CRDs()
+	if err != nil {
+		return nil, err
+	}
+	p := &Plane{env: &envtest.Environment{
+		UseExistingCluster:       new(false),
+		CRDs:                     crds,
+		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: time.Minute, PollInterval: 50 * time.Millisecond},
+		ControlPlaneStartTimeout: 2 * time.Minute,
+	}}
+	programs, err := findPrograms(ctx, announce)
+	if err != nil {
+		return nil, fmt.Errorf("fetching etcd and kube-apiserver (or set KUBEBUILDER_ASSETS to a folder that has them): %w", err)
+	}
+	if p.dir, err = os.MkdirTemp("", "millrace-plane-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, p.Stop())
+		}
+	}()
+	if err := p.configure(programs); err != nil {
+		return nil, err
+	}
+	if p.Config, err = p.env.Start(); err != nil {
+		return nil, err
+	}
+	p.Kubeconfig = p.env.KubeConfig
+	return p, nil
+}
+
+func (p *Plane) configure(programs string) error {
+	health, err := FreeAddress()
+	if err != nil {
+		return err
+	}
+	etcd := &envtest.Etcd{DataDir: filepath.Join(p.dir, "data"), URL: &url.URL{Scheme: "http", Host: health}}
+	p.env.ControlPlane.Etcd = etcd
+	etcd.Configure().
+		Set("listen-metrics-urls", etcd.URL.String()).
+		Set("listen-client-urls", etcdSocket).
+		Set("advertise-client-urls", etcdSocket).
+		Set("listen-peer-urls", "unix://peer:0")
+
+	// envtest would choose a port that an outgoing connection can take, at the start or in an outage.
+	port, err := loopback.FreePort()
+	if err != nil {
+		return err
+	}
+	server := p.env.ControlPlane.GetAPIServer()
+	server.Address, server.Port, server.CertDir = "127.0.0.1", strconv.Itoa(port), p.dir
+	server.Configure().
+		Set("etcd-servers", etcdSocket).
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		// No controller is there to lift these finalizers and taints.
+		Set("enable-garbage-collector", "false").
+		Set("disable-admission-plugins", "StorageObjectInUseProtection,TaintNodesByCondition").
+		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		// conda-forge's etcd is too old for streaming lists.
+		Set("feature-gates", "WatchList=false").
+		// Open watches would hold up a shutdown for a minute.
+		Set("shutdown-send-retry-after", "true").
+		Set("shutdown-watch-termination-grace-period", "1s")
+
+	if etcd.Path, err = p.launcher(filepath.Join(programs, "etcd")); err != nil {
+		return err
+	}
+	server.Path, err = p.launcher(filepath.Join(programs, "kube-apiserver"))
+	return err
+}
+
+// launchScript runs a program in the plane's folder. envtest stops its programs only when asked,
+// so a watcher in their process group ends the group if we die first.
+const launchScript = `#!/bin/sh
+cd "$(dirname "$0")" || exit
+if [ "$1" != --help ]; then
+	(while kill -0 $PPID && kill -0 $$; do sleep 1; done; kill -KILL 0) >/dev/null 2>&1 &
+fi
+exec '%s' "$@"
+`
+
+func (p *Plane) launcher(program string) (string, error) {
+	if _, err := os.Stat(program); err != nil {
+		return "", fmt.Errorf("the control plane needs %s: %w", filepath.Base(program), err)
+	}
+	path := filepath.Join(p.dir, filepath.Base(program))
+	// A child forked meanwhile would hold the file open for writing, and then it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return path, os.WriteFile(path, fmt.Appendf(nil, launchScript, strings.ReplaceAll(program, "'", `'\''`)), 0o700)
+}
+
+// StopAPIServer begins an outage. etcd keeps its data.
+func (p *Plane) StopAPIServer() error { return p.env.ControlPlane.APIServer.Stop() }
+
+// StartAPIServer ends an outage, at the same address.
+func (p *Plane) StartAPIServer() error { return p.env.ControlPlane.APIServer.Start() }
+
+// Stop ends both programs and removes their data.
+func (p *Plane) Stop() error { return errors.Join(p.env.Stop(), os.RemoveAll(p.dir)) }
+
+// FreeAddress returns a loopback address that nothing listens on now.
+func FreeAddress() (string, error) {
+	port, err := loopback.FreePort()
+	return fmt.Sprintf("127.0.0.1:%d", port), err
+}

@@ -1,0 +1,85 @@
+// Package web is the web view: some embedded files, and the JSON that they show.
+//
+// It acts with its user's credentials, so it answers only that user's browser. Other users of the
+// machine lack the secret in its path, and other sites have the wrong Host or Origin.
+package web
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"embed"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+//go:embed assets
+var assets embed.FS
+
+var securityHeaders = map[string]string{
+	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'",
+	"Cross-Origin-Opener-Policy":   "same-origin",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Referrer-Policy":              "no-referrer",
+	"X-Content-Type-Options":       "nosniff",
+	"Cache-Control":                "no-store",
+}
+
+// Server is the web view at one address.
+type Server struct {
+	host, secret string
+	mux          *http.ServeMux
+}
+
+// New returns the view for a listener at this host:port.
+func New(host string, source Source) *Server {
+	s := &Server{host: host, secret: rand.Text(), mux: http.NewServeMux()}
+	v := &viewer{source: source}
+	s.mux.Handle("GET /{secret}/api/jobs", asJSON(v.jobs))
+	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}", asJSON(v.job))
+	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}/logs", asJSON(v.logs))
+	s.mux.HandleFunc("GET /{secret}/{file}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("file"))
+	})
+	s.mux.HandleFunc("GET /{secret}/{$}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, assets, "assets/index.html")
+	})
+	return s
+}
+
+// URL is the only way in.
+func (s *Server) URL() string { return "http://" + s.host + "/" + s.secret + "/" }
+
+// ServeHTTP implements http.Handler.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	for name, value := range securityHeaders {
+		w.Header().Set(name, value)
+	}
+	secret, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
+	foreign := r.Host != s.host || (origin != "" && origin != "http://"+s.host) || site == "cross-site" || site == "same-site"
+	if foreign || subtle.ConstantTimeCompare([]byte(secret), []byte(s.secret)) != 1 {
+		http.Error(w, "Open the address that `millrace ui` printed.", http.StatusForbidden)
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+func asJSON[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		switch value, err := answer(r); {
+		case apierrors.IsNotFound(err):
+			http.Error(w, err.Error(), http.StatusNotFound)
+		case apierrors.IsBadRequest(err):
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusBadGateway)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			_ = json.NewEncoder(w).Encode(value) // The browser has left.
+		}
+	}
+}

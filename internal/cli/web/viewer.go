@@ -1,0 +1,165 @@
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
+	"github.com/millrace-dev/millrace/internal/cli/inspect"
+	"github.com/millrace-dev/millrace/internal/operator/endpoint"
+	"github.com/millrace-dev/millrace/internal/operator/events"
+)
+
+const (
+	// maxWatches is how many histories, and how many logs, are kept between requests.
+	maxWatches  = 4
+	maxLogLines = 1000
+	maxWarnings = 5
+)
+
+// Source is what the user may see.
+type Source interface {
+	Jobs(ctx context.Context) ([]v1alpha1.Job, error)
+	// Job returns the Stages in order of id.
+	Job(ctx context.Context, namespace, name string) (*v1alpha1.Job, []v1alpha1.Stage, error)
+	Events(job *v1alpha1.Job, warn func(string)) inspect.Reader[events.Event]
+	Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(string)) inspect.Reader[inspect.LogLine]
+}
+
+// viewer answers the page's polls, and reads only what is new for each.
+type viewer struct {
+	source    Source
+	histories watches[events.Event, diagnosis.History]
+	tails     watches[inspect.LogLine, tail]
+}
+
+func (v *viewer) jobs(r *http.Request) ([]diagnosis.Job, error) {
+	jobs, err := v.source.Jobs(r.Context())
+	summaries := []diagnosis.Job{}
+	for i := range jobs {
+		summaries = append(summaries, diagnosis.Summarize(&jobs[i], time.Now()))
+	}
+	slices.SortStableFunc(summaries, func(a, b diagnosis.Job) int { return b.Created.Compare(a.Created) })
+	return summaries, err
+}
+
+// jobUpdate has the attempts that ended since the page last asked, and all the rest afresh.
+type jobUpdate struct {
+	Report diagnosis.Report `json:"report"`
+	// Watch names the history that From counts in. A page that has another's must start over.
+	Watch     string              `json:"watch"`
+	From      int                 `json:"from"`
+	Ended     []diagnosis.Attempt `json:"ended,omitempty"`
+	Running   []diagnosis.Attempt `json:"running,omitempty"`
+	Incidents []events.Event      `json:"incidents,omitempty"`
+}
+
+func (v *viewer) job(r *http.Request) (jobUpdate, error) {
+	job, stages, err := v.source.Job(r.Context(), r.PathValue("namespace"), r.PathValue("name"))
+	if err != nil {
+		return jobUpdate{}, err
+	}
+	w := v.histories.get(string(job.UID), func(warn func(string)) inspect.Reader[events.Event] { return v.source.Events(job, warn) })
+	w.Lock()
+	defer w.Unlock()
+	history := &w.state
+	gaps := w.catchUp(r.Context(), history.Add)
+
+	update := jobUpdate{Report: diagnosis.Diagnose(job, stages, history, time.Now()), Watch: w.id}
+	update.Report.Gaps = append(update.Report.Gaps, gaps...)
+	if from, err := strconv.Atoi(r.FormValue("from")); err == nil && r.FormValue("watch") == w.id {
+		update.From = min(max(from, 0), len(history.Ended))
+	}
+	// Both only grow, so what is there now can be read without the lock.
+	update.Ended, update.Incidents = history.Ended[update.From:], history.Incidents
+	if !job.Status.Phase.Finished() {
+		update.Running = slices.Collect(maps.Values(history.Running))
+	}
+	return update, nil
+}
+
+// tail is the end of a log.
+type tail struct {
+	Lines []inspect.LogLine `json:"lines,omitempty"`
+	Total int               `json:"total"`
+	Gaps  []string          `json:"gaps,omitempty"`
+}
+
+func (t *tail) add(line inspect.LogLine) {
+	t.Lines, t.Total = append(t.Lines, line), t.Total+1
+	t.Lines = t.Lines[max(len(t.Lines)-maxLogLines, 0):]
+}
+
+func (v *viewer) logs(r *http.Request) (tail, error) {
+	filter := endpoint.LogFilter{Step: r.FormValue("step"), Failed: r.FormValue("failed") == "true"}
+	if text := r.FormValue("task"); text != "" {
+		index, err := strconv.ParseUint(text, 10, 32)
+		if err != nil {
+			return tail{}, apierrors.NewBadRequest("the task must be a whole number")
+		}
+		filter.Index = new(uint32(index))
+	}
+	job, _, err := v.source.Job(r.Context(), r.PathValue("namespace"), r.PathValue("name"))
+	if err != nil {
+		return tail{}, err
+	}
+	w := v.tails.get(fmt.Sprint(job.UID, "?", r.URL.RawQuery), func(warn func(string)) inspect.Reader[inspect.LogLine] {
+		return v.source.Logs(job, filter, warn)
+	})
+	w.Lock()
+	defer w.Unlock()
+	w.state.Gaps = w.catchUp(r.Context(), w.state.add)
+	return w.state, nil
+}
+
+// watch is a reader, and what its records have added up to.
+type watch[Record, State any] struct {
+	sync.Mutex
+	key, id  string
+	read     inspect.Reader[Record]
+	state    State
+	warnings []string
+}
+
+// catchUp returns what could not be read, which is no reason to show nothing.
+func (w *watch[Record, State]) catchUp(ctx context.Context, add func(Record)) (gaps []string) {
+	err := w.read(ctx, func(record Record) error {
+		add(record)
+		return nil
+	})
+	if gaps = slices.Clone(w.warnings); err != nil {
+		gaps = append(gaps, err.Error())
+	}
+	return gaps
+}
+
+// watches keeps those that were used last.
+type watches[Record, State any] struct {
+	mu     sync.Mutex
+	recent []*watch[Record, State]
+}
+
+func (all *watches[Record, State]) get(key string, open func(warn func(string)) inspect.Reader[Record]) *watch[Record, State] {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	var w *watch[Record, State]
+	if i := slices.IndexFunc(all.recent, func(w *watch[Record, State]) bool { return w.key == key }); i >= 0 {
+		w = all.recent[i]
+		all.recent = slices.Delete(all.recent, i, i+1)
+	} else {
+		w = &watch[Record, State]{key: key, id: rand.Text()}
+		w.read = open(func(warning string) { w.warnings = append(w.warnings[max(len(w.warnings)+1-maxWarnings, 0):], warning) })
+	}
+	all.recent = append(slices.Delete(all.recent, 0, max(len(all.recent)+1-maxWatches, 0)), w)
+	return w
+}

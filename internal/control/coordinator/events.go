@@ -1,0 +1,51 @@
+package coordinator
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+var outcomes = map[scheduler.Class]string{
+	scheduler.Succeeded: "Succeeded", scheduler.Failed: "Failed", scheduler.Fatal: "Failed", scheduler.OutOfMemory: "Failed",
+	scheduler.Disrupted: "Disrupted", scheduler.Obstructed: "Disrupted", scheduler.Killed: "Killed",
+}
+
+func (d *Coordinator) emit(event *wire.Event) {
+	event.UnixMillis = d.now.UnixMilli()
+	d.out.Events = append(d.out.Events, event)
+}
+
+func (j *job) event(eventType wire.Event_Type) *wire.Event {
+	return &wire.Event{Type: eventType, Namespace: j.Namespace, Job: j.Name, JobUid: string(j.UID)}
+}
+
+func (s *set) event(eventType wire.Event_Type, fill func(*wire.Event)) *wire.Event {
+	event := s.job.event(eventType)
+	event.Stage, event.TaskSet, event.Kind, event.StageAttempt = s.Spec.Stage, s.Name, string(s.Spec.Kind), s.Spec.Attempt
+	fill(event)
+	return event
+}
+
+func (s *set) attemptEvent(eventType wire.Event_Type, a *scheduler.Attempt, r *runner) *wire.Event {
+	return s.event(eventType, func(e *wire.Event) {
+		e.Index, e.Attempt, e.AttemptId, e.Copy = a.Index, uint32(a.Number), r.toWire(a.ID), a.Copy
+		e.Pod, e.Node, e.WaitedMillis = r.Name, r.Node, a.Waited.Milliseconds()
+	})
+}
+
+func (d *Coordinator) noticed(notice scheduler.Notice) {
+	j := d.jobs[types.UID(notice.Job)]
+	if j == nil {
+		return
+	}
+	event := j.event(wire.Event_TYPE_NODE_AVOIDED)
+	event.Reason, event.Message = "NodeAvoided", "node "+notice.Node+" is avoided: tasks that failed there have succeeded elsewhere"
+	if notice.Slow {
+		event.Type = wire.Event_TYPE_NODE_SLOW
+		event.Reason, event.Message = "SlowNode", "node "+notice.Node+" is slow, and gets this job's work last: its tasks take far longer than their input explains"
+	}
+	event.Node = notice.Node
+	d.emit(event)
+}

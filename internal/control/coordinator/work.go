@@ -1,0 +1,151 @@
+package coordinator
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/indexes"
+	"github.com/millrace-dev/millrace/internal/control/tracker"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+var (
+	wireKinds = map[v1alpha1.TaskKind]wire.Kind{
+		v1alpha1.KindRun: wire.Kind_KIND_RUN, v1alpha1.KindProbe: wire.Kind_KIND_PROBE, v1alpha1.KindCheck: wire.Kind_KIND_CHECK,
+		v1alpha1.KindSurvey: wire.Kind_KIND_SURVEY, v1alpha1.KindCollect: wire.Kind_KIND_COLLECT, v1alpha1.KindSeal: wire.Kind_KIND_SEAL,
+		v1alpha1.KindPublish: wire.Kind_KIND_PUBLISH, v1alpha1.KindClean: wire.Kind_KIND_CLEAN,
+	}
+	wireRoles = map[v1alpha1.InputRole]wire.Input_Role{
+		v1alpha1.RoleFrom: wire.Input_ROLE_FROM, v1alpha1.RoleJoin: wire.Input_ROLE_JOIN, v1alpha1.RoleBroadcast: wire.Input_ROLE_BROADCAST,
+	}
+	wireCompressions = map[v1alpha1.Compression]wire.Write_Compression{
+		v1alpha1.CompressionGzip: wire.Write_COMPRESSION_GZIP, v1alpha1.CompressionZstd: wire.Write_COMPRESSION_ZSTD,
+	}
+)
+
+// Replay describes a task as a runner would get it now, also of a Job that has failed.
+func (d *Coordinator) Replay(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1alpha1.TaskSet, index uint32) (*wire.Replay, error) {
+	errGone := errors.New("the task's input is no longer in the stores")
+	var scopes []string
+	for _, input := range reads(&set.Spec) {
+		if scopes = append(scopes, input.Scope); !d.blocks.Has(input) {
+			return nil, errGone
+		}
+	}
+	work, located := d.describe(job, stages, set)
+	if !located {
+		return nil, errGone
+	}
+	work.Configuration, work.Probed = nil, nil // A replay stores nothing.
+	task := d.task(job, &stages[set.Spec.Stage].Spec, work, index)
+	task.Attempt = 1
+	return &wire.Replay{Work: work, Task: task, Grant: d.Grant(scopes, d.now.Add(d.GrantLifetime))}, nil
+}
+
+// describe builds a TaskSet's Work, and reports whether every store that it names has an address.
+func (d *Coordinator) describe(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1alpha1.TaskSet) (work *wire.Work, located bool) {
+	order, stage := &set.Spec, &stages[set.Spec.Stage].Spec
+	work = &wire.Work{
+		Id: string(set.UID), Kind: wireKinds[order.Kind], Job: job.Name, JobUid: string(job.UID), Stage: stage.ID,
+		Tasks: uint32(order.Output.Tasks), Parallelism: uint32(stage.Parallelism), Output: tracker.Of(order.Output).Wire(),
+	}
+	describeSteps(work, job, stages, stage)
+	d.describeProbe(work, job, &stages[set.Spec.Stage])
+
+	located = true
+	input := func(output v1alpha1.Output, withHoldings bool) *wire.Input {
+		in := &wire.Input{Dataset: tracker.Of(output).Wire(), Tasks: uint32(output.Tasks)}
+		for _, holding := range d.blocks.Holdings(tracker.Of(output)) {
+			store := d.stores[holding.Store]
+			if located = located && store.ready; withHoldings {
+				in.Holdings = append(in.Holdings, &wire.Holding{Store: store.Store, Indexes: indexes.Marshal(holding.Indexes), Digest: holding.Digest})
+			}
+		}
+		return in
+	}
+	for i, parent := range order.Inputs {
+		edge := v1alpha1.StageInput{Role: v1alpha1.RoleBroadcast, Layout: wholeLayout(stage)}
+		if order.Kind != v1alpha1.KindCollect {
+			edge = stage.Inputs[i]
+		}
+		in, from := input(parent.Output, edge.Role != v1alpha1.RoleFrom || work.GetShuffle() != nil), &stages[parent.Stage].Spec
+		in.Step, in.Files, in.Role, in.Layout = string(from.LastStep()), from.Files, wireRoles[edge.Role], uint32(edge.Layout)
+		work.Inputs = append(work.Inputs, in)
+	}
+	if order.Survey != nil {
+		work.Survey = input(*order.Survey, true)
+	}
+	return work, located
+}
+
+func wholeLayout(stage *v1alpha1.StageSpec) int32 {
+	return int32(slices.IndexFunc(stage.Layouts, func(layout v1alpha1.Layout) bool { return layout.Shuffle == nil }))
+}
+
+func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, stage *v1alpha1.StageSpec) {
+	for _, name := range stage.Steps {
+		if stage.Relay {
+			work.Steps = append(work.Steps, wireStep(&v1alpha1.Step{Name: name}))
+		} else {
+			work.Steps = append(work.Steps, wireStep(job.Spec.Step(name)))
+		}
+	}
+	work.Steps[len(work.Steps)-1].Files = stage.Files
+	if first := job.Spec.Step(stage.Steps[0]); !stage.Relay && first.Read != nil {
+		work.Read = wireRead(first.Read, job.Spec.Steps)
+	} else if !stage.Relay && first.Shuffle != nil {
+		work.Shuffle = wireShuffle(first.Shuffle)
+		work.Shuffle.CheckSeparator = joinsByDefaultSeparator(job, stage)
+	}
+	work.Layouts = wireLayouts(job, stages, stage)
+	if write := job.Spec.Step(stage.LastStep()).Write; stage.Writes {
+		work.Write = &wire.Write{Path: write.Path, Overwrite: write.Overwrite, Compression: wireCompressions[write.Compression]}
+	}
+}
+
+// task adds to a Work what is particular to one index.
+func (d *Coordinator) task(job *v1alpha1.Job, stage *v1alpha1.StageSpec, work *wire.Work, index uint32) *wire.Task {
+	task := &wire.Task{Work: work.GetId(), Index: index}
+	if work.GetKind() != wire.Kind_KIND_RUN || work.GetShuffle() != nil {
+		return task
+	}
+	if items := job.Spec.Step(stage.Steps[0]).Items; !stage.Relay && len(items) > 0 {
+		task.Item = &items[index]
+	}
+	for i, input := range work.GetInputs() {
+		if input.GetRole() != wire.Input_ROLE_FROM {
+			continue
+		}
+		if index < input.GetTasks() {
+			store, digest, _ := d.blocks.Locate(tracker.FromWire(input.GetDataset()), index) // Its set is paused while any is missing.
+			task.Parent = &wire.Parent{Input: uint32(i), Holding: &wire.Holding{
+				Store: d.stores[store].Store, Indexes: indexes.Marshal(roaring.BitmapOf(index)), Digest: wire.DigestTerm(index, digest),
+			}}
+			break
+		}
+		index -= input.GetTasks()
+	}
+	return task
+}
+
+func wireStep(step *v1alpha1.Step) *wire.Step {
+	out := &wire.Step{Name: string(step.Name), Command: step.Command, Script: step.Script, SuccessExitCodes: []int32{0}}
+	if len(step.SuccessExitCodes) > 0 {
+		out.SuccessExitCodes = convert[int32](step.SuccessExitCodes)
+	}
+	out.FatalExitCodes = convert[int32](step.FatalExitCodes)
+	if step.Timeout != nil {
+		out.TimeoutMillis = step.Timeout.Milliseconds()
+	}
+	return out
+}
+
+func convert[To ~int32 | ~uint32, From ~int32](values []From) (converted []To) {
+	for _, value := range values {
+		converted = append(converted, To(value))
+	}
+	return converted
+}

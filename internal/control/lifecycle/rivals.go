@@ -1,0 +1,127 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
+	"github.com/millrace-dev/millrace/internal/protocol/location"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// Jobs whose output paths overlap run one at a time. Within a namespace, the paths' spelling shows most
+// of them before a pod starts. The rest find each other's staging areas when they check their paths,
+// and then take turns.
+//
+// The caller decides for one such Job at a time, from Jobs that it has read from the API itself.
+
+// ReasonOutputBusy is that of a Job that waits for another's output path.
+const ReasonOutputBusy = "OutputBusy"
+
+// SeeksOutput reports whether a Job has output paths that it has yet to take.
+func SeeksOutput(job *v1alpha1.Job) bool {
+	return !job.Status.HoldsOutput && !job.Ending() && len(writePaths(job)) > 0
+}
+
+// Rivals returns those of a namespace's Jobs that hold, or may come to hold, an output path that
+// overlaps one of this Job's.
+func Rivals(job *v1alpha1.Job, others []v1alpha1.Job) (rivals []*v1alpha1.Job) {
+	for i := range others {
+		if other := &others[i]; other.UID != job.UID && !other.Over() && overlap(job, other) {
+			rivals = append(rivals, other)
+		}
+	}
+	return rivals
+}
+
+// SeeksTurn reports whether a Job has found others at its output paths, and has yet to be let past them.
+func SeeksTurn(job *v1alpha1.Job, sets []v1alpha1.TaskSet) bool {
+	return !job.Ending() && lineage.AwaitsTurn(job, sets)
+}
+
+// TurnHolder returns a Job, of any namespace, that goes before this one, or nil. Jobs that wait
+// stand in nobody's way, so no two ever wait for each other.
+func TurnHolder(job *v1alpha1.Job, sets []v1alpha1.TaskSet, others []v1alpha1.Job) *v1alpha1.Job {
+	found := lineage.RivalsFound(job, sets)
+	for i := range others {
+		other, turn := &others[i], others[i].Status.OutputTurn
+		if other.UID == job.UID || !other.Status.HoldsOutput || (turn != nil && turn.Waiting) {
+			continue
+		}
+		if anyStagedBy(other, found) || (turn != nil && anyStagedBy(job, turn.Rivals)) {
+			return other
+		}
+	}
+	return nil
+}
+
+func anyStagedBy(job *v1alpha1.Job, areas []string) bool {
+	return slices.ContainsFunc(areas, func(area string) bool { return strings.HasPrefix(area, wire.StagingPrefix+string(job.UID)+"-") })
+}
+
+func (d *decider) takeTurn() {
+	if clash := d.ownClash(); clash != nil {
+		d.fail(*clash)
+		return
+	}
+	turn := v1alpha1.OutputTurn{Rivals: lineage.RivalsFound(d.Job, d.TaskSets), Waiting: d.Rival != nil}
+	if before := d.Status.OutputTurn; before != nil {
+		turn.Round = before.Round
+	}
+	if d.Status.OutputTurn = &turn; turn.Waiting {
+		d.awaitRival(d.runningPhase())
+		return
+	}
+	turn.Round++
+	d.report(d.runningPhase(), nil)
+}
+
+// ownClash describes two of the Job's own outputs that have turned out to overlap.
+func (d *decider) ownClash() *v1alpha1.Cause {
+	for _, finder := range d.Stages {
+		check := v1alpha1.LatestTaskSet(d.TaskSets, finder.Spec.ID, v1alpha1.KindCheck)
+		for _, other := range d.Stages {
+			if check != nil && slices.Contains(strings.Fields(check.Status.Result), wire.StagingName(string(d.Job.UID), other.Spec.ID)) {
+				a, b := d.Job.Spec.Step(finder.Spec.LastStep()), d.Job.Spec.Step(other.Spec.LastStep())
+				return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: fmt.Sprintf(
+					"step %s: write.path %s overlaps %s, which step %s writes, through a link or a second mount; give each a folder of its own",
+					a.Name, a.Write.Path, b.Write.Path, b.Name)}
+			}
+		}
+	}
+	return nil
+}
+
+func (d *decider) awaitRival(phase v1alpha1.Phase) {
+	rival := "Job " + d.Rival.Name
+	if d.Rival.Namespace != d.Job.Namespace {
+		rival = "a Job of another namespace" // Its name is not for this namespace's users to read.
+	}
+	d.RecheckIn = time.Second
+	d.report(phase, &v1alpha1.Cause{Reason: ReasonOutputBusy, Message: fmt.Sprintf("waiting for %s, which writes to an overlapping path", rival)})
+}
+
+func overlap(a, b *v1alpha1.Job) bool {
+	for _, pathA := range writePaths(a) {
+		for _, pathB := range writePaths(b) {
+			folderA, errA := location.Parse(pathA)
+			folderB, errB := location.Parse(pathB)
+			if errA == nil && errB == nil && location.Overlap(folderA, folderB) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func writePaths(job *v1alpha1.Job) (paths []string) {
+	for _, step := range job.Spec.Steps {
+		if step.Write != nil {
+			paths = append(paths, step.Write.Path)
+		}
+	}
+	return paths
+}

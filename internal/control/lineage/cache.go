@@ -1,0 +1,129 @@
+package lineage
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
+)
+
+// keyed reports whether the stage is cached or has a descendant that is.
+func (s *stage) keyed() bool {
+	if s.isKeyed == nil {
+		s.isKeyed = new(s.cached() || slices.ContainsFunc(s.readers, (*stage).keyed))
+	}
+	return *s.isKeyed
+}
+
+func (s *stage) scope() string {
+	if s.cached() && s.usesKey() {
+		return wire.CacheScopePrefix + s.status.Key
+	}
+	return string(s.Job.UID)
+}
+
+func (s *stage) lacksKey() bool { return s.keyed() && s.status.Key == "" }
+
+// deriveKey chains the keys of the stage's steps, so that a key does not depend on how they fuse.
+func (s *stage) deriveKey() {
+	if !s.lacksKey() || slices.ContainsFunc(s.parents, (*stage).lacksKey) {
+		return
+	}
+	var keys []string
+	for _, parent := range s.parents {
+		keys = append(keys, parent.status.Key)
+	}
+	if !s.spec.Relay {
+		if s.status.Probe == nil {
+			return
+		}
+		for _, name := range s.spec.Steps {
+			keys = []string{stepKey(s.Job, s.Job.Spec.Step(name), *s.status.Probe, keys)}
+		}
+	}
+	s.status.Key = keys[0]
+}
+
+// stepKey leaves out what cannot change the output: where it goes, and what its pod may use,
+// unless the command is told of that.
+func stepKey(job *v1alpha1.Job, step *v1alpha1.Step, probe v1alpha1.Probe, parents []string) string {
+	pod, _ := podtemplate.ForStep(&job.Spec, step) // It has been planned.
+	if task := pod.Task(); !slices.ContainsFunc(task.Env, showsResources) {
+		task.Resources = corev1.ResourceRequirements{}
+	}
+	spec := *step
+	spec.Write, spec.Collect, spec.Cache, spec.PodFields = nil, false, nil, v1alpha1.PodFields{}
+	if spec.Read == nil {
+		probe.Fingerprint, probe.Content = "", ""
+	}
+	specJSON, _ := json.Marshal(spec) // API types always marshal.
+	basis := fmt.Appendf(nil, "%q %q %s %q %q %q", job.Namespace, specJSON, pod.Hash(), probe.Image, probe.Fingerprint, parents)
+	if probe.Content != "" || probe.Configuration != "" {
+		basis = fmt.Appendf(basis, " %q %q", probe.Content, probe.Configuration)
+	}
+	if version := step.Shuffle.OrderVersion(); version > 0 {
+		basis = fmt.Appendf(basis, " order %d", version)
+	}
+	sum := sha256.Sum256(basis)
+	return hex.EncodeToString(sum[:16])
+}
+
+func showsResources(variable corev1.EnvVar) bool {
+	return variable.ValueFrom != nil && variable.ValueFrom.ResourceFieldRef != nil
+}
+
+// reuseCache takes an earlier Job's output as the stage's own, at the moment that its key is known.
+func (s *stage) reuseCache() bool {
+	if !s.cached() || !s.usesKey() || s.lacksKey() || s.before.Key != "" || s.lookedUp {
+		return false
+	}
+	s.lookedUp = true
+	if cache := s.liveCache(); cache != nil {
+		s.status.Output, s.status.Sources, s.status.Reused = new(cache.Spec.Output), maps.Clone(cache.Spec.Sources), true
+	}
+	return s.status.Reused
+}
+
+// stopReusing makes the stage like any other. If its inputs come out as the Cache's did, it finds its blocks there.
+func (s *stage) stopReusing() { s.status.Reused, s.status.Sources = false, nil }
+
+func (s *stage) liveCache() *v1alpha1.Cache {
+	for i := range s.Caches {
+		if cache := &s.Caches[i]; cache.Name == s.status.Key && cache.DeletionTimestamp == nil && s.Now.Before(cache.Spec.Expires.Time) {
+			return cache
+		}
+	}
+	return nil
+}
+
+func (s *stage) publishCache(bytes int64) {
+	expires := metav1.NewTime(s.Now.Add(s.last.Cache.TTL.Duration))
+	// Only expiry frees the blocks of the output that is replaced, so it must not be put off each time.
+	if earlier := s.liveCache(); earlier != nil && earlier.Spec.Expires.Before(&expires) {
+		expires = earlier.Spec.Expires
+	}
+	s.putCache(v1alpha1.CacheSpec{Output: *s.status.Output, Sources: s.sources(), Bytes: bytes, Expires: expires})
+}
+
+// expireCache has the stage's Cache deleted, and with it every block under its key.
+func (s *stage) expireCache() {
+	if cache := s.liveCache(); cache != nil {
+		void := cache.Spec.Output
+		void.Digest = ""
+		s.putCache(v1alpha1.CacheSpec{Output: void, Expires: metav1.NewTime(s.Now)})
+	}
+}
+
+func (s *stage) putCache(spec v1alpha1.CacheSpec) {
+	spec.Job, spec.Step = s.Job.Name, s.last.Name
+	s.decision.Caches = append(s.decision.Caches, v1alpha1.Cache{ObjectMeta: metav1.ObjectMeta{Name: s.status.Key, Namespace: s.Job.Namespace}, Spec: spec})
+}

@@ -1,0 +1,179 @@
+package lineage
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/tracker"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// deriveOutputs names what each stage must make, parents first, and voids records of anything else.
+func (g *graph) deriveOutputs() {
+	for again := true; again; again = g.dropDisagreeingCache() {
+		for _, s := range g.stages {
+			s.deriveOutput()
+		}
+	}
+}
+
+func (s *stage) deriveOutput() {
+	s.recordProbe()
+	s.deriveKey()
+	s.leaveStaleKey()
+	survey, output := s.expected()
+	if survey == nil || s.status.Survey == nil || s.status.Survey.Inputs != survey.Inputs {
+		s.status.Survey = survey
+	}
+	if s.status.Reused || s.reuseCache() {
+		return
+	}
+	if output == nil || s.status.Output == nil || s.status.Output.Inputs != output.Inputs {
+		s.status.Output = output
+	}
+}
+
+// expected returns the survey and the output that follow from the records, as far as they are known.
+func (s *stage) expected() (*v1alpha1.Survey, *v1alpha1.Output) {
+	if s.unfinishedParent() != nil || s.lacksKey() {
+		return nil, nil
+	}
+	// A keyed stage's hash holds nothing of this Job, so that a later one can rebuild part of a cache.
+	basis := fmt.Appendf(nil, "stage %d", s.spec.ID)
+	if s.usesKey() {
+		basis = fmt.Appendf(nil, "key %s %t", s.status.Key, s.spec.Relay)
+	}
+	for _, parent := range s.parents {
+		basis = fmt.Appendf(basis, " from %s %s", parent.status.Output.Inputs, parent.status.Output.Digest)
+	}
+	for _, earlier := range s.after {
+		basis = fmt.Appendf(basis, " after %s", earlier.status.Output.Inputs)
+	}
+	// Blocks that were sorted in an earlier order cannot be merged with new ones.
+	for _, layout := range s.spec.Layouts {
+		if version := layout.Shuffle.OrderVersion(); version > 0 {
+			basis = fmt.Appendf(basis, " order %d", version)
+		}
+	}
+	output := &v1alpha1.Output{Scope: s.scope(), Inputs: hash(basis)}
+	if !s.surveys() {
+		output.Tasks = s.fixedTasks()
+		return nil, output
+	}
+
+	survey := &v1alpha1.Survey{Output: s.builtin(fmt.Sprintf("survey %d %s", s.spec.ID, basis))}
+	recorded := s.status.Survey
+	if recorded == nil || recorded.Inputs != survey.Inputs || recorded.Digest == "" {
+		return survey, nil
+	}
+	output.Inputs, output.Tasks = hash(fmt.Appendf(basis, " survey %s", recorded.Digest)), recorded.Found
+	return survey, output
+}
+
+func (s *stage) unfinishedParent() *stage {
+	if i := slices.IndexFunc(s.parents, func(p *stage) bool { return !p.ran() }); i >= 0 {
+		return s.parents[i]
+	}
+	if i := slices.IndexFunc(s.after, func(p *stage) bool { return !p.ran() }); i >= 0 {
+		return s.after[i]
+	}
+	return nil
+}
+
+func (s *stage) fixedTasks() (tasks int32) {
+	switch first := s.first; {
+	case s.spec.Relay:
+	case first.Count != nil:
+		return *first.Count
+	case len(first.Items) > 0:
+		return int32(len(first.Items))
+	case first.Shuffle != nil:
+		return max(1, first.Shuffle.Partitions)
+	}
+	for i, input := range s.spec.Inputs {
+		if input.Role == v1alpha1.RoleFrom {
+			tasks += s.parents[i].status.Output.Tasks
+		}
+	}
+	return tasks
+}
+
+// acceptOutputs records the digests of wanted outputs that are complete, and reports whether any
+// record changed. It stops at the first, since all that follows it must then be derived anew.
+func (g *graph) acceptOutputs() (changed bool) {
+	return slices.ContainsFunc(g.stages, func(s *stage) bool { return s.working && (s.acceptSurvey() || s.acceptOutput()) })
+}
+
+func (s *stage) acceptSurvey() bool {
+	survey := s.status.Survey
+	if survey == nil {
+		return false
+	}
+	held, complete := s.complete(v1alpha1.KindSurvey, survey.Output)
+	if !complete || survey.Digest == v1alpha1.NewHash(held.Digest) {
+		return false
+	}
+	survey.Digest, survey.Found = v1alpha1.NewHash(held.Digest), int32(min(held.Records, wire.MaxTasks+1))
+	return true
+}
+
+func (s *stage) acceptOutput() bool {
+	output := s.status.Output
+	if s.status.Reused {
+		// Part of the cache is gone.
+		_, own := s.expected()
+		if own != nil {
+			s.stopReusing()
+		}
+		return own != nil
+	}
+	if output == nil {
+		return false
+	}
+	held, complete := s.complete(v1alpha1.KindRun, *output)
+	if !s.stores() {
+		complete = output.Tasks == 0 || s.succeeded(v1alpha1.KindRun, *output)
+	}
+	if !complete || output.Digest == v1alpha1.NewHash(held.Digest) {
+		return false
+	}
+	if _, due := s.recheck(); due {
+		return false
+	}
+	output.Digest = v1alpha1.NewHash(held.Digest)
+	if s.cached() && s.usesKey() {
+		s.publishCache(held.Bytes)
+	}
+	return true
+}
+
+// complete waits for the TaskSet's last word too, so that a finished stage's counts are final.
+func (s *stage) complete(kind v1alpha1.TaskKind, output v1alpha1.Output) (tracker.Summary, bool) {
+	held, set := s.Stores.Blocks().Summary(tracker.Of(output)), s.current(kind, output)
+	return held, held.Blocks == int(output.Tasks) && (set == nil || set.Status.Phase == v1alpha1.PhaseSucceeded)
+}
+
+// builtin names the result of a single built-in task.
+func (s *stage) builtin(basis string) v1alpha1.Output {
+	return v1alpha1.Output{Scope: string(s.Job.UID), Inputs: hash([]byte(basis)), Tasks: 1}
+}
+
+func (s *stage) collection() v1alpha1.Output {
+	return s.builtin(fmt.Sprintf("collect %s %s", s.status.Output.Inputs, s.status.Output.Digest))
+}
+
+// Collected returns the text that a finished stage has collected.
+func Collected(job *v1alpha1.Job, object *v1alpha1.Stage, sets []v1alpha1.TaskSet) (text string, collects bool) {
+	if object.Spec.Relay || !job.Spec.Step(object.Spec.LastStep()).Collect {
+		return "", false
+	}
+	return v1alpha1.LatestTaskSet(sets, object.Spec.ID, v1alpha1.KindCollect).Status.Result, true
+}
+
+func hash(basis []byte) v1alpha1.Hash {
+	sum := sha256.Sum256(basis)
+	return v1alpha1.NewHash(binary.BigEndian.Uint64(sum[:]))
+}

@@ -1,0 +1,87 @@
+package podspec
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
+)
+
+// Configuration says where the commands find what ConfigMaps and Secrets give them. It is nil if
+// they get nothing of the kind.
+func Configuration(t podtemplate.Template) *wire.Configuration {
+	task, found := t.Task(), &wire.Configuration{}
+	for _, variable := range task.Env {
+		if from := variable.ValueFrom; from != nil && from.FieldRef == nil && from.ResourceFieldRef == nil {
+			found.Variables = append(found.Variables, variable.Name)
+		}
+	}
+	for _, mount := range task.VolumeMounts {
+		i := slices.IndexFunc(t.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })
+		if i < 0 {
+			continue
+		}
+		if configures, perPod := contents(t.Spec.Volumes[i]); configures && !slices.Contains(perPod, path.Clean(mount.SubPath)) {
+			skipped := below(mount.SubPath, perPod)
+			for _, other := range task.VolumeMounts {
+				skipped = append(skipped, below(mount.MountPath, []string{other.MountPath})...)
+			}
+			found.Mounts = append(found.Mounts, &wire.Configuration_Mount{Path: path.Join("/", mount.MountPath), Skipped: skipped})
+		}
+	}
+	if len(found.GetVariables())+len(found.GetMounts())+len(task.EnvFrom) == 0 {
+		return nil
+	}
+	return found
+}
+
+// contents reports whether a volume holds configuration, and lists its files that differ from pod to pod.
+func contents(volume corev1.Volume) (configures bool, perPod []string) {
+	if volume.Projected == nil {
+		return volume.ConfigMap != nil || volume.Secret != nil, nil
+	}
+	for _, source := range volume.Projected.Sources {
+		switch {
+		case source.ServiceAccountToken != nil:
+			perPod = append(perPod, source.ServiceAccountToken.Path)
+		case source.DownwardAPI != nil:
+			for _, item := range source.DownwardAPI.Items {
+				perPod = append(perPod, item.Path)
+			}
+		case source.PodCertificate != nil:
+			certificate := source.PodCertificate
+			perPod = append(perPod, certificate.CredentialBundlePath, certificate.KeyPath, certificate.CertificateChainPath)
+		default:
+			configures = true
+		}
+	}
+	return configures, below("", perPod)
+}
+
+// below returns those of the paths that lie under a folder, relative to it.
+func below(folder string, paths []string) (inside []string) {
+	prefix := strings.TrimSuffix(path.Join("/", folder), "/") + "/"
+	for _, name := range paths {
+		if rest, ok := strings.CutPrefix(path.Join("/", name), prefix); ok && rest != "" {
+			inside = append(inside, rest)
+		}
+	}
+	return inside
+}
+
+// repeatEnvFrom gives the runner of a Job with a cache its own copy of the variables of envFrom.
+func repeatEnvFrom(task *corev1.Container, job *v1alpha1.JobSpec) {
+	if !job.Caches() {
+		return
+	}
+	for i, source := range slices.Clone(task.EnvFrom) {
+		source.Prefix = fmt.Sprintf("%s%d_", wire.EnvFromPrefix, i)
+		task.EnvFrom = append(task.EnvFrom, source)
+	}
+}

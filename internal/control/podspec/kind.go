@@ -1,0 +1,97 @@
+package podspec
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
+)
+
+// Kind is the pod that a stage's tasks need.
+type Kind struct {
+	// Name is the id of the first stage that needs such a pod. Unlike a hash, it means the same to
+	// every version of the operator.
+	Name     string
+	Template podtemplate.Template
+	Claims   []string
+	// MaxTier is the tier at which memory stops growing; see Memory.
+	MaxTier int
+
+	templateHash string
+	maxMemory    *resource.Quantity
+}
+
+// Kinds returns each stage's kind of pod, by stage id.
+func Kinds(job *v1alpha1.JobSpec, stages []v1alpha1.Stage) ([]*Kind, error) {
+	kinds := make([]*Kind, 0, len(stages))
+	for i := range stages {
+		stage := &stages[i].Spec
+		template, err := podtemplate.ForStep(job, job.Step(stage.Steps[0]))
+		if err != nil {
+			return nil, err
+		}
+		kind := &Kind{
+			Name: fmt.Sprint(stage.ID), Template: template, Claims: stage.Claims, MaxTier: 1,
+			templateHash: template.Hash(), maxMemory: job.Retry.MaxMemory,
+		}
+		for kind.Memory(kind.MaxTier+1) > kind.Memory(kind.MaxTier) {
+			kind.MaxTier++
+		}
+		if same := slices.IndexFunc(kinds, func(k *Kind) bool { return k.covers(kind) && kind.covers(k) }); same >= 0 {
+			kind = kinds[same]
+		}
+		kinds = append(kinds, kind)
+	}
+	return kinds, nil
+}
+
+// Memory is a pod's memory limit in bytes, or else its request, or else 0. Tiers 0 and 1 have the
+// user's figure and each further tier double that, up to maxMemory.
+func (k *Kind) Memory(tier int) int64 {
+	memory := k.Template.Memory()
+	for ; tier > 1 && k.maxMemory != nil && memory > 0 && memory < k.maxMemory.Value(); tier-- {
+		memory += min(memory, k.maxMemory.Value()-memory)
+	}
+	return memory
+}
+
+// Widen adds the claims of the job's other stages that differ in nothing else, where every node can
+// mount them. One pod then serves all those stages, and none has to wait for a new one to start.
+// It returns the widened kind and the names of the kinds that it serves.
+func (k *Kind) Widen(all []*Kind, shared func(claim string) bool) (*Kind, []string) {
+	wide := *k
+	wide.Claims = slices.Clone(k.Claims)
+	for _, other := range all {
+		for _, claim := range other.Claims {
+			if other.templateHash == k.templateHash && !slices.Contains(wide.Claims, claim) && shared(claim) {
+				wide.Claims = append(wide.Claims, claim)
+			}
+		}
+	}
+	var served []string
+	for _, other := range all {
+		if wide.covers(other) && !slices.Contains(served, other.Name) {
+			served = append(served, other.Name)
+		}
+	}
+	return &wide, served
+}
+
+func (k *Kind) covers(other *Kind) bool {
+	return k.templateHash == other.templateHash &&
+		!slices.ContainsFunc(other.Claims, func(claim string) bool { return !slices.Contains(k.Claims, claim) })
+}
+
+// AllClaims adds those that the template mounts to those that steps name.
+func (k *Kind) AllClaims() []string {
+	claims := slices.Clone(k.Claims)
+	for _, volume := range k.Template.Spec.Volumes {
+		if source := volume.PersistentVolumeClaim; source != nil && !slices.Contains(claims, source.ClaimName) {
+			claims = append(claims, source.ClaimName)
+		}
+	}
+	return claims
+}

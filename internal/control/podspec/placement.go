@@ -1,0 +1,75 @@
+package podspec
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// Placement says where a pod should go. Nodes are only ever wishes, so that none can keep a pod
+// from running.
+type Placement struct {
+	// Near is the node that holds the input, if one does.
+	Near string
+	// Avoid are nodes that are silent, slow, or where the waiting tasks have failed.
+	Avoid []string
+	// SingleNodeClaims can be mounted by one node at a time.
+	SingleNodeClaims []string
+}
+
+const (
+	shunWeight = 100
+	nearWeight = 50
+)
+
+func (p Placement) apply(pod *corev1.Pod) {
+	if p.Near != "" {
+		preferNodes(pod, nearWeight, corev1.NodeSelectorOpIn, []string{p.Near})
+	}
+	if len(p.Avoid) > 0 {
+		preferNodes(pod, shunWeight, corev1.NodeSelectorOpNotIn, p.Avoid)
+	}
+	for _, claim := range p.SingleNodeClaims {
+		joinClaimHolders(pod, claim)
+	}
+	// Spreading shares out the stores' load and what a lost node costs, but would outvote the wishes above.
+	if pod.Spec.Affinity == nil && len(pod.Spec.TopologySpreadConstraints) == 0 {
+		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
+			LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.JobUIDLabel: pod.Labels[v1alpha1.JobUIDLabel]}},
+		}}
+	}
+}
+
+func preferNodes(pod *corev1.Pod, weight int32, operator corev1.NodeSelectorOperator, nodes []string) {
+	var term corev1.NodeSelectorTerm
+	for _, node := range nodes { // A field requirement takes a single value.
+		term.MatchFields = append(term.MatchFields,
+			corev1.NodeSelectorRequirement{Key: metav1.ObjectNameField, Operator: operator, Values: []string{node}})
+	}
+	pod.Spec.Affinity = cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
+	affinity := cmp.Or(pod.Spec.Affinity.NodeAffinity, &corev1.NodeAffinity{})
+	affinity.PreferredDuringSchedulingIgnoredDuringExecution = append(affinity.PreferredDuringSchedulingIgnoredDuringExecution,
+		corev1.PreferredSchedulingTerm{Weight: weight, Preference: term})
+	pod.Spec.Affinity.NodeAffinity = affinity
+}
+
+// joinClaimHolders ties a pod to the others that mount the claim, of any Job. The first matches
+// only itself, which lets it go anywhere.
+func joinClaimHolders(pod *corev1.Pod, claim string) {
+	label := fmt.Sprintf("claim.millrace.dev/%016x", xxh3.HashString(claim))
+	pod.Labels[label] = "mounted"
+	pod.Spec.Affinity = cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})
+	affinity := cmp.Or(pod.Spec.Affinity.PodAffinity, &corev1.PodAffinity{})
+	affinity.RequiredDuringSchedulingIgnoredDuringExecution = append(affinity.RequiredDuringSchedulingIgnoredDuringExecution,
+		corev1.PodAffinityTerm{
+			TopologyKey:   corev1.LabelHostname,
+			LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{label: "mounted"}},
+		})
+	pod.Spec.Affinity.PodAffinity = affinity
+}

@@ -1,0 +1,231 @@
+// Package podspec builds task pods: the user's template, the runner that goes in it, and hints on
+// where to place it.
+package podspec
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
+)
+
+// A pod says what it was made for, so that a new leader can take it over.
+const (
+	servesAnnotation = "millrace.dev/serves"
+	tierAnnotation   = "millrace.dev/tier"
+)
+
+const (
+	// InstallContainer copies the runner into the pod.
+	InstallContainer = "millrace-install"
+
+	runnerVolume  = "millrace-runner"
+	tokenVolume   = "millrace-identity"
+	scratchVolume = "millrace-scratch"
+
+	nonRootUID = 65532
+)
+
+// Settings are what the operator adds to every task pod.
+type Settings struct {
+	// RunnerImage holds the runner. It is also the image of steps that have none.
+	RunnerImage      string
+	RunnerPullPolicy corev1.PullPolicy
+	// Operator is the host:port that runners dial, and CA the PEM certificate that they trust.
+	Operator string
+	CA       []byte
+}
+
+// Order describes one pod.
+type Order struct {
+	Job  *v1alpha1.Job
+	Kind *Kind
+	// Serves names the kinds whose tasks the pod may run.
+	Serves []string
+	// Tier is 0 for an ordinary pod; see Kind.Memory. Other tiers have a single slot.
+	Tier      int
+	Placement Placement
+}
+
+// Build returns a task pod that lacks only its owner.
+func (s Settings) Build(order Order) *corev1.Pod {
+	template := order.Kind.Template.DeepCopy()
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			GenerateName: order.Job.Name + "-", Namespace: order.Job.Namespace,
+			Labels: template.Labels, Annotations: template.Annotations,
+		},
+		Spec: template.Spec,
+	}
+	label(pod, order)
+	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+	pod.Spec.TerminationGracePeriodSeconds = cmp.Or(pod.Spec.TerminationGracePeriodSeconds, new(int64(wire.PodGrace.Seconds())))
+	if pod.Spec.ServiceAccountName == "" {
+		pod.Spec.AutomountServiceAccountToken = cmp.Or(pod.Spec.AutomountServiceAccountToken, new(false))
+	}
+	s.addRunner(pod, order)
+	mountClaims(pod, order.Kind.Claims)
+	growMemory(&pod.Spec.Containers[0], order)
+	order.Placement.apply(pod)
+	return pod
+}
+
+// Serves returns the kinds and the tier that a pod was built for.
+func Serves(pod *corev1.Pod) (kinds []string, tier int) {
+	tier, _ = strconv.Atoi(pod.Annotations[tierAnnotation]) // Absent for tier 0.
+	return strings.Split(pod.Annotations[servesAnnotation], ","), tier
+}
+
+func label(pod *corev1.Pod, order Order) {
+	if queue, ok := order.Job.Labels[kueueQueueLabel]; ok && pod.Labels[kueueQueueLabel] == "" {
+		metav1.SetMetaDataLabel(&pod.ObjectMeta, kueueQueueLabel, queue)
+	}
+	// Ours go on last: a pod without them would look deleted.
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.JobLabel, order.Job.Name)
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.JobUIDLabel, string(order.Job.UID))
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.ComponentLabel, v1alpha1.ComponentTask)
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, servesAnnotation, strings.Join(order.Serves, ","))
+	delete(pod.Annotations, tierAnnotation)
+	if order.Tier > 0 {
+		pod.Annotations[tierAnnotation] = strconv.Itoa(order.Tier)
+	}
+	MarkBusy(pod, order.Kind.Template, true)
+}
+
+func (s Settings) addRunner(pod *corev1.Pod, order Order) {
+	slots := order.Job.Spec.SlotsPerPod
+	if order.Tier > 0 {
+		slots = 1
+	}
+	task := &pod.Spec.Containers[0]
+	if task.Image == "" {
+		task.Image, task.ImagePullPolicy = s.RunnerImage, s.RunnerPullPolicy
+	}
+	task.Command = []string{wire.RunnerPath}
+	repeatEnvFrom(task, &order.Job.Spec)
+	task.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
+	task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{
+		{Name: wire.EnvOperator, Value: s.Operator},
+		{Name: wire.EnvCA, Value: string(s.CA)},
+		{Name: wire.EnvTokenFile, Value: wire.TokenPath},
+		{Name: wire.EnvScratch, Value: wire.ScratchDir},
+		{Name: wire.EnvClaims, Value: wire.ClaimsDir},
+		{Name: wire.EnvSlots, Value: fmt.Sprint(slots)},
+		{Name: wire.EnvMemory, Value: fmt.Sprint(order.Kind.Memory(order.Tier))},
+		{Name: wire.EnvNode, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}},
+	})
+	if task.WorkingDir != "" { // The runner cannot tell a / that was asked for from the default.
+		task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{{Name: wire.EnvWorkingDir, Value: wire.WorkingDirShared}})
+	}
+	task.VolumeMounts = append(task.VolumeMounts,
+		corev1.VolumeMount{Name: runnerVolume, MountPath: wire.RunnerDir, ReadOnly: true},
+		corev1.VolumeMount{Name: tokenVolume, MountPath: wire.TokenDir, ReadOnly: true},
+		corev1.VolumeMount{Name: scratchVolume, MountPath: wire.ScratchDir})
+
+	token := corev1.ServiceAccountTokenProjection{Audience: wire.Audience, Path: path.Base(wire.TokenPath)}
+	pod.Spec.Volumes = append(pod.Spec.Volumes,
+		emptyDir(runnerVolume),
+		corev1.Volume{Name: tokenVolume, VolumeSource: corev1.VolumeSource{
+			Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{{ServiceAccountToken: &token}}},
+		}})
+	if !hasVolume(pod, scratchVolume) { // Users may bring a larger or faster one.
+		pod.Spec.Volumes = append(pod.Spec.Volumes, emptyDir(scratchVolume))
+	}
+	pod.Spec.InitContainers = append(pod.Spec.InitContainers, s.installer(pod))
+}
+
+// installer meets Pod Security "restricted" whatever the rest of the pod does.
+func (s Settings) installer(pod *corev1.Pod) corev1.Container {
+	security := &corev1.SecurityContext{
+		RunAsNonRoot:             new(true),
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	if podWide := pod.Spec.SecurityContext; podWide != nil && podWide.RunAsUser != nil && *podWide.RunAsUser == 0 {
+		security.RunAsUser = new(int64(nonRootUID))
+	}
+	// The task's own figures satisfy any quota or LimitRange that the task does, and add nothing
+	// to the pod's total.
+	task := pod.Spec.Containers[0].Resources
+	return corev1.Container{
+		Name: InstallContainer, Image: s.RunnerImage, ImagePullPolicy: s.RunnerPullPolicy,
+		Command:                  []string{wire.ImageRunnerPath, "install", wire.RunnerPath},
+		VolumeMounts:             []corev1.VolumeMount{{Name: runnerVolume, MountPath: wire.RunnerDir}},
+		Resources:                corev1.ResourceRequirements{Requests: cpuAndMemory(task.Requests), Limits: cpuAndMemory(task.Limits)},
+		SecurityContext:          security,
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+}
+
+func cpuAndMemory(all corev1.ResourceList) corev1.ResourceList {
+	kept := corev1.ResourceList{}
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if quantity, ok := all[name]; ok {
+			kept[name] = quantity
+		}
+	}
+	return kept
+}
+
+func mountClaims(pod *corev1.Pod, claims []string) {
+	task := &pod.Spec.Containers[0]
+	for i, claim := range claims {
+		mountPath := path.Join(wire.ClaimsDir, claim)
+		if slices.ContainsFunc(task.VolumeMounts, func(mount corev1.VolumeMount) bool {
+			return path.Clean(mount.MountPath) == mountPath && mount.Name == claimVolume(pod, claim) && mount.SubPath == ""
+		}) {
+			continue
+		}
+		name := claimVolume(pod, claim)
+		if name == "" {
+			name = fmt.Sprintf("millrace-claim-%d", i)
+			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+			}})
+		}
+		task.VolumeMounts = append(task.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: mountPath})
+	}
+}
+
+// claimVolume finds the template's own volume for a claim. The kubelet cannot mount one claim twice.
+func claimVolume(pod *corev1.Pod, claim string) string {
+	for _, volume := range pod.Spec.Volumes {
+		if source := volume.PersistentVolumeClaim; source != nil && source.ClaimName == claim {
+			return volume.Name
+		}
+	}
+	return ""
+}
+
+// growMemory raises the request with the limit, so that the node really has the memory.
+func growMemory(task *corev1.Container, order Order) {
+	if order.Tier <= 1 {
+		return
+	}
+	memory := *resource.NewQuantity(order.Kind.Memory(order.Tier), resource.BinarySI)
+	for _, list := range []corev1.ResourceList{task.Resources.Limits, task.Resources.Requests} {
+		if _, ok := list[corev1.ResourceMemory]; ok {
+			list[corev1.ResourceMemory] = memory
+		}
+	}
+}
+
+func emptyDir(name string) corev1.Volume {
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
+}
+
+func hasVolume(pod *corev1.Pod, name string) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == name })
+}

@@ -1,0 +1,175 @@
+package podspec
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+var settings = Settings{RunnerImage: "millrace", Operator: "operator:7443", CA: []byte("ca")}
+
+// kindsOf makes a stage of each step, with these claims.
+func kindsOf(t *testing.T, job *v1alpha1.JobSpec, claims ...[]string) []*Kind {
+	t.Helper()
+	stages := make([]v1alpha1.Stage, len(job.Steps))
+	for i, step := range job.Steps {
+		stages[i].Spec = v1alpha1.StageSpec{ID: int32(i), Steps: []v1alpha1.StepName{step.Name}, Claims: claims[i]}
+	}
+	kinds, err := Kinds(job, stages)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return kinds
+}
+
+func orderFor(t *testing.T, spec string, claims ...string) Order {
+	job := &v1alpha1.Job{Spec: *parse[v1alpha1.JobSpec](t, spec)}
+	job.Name, job.UID, job.Spec.Steps = "job", "uid", []v1alpha1.Step{{Name: "a"}}
+	return Order{Job: job, Kind: kindsOf(t, &job.Spec, claims)[0], Serves: []string{"0", "2"}}
+}
+
+func variable(pod *corev1.Pod, name string) string {
+	env := pod.Spec.Containers[0].Env
+	return env[slices.IndexFunc(env, func(v corev1.EnvVar) bool { return v.Name == name })].Value
+}
+
+func TestKindsAreSharedAndWidened(t *testing.T) {
+	job := parse[v1alpha1.JobSpec](t, "steps: [{name: a}, {name: b}, {name: c}, {name: d}, {name: e, image: other}, {name: f}]")
+	kinds := kindsOf(t, job, []string{"in"}, nil, []string{"in"}, []string{"once"}, []string{"theirs"}, []string{"out"})
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, kind.Name)
+	}
+	same(t, names, []string{"0", "1", "0", "3", "4", "5"})
+
+	wide, served := kinds[0].Widen(kinds, func(claim string) bool { return claim != "once" })
+	same(t, wide.Claims, []string{"in", "out"})
+	same(t, served, []string{"0", "1", "5"})
+	same(t, kinds[0].Claims, []string{"in"})
+}
+
+func TestMemoryDoublesUpToTheMost(t *testing.T) {
+	order := orderFor(t, "{slotsPerPod: 4, retry: {maxMemory: 300Mi}, resources: {requests: {memory: 50Mi}, limits: {memory: 100Mi}}}")
+	same(t, order.Kind.MaxTier, 3)
+	for tier, want := range []string{"4 slots, 50Mi to 100Mi", "1 slots, 50Mi to 100Mi", "1 slots, 200Mi to 200Mi", "1 slots, 300Mi to 300Mi"} {
+		order.Tier = tier
+		pod := settings.Build(order)
+		resources := pod.Spec.Containers[0].Resources
+		same(t, fmt.Sprintf("%s slots, %s to %s", variable(pod, wire.EnvSlots), resources.Requests.Memory(), resources.Limits.Memory()), want)
+		same(t, variable(pod, wire.EnvMemory), fmt.Sprint(resources.Limits.Memory().Value()))
+		kinds, builtTier := Serves(pod)
+		same(t, kinds, order.Serves)
+		same(t, builtTier, tier)
+	}
+	same(t, order.Kind.Memory(0), 100<<20)
+	same(t, orderFor(t, "resources: {limits: {memory: 1Gi}}").Kind.MaxTier, 1)
+	same(t, orderFor(t, "retry: {maxMemory: 1Gi}").Kind.MaxTier, 1)
+}
+
+func TestWhatIsAddedMeetsRestricted(t *testing.T) {
+	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	judge := func(spec string) policy.AggregateCheckResult {
+		pod := settings.Build(orderFor(t, spec, "data"))
+		restricted := api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}
+		return policy.AggregateCheckResults(evaluator.EvaluatePod(restricted, &pod.ObjectMeta, &pod.Spec))
+	}
+	if result := judge(`podTemplate: {spec: {containers: [{name: task, securityContext: {
+  runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}]}}`); !result.Allowed {
+		t.Error(result.ForbiddenDetail())
+	}
+	if judge("image: debian").Allowed {
+		t.Error("the task's own container was changed to meet the standard")
+	}
+}
+
+func TestTheInstallerStartsInAPodOfRoot(t *testing.T) {
+	pod := settings.Build(orderFor(t, "podTemplate: {spec: {securityContext: {runAsUser: 0}}}"))
+	same(t, pod.Spec.InitContainers[0].SecurityContext.RunAsUser, new(int64(nonRootUID)))
+}
+
+func TestATemplateCannotUndoWhatTheOperatorNeeds(t *testing.T) {
+	order := orderFor(t, `
+env: [{name: MILLRACE_RUNNER_OPERATOR, value: elsewhere}]
+podTemplate:
+  metadata: {name: fixed, labels: {team: a, millrace.dev/job: other}, annotations: {millrace.dev/tier: "5"}}
+  spec: {restartPolicy: Always}`)
+	order.Job.Labels = map[string]string{kueueQueueLabel: "queue", "private": "x"}
+	pod := settings.Build(order)
+	same(t, pod.Labels, map[string]string{
+		"team": "a", kueueQueueLabel: "queue", v1alpha1.JobLabel: "job", v1alpha1.JobUIDLabel: "uid", v1alpha1.ComponentLabel: v1alpha1.ComponentTask,
+	})
+	_, tier := Serves(pod)
+	same(t, tier, 0)
+	same(t, []string{pod.Name, pod.GenerateName, string(pod.Spec.RestartPolicy), variable(pod, wire.EnvOperator), pod.Spec.Containers[0].Image},
+		[]string{"", "job-", "Never", settings.Operator, settings.RunnerImage})
+	same(t, pod.Spec.AutomountServiceAccountToken, new(false))
+}
+
+func TestAClaimHasOneVolumeAndOneMount(t *testing.T) {
+	order := orderFor(t, `podTemplate: {spec: {
+  volumes: [{name: a, persistentVolumeClaim: {claimName: a}}, {name: b, persistentVolumeClaim: {claimName: b}}, {name: d, persistentVolumeClaim: {claimName: d}}],
+  containers: [{name: task, volumeMounts: [{name: b, mountPath: /mnt/millrace/b}]}]}}`, "a", "b", "c")
+	pod := settings.Build(order)
+	var mounts []string
+	for _, mount := range pod.Spec.Containers[0].VolumeMounts {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.Name == mount.Name && volume.PersistentVolumeClaim != nil {
+				mounts = append(mounts, volume.PersistentVolumeClaim.ClaimName+" "+volume.Name+" "+mount.MountPath)
+			}
+		}
+	}
+	same(t, mounts, []string{"b b /mnt/millrace/b", "a a /mnt/millrace/a", "c millrace-claim-2 /mnt/millrace/c"})
+	same(t, order.Kind.AllClaims(), []string{"a", "b", "c", "d"})
+}
+
+func TestPlacementAddsToTheUsersAffinity(t *testing.T) {
+	const required = "requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}"
+	order := orderFor(t, "podTemplate: {spec: {affinity: {nodeAffinity: {"+required+"}}}}")
+	order.Placement = Placement{Near: "a", Avoid: []string{"b", "c"}}
+	same(t, settings.Build(order).Spec.Affinity, parse[corev1.Affinity](t, `
+nodeAffinity:
+  `+required+`
+  preferredDuringSchedulingIgnoredDuringExecution:
+  - {weight: 50, preference: {matchFields: [{key: metadata.name, operator: In, values: [a]}]}}
+  - {weight: 100, preference: {matchFields: [{key: metadata.name, operator: NotIn, values: [b]}, {key: metadata.name, operator: NotIn, values: [c]}]}}`))
+}
+
+func TestPodsSpreadUnlessAClaimPinsThem(t *testing.T) {
+	order := orderFor(t, "")
+	same(t, settings.Build(order).Spec.TopologySpreadConstraints[0].WhenUnsatisfiable, corev1.ScheduleAnyway)
+
+	order.Placement.SingleNodeClaims = []string{"once"}
+	pod := settings.Build(order)
+	term := pod.Spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0]
+	same(t, len(pod.Spec.TopologySpreadConstraints), 0)
+	same(t, term.TopologyKey, corev1.LabelHostname)
+	same(t, len(term.LabelSelector.MatchLabels), 1)
+	for label, value := range term.LabelSelector.MatchLabels {
+		same(t, pod.Labels[label], value) // Or else the first pod could go nowhere.
+	}
+}
+
+func TestAutoscalersAreToldUnlessTheTemplateTellsThem(t *testing.T) {
+	order := orderFor(t, `podTemplate: {metadata: {annotations: {karpenter.sh/do-not-disrupt: "true"}}}`)
+	pod := settings.Build(order)
+	same(t, pod.Annotations[safeToEvictAnnotation], "false")
+	same(t, []bool{MarkBusy(pod, order.Kind.Template, false), MarkBusy(pod, order.Kind.Template, false)}, []bool{true, false})
+	same(t, []string{pod.Annotations[safeToEvictAnnotation], pod.Annotations[doNotDisruptAnnotation]}, []string{"true", "true"})
+}
+
+func TestTheRunnerLearnsThatATemplateSetsTheWorkingDirectory(t *testing.T) {
+	pod := settings.Build(orderFor(t, "podTemplate: {spec: {containers: [{name: task, workingDir: /}]}}"))
+	same(t, variable(pod, wire.EnvWorkingDir), wire.WorkingDirShared)
+	env := settings.Build(orderFor(t, "image: any")).Spec.Containers[0].Env
+	same(t, slices.ContainsFunc(env, func(v corev1.EnvVar) bool { return v.Name == wire.EnvWorkingDir }), false)
+}

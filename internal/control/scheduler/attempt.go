@@ -1,0 +1,185 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+)
+
+// Attempt is one run of one task. Callers do not change it.
+type Attempt struct {
+	ID      AttemptID
+	Set     SetID
+	Index   uint32
+	Number  int
+	Pod     PodID
+	Node    string
+	Copy    bool
+	Started time.Time
+	// Waited is how long the task was ready before it started.
+	Waited time.Duration
+	Usage  Usage
+	// Killed attempts hold their slot until they end, and nothing that they report counts.
+	Killed bool
+	// Outcome is set once the attempt has ended.
+	Outcome Outcome
+
+	set *set
+	pod *pod
+	// shared is true if another attempt has run beside it, so that either may have used the memory.
+	shared bool
+	// copyWanted is when a copy was asked for.
+	copyWanted time.Time
+	lagging    bool
+}
+
+// Usage is what an attempt has read.
+type Usage struct {
+	InputBytes, LocalBytes, RemoteBytes int64
+}
+
+// Class says who is to blame for the end of an attempt.
+type Class int
+
+const (
+	// Succeeded is the first success of a task.
+	Succeeded Class = iota + 1
+	// Failed spends one of the task's attempts.
+	Failed
+	// Fatal fails the set.
+	Fatal
+	// OutOfMemory is Failed, unless the task can be given more.
+	OutOfMemory
+	// Disrupted is nobody's fault. The task runs again at once.
+	Disrupted
+	// Obstructed is Disrupted by something that has not gone away, so the task backs off.
+	Obstructed
+	// Killed is the outcome of every attempt that the scheduler has killed.
+	Killed
+)
+
+// Outcome is how an attempt ended.
+type Outcome struct {
+	Class Class
+	// Cause is carried for the caller.
+	Cause error
+}
+
+// Attempt returns an attempt that has not ended, or nil.
+func (s *Scheduler) Attempt(id AttemptID) *Attempt { return s.attempts[id] }
+
+// Report notes what an attempt has read so far.
+func (s *Scheduler) Report(id AttemptID, usage Usage) {
+	if a := s.attempts[id]; a != nil {
+		a.Usage = usage
+	}
+}
+
+// Adopt takes over an attempt that another scheduler launched, given its ID, Set, Index, Number,
+// Pod and Started. It is killed if it is of no use; if it has ended, Finish follows.
+func (s *Scheduler) Adopt(found Attempt, ended bool) {
+	a, e, set := &found, s.pods[found.Pod], s.sets[found.Set]
+	if set == nil || set.job != e.job || !set.Indexes.Contains(a.Index) || set.done.Contains(a.Index) ||
+		set.verdict != nil || (set.state == Stopped && !ended) {
+		s.occupy(e, a)
+		s.kill(a)
+		return
+	}
+	set.fresh.Remove(a.Index)
+	set.retries.dequeue(a.Index)
+	s.start(e, set, a)
+}
+
+// Counted reports whether the failure of the attempt with this number is on record already.
+func (s *Scheduler) Counted(id SetID, index uint32, number int) bool {
+	set := s.sets[id]
+	return set != nil && number <= set.lastCounted(index)
+}
+
+// lastCounted is the number of the last attempt of a task whose end is on record.
+func (set *set) lastCounted(index uint32) int {
+	record := set.retries.record(index)
+	return max(set.EarlierAttempts+record.tries(), record.LastAttempt)
+}
+
+// Finish ends an attempt. Only the first call for an attempt has any effect.
+func (s *Scheduler) Finish(now time.Time, id AttemptID, outcome Outcome) {
+	a := s.attempts[id]
+	if a == nil {
+		return
+	}
+	s.vacate(a)
+	a.Outcome = outcome
+	s.ready.Ended = append(s.ready.Ended, a)
+	if a.Killed {
+		a.Outcome = Outcome{Class: Killed}
+		return
+	}
+	set := a.set
+	set.localBytes += a.Usage.LocalBytes
+	set.remoteBytes += a.Usage.RemoteBytes
+	if set.running[a.Index] = without(set.running[a.Index], a); len(set.running[a.Index]) == 0 {
+		delete(set.running, a.Index)
+	}
+	if outcome.Class != Succeeded {
+		s.retry(now, a)
+		return
+	}
+	s.creditNode(a)
+	s.notePace(now, a)
+	s.complete(set, a.Index)
+}
+
+func (s *Scheduler) launch(now time.Time, e *pod, set *set, index uint32, isCopy bool) {
+	s.lastAttempt++
+	a := &Attempt{
+		ID: s.lastAttempt, Set: set.ID, Index: index, Pod: e.ID, Copy: isCopy, Started: now, Waited: now.Sub(set.since),
+		Number: set.lastCounted(index) + len(set.running[index]) + 1,
+	}
+	if !set.Builtin {
+		e.accepted++
+	}
+	s.start(e, set, a)
+	s.ready.Launches = append(s.ready.Launches, a)
+}
+
+func (s *Scheduler) start(e *pod, set *set, a *Attempt) {
+	a.set = set
+	set.launched++
+	set.running[a.Index] = append(set.running[a.Index], a)
+	s.occupy(e, a)
+}
+
+func (s *Scheduler) occupy(e *pod, a *Attempt) {
+	a.pod, a.Node = e, e.Node
+	if len(e.attempts) > 0 {
+		a.shared, e.attempts[0].shared = true, true // The others have been marked already.
+	}
+	e.attempts, e.idleSince = append(e.attempts, a), time.Time{}
+	if e.contact != Silent {
+		e.job.addRunning(1)
+	}
+	s.attempts[a.ID] = a
+}
+
+func (s *Scheduler) vacate(a *Attempt) {
+	e := a.pod
+	e.attempts = without(e.attempts, a)
+	if e.contact != Silent {
+		e.job.addRunning(-1)
+	}
+	delete(s.attempts, a.ID)
+	s.offer(e)
+	if e.tasksLeft() == 0 {
+		s.reallocate(e.job)
+	}
+}
+
+func (s *Scheduler) kill(a *Attempt) {
+	a.Killed = true
+	s.ready.Kills = append(s.ready.Kills, a)
+}
+
+func without(attempts []*Attempt, a *Attempt) []*Attempt {
+	at := slices.Index(attempts, a)
+	return slices.Delete(attempts, at, at+1)
+}

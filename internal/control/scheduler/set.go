@@ -1,0 +1,204 @@
+package scheduler
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+)
+
+// SetSpec is an order to run some tasks.
+type SetSpec struct {
+	ID    SetID
+	Job   JobID
+	Stage int
+	// Kind is what a pod must serve to run them.
+	Kind    string
+	Indexes *roaring.Bitmap
+	// EarlierAttempts is added to each attempt's number.
+	EarlierAttempts int
+	MaxAttempts     int
+	// MaxTier is the tier at which an out-of-memory task gets no more memory.
+	MaxTier int
+	// Builtin tasks do not use up a pod.
+	Builtin bool
+	// Persistent tasks are tried until they succeed, whatever goes wrong.
+	Persistent bool
+}
+
+// State says whether a set's tasks may run.
+type State int
+
+const (
+	// Stopped tasks are killed, and none starts.
+	Stopped State = iota
+	// Paused tasks run on, but none starts, and the set asks for no slots.
+	Paused
+	// Active tasks start as slots allow.
+	Active
+)
+
+// Progress is all that a later scheduler needs to carry on with a set.
+type Progress struct {
+	Done                    *roaring.Bitmap
+	Running                 int
+	Launched                int64
+	LocalBytes, RemoteBytes int64
+	Retries                 map[uint32]Record
+}
+
+// Verdict is the attempt that failed its set.
+type Verdict struct {
+	Attempt *Attempt
+	Record  Record
+	// Disrupted is true if the task never failed by its own fault, but was disrupted too often.
+	Disrupted bool
+}
+
+type set struct {
+	SetSpec
+	job   *job
+	state State
+	since time.Time
+	size  int
+
+	// A task that is not done is running, or fresh, or queued for a retry.
+	done, fresh *roaring.Bitmap
+	doneCount   int
+	running     map[uint32][]*Attempt
+	retries     retryQueue
+	verdict     *Verdict
+	// setback is the last attempt of a persistent set that failed by its own fault.
+	setback *Verdict
+
+	// launchedBefore keeps the count from falling while adopted attempts are still being found.
+	launched, launchedBefore int64
+	localBytes, remoteBytes  int64
+
+	locality Locality
+	// homeless are the fresh tasks with no pod on a node that they prefer, or nil until worked out.
+	homeless *roaring.Bitmap
+	pace     pace
+	copies   []*Attempt
+}
+
+// AddSet adds a Stopped set with the progress that is on record.
+func (s *Scheduler) AddSet(spec SetSpec, recorded Progress) {
+	j := s.jobs[spec.Job]
+	set := &set{
+		SetSpec: spec, job: j, size: int(spec.Indexes.GetCardinality()),
+		done: roaring.And(recorded.Done, spec.Indexes), fresh: roaring.AndNot(spec.Indexes, recorded.Done),
+		running: map[uint32][]*Attempt{}, retries: retryQueue{tasks: map[uint32]*retry{}, ready: map[int][]place{}},
+		launched: recorded.Launched - int64(recorded.Running), launchedBefore: recorded.Launched,
+		localBytes: recorded.LocalBytes, remoteBytes: recorded.RemoteBytes,
+	}
+	set.doneCount = int(set.done.GetCardinality())
+	for _, index := range slices.Sorted(maps.Keys(recorded.Retries)) {
+		if set.fresh.CheckedRemove(index) {
+			task := set.retries.of(index)
+			task.Record = recorded.Retries[index]
+			set.retries.push(task, time.Time{})
+		}
+	}
+	s.sets[spec.ID] = set
+	j.sets = append(j.sets, set)
+	slices.SortStableFunc(j.sets, byStage)
+}
+
+func byStage(a, b *set) int { return cmp.Compare(a.Stage, b.Stage) }
+
+// SetState starts, pauses or stops a set.
+func (s *Scheduler) SetState(now time.Time, id SetID, state State) {
+	set := s.sets[id]
+	if set.state == state {
+		return
+	}
+	set.state, set.since = state, now
+	set.wakeRetries(now)
+	if state == Stopped {
+		s.killAll(set)
+	}
+	s.changed(set.job)
+}
+
+// RemoveSet kills a set's attempts and forgets it.
+func (s *Scheduler) RemoveSet(id SetID) {
+	set := s.sets[id]
+	set.state = Stopped
+	s.killAll(set)
+	delete(s.sets, id)
+	at := slices.Index(set.job.sets, set)
+	set.job.sets = slices.Delete(set.job.sets, at, at+1)
+	s.changed(set.job)
+}
+
+// MarkDone ticks off a task whose output has turned up, and reports whether that is news.
+func (s *Scheduler) MarkDone(id SetID, index uint32) bool {
+	set := s.sets[id]
+	return set.Indexes.Contains(index) && s.complete(set, index)
+}
+
+// Finished reports whether every task has succeeded, or else the attempt that failed the set.
+func (s *Scheduler) Finished(id SetID) (succeeded bool, failure *Verdict) {
+	set := s.sets[id]
+	return set.verdict == nil && set.doneCount == set.size, set.verdict
+}
+
+// Setback returns the last attempt that failed, of a persistent set that has yet to succeed, or nil.
+func (s *Scheduler) Setback(id SetID) *Verdict {
+	if set := s.sets[id]; set.doneCount < set.size {
+		return set.setback
+	}
+	return nil
+}
+
+// Progress returns a copy of a set's progress, with at most maxRetries of its tasks' records.
+func (s *Scheduler) Progress(id SetID, maxRetries int) Progress {
+	set := s.sets[id]
+	progress := Progress{
+		Done: set.done.Clone(), Launched: max(set.launched, set.launchedBefore),
+		LocalBytes: set.localBytes, RemoteBytes: set.remoteBytes, Retries: set.retries.worst(maxRetries),
+	}
+	for _, attempts := range set.running {
+		progress.Running += len(attempts)
+	}
+	return progress
+}
+
+func (set *set) runnable() bool {
+	return set.state == Active && set.verdict == nil && set.doneCount < set.size
+}
+
+// unstarted counts the tasks that are fresh or queued for a retry.
+func (set *set) unstarted() int { return set.size - set.doneCount - len(set.running) }
+
+func (s *Scheduler) complete(set *set, index uint32) bool {
+	if !set.done.CheckedAdd(index) {
+		return false
+	}
+	set.doneCount++
+	set.fresh.Remove(index)
+	set.retries.forget(index)
+	s.killTask(set, index)
+	if set.doneCount == set.size {
+		s.changed(set.job)
+	}
+	return true
+}
+
+func (s *Scheduler) killAll(set *set) {
+	for _, index := range slices.Sorted(maps.Keys(set.running)) {
+		s.killTask(set, index)
+		set.requeue(index, time.Time{})
+	}
+	set.copies = nil
+}
+
+func (s *Scheduler) killTask(set *set, index uint32) {
+	for _, a := range set.running[index] {
+		s.kill(a)
+	}
+	delete(set.running, index)
+}

@@ -1,0 +1,200 @@
+package scheduler
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/millrace-dev/millrace/internal/control/indexes"
+)
+
+const podStart = 2 * time.Second
+
+// world is a cluster that does as the scheduler says, with room for so many pods on each node.
+type world struct {
+	*Scheduler
+	t      *testing.T
+	random *rand.Rand
+	now    time.Time
+	room   map[string]int
+	pods   []*worldPod
+	hired  int
+	// takes says how long an attempt runs, and ends how it ends.
+	takes func(*Attempt) time.Duration
+	ends  func(*Attempt) Class
+	due   map[AttemptID]time.Time
+	// successes counts those of each job's tasks.
+	successes map[JobID]int
+	succeeded map[string]bool
+}
+
+type worldPod struct {
+	PodSpec
+	shun []string
+	// reachedAt is when it starts, or speaks again.
+	reachedAt time.Time
+}
+
+func newWorld(t *testing.T, seed uint64, nodes, podsPerNode int) *world {
+	w := &world{
+		Scheduler: New(1), t: t, random: rand.New(rand.NewPCG(seed, 0)), now: origin, room: map[string]int{},
+		due: map[AttemptID]time.Time{}, successes: map[JobID]int{}, succeeded: map[string]bool{},
+		takes: func(*Attempt) time.Duration { return time.Second }, ends: func(*Attempt) Class { return Succeeded },
+	}
+	for i := range nodes {
+		w.room[fmt.Sprint("n", i)] = podsPerNode
+	}
+	w.SetNodeCount(nodes)
+	return w
+}
+
+// submit adds a job with one set of the same name.
+func (w *world) submit(spec JobSpec, tasks int32) {
+	spec.Created, spec.SlotsPerPod = w.now, max(1, spec.SlotsPerPod)
+	w.PutJob(spec)
+	w.addSet(SetSpec{ID: SetID(spec.ID), Job: spec.ID, Kind: "k", Indexes: indexes.Below(tasks)})
+}
+
+func (w *world) addSet(spec SetSpec) {
+	spec.MaxAttempts, spec.MaxTier = 4, 3
+	w.AddSet(spec, Progress{Done: roaring.New()})
+	w.SetState(w.now, spec.ID, Active)
+}
+
+func (w *world) run(duration time.Duration) {
+	for range duration / tick {
+		w.step()
+	}
+}
+
+// runUntil returns how long it took.
+func (w *world) runUntil(limit time.Duration, done func() bool) time.Duration {
+	w.t.Helper()
+	start := w.now
+	for ; !done(); w.step() {
+		if w.now.Sub(start) > limit {
+			w.t.Fatalf("not done after %s", limit)
+		}
+	}
+	return w.now.Sub(start)
+}
+
+func (w *world) allFinished() bool {
+	for id := range w.sets {
+		if succeeded, verdict := w.Finished(id); !succeeded && verdict == nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *world) step() {
+	w.now = w.now.Add(tick)
+	for _, id := range slices.Sorted(maps.Keys(w.due)) {
+		if a := w.Attempt(id); a != nil && !w.due[id].After(w.now) && a.pod.contact == Reached {
+			w.Finish(w.now, id, Outcome{Class: w.ends(a)})
+			w.schedule()
+		}
+	}
+	w.Tick(w.now)
+	w.schedule()
+	for _, j := range w.byAge {
+		w.staff(j.ID)
+	}
+	w.placePods()
+	w.schedule()
+}
+
+func (w *world) schedule() {
+	ready := w.Schedule(w.now)
+	for _, a := range ready.Ended {
+		delete(w.due, a.ID)
+		if task := fmt.Sprint(a.Set, "/", a.Index); a.Outcome.Class == Succeeded {
+			if w.succeeded[task] {
+				w.t.Fatalf("task %s succeeded twice", task)
+			}
+			w.succeeded[task] = true
+			w.successes[a.set.Job]++
+		}
+	}
+	for _, a := range ready.Kills {
+		w.due[a.ID] = w.now
+	}
+	for _, a := range ready.Launches {
+		j := a.set.job
+		if !a.set.runnable() || !a.pod.serves(a.set.Kind) || a.pod.contact != Reached || j.running > j.Parallelism {
+			w.t.Fatalf("launched %+v", a)
+		}
+		for p := j.pool; p != nil; p = p.parent {
+			if p.MaxSlots != nil && p.running > *p.MaxSlots {
+				w.t.Fatalf("a launch took pool %s to %d slots", p.Name, p.running)
+			}
+		}
+		w.due[a.ID] = w.now.Add(w.takes(a))
+	}
+}
+
+func (w *world) staff(id JobID) {
+	plan := w.Allocate(w.now, id)
+	for _, retired := range plan.Retire {
+		if len(w.AttemptsOn(retired)) > 0 {
+			w.t.Fatalf("pod %s was retired while it ran a task", retired)
+		}
+		w.remove(retired)
+	}
+	for _, hire := range plan.Create {
+		w.hired++
+		pod := &worldPod{PodSpec: PodSpec{ID: PodID(fmt.Sprint("e", w.hired)), Job: id, Kinds: []string{hire.Kind}, Tier: hire.Tier}, shun: plan.Avoid}
+		w.pods = append(w.pods, pod)
+		w.PutPod(w.now, pod.PodSpec)
+	}
+}
+
+func (w *world) remove(id PodID) {
+	at := slices.IndexFunc(w.pods, func(pod *worldPod) bool { return pod.ID == id })
+	if node := w.pods[at].Node; node != "" {
+		w.room[node]++
+	}
+	w.pods = slices.Delete(w.pods, at, at+1)
+	w.RemovePod(w.now, id, Outcome{Class: Disrupted})
+}
+
+func (w *world) placePods() {
+	blockages := map[JobID]Blockage{}
+	for _, pod := range w.pods {
+		if pod.Node == "" {
+			if pod.Node = w.emptiestNode(pod.shun); pod.Node == "" {
+				blockages[pod.Job] = ClusterFull
+				continue
+			}
+			w.room[pod.Node]--
+			pod.reachedAt = w.now.Add(podStart)
+			w.PutPod(w.now, pod.PodSpec)
+		}
+		if !pod.reachedAt.After(w.now) {
+			w.SetContact(pod.ID, Reached)
+		}
+	}
+	for _, j := range w.byAge {
+		w.SetBlockage(j.ID, blockages[j.ID])
+	}
+}
+
+func (w *world) emptiestNode(shun []string) (best string) {
+	bestScore := 0
+	for _, node := range slices.Sorted(maps.Keys(w.room)) {
+		score := w.room[node]
+		if !slices.Contains(shun, node) {
+			score *= 1000
+		}
+		if score > bestScore {
+			best, bestScore = node, score
+		}
+	}
+	return best
+}

@@ -1,0 +1,209 @@
+// Package tracker knows which store holds which output. It is pure, and disposable: a new one
+// learns everything again from the stores' inventories.
+package tracker
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// StoreID names one run of a store.
+type StoreID string
+
+// Dataset names the output of one stage on one version of its inputs.
+type Dataset struct {
+	Scope  string
+	Inputs uint64
+}
+
+// Compare orders datasets.
+func (d Dataset) Compare(other Dataset) int {
+	return cmp.Or(cmp.Compare(d.Scope, other.Scope), cmp.Compare(d.Inputs, other.Inputs))
+}
+
+// Block is one task's output.
+type Block struct {
+	Index          uint32
+	Digest         uint64
+	Bytes, Records int64
+}
+
+// Version counts registrations. A report about what was known at one version cannot remove a
+// block that was registered later.
+type Version uint64
+
+// Summary sums up the blocks held of a dataset.
+type Summary struct {
+	Blocks         int
+	Digest         uint64
+	Bytes, Records int64
+	// Changed differs whenever a block has come, gone or moved.
+	Changed Version
+}
+
+// Holding is the part of a dataset that one store has. Callers do not change it.
+type Holding struct {
+	Store   StoreID
+	Indexes *roaring.Bitmap
+	Digest  uint64
+	Bytes   int64
+}
+
+// Tracker keeps one location for each block.
+type Tracker struct {
+	scopes  map[string]map[uint64]*dataset
+	version Version
+}
+
+type dataset struct {
+	Summary
+	blocks   []entry
+	holdings map[StoreID]*Holding
+}
+
+type entry struct {
+	holding        *Holding
+	digest         uint64
+	bytes, records int64
+	registered     Version
+}
+
+// New returns a tracker that knows of nothing.
+func New() *Tracker { return &Tracker{scopes: map[string]map[uint64]*dataset{}} }
+
+// Version is the present one.
+func (t *Tracker) Version() Version { return t.version }
+
+// Add registers a block and reports whether that store now has the registered one. The first wins:
+// a later block may differ, and readers may already have seen the first.
+func (t *Tracker) Add(name Dataset, store StoreID, block Block) (kept bool) {
+	d := t.ensure(name)
+	if missing := int(block.Index) + 1 - len(d.blocks); missing > 0 {
+		d.blocks = append(d.blocks, make([]entry, missing)...)
+	}
+	if old := d.blocks[block.Index]; old.holding != nil {
+		if old.holding.Store != store || old.digest == block.Digest {
+			return old.holding.Store == store
+		}
+		d.remove(block.Index) // A store has one block per index, so the registered one is gone.
+	}
+	holding := d.holdings[store]
+	if holding == nil {
+		holding = &Holding{Store: store, Indexes: roaring.New()}
+		d.holdings[store] = holding
+	}
+	t.version++
+	d.blocks[block.Index] = entry{holding, block.Digest, block.Bytes, block.Records, t.version}
+	term := wire.DigestTerm(block.Index, block.Digest)
+	holding.Indexes.Add(block.Index)
+	holding.Digest += term
+	holding.Bytes += block.Bytes
+	d.Summary = Summary{d.Blocks + 1, d.Digest + term, d.Bytes + block.Bytes, d.Records + block.Records, t.version}
+	return true
+}
+
+// Remove forgets those of the blocks that were on this store by the given version, and returns them.
+func (t *Tracker) Remove(name Dataset, store StoreID, indexes *roaring.Bitmap, asOf Version) *roaring.Bitmap {
+	removed := roaring.New()
+	d := t.find(name)
+	if d == nil || d.holdings[store] == nil {
+		return removed
+	}
+	for index := range roaring.Values(roaring.And(indexes, d.holdings[store].Indexes)) {
+		if d.blocks[index].registered <= asOf {
+			d.remove(index)
+			removed.Add(index)
+		}
+	}
+	if !removed.IsEmpty() {
+		t.version++
+		d.Changed = t.version
+	}
+	return removed
+}
+
+// On lists the datasets that a store holds part of.
+func (t *Tracker) On(store StoreID) (names []Dataset) {
+	for scope, datasets := range t.scopes {
+		for inputs, d := range datasets {
+			if d.holdings[store] != nil {
+				names = append(names, Dataset{scope, inputs})
+			}
+		}
+	}
+	slices.SortFunc(names, Dataset.Compare)
+	return names
+}
+
+// Release forgets a whole scope.
+func (t *Tracker) Release(scope string) { delete(t.scopes, scope) }
+
+// Scopes lists the scopes with any dataset.
+func (t *Tracker) Scopes() []string { return slices.Sorted(maps.Keys(t.scopes)) }
+
+// Summary costs the same however large the dataset is.
+func (t *Tracker) Summary(name Dataset) Summary {
+	if d := t.find(name); d != nil {
+		return d.Summary
+	}
+	return Summary{}
+}
+
+// Holdings lists where a dataset is, by store id.
+func (t *Tracker) Holdings(name Dataset) []*Holding {
+	d := t.find(name)
+	if d == nil {
+		return nil
+	}
+	return slices.SortedFunc(maps.Values(d.holdings), func(a, b *Holding) int { return cmp.Compare(a.Store, b.Store) })
+}
+
+// Held returns the indexes of a dataset's registered blocks.
+func (t *Tracker) Held(name Dataset) *roaring.Bitmap {
+	held := roaring.New()
+	for _, holding := range t.Holdings(name) {
+		held.Or(holding.Indexes)
+	}
+	return held
+}
+
+// Locate finds one block.
+func (t *Tracker) Locate(name Dataset, index uint32) (store StoreID, digest uint64, ok bool) {
+	d := t.find(name)
+	if d == nil || int(index) >= len(d.blocks) || d.blocks[index].holding == nil {
+		return "", 0, false
+	}
+	return d.blocks[index].holding.Store, d.blocks[index].digest, true
+}
+
+func (t *Tracker) find(name Dataset) *dataset { return t.scopes[name.Scope][name.Inputs] }
+
+func (t *Tracker) ensure(name Dataset) *dataset {
+	if d := t.find(name); d != nil {
+		return d
+	}
+	if t.scopes[name.Scope] == nil {
+		t.scopes[name.Scope] = map[uint64]*dataset{}
+	}
+	d := &dataset{holdings: map[StoreID]*Holding{}}
+	t.scopes[name.Scope][name.Inputs] = d
+	return d
+}
+
+func (d *dataset) remove(index uint32) {
+	e := d.blocks[index]
+	d.blocks[index] = entry{}
+	term := wire.DigestTerm(index, e.digest)
+	e.holding.Indexes.Remove(index)
+	e.holding.Digest -= term
+	e.holding.Bytes -= e.bytes
+	if e.holding.Indexes.IsEmpty() {
+		delete(d.holdings, e.holding.Store)
+	}
+	d.Summary = Summary{d.Blocks - 1, d.Digest - term, d.Bytes - e.bytes, d.Records - e.records, d.Changed}
+}

@@ -1,0 +1,114 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"path"
+	"strings"
+
+	"github.com/millrace-dev/millrace/internal/data/files/bucket"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+func (t *s3Target) inspect(ctx context.Context) error {
+	// A listing tells a missing bucket or wrong credentials more plainly than any other request.
+	err := t.walk(ctx, func(string) bool { return false })
+	if errors.Is(err, bucket.ErrNoBucket) {
+		return t.notWritable("%v", err)
+	}
+	if err == nil {
+		_, err = t.replaceable(ctx, t)
+	}
+	return err
+}
+
+// walk leaves out the empty objects that stand for folders, which hold no data.
+func (t *s3Target) walk(ctx context.Context, visit func(name string) bool) error {
+	for o, err := range t.bucket.List(ctx, t.prefix) {
+		if err != nil {
+			return err
+		}
+		name := strings.TrimPrefix(o.Key, t.prefix)
+		if !o.IsFolderMarker() && !isBookkeeping(name) && !visit(name) {
+			break
+		}
+	}
+	return nil
+}
+
+func (t *s3Target) readOutput(ctx context.Context, name string) ([]byte, error) {
+	return t.bucket.Get(ctx, t.prefix+name)
+}
+
+func (t *s3Target) isRoot() (bool, error) { return t.prefix == "", nil }
+
+func (t *s3Target) prepare(ctx context.Context) error {
+	// Deleting is tried first, or what the other trials write could not be taken back.
+	err := t.remove(ctx, "absent")
+	if err == nil {
+		err = t.try(ctx, t.bucket.Copy)
+	}
+	if err == nil {
+		err = t.bucket.AbortUploads(ctx, t.staging, func(string) bool { return false })
+	}
+	if err == nil {
+		err = t.bucket.Put(ctx, t.staging+openName, nil)
+	}
+	return t.refusal(err)
+}
+
+// try writes an object on the condition that it is new, copies it, reads the copy and deletes both.
+func (t *s3Target) try(ctx context.Context, copyObject func(ctx context.Context, from, to string, size int64) error) error {
+	const content = "trial"
+	original := t.staging + trialName + rand.Text()
+	copied := original + ".copy"
+	err := t.bucket.PutIfAbsent(ctx, original, []byte(content))
+	if err == nil {
+		err = copyObject(ctx, original, copied, int64(len(content)))
+	}
+	if err == nil {
+		var read []byte
+		if read, err = t.bucket.Get(ctx, copied); err == nil && string(read) != content {
+			err = t.notWritable("the server accepts a request to copy an object, but does not copy it")
+		}
+	}
+	ctx, cancel := tidying(ctx)
+	defer cancel()
+	return t.refusal(cmp.Or(err, t.deleteAll(ctx, []string{original, copied})))
+}
+
+// refusal makes fatal the errors that say that the server will not do what publishing needs.
+func (t *s3Target) refusal(err error) error {
+	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.GetReason() == wire.ReasonOutputNotWritable {
+		return err
+	}
+	if isFatal(err) || errors.Is(err, bucket.ErrNoBucket) || bucket.Refused(err) {
+		return t.notWritable("%v", err)
+	}
+	return err
+}
+
+// rivals finds the staging areas under the output's prefix, and those directly under each prefix above it.
+func (t *s3Target) rivals(ctx context.Context) (areas []string, err error) {
+	search := func(prefix string) error {
+		for o, err := range t.bucket.List(ctx, prefix) {
+			if err != nil {
+				return err
+			}
+			if area := path.Base(path.Dir(o.Key)); path.Base(o.Key) == openName && strings.HasPrefix(area, stagingPrefix) {
+				areas = append(areas, area)
+			}
+		}
+		return nil
+	}
+	err = search(t.prefix)
+	for above := t.folder.Path; above != "" && err == nil; {
+		above, _ = path.Split(strings.TrimSuffix(above, "/"))
+		if err = search(above + stagingPrefix); isFatal(err) {
+			return areas, nil // The credentials reach no higher.
+		}
+	}
+	return areas, err
+}

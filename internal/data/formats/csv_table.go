@@ -1,0 +1,249 @@
+package formats
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// tableSample is how many records a table is measured by.
+const tableSample = 1000
+
+const (
+	quotingRemedy = `set read.quote to "" if quotes are plain text, or set read.escape if the file escapes them`
+	breakRemedy   = `put a field that holds a line break in quotes, or set read.escape if the file escapes it`
+)
+
+// table refuses the records that quotes or line ends may have joined or torn.
+//
+// A file's records need not all have one width: titles stand above the table and totals below it. So the table is
+// measured by the file's start, and a record that does not fit is refused only where a field can have gone astray.
+// What is measured only ever leads to an error, but for one thing: a table of one column has no blank lines.
+type table struct {
+	dialect
+	allowRagged bool
+	// width is the usual number of fields, or 0 until it is known, and end the usual line end.
+	width int
+	end   token
+
+	// begun holds once a record has had the width.
+	begun bool
+	// previous is the last record, and afterBlank holds if a blank line has followed it.
+	previous   shape
+	afterBlank bool
+	// mayWiden holds if the last record is wider and has a blank line above it, as the header of a further table has.
+	mayWiden bool
+	// short describes the records since the last that had the width.
+	short shortRun
+}
+
+type shortRun struct {
+	// line is where it starts, or 0 if it is empty.
+	line int
+	// apart holds if a blank line sets it off from the table.
+	apart bool
+	// delimiters counts those of all its records.
+	delimiters int
+	// fault is what it means if the table goes on below it.
+	fault error
+}
+
+// firstShapes parses the start of a file, which is all of it if `whole`. Faults are left to the real reading.
+func firstShapes(p *parser, whole bool) []shape {
+	var shapes []shape
+	for len(shapes) < tableSample && p.readRecord() == nil && (whole || p.shape.end != endOfFile) {
+		if !p.shape.blank {
+			shapes = append(shapes, p.shape)
+		}
+	}
+	return shapes
+}
+
+func newTable(d dialect, shapes []shape, o Options) table {
+	t := table{dialect: d, allowRagged: o.AllowRagged, width: usualWidth(shapes), end: lf}
+	// What the user calls a header sets the width, unless it stands alone as a title does.
+	if o.SkipHeader && len(shapes) > 1 && shapes[0].fields > 1 && shapes[1].line == shapes[0].line+shapes[0].lines {
+		t.width = shapes[0].fields
+	}
+	var ends [tokenKinds]int
+	for _, s := range shapes {
+		ends[s.end]++
+	}
+	switch {
+	case ends[cr] > ends[lf]+ends[crlf]:
+		t.end = cr
+	case ends[crlf] > 0 && ends[crlf] >= ends[lf]:
+		t.end = crlf
+	}
+	return t
+}
+
+func usualWidth(shapes []shape) int {
+	votes, repeats := map[int]int{}, false
+	for i, s := range shapes {
+		votes[s.fields]++
+		repeats = repeats || i > 0 && s.fields > 1 && s.fields == shapes[i-1].fields
+	}
+	wide := slices.DeleteFunc(slices.Clone(shapes), func(s shape) bool { return s.fields == 1 })
+	if len(wide) == 0 || !repeats && shapes[0].fields == 1 && votes[1] > len(wide) {
+		return min(len(shapes), 1)
+	}
+	first := wide[0].fields
+	usual := first
+	for _, s := range wide {
+		// Of two widths that are both common, the narrower is that of titles and totals.
+		if n := votes[s.fields]; n > votes[usual] || n == votes[usual] && n > 2 && s.fields > usual {
+			usual = s.fields
+		}
+	}
+	// Torn or joined records can outnumber the header and the whole ones.
+	halves := 2*usual-1 == first
+	joined := slices.ContainsFunc(wide, func(s shape) bool { return s.swallows(first) })
+	if first > usual && (votes[first] > 1 || votes[usual] <= 2 || halves || joined) {
+		return first
+	}
+	return usual
+}
+
+// admit is given each record and blank line in turn.
+func (t *table) admit(s *shape, record []byte) error {
+	if s.blank || s.fields == 1 && t.width > 1 && len(bytes.TrimSpace(record)) == 0 {
+		t.afterBlank = true
+		return nil
+	}
+	if t.width == 0 && s.fields > 1 {
+		t.width = s.fields
+	}
+	if err := t.checkAssumptions(s); err != nil {
+		return err
+	}
+	if !t.allowRagged && (s.fields != t.width || t.previous.fields != t.width) {
+		if err := t.checkWidth(s, record); err != nil {
+			return fmt.Errorf("%w; if the file is right as it is, set read.allowRagged", err)
+		}
+	}
+	t.previous, t.afterBlank = *s, false
+	return nil
+}
+
+// checkAssumptions refuses a record that reads as well, and differently, with another quote or escape.
+func (t *table) checkAssumptions(s *shape) error {
+	switch {
+	case s.backslashQuote && t.escapeAssumed:
+		return fmt.Errorf(`line %d: a backslash seems to escape a quote; set read.escape to '\' if it does, or to "" if it is plain text`, s.line)
+	case s.twinLines && s.covered > 0 && t.quoteAssumed && !t.standard():
+		return fmt.Errorf(`lines %d to %d look like records of their own, but quotes join them into one; set read.quote to "" if quotes are plain text, or to '"' if they enclose fields`,
+			s.line, s.line+s.lines-1)
+	}
+	return nil
+}
+
+// checkWidth judges a record that lacks the table's width, or follows one that does.
+func (t *table) checkWidth(s *shape, record []byte) error {
+	if t.followsOddEnd(s) {
+		return fmt.Errorf("line %d ends unlike the other lines, and it or the next does not have the table's %d fields; %s", s.line-1, t.width, breakRemedy)
+	}
+	if t.mayWiden && s.fields == t.previous.fields && !t.afterBlank {
+		t.width, t.short = s.fields, shortRun{}
+	}
+	t.mayWiden = s.fields > t.width && t.afterBlank
+	switch {
+	case s.fields == t.width:
+		// Every record may be torn alike, which leaves the header looking like a title.
+		if !t.begun && t.previous.fields > 1 && t.previous.fields < s.fields {
+			if remedy := t.tornRemedy(record); remedy != "" {
+				return t.misfit(s, record, t.previous.fields, remedy)
+			}
+		}
+		fault := t.short.fault
+		t.begun, t.short = true, shortRun{}
+		return fault
+	case s.fields < t.width:
+		return t.checkShort(s, record)
+	case !t.begun:
+		return t.checkLong(s, record, true)
+	default:
+		// Delimiters to spare at the end move no field.
+		spare := bytes.HasSuffix(record, []byte(strings.Repeat("\t", s.fields-t.width)+"\n"))
+		return t.checkLong(s, record, spare || t.afterBlank)
+	}
+}
+
+// followsOddEnd reports whether the line end before s seems to be part of a field.
+func (t *table) followsOddEnd(s *shape) bool {
+	odd := t.previous.end
+	if odd == t.end || odd == noToken || t.afterBlank {
+		return false
+	}
+	// A script may put lines that end in LF above or below those that end in CRLF.
+	return odd == cr || t.end == cr || t.end == crlf && s.end == crlf && t.begun
+}
+
+func (t *table) checkLong(s *shape, record []byte, excused bool) error {
+	remedy := t.tornRemedy(record)
+	if remedy == "" && excused {
+		return nil
+	}
+	return t.misfit(s, record, t.width, cmp.Or(remedy, "put a field that holds the delimiter in quotes"))
+}
+
+// swallows reports whether a record would have this width, line by line, if its quotes and escapes were plain text.
+func (s *shape) swallows(width int) bool {
+	return s.covered > 0 && s.fields-1+s.covered == s.lines*(width-1)
+}
+
+func (t *table) checkShort(s *shape, record []byte) error {
+	swallows := s.swallows(t.width)
+	const swallowRemedy = `set read.quote to "" if quotes are plain text, or leave out read.escape if that is`
+	if swallows && (s.lines > 1 || t.begun && !t.standard()) {
+		return t.misfit(s, record, t.width, swallowRemedy)
+	}
+	if !t.begun {
+		return nil
+	}
+	run := &t.short
+	if run.line == 0 {
+		run.line, run.apart = s.line, t.afterBlank
+	}
+	run.delimiters += s.fields - 1
+	switch {
+	case run.apart:
+	case run.delimiters == t.width-1:
+		return fmt.Errorf("lines %d to %d have the table's %d fields only between them; %s", run.line, s.line, t.width, breakRemedy)
+	case run.fault != nil:
+	case swallows:
+		run.fault = t.misfit(s, record, t.width, swallowRemedy)
+	case s.fields == 1 && !t.afterBlank:
+		run.fault = t.misfit(s, record, t.width, breakRemedy)
+	}
+	return nil
+}
+
+func (t *table) misfit(s *shape, record []byte, want int, remedy string) error {
+	shown := strings.ReplaceAll(excerpt(string(record[:len(record)-1])), "\t", t.delimiter)
+	return fmt.Errorf("line %d has %d where other records have %d fields: %q; %s", s.line, s.fields, want, shown, remedy)
+}
+
+// tornRemedy looks for a field that stops where its writer did not mean it to, and says what to set. It is "" if there is none.
+func (t *table) tornRemedy(record []byte) string {
+	fields := strings.Split(string(record), "\t")
+	for _, field := range fields[:len(fields)-1] {
+		field = strings.TrimLeft(field, " ")
+		last, size := utf8.DecodeLastRuneInString(field)
+		switch {
+		// The parser has taken this byte for an accented letter, but it may be half of a character after all.
+		case last == utf8.RuneError && size == 1 && t.delimiter >= "@":
+			return "it is not UTF-8, so set read.encoding"
+		case last == '\\' && t.escape == "":
+			return `set read.escape to '\' if a backslash escapes what follows it`
+		case strings.HasPrefix(field, "'") && strings.Count(field, "'") == 1:
+			return `set read.quote to "'" if that encloses fields`
+		case strings.Count(field, `"`)%2 == 1, strings.Count(field, "“") > strings.Count(field, "”"):
+			return "put the whole field in the quotes that read.quote names, or set read.escape if the file escapes them"
+		}
+	}
+	return ""
+}

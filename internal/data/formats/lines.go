@@ -1,0 +1,203 @@
+package formats
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+)
+
+// Reads larger than this buffer bypass it, so clean text is never copied.
+const lineBufferSize = 4 << 10
+
+// Options says how to read a file.
+type Options struct {
+	// Name is the file's name or path.
+	Name string
+	// Encoding names that of a file without a byte-order mark. If it is empty, bytes pass unchanged.
+	Encoding string
+	// SkipHeader drops the first line or record.
+	SkipHeader bool
+	// Delimiter separates CSV fields. Empty is a comma, unless the file looks like it uses another.
+	Delimiter string
+	// Quote and Escape are a CSV file's, and empty if it has none. Nil is a double quote and no escape,
+	// unless the file looks like it was written otherwise.
+	Quote, Escape *string
+	// AllowRagged lets CSV records have any number of fields.
+	AllowRagged bool
+	// MaxBytes bounds a line, not counting its end.
+	MaxBytes int
+}
+
+// Lines returns all the lines of the file that r reads.
+func Lines(r io.Reader, o Options) (io.Reader, error) {
+	in, err := text(r, lineBufferSize, o)
+	if err != nil {
+		return nil, err
+	}
+	head, err := peek(in, lineBufferSize)
+	if err != nil {
+		return nil, err
+	}
+	if endsLinesWithCR(head) {
+		return nil, errors.New(`its lines end in CR alone, so it would be read as one line; save it with LF or CRLF, or use format CSV, or Bytes and tr '\r' '\n'`)
+	}
+	l := &lineReader{in: in, maxBytes: o.MaxBytes}
+	if o.SkipHeader {
+		if blankThenText.Match(head) {
+			return nil, errors.New("its first line is blank, so read.skipHeader would leave the header among the data; remove the line, or use format CSV")
+		}
+		// Bounding the header keeps a file without LFs from being dropped whole, unnoticed.
+		if l.offset, err = skipLine(in, math.MaxInt64); l.offset > int64(o.MaxBytes+len("\r\n")) {
+			return nil, l.tooLong(0)
+		}
+	}
+	return l, err
+}
+
+var blankThenText = regexp.MustCompile(`^\r?\n\s*\S`)
+
+// endsLinesWithCR tells a file that classic Mac OS or Excel's "CSV (Macintosh)" saved from its start.
+func endsLinesWithCR(head []byte) bool {
+	return bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimRight(head, "\r"), '\r') >= 0
+}
+
+// RangeOrigin is the offset from which LinesBetween needs a file.
+func RangeOrigin(start int64) int64 { return max(start-1, 0) }
+
+// LinesBetween returns the lines that begin in the bytes [start, end) of a file, which r reads from
+// RangeOrigin(start). Ranges that tile a file thus give each of its lines once.
+func LinesBetween(r io.Reader, start, end int64, o Options) (io.Reader, error) {
+	if start == 0 {
+		return Lines(&throughLineEnd{in: r, left: end}, o)
+	}
+	offset := RangeOrigin(start)
+	in := bufio.NewReaderSize(r, lineBufferSize)
+	skipped, err := skipLine(in, end-offset)
+	if offset += skipped; err != nil || offset >= end {
+		return bytes.NewReader(nil), err
+	}
+	lines, err := decoded(&throughLineEnd{in: in, left: end - offset}, o.Encoding, offset)
+	if err != nil {
+		return nil, err
+	}
+	return &lineReader{in: bufio.NewReaderSize(lines, lineBufferSize), offset: offset, maxBytes: o.MaxBytes}, nil
+}
+
+// throughLineEnd reads up to the end of the line that holds the last of the next `left` bytes.
+type throughLineEnd struct {
+	in   io.Reader
+	left int64
+	done bool
+}
+
+func (t *throughLineEnd) Read(p []byte) (int, error) {
+	if t.done {
+		return 0, io.EOF
+	}
+	n, err := t.in.Read(p)
+	if t.left <= int64(n) {
+		from := int(max(t.left-1, 0))
+		if i := bytes.IndexByte(p[from:n], '\n'); i >= 0 {
+			t.done = true
+			return from + i + 1, nil
+		}
+	}
+	t.left -= int64(n)
+	return n, err
+}
+
+// lineReader mends line ends in the caller's buffer.
+type lineReader struct {
+	in       *bufio.Reader
+	maxBytes int
+	// offset counts the bytes consumed, and lineStart is its value where the unfinished line began.
+	offset, lineStart int64
+	// length is that of the unfinished line, and inLine tells an empty one from none.
+	length int
+	inLine bool
+}
+
+func (l *lineReader) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	// No line that lies within one chunk can then be too long.
+	p = p[:min(len(p), l.maxBytes)]
+	for {
+		n, err := l.in.Read(p)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return 0, err
+		}
+		if n > 0 {
+			if n, err = l.mend(p[:n]); n > 0 || err != nil {
+				return n, err
+			}
+		} else if err != nil {
+			if !l.inLine {
+				return 0, io.EOF
+			}
+			l.inLine = false
+			return copy(p, "\n"), nil
+		}
+	}
+}
+
+// mend drops the CRs that end lines, checks the limit and returns the chunk's new length.
+func (l *lineReader) mend(chunk []byte) (int, error) {
+	if !l.inLine {
+		l.lineStart = l.offset
+	}
+	began := l.lineStart
+	if last := bytes.LastIndexByte(chunk, '\n'); last >= 0 {
+		l.lineStart = l.offset + int64(last) + 1
+	}
+	l.offset += int64(len(chunk))
+	l.inLine = l.lineStart < l.offset
+
+	chunk = dropCRBeforeLF(chunk)
+	if chunk[len(chunk)-1] == '\r' {
+		next, err := peek(l.in, 1)
+		if err != nil {
+			return 0, err
+		}
+		if len(next) == 0 || next[0] == '\n' {
+			chunk = chunk[:len(chunk)-1]
+		}
+	}
+
+	rest, _, ended := bytes.Cut(chunk, []byte("\n"))
+	if l.length += len(rest); l.length > l.maxBytes {
+		return 0, l.tooLong(began)
+	}
+	if ended {
+		l.length = len(chunk) - bytes.LastIndexByte(chunk, '\n') - 1
+	}
+	return len(chunk), nil
+}
+
+func (l *lineReader) tooLong(offset int64) error {
+	return fmt.Errorf("the line at byte %d is longer than the limit of %d bytes; use format Bytes for a file that is not text", offset, l.maxBytes)
+}
+
+func dropCRBeforeLF(chunk []byte) []byte {
+	// kept bytes are in place; those from `from` on have yet to move.
+	kept, from := 0, 0
+	for at := 0; ; {
+		i := bytes.IndexByte(chunk[at:], '\r')
+		if i < 0 {
+			break
+		}
+		if at += i + 1; at < len(chunk) && chunk[at] == '\n' {
+			kept += copy(chunk[kept:], chunk[from:at-1])
+			from = at
+		}
+	}
+	if from == 0 {
+		return chunk
+	}
+	return chunk[:kept+copy(chunk[kept:], chunk[from:])]
+}

@@ -1,0 +1,136 @@
+// Package storeapi is what a store and its clients say to each other over HTTPS.
+//
+// Every request carries a grant as its bearer token. A store that is working on a slow answer says
+// "102 Processing" each second, and one that has no room says "507 Insufficient Storage".
+package storeapi
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// DatasetPath is the path of a dataset. A block is PUT to its index below it, and a Query is POSTed
+// to the name of an Operation below it.
+func DatasetPath(dataset *wire.Dataset) string {
+	return fmt.Sprintf("/v1/blocks/%s/%016x/", dataset.GetScope(), dataset.GetInputs())
+}
+
+// JournalPath is the path of a journal. Records are POSTed to it, and a GET with ?cursor=N returns a Page.
+func JournalPath(scope, name string) string { return "/v1/journals/" + scope + "/" + name }
+
+// An Operation is a way of reading many blocks at once.
+type Operation string
+
+const (
+	// Count answers with Bytes and Records.
+	Count Operation = "count"
+	// Sample answers with Samples.
+	Sample Operation = "sample"
+	// Fetch answers with Bytes, Parts, Before, Item, Census and OtherOrder. The parts follow, in order
+	// of index: each is a PartHeader and frames.
+	Fetch Operation = "fetch"
+)
+
+// A Query names blocks of one dataset and what is wanted of them.
+type Query struct {
+	// Indexes is a roaring bitmap. The answer's digest covers all of these blocks.
+	Indexes []byte `json:"indexes"`
+	Layout  uint32 `json:"layout"`
+
+	// Step is the distance between samples, in bytes.
+	Step int64 `json:"step,omitempty"`
+
+	// Span is what to fetch of each block.
+	Span shuffle.Span `json:"span,omitzero"`
+	// Window, if set, fetches only some of the blocks. Then the span's low end applies to the first
+	// of them alone, and its high end to the last.
+	Window *Window `json:"window,omitempty"`
+	// Item asks for the item of the only block.
+	Item bool `json:"item,omitempty"`
+	// OrderVersion is the version of the order that the reader expects the layout to be in.
+	OrderVersion uint32 `json:"orderVersion,omitempty"`
+}
+
+// A Window is the blocks from First to Last, both included.
+type Window struct {
+	First uint32 `json:"first"`
+	Last  uint32 `json:"last"`
+}
+
+// An Answer opens the response to a Query.
+type Answer struct {
+	// Lost is a roaring bitmap of the blocks that are missing or damaged. If it is set, nothing else counts.
+	Lost []byte `json:"lost,omitempty"`
+	// Digest is the sum of wire.DigestTerm over the blocks.
+	Digest uint64 `json:"digest"`
+
+	Bytes int64 `json:"bytes,omitempty"`
+	// Records has a count for each block, in order of index.
+	Records []int64 `json:"records,omitempty"`
+	// Samples stops short once it has more than wire.MaxTasks.
+	Samples []Weight `json:"samples,omitempty"`
+
+	Parts int `json:"parts,omitempty"`
+	// Before is the label of the last segment that was left out of the window's first block.
+	Before []byte `json:"before,omitempty"`
+	// Item is null if the block has none.
+	Item []byte `json:"item"`
+	// Census covers all the records of the blocks, whichever of them are fetched.
+	Census *shuffle.Census `json:"census,omitempty"`
+	// OtherOrder is set if some block is not in the order that the reader expects.
+	OtherOrder bool `json:"otherOrder,omitempty"`
+}
+
+// A Weight is a label and the bytes that it stands for.
+type Weight struct {
+	Label []byte `json:"l"`
+	Bytes int64  `json:"b"`
+}
+
+// WriteAnswer writes an answer as JSON, after its length.
+func WriteAnswer(to io.Writer, answer *Answer) error {
+	text, err := json.Marshal(answer)
+	if err != nil {
+		return err
+	}
+	_, err = to.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(text))), text...))
+	return err
+}
+
+// ReadAnswer reads what WriteAnswer wrote, and no more.
+func ReadAnswer(from io.Reader) (*Answer, error) {
+	var length uint32
+	if err := binary.Read(from, binary.LittleEndian, &length); err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(from, int64(length)))
+	if err != nil {
+		return nil, err
+	}
+	answer := &Answer{}
+	return answer, json.Unmarshal(text, answer)
+}
+
+// PartHeaderBytes is the size of an encoded PartHeader.
+const PartHeaderBytes = 12
+
+// A PartHeader says which block the following frames are from, and how much they hold.
+type PartHeader struct {
+	Index   uint32
+	Payload int64
+}
+
+// AppendTo encodes the header.
+func (h PartHeader) AppendTo(p []byte) []byte {
+	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(p, h.Index), uint64(h.Payload))
+}
+
+// ParsePartHeader reverses AppendTo.
+func ParsePartHeader(p [PartHeaderBytes]byte) PartHeader {
+	return PartHeader{Index: binary.LittleEndian.Uint32(p[:]), Payload: int64(binary.LittleEndian.Uint64(p[4:]))}
+}

@@ -1,0 +1,214 @@
+package storeclient
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/storeapi"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// concurrentQueries is how many stores are waited for at once.
+const concurrentQueries = 32
+
+// A reply is one store's response to a query about one input.
+type reply struct {
+	input   *wire.Input
+	holding *wire.Holding
+	query   storeapi.Query
+
+	call   *call
+	body   *bufio.Reader
+	answer *storeapi.Answer
+	// next is the header of the part that is about to be read.
+	next storeapi.PartHeader
+}
+
+// ask sends the queries, and returns once each has an answer that matches its holding.
+// The replies must be closed, whatever the outcome.
+func (c *Client) ask(ctx context.Context, operation storeapi.Operation, replies []*reply) error {
+	group, pending := errgroup.WithContext(ctx)
+	group.SetLimit(concurrentQueries)
+	for _, r := range replies {
+		group.Go(func() error {
+			// A call outlives the group, but is not waited for once another has failed.
+			r.call = c.newCall(ctx, r.holding.GetStore())
+			defer context.AfterFunc(pending, func() { r.call.cancel(nil) })()
+			return r.open(operation)
+		})
+	}
+	return group.Wait()
+}
+
+func (r *reply) open(operation storeapi.Operation) error {
+	r.query.Indexes, r.query.Layout = r.holding.GetIndexes(), r.input.GetLayout()
+	body, err := json.Marshal(r.query)
+	if err != nil {
+		return err
+	}
+	if err := r.call.send(http.MethodPost, storeapi.DatasetPath(r.input.GetDataset())+string(operation), bytes.NewReader(body)); err != nil {
+		return err
+	}
+	r.body = bufio.NewReader(r.call)
+	if r.answer, err = storeapi.ReadAnswer(r.body); err != nil {
+		return r.call.fail(err)
+	}
+	switch {
+	case r.answer.Lost != nil:
+		return r.lost(r.answer.Lost, "some are missing or damaged")
+	case r.answer.Digest != r.holding.GetDigest():
+		return r.lost(r.holding.GetIndexes(), "it has others in their place")
+	default:
+		return r.advance()
+	}
+}
+
+// advance reads the header of the next part. After the last, it frees the connection.
+func (r *reply) advance() error {
+	if r.answer.Parts == 0 {
+		_, _ = r.body.Peek(1) // Only a body that was read to its end leaves its connection open.
+		r.call.close()
+		return nil
+	}
+	var header [storeapi.PartHeaderBytes]byte
+	if _, err := io.ReadFull(r.body, header[:]); err != nil {
+		return r.call.fail(err)
+	}
+	r.next = storeapi.ParsePartHeader(header)
+	return nil
+}
+
+func (r *reply) lost(indexes []byte, why string) error {
+	failure := storeFailure(r.holding.GetStore(), wire.Failure_CLASS_BLOCKS_LOST, wire.ReasonBlocksLost,
+		"has lost blocks of step %q: %s", r.input.GetStep(), why)
+	failure.Dataset, failure.Indexes = r.input.GetDataset(), indexes
+	return failure
+}
+
+// blame turns damage in the current part into the loss of its block.
+func (r *reply) blame(err error) error {
+	if !errors.Is(err, shuffle.ErrDamaged) {
+		return err
+	}
+	indexes, encodingErr := roaring.BitmapOf(r.next.Index).ToBytes()
+	if encodingErr != nil {
+		return encodingErr
+	}
+	return r.lost(indexes, fmt.Sprintf("that of task %d is damaged", r.next.Index))
+}
+
+func closeReplies(replies []*reply) {
+	for _, r := range replies {
+		if r.call != nil {
+			r.call.close()
+		}
+	}
+}
+
+// heldIndexes returns the indexes of each holding, having checked that together they name every
+// block of the input once. A gap would otherwise pass for a block with no records.
+func heldIndexes(input *wire.Input) ([]*roaring.Bitmap, error) {
+	var each []*roaring.Bitmap
+	var named uint64
+	for _, holding := range input.GetHoldings() {
+		indexes := roaring.New()
+		if err := indexes.UnmarshalBinary(holding.GetIndexes()); err != nil {
+			return nil, fmt.Errorf("the whereabouts of step %q's output: %w", input.GetStep(), err)
+		}
+		each, named = append(each, indexes), named+indexes.GetCardinality()
+	}
+	tasks := uint64(input.GetTasks())
+	if named != tasks || roaring.FastOr(each...).CardinalityInRange(0, tasks) != tasks {
+		return nil, fmt.Errorf("the whereabouts of step %q's output do not name each of its %d blocks once", input.GetStep(), tasks)
+	}
+	return each, nil
+}
+
+// A source is the replies about one input.
+type source struct {
+	replies []*reply
+	// first and last are set if the reader's slice begins or ends in this input.
+	first, last *shuffle.Position
+}
+
+// visit interleaves the stores' parts, so that they come in task order wherever they were kept.
+func (s source) visit(t *Task, payload *shuffle.FrameReader, visit func(shuffle.Part) error) error {
+	latestFirst := func(a, b *reply) int { return cmp.Compare(b.next.Index, a.next.Index) }
+	waiting := slices.DeleteFunc(slices.Clone(s.replies), func(r *reply) bool { return r.answer.Parts == 0 })
+	slices.SortFunc(waiting, latestFirst)
+	for len(waiting) > 0 {
+		r := waiting[len(waiting)-1]
+		waiting = waiting[:len(waiting)-1]
+
+		count := &t.RemoteBytes
+		if r.holding.GetStore().GetNode() == t.Client.config.Node {
+			count = &t.LocalBytes
+		}
+		payload.Reset(r.body, r.next.Payload, count)
+		if err := visit(s.part(r, payload)); err != nil {
+			return r.blame(err)
+		}
+		r.answer.Parts--
+		if err := r.advance(); err != nil {
+			return err
+		}
+		if r.answer.Parts > 0 {
+			at, _ := slices.BinarySearchFunc(waiting, r, latestFirst)
+			waiting = slices.Insert(waiting, at, r)
+		}
+	}
+	return nil
+}
+
+func (s source) part(r *reply, payload *shuffle.FrameReader) shuffle.Part {
+	part := shuffle.Part{Step: r.input.GetStep(), Index: r.next.Index, Take: shuffle.AllRecords, Payload: payload}
+	var start int64
+	if s.first != nil && s.first.Block == part.Index {
+		start = s.first.Record
+		part.Skip = start - shuffle.OrdinalAfter(r.answer.Before)
+	}
+	if s.last != nil && s.last.Block == part.Index {
+		part.Take = s.last.Record + 1 - start
+	}
+	return part
+}
+
+// newSource prepares the queries for a partition of the input at this position among those read together.
+func newSource(input *wire.Input, position int, partition shuffle.Partition) (source, error) {
+	held, err := heldIndexes(input)
+	if err != nil || partition.Empty {
+		return source{}, err
+	}
+	var s source
+	query, window := storeapi.Query{Span: partition.Span}, storeapi.Window{Last: wire.MaxTasks}
+	if slice := partition.Slice; slice != nil {
+		if position < slice.First.Input || position > slice.Last.Input {
+			return source{}, nil
+		}
+		query.Window = &window
+		if position == slice.First.Input {
+			s.first, window.First, query.Span.Low = &slice.First, slice.First.Block, shuffle.OrdinalLabel(slice.First.Record)
+		}
+		if position == slice.Last.Input {
+			s.last, window.Last, query.Span.High = &slice.Last, slice.Last.Block, shuffle.OrdinalLabel(slice.Last.Record+1)
+		}
+	}
+	for i, holding := range input.GetHoldings() {
+		if held[i].IntersectsWithInterval(uint64(window.First), uint64(window.Last)+1) {
+			s.replies = append(s.replies, &reply{input: input, holding: holding, query: query})
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,166 @@
+package storeclient
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/storeapi"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// A Task is the data path of one attempt. Its methods may be called concurrently.
+type Task struct {
+	Client *Client
+	Work   *wire.Work
+	Task   *wire.Task
+	// Scratch is a folder for spills. They have no names, so tasks may share it.
+	Scratch string
+	// Memory is the budget, in bytes, of each Output and of each Input while it is read.
+	Memory int64
+
+	// These count input from this node's store, input from others, and output, as the bytes pass.
+	LocalBytes, RemoteBytes, OutputBytes atomic.Int64
+
+	entryMu sync.Mutex
+	entry   []byte
+}
+
+func (t *Task) budget() shuffle.Budget { return shuffle.Budget{Memory: t.Memory, Scratch: t.Scratch} }
+
+func (t *Task) producer(item *string) shuffle.Producer {
+	return shuffle.Producer{Index: t.Task.GetIndex(), Item: item, Layouts: t.Work.GetLayouts(), Budget: t.budget()}
+}
+
+// An Output takes a task's standard output. The store sees none of it before Commit.
+type Output struct {
+	task *Task
+
+	mu    sync.Mutex
+	lines *shuffle.Lines
+	// err is the first error, after which nothing may be committed.
+	err error
+}
+
+var errOutputEnded = errors.New("the task's output has been committed or aborted")
+
+// NewOutput starts the task's block. The item, if any, is kept for one-to-one readers to inherit.
+func (t *Task) NewOutput(item *string) *Output {
+	return &Output{task: t, lines: shuffle.NewLines(t.producer(item))}
+}
+
+// Write implements io.Writer.
+func (o *Output) Write(p []byte) (n int, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err == nil {
+		n, o.err = o.lines.Write(p)
+		o.task.OutputBytes.Add(int64(n))
+	}
+	return n, o.err
+}
+
+// Commit stores the block. It describes the block that the store keeps, which may be that of an earlier attempt.
+func (o *Output) Commit(ctx context.Context) (*wire.Block, error) {
+	defer o.Abort()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err != nil {
+		return nil, o.err
+	}
+	o.err = errOutputEnded
+	return o.task.upload(ctx, o.task.Task.GetIndex(), o.lines.WriteBlock)
+}
+
+// Abort frees all that the output holds. It does nothing after Commit.
+func (o *Output) Abort() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.lines.Close()
+	o.err = errOutputEnded
+}
+
+// CommitFiles stores the contents of a folder as the task's block.
+func (t *Task) CommitFiles(ctx context.Context, dir string, item *string) (*wire.Block, error) {
+	folder, err := shuffle.OpenFolder(t.producer(item), dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	t.OutputBytes.Add(folder.Size())
+	return t.upload(ctx, t.Task.GetIndex(), folder.WriteBlock)
+}
+
+// upload streams a block to the task's store while write makes it.
+func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) error) (*wire.Block, error) {
+	k := t.Client.newCall(ctx, t.Task.GetStore())
+	defer k.close()
+	k.watchdog.Stop()
+
+	reader, writer := io.Pipe()
+	// The transport waits for a read of the body to return, even when the request is cancelled.
+	defer context.AfterFunc(k.ctx, func() { _ = reader.Close() })()
+	sent := make(chan error, 1)
+	go func() {
+		err := k.send(http.MethodPut, storeapi.DatasetPath(t.Work.GetOutput())+strconv.Itoa(int(index)), uploadBody{reader})
+		_ = reader.Close() // Closing a pipe never fails.
+		sent <- err
+	}()
+
+	writeErr := write(watchedWriter{k, writer})
+	k.watch()
+	_ = writer.CloseWithError(writeErr)
+	sendErr := <-sent
+	if writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {
+		return nil, writeErr
+	}
+	if sendErr != nil {
+		return nil, sendErr
+	}
+
+	var kept shuffle.Summary
+	text, err := io.ReadAll(k)
+	if err == nil {
+		err = json.Unmarshal(text, &kept)
+	}
+	if err != nil {
+		return nil, k.fail(err)
+	}
+	return kept.Describe(index), nil
+}
+
+var uploadBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 512<<10) }}
+
+// An uploadBody sends itself in large chunks. The transport's own are small, and take three packets each.
+type uploadBody struct{ *io.PipeReader }
+
+func (b uploadBody) WriteTo(w io.Writer) (int64, error) {
+	buffer := uploadBuffers.Get().(*bufio.Writer)
+	defer uploadBuffers.Put(buffer)
+	defer buffer.Reset(nil)
+	buffer.Reset(w)
+	n, err := buffer.ReadFrom(b.PipeReader)
+	if err != nil {
+		return n, err
+	}
+	return n, buffer.Flush()
+}
+
+// A watchedWriter runs a call's watchdog during each write.
+type watchedWriter struct {
+	call *call
+	to   io.Writer
+}
+
+func (w watchedWriter) Write(p []byte) (int, error) {
+	w.call.watch()
+	defer w.call.watchdog.Stop()
+	return w.to.Write(p)
+}

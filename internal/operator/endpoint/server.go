@@ -1,0 +1,135 @@
+// Package endpoint is the operator's side of package inspect.
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+	"github.com/millrace-dev/millrace/internal/operator/dispatch"
+	"github.com/millrace-dev/millrace/internal/operator/events"
+	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+)
+
+// maxRequests bounds the pages in memory. Clients try again.
+const maxRequests = 16
+
+// maxLookUps bounds the requests to the API server for tickets that the cache lacks, which anyone can cause.
+const maxLookUps = 16
+
+// Server answers the CLI for one term.
+type Server struct {
+	// Cached and Uncached read the API.
+	Cached, Uncached client.Reader
+	Dispatcher       *dispatch.Dispatcher
+	Recorder         *events.Recorder
+	Journals         *Journals
+	Pods             podspec.Settings
+	// Strangers holds each connection until it has shown a ticket.
+	Strangers *lobby.Lobby
+
+	lookUps atomic.Int32
+}
+
+// refusal is an error with a status of its own. Any other may pass.
+type refusal struct {
+	error
+	status int
+}
+
+func refuse(status int, format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...), status}
+}
+
+// Handler serves the paths of package inspect.
+func (s *Server) Handler() http.Handler {
+	logTicket := func() client.Object { return &v1alpha1.LogTicket{} }
+	debugTicket := func() client.Object { return &v1alpha1.DebugTicket{} }
+	busy := make(chan struct{}, maxRequests)
+	mux, job := http.NewServeMux(), "GET "+JobPath("{namespace}", "{name}", "{uid}")
+	mux.Handle(job+"stores", handle(s, busy, logTicket, s.stores))
+	mux.Handle(job+"logs", handle(s, busy, logTicket, s.logs))
+	mux.Handle(job+"events", handle(s, busy, logTicket, s.events))
+	mux.Handle(job+"replay", handle(s, busy, debugTicket, s.replay))
+	return mux
+}
+
+// handle lets a request through only with a ticket of one kind in the Job's namespace.
+func handle[T any](s *Server, busy chan struct{}, ticket func() client.Object, answer func(*http.Request, *v1alpha1.Job) (T, error)) http.HandlerFunc {
+	serve := func(w http.ResponseWriter, r *http.Request) error {
+		job, err := s.admit(r, ticket())
+		if err != nil {
+			return err
+		}
+		select {
+		case busy <- struct{}{}:
+			defer func() { <-busy }()
+		default:
+			return refuse(http.StatusTooManyRequests, "it is busy with other readers")
+		}
+		value, err := answer(r, job)
+		if err != nil {
+			return err
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(value) // The caller has left.
+		return nil
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		err := serve(w, r)
+		if refused, ok := errors.AsType[refusal](err); ok {
+			http.Error(w, err.Error(), refused.status)
+		} else if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		}
+	}
+}
+
+// admit says nothing of a Job, not even whether it exists, to a caller with no ticket.
+func (s *Server) admit(r *http.Request, ticket client.Object) (*v1alpha1.Job, error) {
+	ctx, secret := r.Context(), r.Header.Get(SecretHeader)
+	namespace, name := r.PathValue("namespace"), r.PathValue("name")
+	noTicket := refuse(http.StatusForbidden, "it is not a current ticket of the right kind in that namespace")
+	if secret == "" || len(validation.IsDNS1123Label(namespace)) > 0 {
+		return nil, noTicket
+	}
+	key := client.ObjectKey{Namespace: namespace, Name: v1alpha1.TicketName(secret)}
+	if s.Cached.Get(ctx, key, ticket) != nil {
+		defer s.lookUps.Add(-1)
+		if s.lookUps.Add(1) > maxLookUps {
+			return nil, refuse(http.StatusTooManyRequests, "it is busy checking other tickets")
+		}
+		if err := s.Uncached.Get(ctx, key, ticket); err != nil {
+			return nil, cmp.Or(client.IgnoreNotFound(err), noTicket)
+		}
+	}
+	if timeLeft(ticket, time.Now()) <= 0 {
+		return nil, noTicket
+	}
+	s.Strangers.Admit(r.RemoteAddr)
+	job := &v1alpha1.Job{}
+	same := func() bool { return string(job.UID) == r.PathValue("uid") }
+	if found, err := s.find(ctx, client.ObjectKey{Namespace: namespace, Name: name}, job, same); !found {
+		return nil, cmp.Or(err, refuse(http.StatusNotFound, "job %s has been deleted", name))
+	}
+	return job, nil
+}
+
+// find reads an object that may be too new for the cache.
+func (s *Server) find(ctx context.Context, key client.ObjectKey, object client.Object, fits func() bool) (bool, error) {
+	if s.Cached.Get(ctx, key, object) == nil && fits() {
+		return true, nil
+	}
+	err := s.Uncached.Get(ctx, key, object)
+	return err == nil && fits(), client.IgnoreNotFound(err)
+}

@@ -1,0 +1,77 @@
+package events
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// maxDecodedBytes is over any batch that a Recorder makes. A Job's tasks can write its journals too.
+const maxDecodedBytes = 4 * maxBatchBytes
+
+// These fail only on bad options, and take their memory when first used.
+var (
+	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxBatchBytes))
+	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxDecodedBytes), zstd.WithDecoderConcurrency(1))
+)
+
+func encode(batch *wire.EventBatch) ([]byte, error) {
+	plain, err := proto.Marshal(batch)
+	return compressor.EncodeAll(plain, nil), err
+}
+
+// Decode reads a record of a journal of events.
+func Decode(record []byte) (*wire.EventBatch, error) {
+	plain, err := decompressor.DecodeAll(record, nil)
+	if err != nil {
+		return nil, err
+	}
+	batch := &wire.EventBatch{}
+	return batch, proto.Unmarshal(plain, batch)
+}
+
+// Compare orders batches as they were made.
+func Compare(a, b *wire.EventBatch) int {
+	return cmp.Or(cmp.Compare(a.GetEpoch(), b.GetEpoch()), cmp.Compare(a.GetFirst(), b.GetFirst()))
+}
+
+// Sequencer turns one Job's batches, in order but with copies and gaps, into each event once.
+// The zero value is at the start.
+type Sequencer struct {
+	epoch, next uint64
+}
+
+// Take returns a batch's new events, after a Missed event for any that should have come before them.
+func (s *Sequencer) Take(batch *wire.EventBatch) (taken []Event) {
+	if batch.GetEpoch() < s.epoch || len(batch.GetEvents()) == 0 {
+		return nil
+	}
+	first := batch.GetEvents()[0]
+	missed := func(count uint64, reason, message string) {
+		taken = append(taken, Event{
+			Type: Missed, Time: time.UnixMilli(first.GetUnixMillis()).UTC(), Namespace: first.GetNamespace(), Job: first.GetJob(),
+			Count: count, Reason: reason, Message: message,
+		})
+	}
+	if batch.GetEpoch() > s.epoch {
+		if s.epoch > 0 {
+			missed(0, "NewLeader", "the operator was restarted, and events from around that time may be missing")
+		}
+		s.epoch, s.next = batch.GetEpoch(), 0
+	}
+	if batch.GetFirst() > s.next {
+		count := batch.GetFirst() - s.next
+		missed(count, "NotKept", fmt.Sprintf("%d events are not in the stores", count))
+	}
+	for i, event := range batch.GetEvents() {
+		if number := batch.GetFirst() + uint64(i); number >= s.next {
+			taken, s.next = append(taken, fromWire(event)), number+1
+		}
+	}
+	return taken
+}

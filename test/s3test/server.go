@@ -1,0 +1,202 @@
+// Package s3test runs a real S3 server, SeaweedFS, on loopback for tests.
+//
+// It takes the program from $MILLRACE_WEED, the PATH, or bin/seaweedfs in the repository.
+// Tests that use it carry the build tag s3.
+package s3test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/millrace-dev/millrace/internal/cli/local/loopback"
+)
+
+const (
+	accessKey    = "millrace"
+	secretKey    = "millrace-test-secret"
+	region       = "us-east-1"
+	startTimeout = 90 * time.Second
+)
+
+// Server is a running SeaweedFS.
+type Server struct {
+	// URL is the S3 endpoint.
+	URL string
+
+	api     *s3.Client
+	process *os.Process
+	exited  chan struct{}
+	dir     string
+	// sockets are those that SeaweedFS opens outside its folder.
+	sockets []string
+	buckets atomic.Int32
+}
+
+// Start runs a server until the test ends.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	s, err := Launch()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Stop)
+	return s
+}
+
+// Launch runs a server until Stop, for several tests to share. It returns once objects can be written.
+func Launch() (*Server, error) {
+	weed, err := findProgram()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{exited: make(chan struct{})}
+	if s.dir, err = os.MkdirTemp("", "weed-"); err != nil {
+		return nil, err
+	}
+	if err = s.spawn(weed); err == nil {
+		err = s.awaitReady()
+	}
+	if err != nil {
+		log, _ := os.ReadFile(filepath.Join(s.dir, "log"))
+		s.Stop()
+		return nil, fmt.Errorf("starting SeaweedFS: %w\n%s", err, log[max(0, len(log)-4096):])
+	}
+	return s, nil
+}
+
+func findProgram() (string, error) {
+	if weed := os.Getenv("MILLRACE_WEED"); weed != "" {
+		return weed, nil
+	}
+	if weed, err := exec.LookPath("weed"); err == nil {
+		return weed, nil
+	}
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if weed, err := exec.LookPath(filepath.Join(dir, "bin", "seaweedfs", "bin", "weed")); err == nil {
+			return weed, nil
+		}
+	}
+	return "", errors.New("SeaweedFS is missing: run `micromamba create -y -p bin/seaweedfs -c conda-forge seaweedfs`, or set MILLRACE_WEED")
+}
+
+func (s *Server) spawn(weed string) error {
+	args := []string{
+		"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
+		"-master.volumeSizeLimitMB=1024", "-volume.max=1000", "-volume.minFreeSpace=0", "-filer", "-filer.localSocket=filer.sock",
+		"-s3", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0",
+	}
+	flags := []string{"s3.port", "s3.port.grpc", "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc"}
+	ports, err := freePorts(len(flags))
+	if err != nil {
+		return err
+	}
+	for i, flag := range flags {
+		args = append(args, fmt.Sprintf("-%s=%d", flag, ports[i]))
+		if service, ok := strings.CutSuffix(flag, ".port.grpc"); ok {
+			s.sockets = append(s.sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[i]))
+		}
+	}
+	s.URL = fmt.Sprintf("http://127.0.0.1:%d", ports[0])
+	s.api = s3.New(s3.Options{
+		BaseEndpoint: &s.URL, Region: region, UsePathStyle: true,
+		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
+	})
+
+	log, err := os.Create(filepath.Join(s.dir, "log"))
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(weed, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, log, log, dieWithParent()
+	cmd.Env = []string{
+		"HOME=" + s.dir, "TMPDIR=" + s.dir, "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1",
+	}
+	if err := cmd.Start(); err != nil {
+		return errors.Join(err, log.Close())
+	}
+	s.process = cmd.Process
+	go func() {
+		_ = cmd.Wait() // It only ever ends by being killed, or by failing to start.
+		close(s.exited)
+	}()
+	return log.Close()
+}
+
+func freePorts(n int) (ports []int, err error) {
+	ports = make([]int, n)
+	for i := 0; i < n && err == nil; i++ {
+		ports[i], err = loopback.FreePort()
+	}
+	return ports, err
+}
+
+func (s *Server) awaitReady() error {
+	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
+	defer cancel()
+	once := func(o *s3.Options) { o.Retryer = aws.NopRetryer{} }
+	name := aws.String("ready")
+	for {
+		_, _ = s.api.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: name}, once) // The write tells whether it worked.
+		_, err := s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: name, Key: name, Body: strings.NewReader("yes")}, once)
+		if err == nil {
+			// After its first write the server warms up for about 13 s, and holds the next one until then.
+			_, err = s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: name, Key: name, Body: strings.NewReader("warm")})
+			return err
+		}
+		select {
+		case <-s.exited:
+			return errors.New("it exited")
+		case <-ctx.Done():
+			return err
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+// Stop ends the server and removes its data.
+func (s *Server) Stop() {
+	if s.process != nil {
+		_ = s.process.Kill() // It may have exited already.
+		<-s.exited
+	}
+	for _, path := range append(s.sockets, s.dir) {
+		_ = os.RemoveAll(path)
+	}
+}
+
+// Env returns the AWS_* variables that lead a client to this server and nowhere else, as NAME=value.
+func (s *Server) Env() []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + s.URL, "AWS_ENDPOINT_URL_S3=", "AWS_REGION=" + region,
+		"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey, "AWS_SESSION_TOKEN=",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+	}
+}
+
+// Setenv makes Env the only AWS_* variables of the process until the test ends.
+func (s *Server) Setenv(t testing.TB) {
+	t.Helper()
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+			t.Setenv(name, "")
+		}
+	}
+	for _, variable := range s.Env() {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+}

@@ -1,0 +1,299 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/indexes"
+	"github.com/millrace-dev/millrace/internal/control/tracker"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// ledger is what has really happened. The checks hold the operator's every write and order against it.
+type ledger struct {
+	origins     map[uint64]*origin
+	ownFailures map[taskName]int32
+	finished    map[finishedTask]bool
+	launches    []*attempt
+	// grantedTo is the namespace that each scope was first granted to.
+	grantedTo map[string]string
+	// harms counts the faults that can cost work. Restarts, outages and broken streams are not among them.
+	harms       int32
+	fileChanges int
+	// deposed counts the harms that were stale leaders, which lose no block.
+	deposed int32
+
+	surroundings
+	// touches counts the changes of content. Jobs from jobsAtLastChange on have seen one image and one set of surroundings.
+	touches          uint64
+	jobsAtLastChange int
+}
+
+type taskName struct {
+	set   string
+	index uint32
+}
+
+type finishedTask struct {
+	job *job
+	blockName
+}
+
+// origin is how a value came about.
+type origin struct {
+	step         string
+	survey       bool
+	index, tasks uint32
+	inputs       []uint64
+	command      string
+	files, image uint64
+	surroundings
+}
+
+func newLedger() ledger {
+	return ledger{origins: map[uint64]*origin{}, ownFailures: map[taskName]int32{}, finished: map[finishedTask]bool{}, grantedTo: map[string]string{}}
+}
+
+func (l *ledger) record(o *origin, nonce uint64) uint64 {
+	if !o.survey {
+		o.surroundings = l.surroundings
+	}
+	value := mix(mixText(o.step), mixText(o.command), uint64(o.index), uint64(o.tasks), o.files, o.image, o.configuration, o.content, nonce, mix(o.inputs...))
+	l.origins[value] = o
+	return value
+}
+
+func (a *attempt) name() finishedTask {
+	return finishedTask{a.job, blockName{tracker.FromWire(a.work.GetOutput()), a.task.GetIndex()}}
+}
+
+func (w *world) recordResult(a *attempt, result *wire.Result) {
+	if result.GetFailure() == nil && a.work.GetKind() == wire.Kind_KIND_RUN {
+		w.finished[a.name()] = true
+	}
+	// A copy, or another job that fills the same cache, can make a task needless. A new turn at the output does so for a Check.
+	job, spec := w.api.jobs[a.job.number], &a.job.spec
+	if w.harms == 0 && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED && !a.performed && job != nil && !job.Ending() &&
+		a.work.GetKind() != wire.Kind_KIND_CHECK && spec.Speculation == nil && !slices.ContainsFunc(spec.Steps, func(step v1alpha1.Step) bool { return step.Cache != nil }) &&
+		!w.deserves(a.job, wire.ReasonCommandFailed) {
+		w.violate("promise 3: task %d of %s was killed, though nothing was lost", a.task.GetIndex(), a.task.GetWork())
+	}
+}
+
+func (w *world) checkLaunch(a *attempt) {
+	w.launches = append(w.launches, a)
+	spec := &a.job.spec
+	// A job that is ending gives up the blocks that it made for a cache, which a stale reconciler can take for a loss.
+	job := w.api.jobs[a.job.number]
+	keepsBlocks := job != nil && (!job.Ending() || !wire.IsCacheScope(a.work.GetOutput().GetScope()))
+	switch run := a.work.GetKind() == wire.Kind_KIND_RUN; {
+	case a.work.GetJobUid() != string(a.job.uid):
+		w.violate("promise 5: pod %s was given a task of job %q", a.uid, a.work.GetJob())
+	case run && w.harms == 0 && spec.Speculation == nil && keepsBlocks && w.finished[a.name()]:
+		w.violate("promise 3: task %d of %s had finished, and nothing was lost, but it runs again", a.task.GetIndex(), a.task.GetWork())
+	case len(a.running) > int(spec.SlotsPerPod):
+		w.violate("pod %s runs %d tasks in %d slots", a.uid, len(a.running), spec.SlotsPerPod)
+	case spec.TasksPerPod > 0 && a.accepted > uint32(spec.TasksPerPod):
+		w.violate("pod %s has had %d tasks, though tasksPerPod is %d", a.uid, a.accepted, spec.TasksPerPod)
+	case run:
+		w.checkCaps(a)
+	}
+}
+
+// checkCaps leaves out the attempts that the operator may rightly have given up.
+func (w *world) checkCaps(launched *attempt) {
+	ofJob, ofPool := 0, map[string]int{}
+	for _, p := range w.pods {
+		for _, a := range p.running {
+			inTouch := a.orderedOn == p.stream && !p.stream.stalled && p.stream.operator == launched.stream.operator && !p.deleted
+			if job := w.api.jobs[p.job.number]; (w.harms > 0 && !inTouch) || job == nil || job.Ending() {
+				continue
+			}
+			if p.job == launched.job {
+				ofJob++
+			}
+			ofPool[p.job.spec.Pool]++
+		}
+	}
+	if launched.stream.stalled || launched.deleted {
+		return
+	}
+	if ofJob > int(launched.job.spec.Parallelism) {
+		w.violate("job %s runs %d tasks at a parallelism of %d", launched.job.name, ofJob, launched.job.spec.Parallelism)
+	}
+	for _, pool := range slices.Backward(w.pools) {
+		if ofPool[pool.Parent] += ofPool[pool.Name]; pool.MaxSlots != nil && ofPool[pool.Name] > *pool.MaxSlots {
+			w.violate("pool %s runs %d tasks in %d slots", pool.Name, ofPool[pool.Name], *pool.MaxSlots)
+		}
+	}
+}
+
+func (w *world) checkGrant(p *pod) {
+	for _, scope := range p.scopes {
+		if w.grantedTo[scope] == "" {
+			w.grantedTo[scope] = p.job.name.Namespace
+		}
+		if w.grantedTo[scope] != p.job.name.Namespace || (scope != string(p.job.uid) && !wire.IsCacheScope(scope)) {
+			w.violate("promise 5: pod %s was granted the scope %s", p.uid, scope)
+		}
+	}
+}
+
+// forgeries are results for other jobs' attempts. One that is believed fails its job, which checkJob sees.
+func (w *world) forgeries(by *job) (results []*wire.Result) {
+	for _, p := range w.pods {
+		if p.job != by && len(p.running) > 0 {
+			failure := &wire.Failure{Class: wire.Failure_CLASS_FATAL, Reason: "Forged", Message: "promise 5: another job's runner said so"}
+			results = append(results, &wire.Result{Progress: p.running[0].progress(), Failure: failure})
+		}
+	}
+	return results
+}
+
+func (w *world) checkSet(before, set *v1alpha1.TaskSet) {
+	for _, task := range set.Status.Retries {
+		if own := w.ownFailures[taskName{string(set.UID), uint32(task.Index)}]; task.Failures > own && set.Status.Phase != v1alpha1.PhaseFailed {
+			w.violate("promise 4: task %d of %s is charged with %d failures, but had %d", task.Index, set.Name, task.Failures, own)
+		}
+	}
+	was, _ := indexes.Parse(before.Status.Done) // The driver has parsed both.
+	is, _ := indexes.Parse(set.Status.Done)
+	if was.AndCardinality(is) < was.GetCardinality() || before.Status.Phase.Finished() {
+		w.violate("promise 3: %s went from %s %q to %s %q", set.Name, before.Status.Phase, before.Status.Done, set.Status.Phase, set.Status.Done)
+	}
+}
+
+func (w *world) checkPublish(j *job) {
+	if !j.committed {
+		w.violate("promise 1: job %s publishes before it is Committing", j.name)
+	}
+}
+
+func (w *world) checkJob(j *job, before, job *v1alpha1.Job) {
+	status := &job.Status
+	j.committed, j.status = j.committed || status.Phase == v1alpha1.PhaseCommitting, *status
+	switch {
+	case before.Status.Phase.Finished() && status.Phase != before.Status.Phase:
+		w.violate("job %s went from %s to %s", j.name, before.Status.Phase, status.Phase)
+	case status.HoldsOutput && !before.Status.HoldsOutput && w.deposed == 0 && w.rival(job) != nil:
+		w.violate("jobs %s and %s hold one output path", j.name, w.rival(job).Name)
+	case status.Phase == v1alpha1.PhaseSucceeded && !before.Status.Phase.Finished():
+		w.checkOutput(j)
+	case job.Failing() && !before.Failing() && (j.committed || !w.deserves(j, status.Reason)):
+		w.violate("promise 4: job %s failed for no good cause: %s: %s", j.name, status.Reason, status.Message)
+	}
+}
+
+// deserves reports whether what has happened can explain a failure.
+func (w *world) deserves(j *job, reason string) bool {
+	switch reason {
+	case wire.ReasonCommandFailed:
+		return slices.ContainsFunc(slices.Collect(maps.Values(w.ownFailures)), func(own int32) bool { return own >= j.spec.Retry.MaxAttempts })
+	case wire.ReasonInputChanged:
+		return w.fileChanges > j.fileChanges
+	case v1alpha1.ReasonStageAttemptsExceeded:
+		return w.harms-w.deposed >= j.spec.Retry.MaxStageAttempts
+	case v1alpha1.ReasonDeadlineExceeded:
+		return j.spec.ActiveDeadlineSeconds != nil
+	case v1alpha1.ReasonTooManyDisruptions:
+		return w.blocked != nil && !slices.ContainsFunc(w.nodes, func(n *node) bool { return !w.blocked(&pod{job: j}, n.store) })
+	case coordinator.ReasonWrongRunner:
+		return !slices.ContainsFunc(w.nodes, func(n *node) bool { return !n.staleRunner })
+	}
+	return false
+}
+
+// checkOutput traces all that a job gave back to its sources. It must rest on one version of every task,
+// also where part of it comes from a cache.
+func (w *world) checkOutput(j *job) {
+	run := &version{world: w, job: j}
+	for _, step := range j.spec.Steps {
+		published, isPublished := j.published[step.Name]
+		text, isCollected := j.status.Results[string(step.Name)]
+		if isPublished != (step.Write != nil) || isCollected != step.Collect {
+			w.violate("promise 1: job %s succeeded without the output of step %s", j.name, step.Name)
+		}
+		var collected []uint64
+		for line := range strings.FieldsSeq(text) {
+			value, _ := strconv.ParseUint(line, 10, 64) // A wrong one has no origin.
+			collected = append(collected, value)
+		}
+		for _, values := range [][]uint64{published, collected} {
+			for index, value := range values {
+				if o := w.origins[value]; o == nil || o.step != string(step.Name) || int(o.index) != index || int(o.tasks) != len(values) {
+					w.violate("promise 1: part %d of the %d of step %s is %+v", index, len(values), step.Name, o)
+				}
+				run.trace(value)
+			}
+		}
+	}
+	run.checkWhole()
+}
+
+// version is one value for each task of a run.
+type version struct {
+	world *world
+	job   *job
+	tasks map[stepPart][]uint64
+}
+
+type stepPart struct {
+	step   string
+	survey bool
+}
+
+func (v *version) trace(value uint64) {
+	w, o := v.world, v.world.origins[value]
+	part, step := stepPart{o.step, o.survey}, v.job.spec.Step(v1alpha1.StepName(o.step))
+	if v.tasks == nil {
+		v.tasks = map[stepPart][]uint64{}
+	}
+	if v.tasks[part] == nil {
+		v.tasks[part] = make([]uint64, o.tasks)
+	}
+	switch known := v.tasks[part]; {
+	case step == nil || (!o.survey && o.command != step.Command[0]) || (o.files != 0 && w.fileChanges == v.job.fileChanges && o.files != w.files):
+		w.violate("promise 1: job %s rests on %+v, which is not of its commands or files", v.job.name, o)
+	case w.isStale(v.job, o):
+		w.violate("promise 1: job %s rests on %+v, which saw another image, ConfigMap or content", v.job.name, o)
+	case len(known) != int(o.tasks) || (known[o.index] != 0 && known[o.index] != value):
+		w.violate("promise 1: job %s mixes two versions of task %d of step %s", v.job.name, o.index, o.step)
+	case known[o.index] == value:
+		return
+	}
+	v.tasks[part][o.index] = value
+	for _, input := range o.inputs {
+		v.trace(input)
+	}
+}
+
+func (v *version) checkWhole() {
+	for part, values := range v.tasks {
+		if missing := slices.Index(values, 0); missing >= 0 {
+			v.world.violate("promise 1: job %s has nothing of task %d of step %s", v.job.name, missing, part.step)
+		}
+	}
+}
+
+// remains names something that is left of deleted jobs, or returns "".
+func (w *world) remains() string {
+	for n, j := range w.jobs {
+		if w.api.jobs[n] != nil || len(w.api.stages[n])+len(w.api.sets[n])+len(w.api.pods[n]) > 0 {
+			return "objects of job " + j.name.Name
+		} else if len(j.staging) > 0 {
+			return "staged files of job " + j.name.Name
+		}
+	}
+	for _, n := range w.nodes {
+		for name := range n.store.disk {
+			if !w.api.needs(name.Scope) {
+				return "blocks on node " + n.name
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,165 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
+)
+
+var (
+	seeds     = flag.Uint64("seeds", 300, "how many seeds to run")
+	firstSeed = flag.Uint64("first-seed", 1, "the seed to start from")
+	replay    = flag.Uint64("seed", 0, "run only this seed, and print all that happens")
+)
+
+// patience is how long jobs may take once faults have stopped.
+const patience = 10 * time.Minute
+
+func TestRandomFaults(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // A run keeps almost nothing.
+	if *replay != 0 {
+		if _, broken := simulate(*replay, t.Output()); broken != "" {
+			t.Fatal(broken)
+		}
+		return
+	}
+	const enoughFailures = 10
+	failures, verdicts := 0, map[string]int{}
+	for i := range *seeds {
+		seed := *firstSeed + i
+		w, broken := simulate(seed, nil)
+		if broken != "" {
+			t.Errorf("seed %d %s\n\treplay: go test ./test/simulation -run RandomFaults -seed %[1]d", seed, broken)
+			if failures++; failures == enoughFailures {
+				t.FailNow()
+			}
+		}
+		for _, j := range w.jobs {
+			verdicts[strings.TrimSpace(string(j.status.Phase)+" "+j.status.Reason)]++
+		}
+		if (i+1)%1000 == 0 || i+1 == *seeds {
+			t.Logf("%d seeds; jobs ended as %v", i+1, verdicts)
+		}
+	}
+}
+
+func TestSeedReplaysIdentically(t *testing.T) {
+	for seed := uint64(1); seed <= 25; seed++ {
+		var first, second strings.Builder
+		simulate(seed, &first)
+		traced, _ := simulate(seed, &second)
+		untraced, _ := simulate(seed, nil)
+		if first.String() != second.String() || traced.history != untraced.history {
+			t.Errorf("seed %d took two different courses", seed)
+		}
+	}
+}
+
+// simulate runs one seed, and says which promise was broken, if any was.
+func simulate(seed uint64, trace io.Writer) (w *world, broken string) {
+	w = newWorld(seed, 2+int(mix(seed)%2), 1+int(mix(seed, 1)%4))
+	w.trace = trace
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case violation:
+			broken = string(cause)
+		default:
+			broken = fmt.Sprintf("panicked: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	w.pools = []scheduler.PoolSpec{
+		{Name: "capped", Fair: w.chance(0.5), Weight: 2, MaxSlots: new(1 + w.random.IntN(3))},
+		{Name: "inner", Parent: "capped", Weight: 1, MinShare: 1},
+	}
+	w.weather = weather{
+		lateMessage: pick(w, 0, 0.01, 0.05), repeatedResult: pick(w, 0, 0.1), laggingCache: pick(w, 0, 0.03, 0.2),
+		doubtfulWrite: pick(w, 0, 0.03), crashAfterWrite: pick(w, 0, 0, 0.015), straggler: pick(w, 0, 0.1),
+	}
+	w.storm()
+	w.weather = weather{}
+	w.settle()
+	return w, ""
+}
+
+// storm submits jobs and strikes at them. Faults come by the count of launches, so that they meet work.
+func (w *world) storm() {
+	faults := slices.Concat(outages, harms, harms)
+	if w.chance(0.25) {
+		faults = outages
+	}
+	caches := w.chance(0.3)
+	first := w.submit("one", w.randomJob("a", caches))
+	for range pick(w, 0, 0, 1, 1, 2) {
+		w.strike(faults, w.random.IntN(3))
+		if caches && w.chance(0.6) {
+			w.runUntil(20*time.Second, w.jobsHaveEnded)
+		}
+		w.runUntil(time.Minute, func() bool { return !w.api.down })
+		spec := *first.spec.DeepCopy()
+		if !caches && w.chance(0.8) {
+			spec = w.randomJob(string(rune('a'+len(w.jobs))), false)
+		} else if w.chance(0.25) {
+			spec.Steps[w.random.IntN(len(spec.Steps))].Command = []string{"changed"}
+		}
+		for i := range spec.Steps {
+			if write := spec.Steps[i].Write; write != nil && w.chance(0.7) {
+				write.Path += fmt.Sprint("-", len(w.jobs))
+			}
+		}
+		w.submit(pick(w, "one", "one", "one", "two"), spec).forges = w.chance(0.2)
+	}
+	w.strike(faults, 1+w.random.IntN(5))
+}
+
+func (w *world) strike(faults []func(*world), times int) {
+	for range times {
+		launches := len(w.launches) + w.random.IntN(6)
+		w.runUntil(5*time.Second, func() bool { return len(w.launches) >= launches || w.jobsHaveEnded() })
+		w.runFor(w.between(0, pick(w, 50*ms, 700*ms)))
+		at := w.random.IntN(len(faults))
+		if at >= len(outages) {
+			w.harms++
+		}
+		faults[at](w)
+	}
+}
+
+func (w *world) jobsHaveEnded() bool {
+	for _, job := range w.api.jobs {
+		if job != nil && (!job.Status.Phase.Finished() || job.DeletionTimestamp != nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// settle sees every job to its end, deletes it, and looks for what is left.
+func (w *world) settle() {
+	if !w.runUntil(patience, w.jobsHaveEnded) {
+		for _, j := range w.jobs {
+			if !j.status.Phase.Finished() && w.api.jobs[j.number] != nil {
+				w.violate("promise 2: job %s hangs: %s %s %s", j.name, j.status.Phase, j.status.Reason, j.status.Message)
+			}
+		}
+	}
+	for _, j := range w.jobs {
+		if j.committed && j.status.Phase != v1alpha1.PhaseSucceeded {
+			w.violate("promise 1: job %s began to commit, but ended as %s", j.name, j.status.Phase)
+		}
+		w.deleteJob(j)
+	}
+	for end := w.clock + patience; w.remains() != ""; w.runFor(250 * ms) {
+		if w.clock > end {
+			w.violate("promise 6: %s remain", w.remains())
+		}
+	}
+}

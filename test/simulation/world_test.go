@@ -1,0 +1,163 @@
+package simulation
+
+import (
+	"container/heap"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
+)
+
+const (
+	ms = time.Millisecond
+	// heartbeatTimeout is short, so that waiting it out is cheap.
+	heartbeatTimeout = 15 * time.Second
+)
+
+var dawn = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// world is a cluster, its clock, and what the checks need to know of its past.
+type world struct {
+	random *rand.Rand
+	clock  time.Duration
+	agenda agenda
+	serial uint64
+	// history is a hash of all that has happened.
+	history uint64
+	trace   io.Writer
+	// publishRefused fails every Publish, as a bucket does whose policy has changed.
+	publishRefused bool
+
+	api       api
+	leader    *operator
+	operators []*operator
+	epoch     uint64
+	pools     []scheduler.PoolSpec
+
+	nodes       []*node
+	podsPerNode int
+	pods        []*pod
+	jobs        []*job
+	commands    map[string]command
+	// files is the version of what `read` matches, and image that of what the image's tag names.
+	files, image uint64
+
+	weather
+	ledger
+	// gate, if set, keeps back the attempts for which it is true.
+	gate func(*attempt) bool
+	// blocked, if set, says which pods cannot use which stores, though both reach the operator.
+	blocked func(from *pod, to *store) bool
+}
+
+// weather is the trouble that goes on all the time, as the chance that it strikes.
+type weather struct {
+	lateMessage, repeatedResult, laggingCache, doubtfulWrite, crashAfterWrite, straggler float64
+}
+
+func newWorld(seed uint64, nodes, podsPerNode int) *world {
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), podsPerNode: podsPerNode, commands: map[string]command{}, files: 1, ledger: newLedger()}
+	for i := range nodes {
+		n := &node{world: w, name: string(rune('a' + i)), ready: true}
+		w.nodes = append(w.nodes, n)
+		n.startStore(nil, true)
+	}
+	w.after(0, w.elect)
+	return w
+}
+
+func (w *world) now() time.Time { return dawn.Add(w.clock) }
+
+func (w *world) after(delay time.Duration, do func()) {
+	heap.Push(&w.agenda, &event{w.clock + delay, w.next(), do})
+}
+
+// every repeats something until it returns false.
+func (w *world) every(period time.Duration, do func() bool) {
+	var again func()
+	again = func() {
+		if do() {
+			w.after(period, again)
+		}
+	}
+	w.after(period, again)
+}
+
+// runUntil reports whether the condition came to hold in time.
+func (w *world) runUntil(limit time.Duration, holds func() bool) bool {
+	for end := w.clock + limit; !holds(); {
+		if len(w.agenda) == 0 || w.agenda[0].at > end {
+			w.clock = end
+			return false
+		}
+		next := heap.Pop(&w.agenda).(*event)
+		w.clock, w.history = next.at, mix(w.history, uint64(next.at), next.serial)
+		next.do()
+	}
+	return true
+}
+
+func (w *world) runFor(span time.Duration) { w.runUntil(span, func() bool { return false }) }
+
+func (w *world) next() uint64 {
+	w.serial++
+	return w.serial
+}
+
+func (w *world) chance(p float64) bool { return p > 0 && w.random.Float64() < p }
+
+func (w *world) between(least, most time.Duration) time.Duration {
+	return least + time.Duration(w.random.Int64N(int64(most-least)))
+}
+
+func pick[T any](w *world, from ...T) T { return from[w.random.IntN(len(from))] }
+
+func (w *world) note(format string, args ...any) {
+	if w.trace != nil {
+		_, _ = fmt.Fprintf(w.trace, "%8.3f %s\n", w.clock.Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+// violation is a broken promise. It ends the run as a panic, wherever it is found.
+type violation string
+
+func (w *world) violate(format string, args ...any) {
+	panic(violation(fmt.Sprintf("at %.3fs: %s", w.clock.Seconds(), fmt.Sprintf(format, args...))))
+}
+
+func mix(values ...uint64) (sum uint64) {
+	for _, value := range values {
+		sum = (sum ^ value + 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9
+		sum ^= sum >> 29
+	}
+	return sum
+}
+
+func mixText(text string) (sum uint64) {
+	for i := range len(text) {
+		sum = mix(sum, uint64(text[i]))
+	}
+	return sum
+}
+
+type event struct {
+	at     time.Duration
+	serial uint64
+	do     func()
+}
+
+type agenda []*event
+
+func (a agenda) Len() int      { return len(a) }
+func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a agenda) Less(i, j int) bool {
+	return a[i].at < a[j].at || (a[i].at == a[j].at && a[i].serial < a[j].serial)
+}
+func (a *agenda) Push(e any) { *a = append(*a, e.(*event)) }
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}

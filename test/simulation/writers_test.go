@@ -1,0 +1,121 @@
+package simulation
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/lifecycle"
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// check makes the stage's staging area, and names the others for its path.
+func (a *attempt) check() (rivals []string) {
+	path, stage := a.work.GetWrite().GetPath(), a.work.GetStage()
+	if a.job.staging[stage] == nil {
+		a.job.staging[stage] = &staging{path: path, parts: map[[2]uint64]uint64{}, plans: map[uint64][]uint64{}}
+	}
+	for _, other := range a.world.jobs {
+		for _, id := range slices.Sorted(maps.Keys(other.staging)) {
+			if other != a.job && other.staging[id].path == path {
+				rivals = append(rivals, wire.StagingName(string(other.uid), id))
+			}
+		}
+	}
+	return rivals
+}
+
+// checkSoleWriter holds that no other job that may yet publish to a path has run a command for it.
+func (w *world) checkSoleWriter(j *job, path string) {
+	for _, other := range w.jobs {
+		for _, area := range other.staging {
+			if other != j && other.status.HoldsOutput && area.path == path && len(area.parts)+len(area.plans) > 0 && w.deposed == 0 {
+				w.violate("jobs %s and %s both write %s", j.name, other.name, path)
+			}
+		}
+	}
+}
+
+func TestWriters(t *testing.T) {
+	twoSlots := scheduler.PoolSpec{Name: "default", Weight: 1, MaxSlots: new(2)}
+	play(t, "a job of another namespace waits for the path, and checks it again in its turn", func(s *scenario) {
+		s.hold("reduce")
+		first := s.start(mapReduce())
+		s.running("reduce", 0)
+		spec := mapReduce()
+		spec.Retry.MaxStageAttempts = 1
+		second := s.submit("two", spec)
+		s.await("the second job to wait", func() bool { return second.status.Reason == lifecycle.ReasonOutputBusy })
+		s.equal("names the first", strings.Contains(second.status.Message, first.name.Name), false)
+		s.runFor(5 * time.Second)
+		s.equal("commands launched", s.stage(second, 0).Launched, int64(0))
+		s.release("reduce")
+		s.succeeds(first)
+		s.succeeds(second)
+		s.equal("checks", v1alpha1.LatestTaskSet(s.api.sets[second.number], 1, v1alpha1.KindCheck).Spec.Attempt, int32(2))
+	})
+	play(t, "jobs that start together on the same two paths do not wait for each other", func(s *scenario) {
+		a, b := written(count("a", 1)), written(count("b", 1))
+		for _, j := range []*job{s.submit("one", jobOf(a, b)), s.submit("two", jobOf(b, a)), s.submit("three", jobOf(a, b))} {
+			s.succeeds(j)
+		}
+	})
+	play(t, "a job that is given its turn finishes its listing before it checks the path again", func(s *scenario) {
+		s.harms = 0 // Any task that is killed now breaks a promise.
+		s.hold("copy")
+		first := s.start(jobOf(written(read("copy"))))
+		s.running("copy", 0)
+		s.gate = func(a *attempt) bool {
+			return s.isHeld(a) || (a.job != first && a.work.GetKind() == wire.Kind_KIND_SURVEY)
+		}
+		second := s.submit("two", jobOf(written(read("copy"))))
+		s.await("the second job to wait", func() bool { return second.status.Reason == lifecycle.ReasonOutputBusy })
+		s.runFor(5 * time.Second)
+		s.release("copy")
+		s.succeeds(first)
+		s.runFor(5 * time.Second)
+		s.gate = nil
+		s.succeeds(second)
+	})
+	play(t, "a job that waits for the path leaves its pool's slots to the job that it waits for", func(s *scenario) {
+		s.setPool(twoSlots)
+		spec := mapReduce()
+		spec.Suspend = true
+		older := s.start(spec)
+		s.runFor(2 * time.Second)
+		s.hold("map")
+		holder := s.submit("two", mapReduce())
+		s.running("map", 0)
+		s.editJob(older, func(job *v1alpha1.Job) { job.Spec.Suspend = false })
+		s.runFor(time.Second)
+		s.release("map")
+		s.succeeds(holder)
+		s.succeeds(older)
+	})
+	play(t, "a job that the API refuses claims no slots for tasks that it cannot submit", func(s *scenario) {
+		s.setPool(twoSlots)
+		s.gate = func(a *attempt) bool { return a.job.number == 0 }
+		refused := s.start(mapReduce())
+		s.await("its check to start", func() bool { return len(s.launches) > 0 })
+		s.leader.do(func(d *coordinator.Coordinator) {
+			d.SetRefusal(refused.uid, coordinator.StageLoop, &v1alpha1.Cause{Reason: "Refused"})
+		})
+		s.succeeds(s.start(jobOf(count("other", 1))))
+		s.leader.do(func(d *coordinator.Coordinator) { d.SetRefusal(refused.uid, coordinator.StageLoop, nil) })
+	})
+	play(t, "a refused publish says why, and is tried for as long as it takes", func(s *scenario) {
+		s.publishRefused = true
+		j := s.start(mapReduce())
+		s.runFor(20 * time.Minute)
+		s.equal("phase", j.status.Phase, v1alpha1.PhaseCommitting)
+		s.equal("reason", j.status.Reason, wire.ReasonAccessDenied)
+		s.equal("TaskSets", v1alpha1.LatestTaskSet(s.api.sets[j.number], 1, v1alpha1.KindPublish).Spec.Attempt, int32(1))
+		s.publishRefused = false
+		s.equal("parts", len(s.succeeds(j).published["reduce"]), 2)
+	})
+}
