@@ -36,7 +36,7 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	case f.job.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(f.job, v1alpha1.CleanupFinalizer):
 		return outcome(reconcile.Result{}, r.protect(ctx, f))
 	}
-	if lifecycle.SeeksOutput(f.job) || lifecycle.SeeksTurn(f.job, f.sets) {
+	if lifecycle.NeedsOutputPaths(f.job) || lifecycle.NeedsTurn(f.job, f.sets) {
 		r.admission.Lock()
 		defer r.admission.Unlock()
 	}
@@ -55,7 +55,7 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request
 func (r *jobReconciler) protect(ctx context.Context, f family) error {
 	err := r.setFinalizer(ctx, f.job, controllerutil.AddFinalizer)
 	if refused := refusal(err); refused != nil && f.job.Status.StartTime == nil {
-		facts := lifecycle.Facts{Job: f.job, Obstacle: refused, Unprotected: true, Now: time.Now()}
+		facts := lifecycle.Facts{Job: f.job, Obstacle: refused, LacksFinalizer: true, Now: time.Now()}
 		if tooLarge(err) {
 			facts.Fatal = &jobTooLarge
 		}
@@ -80,13 +80,13 @@ func (r *jobReconciler) gather(ctx context.Context, f family) (facts lifecycle.F
 	r.dispatcher.Do(func(d *coordinator.Coordinator) {
 		standing := d.Standing(job.UID)
 		facts.Fatal, facts.Obstacle = ifSet(standing.Fatal), ifSet(standing.Obstacle)
-		facts.Busy, facts.Inherited = standing.Busy, standing.Inherited
+		facts.AttemptsRunning, facts.InheritedPods = standing.Busy, standing.Inherited
 	})
 	var namespace corev1.Namespace
 	if err := r.Get(ctx, client.ObjectKey{Name: job.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
 		return facts, err
 	}
-	if facts.Doomed = namespace.DeletionTimestamp != nil; facts.Doomed {
+	if facts.NamespaceDeleting = namespace.DeletionTimestamp != nil; facts.NamespaceDeleting {
 		return facts, nil
 	}
 	if f.stages == nil {
@@ -94,9 +94,9 @@ func (r *jobReconciler) gather(ctx context.Context, f family) (facts lifecycle.F
 			return facts, err
 		}
 	}
-	if lifecycle.SeeksOutput(job) {
+	if lifecycle.NeedsOutputPaths(job) {
 		facts.Rival, err = r.rival(ctx, job)
-	} else if lifecycle.SeeksTurn(job, f.sets) {
+	} else if lifecycle.NeedsTurn(job, f.sets) {
 		facts.Rival, err = r.turnHolder(ctx, f)
 	}
 	return facts, err
@@ -161,7 +161,7 @@ func (r *jobReconciler) turnHolder(ctx context.Context, f family) (*v1alpha1.Job
 // apply writes the status even if an order is refused, since the status is what tells of the refusal.
 func (r *jobReconciler) apply(ctx context.Context, facts lifecycle.Facts, decision lifecycle.Decision) (err error) {
 	job := facts.Job
-	for _, order := range decision.Orders {
+	for _, order := range decision.Submit {
 		_, failed := r.order(ctx, job, order)
 		err = cmp.Or(err, failed)
 	}
@@ -172,7 +172,7 @@ func (r *jobReconciler) apply(ctx context.Context, facts lifecycle.Facts, decisi
 		unwritten = r.writeStatus(ctx, job, lifecycle.Decide(facts))
 	}
 	if tooLarge(unwritten) && !job.Committing() && !job.Status.Phase.Finished() {
-		unwritten = r.writeStatus(ctx, job, lifecycle.Decision{Status: lifecycle.Bare(job)})
+		unwritten = r.writeStatus(ctx, job, lifecycle.Decision{Status: lifecycle.MinimalFailedStatus(job)})
 	}
 	if err = cmp.Or(err, unwritten); err == nil && decision.Expired && job.DeletionTimestamp == nil {
 		return attempting("delete the Job", r.Delete(ctx, job, client.Preconditions{UID: &job.UID, ResourceVersion: &job.ResourceVersion}))

@@ -37,7 +37,7 @@ func (r *stageReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 }
 
 func (r *stageReconciler) apply(ctx context.Context, f family, decision lineage.Decision) error {
-	for _, order := range decision.Orders {
+	for _, order := range decision.Submit {
 		created, err := r.order(ctx, f.job, order)
 		if err != nil {
 			return err

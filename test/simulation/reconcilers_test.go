@@ -44,13 +44,13 @@ func (o *operator) reconcileJob(p *pass, n int) {
 	if !job.Over() {
 		standing := o.driver.Standing(job.UID)
 		facts.Fatal, facts.Obstacle = ifSet(standing.Fatal), ifSet(standing.Obstacle)
-		facts.Busy, facts.Inherited = standing.Busy, standing.Inherited
+		facts.AttemptsRunning, facts.InheritedPods = standing.Busy, standing.Inherited
 		if stages == nil {
 			o.plan(p, n, job)
 		}
 		if job.Status.StartTime == nil && !job.Status.HoldsOutput {
 			facts.Rival = w.rival(job)
-		} else if lifecycle.SeeksTurn(job, sets) {
+		} else if lifecycle.NeedsTurn(job, sets) {
 			facts.Rival = lifecycle.TurnHolder(job, sets, w.holders())
 		}
 	}
@@ -58,7 +58,7 @@ func (o *operator) reconcileJob(p *pass, n int) {
 	if p.requeue = decision.RecheckIn; stages == nil && !job.Over() {
 		p.requeue = 2 * time.Second
 	}
-	for _, order := range decision.Orders {
+	for _, order := range decision.Submit {
 		p.write(func() error { return w.createSet(n, order) })
 	}
 	if !reflect.DeepEqual(&job.Status, &decision.Status) {
@@ -118,7 +118,7 @@ func (o *operator) reconcileStages(p *pass, n int) {
 	}
 	caches := slices.DeleteFunc(slices.Clone(o.cache.caches), func(cache v1alpha1.Cache) bool { return cache.Namespace != job.Namespace })
 	decision := lineage.Decide(lineage.Facts{Job: job, Stages: stages, TaskSets: sets, Caches: caches, Stores: o.driver.At(w.now()), Now: w.now()})
-	for _, order := range decision.Orders {
+	for _, order := range decision.Submit {
 		p.write(func() error { return w.createSet(n, order) })
 	}
 	for _, cache := range decision.Caches {

@@ -315,7 +315,7 @@ func TestRollback(t *testing.T) {
 		s.lose(j, 0, 0)
 		s.runFor(3 * ms)
 		facts := lineage.Facts{Job: s.api.jobs[0], Stages: old, TaskSets: s.api.sets[0], Stores: s.leader.driver, Now: s.now()}
-		s.equal("a void order", slices.ContainsFunc(lineage.Decide(facts).Orders, func(order v1alpha1.TaskSetSpec) bool { return order.Stage == 1 }), false)
+		s.equal("a void order", slices.ContainsFunc(lineage.Decide(facts).Submit, func(order v1alpha1.TaskSetSpec) bool { return order.Stage == 1 }), false)
 	})
 	play(t, "a late success on the old input is not taken for the new", func(s *scenario) {
 		s.commands["map"] = command{unrepeatable: true}

@@ -84,7 +84,7 @@ func (d *Coordinator) Sync(view View) error {
 		if err != nil {
 			return fmt.Errorf("TaskSet %s: %w", object.Name, err)
 		}
-		s.wanted, live[s.id] = lifecycle.Wants(j.Job, &j.stages[object.Spec.Stage], object), true
+		s.wanted, live[s.id] = lifecycle.MayRun(j.Job, &j.stages[object.Spec.Stage], object), true
 	}
 	for _, s := range slices.Clone(j.sets) {
 		if !live[s.id] {

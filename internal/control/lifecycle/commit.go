@@ -67,7 +67,7 @@ func (d *decider) publish() {
 	switch deleted := d.Job.DeletionTimestamp; {
 	case len(pending) == 0:
 		d.succeed()
-	case deleted != nil && (d.passed(deleted.Add(d.CleanupTimeout)) || d.Doomed):
+	case deleted != nil && (d.passed(deleted.Add(d.CleanupTimeout)) || d.NamespaceDeleting):
 		d.abandon("the job was deleted before it could publish", pending)
 	default:
 		d.report(v1alpha1.PhaseCommitting, d.Obstacle)
@@ -92,13 +92,13 @@ func (d *decider) windDown() {
 
 func (d *decider) clean(since time.Time) {
 	switch {
-	case d.Doomed:
+	case d.NamespaceDeleting:
 		d.abandon("the namespace is being deleted", d.writers())
 		return
 	case d.passed(since.Add(d.CleanupTimeout)):
 		d.abandon(fmt.Sprintf("the clean-up did not finish in %s", d.CleanupTimeout), d.writers())
 		return
-	case len(d.Stages) == 0 || (d.Busy && !d.passed(since.Add(quietPatience))):
+	case len(d.Stages) == 0 || (d.AttemptsRunning && !d.passed(since.Add(quietPatience))):
 		return
 	}
 	pending, failure := false, ""
@@ -136,7 +136,7 @@ func (d *decider) stagedNothing(stage int32) bool {
 	} else if check != nil && check.Status.Launched > 0 {
 		return check.Status.Phase == v1alpha1.PhaseFailed
 	}
-	countIsFinal := !d.Inherited && (check == nil || check.Status.Phase == v1alpha1.PhaseStopped)
+	countIsFinal := !d.InheritedPods && (check == nil || check.Status.Phase == v1alpha1.PhaseStopped)
 	return countIsFinal && (d.Obstacle != nil || d.Fatal != nil)
 }
 
@@ -149,7 +149,7 @@ func (d *decider) ensure(kind v1alpha1.TaskKind, output v1alpha1.StageOutput) v1
 		}
 		order.Attempt = set.Spec.Attempt + 1
 	}
-	d.Orders = append(d.Orders, order)
+	d.Submit = append(d.Submit, order)
 	return v1alpha1.TaskSetStatus{}
 }
 

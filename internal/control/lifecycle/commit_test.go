@@ -27,10 +27,10 @@ func TestCleanUpWhenPodsCannotStart(t *testing.T) {
 				Job:      &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{Time: now}}, Status: v1alpha1.JobStatus{HoldsOutput: true}},
 				Stages:   []v1alpha1.Stage{{Spec: v1alpha1.StageSpec{Writes: true}}},
 				TaskSets: []v1alpha1.TaskSet{{Spec: v1alpha1.TaskSetSpec{Kind: v1alpha1.KindCheck}, Status: test.check}},
-				Obstacle: &v1alpha1.Cause{Reason: "MissingClaim"}, Inherited: test.inherited, CleanupTimeout: time.Minute, Now: now,
+				Obstacle: &v1alpha1.Cause{Reason: "MissingClaim"}, InheritedPods: test.inherited, CleanupTimeout: time.Minute, Now: now,
 			})
-			if cleans := len(decision.Orders) == 1; cleans != test.cleans || decision.Status.HoldsOutput != test.cleans {
-				t.Errorf("got orders %v and holdsOutput %t; want a clean-up: %t", decision.Orders, decision.Status.HoldsOutput, test.cleans)
+			if cleans := len(decision.Submit) == 1; cleans != test.cleans || decision.Status.HoldsOutput != test.cleans {
+				t.Errorf("got orders %v and holdsOutput %t; want a clean-up: %t", decision.Submit, decision.Status.HoldsOutput, test.cleans)
 			}
 		})
 	}
@@ -56,8 +56,8 @@ func TestCommitNeverFails(t *testing.T) {
 	}
 	decision := Decide(facts)
 	facts.Job.Status = decision.Status
-	if !facts.Job.Committing() || len(decision.Orders) != 1 || decision.Orders[0].Name() != "-1-publish-2" {
-		t.Fatalf("got status %+v and orders %+v, want the failed Publish ordered again", decision.Status, decision.Orders)
+	if !facts.Job.Committing() || len(decision.Submit) != 1 || decision.Submit[0].Name() != "-1-publish-2" {
+		t.Fatalf("got status %+v and orders %+v, want the failed Publish ordered again", decision.Status, decision.Submit)
 	}
 
 	facts.Job.DeletionTimestamp = &metav1.Time{Time: now.Add(-time.Minute)}
@@ -66,7 +66,7 @@ func TestCommitNeverFails(t *testing.T) {
 		t.Errorf("got %q, want %q", decision.Abandoned, want)
 	}
 	facts.Job.Status = decision.Status
-	if orders := Decide(facts).Orders; len(orders) > 0 || !facts.Job.Over() {
+	if orders := Decide(facts).Submit; len(orders) > 0 || !facts.Job.Over() {
 		t.Errorf("the deleted Job is not let go with its staged files kept: orders %+v", orders)
 	}
 }

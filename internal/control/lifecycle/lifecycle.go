@@ -27,22 +27,22 @@ type Facts struct {
 	Fatal, Obstacle *v1alpha1.Cause
 	// Rival is the Job that goes first at an overlapping output path.
 	Rival *v1alpha1.Job
-	// Unprotected is true while the Job lacks its finalizer, and so must not start.
-	Unprotected bool
-	// Busy is true while some attempt may still be running.
-	Busy bool
-	// Inherited is true if an earlier leader's pods may have run tasks that are not on record.
-	Inherited bool
-	// Doomed is true if the Job's namespace is being deleted, so that no new pod can start.
-	Doomed bool
+	// LacksFinalizer is true while the Job lacks its finalizer, and so must not start.
+	LacksFinalizer bool
+	// AttemptsRunning is true while some attempt may still be running.
+	AttemptsRunning bool
+	// InheritedPods is true if an earlier leader's pods may have run tasks that are not on record.
+	InheritedPods bool
+	// NamespaceDeleting is true if the Job's namespace is being deleted, so that no new pod can start.
+	NamespaceDeleting bool
 
 	CleanupTimeout time.Duration
 	Now            time.Time
 }
 
-// Decision is what should be true next. The caller creates the Orders and then writes the Status.
+// Decision is what should be true next. The caller creates the Submit and then writes the Status.
 type Decision struct {
-	Orders []v1alpha1.TaskSetSpec
+	Submit []v1alpha1.TaskSetSpec
 	Status v1alpha1.JobStatus
 	// Abandoned says what staged output could not be removed, and why.
 	Abandoned string
@@ -77,8 +77,8 @@ func Decide(facts Facts) Decision {
 	return d.Decision
 }
 
-// Wants reports whether a TaskSet's tasks may run now.
-func Wants(job *v1alpha1.Job, stage *v1alpha1.Stage, set *v1alpha1.TaskSet) bool {
+// MayRun reports whether a TaskSet's tasks may run now.
+func MayRun(job *v1alpha1.Job, stage *v1alpha1.Stage, set *v1alpha1.TaskSet) bool {
 	switch set.Spec.Kind {
 	case v1alpha1.KindPublish:
 		return job.Committing()
@@ -90,7 +90,7 @@ func Wants(job *v1alpha1.Job, stage *v1alpha1.Stage, set *v1alpha1.TaskSet) bool
 }
 
 func (d *decider) run() {
-	spec, seeksTurn := &d.Job.Spec, SeeksTurn(d.Job, d.TaskSets)
+	spec, seeksTurn := &d.Job.Spec, NeedsTurn(d.Job, d.TaskSets)
 	switch failure := cmp.Or(d.failedStage(), d.Fatal); {
 	case failure != nil:
 		d.fail(*failure)
@@ -115,7 +115,7 @@ func (d *decider) run() {
 }
 
 func (d *decider) admit() {
-	if d.Unprotected {
+	if d.LacksFinalizer {
 		d.report(v1alpha1.PhasePending, d.Obstacle)
 		return
 	}

@@ -21,8 +21,8 @@ import (
 // ReasonOutputBusy is that of a Job that waits for another's output path.
 const ReasonOutputBusy = "OutputBusy"
 
-// SeeksOutput reports whether a Job has output paths that it has yet to take.
-func SeeksOutput(job *v1alpha1.Job) bool {
+// NeedsOutputPaths reports whether a Job has output paths that it has yet to take.
+func NeedsOutputPaths(job *v1alpha1.Job) bool {
 	return !job.Status.HoldsOutput && !job.Ending() && len(writePaths(job)) > 0
 }
 
@@ -37,8 +37,8 @@ func Rivals(job *v1alpha1.Job, others []v1alpha1.Job) (rivals []*v1alpha1.Job) {
 	return rivals
 }
 
-// SeeksTurn reports whether a Job has found others at its output paths, and has yet to be let past them.
-func SeeksTurn(job *v1alpha1.Job, sets []v1alpha1.TaskSet) bool {
+// NeedsTurn reports whether a Job has found others at its output paths, and has yet to be let past them.
+func NeedsTurn(job *v1alpha1.Job, sets []v1alpha1.TaskSet) bool {
 	return !job.Ending() && lineage.AwaitsTurn(job, sets)
 }
 

@@ -10,8 +10,8 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// Bare returns a failed Job's status in the fewest bytes, for a Job that leaves no room for more.
-func Bare(job *v1alpha1.Job) v1alpha1.JobStatus {
+// MinimalFailedStatus returns a failed Job's status in the fewest bytes, for a Job that leaves no room for more.
+func MinimalFailedStatus(job *v1alpha1.Job) v1alpha1.JobStatus {
 	return v1alpha1.JobStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonLimitExceeded, HoldsOutput: job.Status.HoldsOutput, ObservedGeneration: job.Generation}
 }
 

@@ -9,7 +9,7 @@
 // Work is pulled, not pushed. A stage runs only if the Job's results still depend on it, so lost
 // output is rebuilt as far back as it is needed and no further, and a cache skips its ancestors.
 //
-// The caller creates the Orders and Caches, and then writes the Statuses in order, stopping at the
+// The caller creates the Submit and Caches, and then writes the Statuses in order, stopping at the
 // first that fails. A parent's digest is then on record before any reader starts.
 package lineage
 
@@ -48,7 +48,7 @@ type Stores interface {
 
 // Decision is what should be true next.
 type Decision struct {
-	Orders   []v1alpha1.TaskSetSpec
+	Submit   []v1alpha1.TaskSetSpec
 	Caches   []v1alpha1.Cache
 	Statuses []v1alpha1.StageStatus
 }

@@ -166,7 +166,7 @@ func (s *stage) submit(order v1alpha1.TaskSetSpec, again bool) {
 			fmt.Sprintf("stage %s (%s) was submitted %d times in a row with no progress; %s", s.spec.Name(), s.spec.Pipeline, stalled, order.Why))
 		return
 	}
-	s.decision.Orders = append(s.decision.Orders, order)
+	s.decision.Submit = append(s.decision.Submit, order)
 	s.sets = append(s.sets, v1alpha1.TaskSet{Spec: order})
 	s.follow(&order)
 }
