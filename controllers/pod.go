@@ -107,7 +107,7 @@ func podFacts(pod *corev1.Pod) coordinator.Pod {
 	kinds, tier := podspec.Serves(pod)
 	return coordinator.Pod{
 		UID: pod.UID, Name: pod.Name, Node: pod.Spec.NodeName, Kinds: kinds, Tier: tier,
-		Acknowledged: pod.Status.StartTime != nil, Started: task.State.Running != nil, ImageID: task.ImageID, End: podspec.End(pod),
+		Acknowledged: pod.Status.StartTime != nil, Started: task.State.Running != nil, ImageID: task.ImageID, End: podspec.WhyEnded(pod),
 	}
 }
 

@@ -91,12 +91,12 @@ func (r *podReconciler) claims(ctx context.Context, namespace string, kinds []*p
 	return modes, nil
 }
 
-func podOrder(job *v1alpha1.Job, allocation coordinator.Allocation, hire scheduler.PodRequest, claims map[string][]corev1.PersistentVolumeAccessMode) (podspec.Order, *v1alpha1.Cause) {
+func podOrder(job *v1alpha1.Job, allocation coordinator.Allocation, hire scheduler.PodRequest, claims map[string][]corev1.PersistentVolumeAccessMode) (podspec.Params, *v1alpha1.Cause) {
 	shared := func(claim string) bool {
 		return slices.Contains(claims[claim], corev1.ReadWriteMany) || slices.Contains(claims[claim], corev1.ReadOnlyMany)
 	}
 	kind := allocation.Kinds[slices.IndexFunc(allocation.Kinds, func(k *podspec.Kind) bool { return k.Name == hire.Kind })]
-	order := podspec.Order{Job: job, Tier: hire.Tier, Placement: podspec.Placement{Near: hire.Near, Avoid: allocation.Avoid}}
+	order := podspec.Params{Job: job, Tier: hire.Tier, Placement: podspec.Placement{PreferNode: hire.PreferNode, AvoidNodes: allocation.Avoid}}
 	order.Kind, order.Serves = kind.Widen(allocation.Kinds, shared)
 	for _, claim := range kind.AllClaims() {
 		if _, exists := claims[claim]; !exists {

@@ -68,7 +68,7 @@ func (r *podReconciler) diagnose(ctx context.Context, pods []*corev1.Pod, memo *
 func (r *podReconciler) holdup(ctx context.Context, pods []*corev1.Pod, memo *podMemo) (first *v1alpha1.Cause) {
 	var slow *corev1.Pod
 	for _, pod := range pods {
-		holdup := podspec.Holdup(pod)
+		holdup := podspec.WhyPending(pod)
 		// An image that some other node has pulled is this node's problem, not the job's.
 		if holdup != nil && holdup.Reason == podspec.ReasonImagePull && !slices.ContainsFunc(pods, runsLike(pod)) {
 			return holdup

@@ -99,19 +99,19 @@ func (d *debugger) task(ctx context.Context, name, step string, index uint32) er
 	return d.inPod(ctx, pod, secret)
 }
 
-func (d *debugger) podOrder(ctx context.Context, job *v1alpha1.Job, stage int32) (podspec.Order, error) {
+func (d *debugger) podOrder(ctx context.Context, job *v1alpha1.Job, stage int32) (podspec.Params, error) {
 	stages, err := listStages(ctx, d.client, job)
 	if err != nil {
-		return podspec.Order{}, err
+		return podspec.Params{}, err
 	}
 	kinds, err := podspec.Kinds(&job.Spec, stages)
 	if err != nil {
-		return podspec.Order{}, err
+		return podspec.Params{}, err
 	}
 	if int(stage) >= len(kinds) {
-		return podspec.Order{}, fmt.Errorf("job %s is being deleted", job.Name)
+		return podspec.Params{}, fmt.Errorf("job %s is being deleted", job.Name)
 	}
-	order := podspec.Order{Job: job, Kind: kinds[stage]}
+	order := podspec.Params{Job: job, Kind: kinds[stage]}
 	for _, name := range order.Kind.AllClaims() {
 		var claim corev1.PersistentVolumeClaim
 		if err := d.client.Get(ctx, client.ObjectKey{Namespace: job.Namespace, Name: name}, &claim); err != nil {

@@ -81,7 +81,7 @@ func (w *world) bestNode(p *pod) (best *node) {
 		}
 		if slices.Contains(p.shun, n.name) {
 			cost += 100
-		} else if p.hire.Near == n.name {
+		} else if p.hire.PreferNode == n.name {
 			cost -= 10
 		}
 		if best == nil || cost < least {

@@ -54,7 +54,7 @@ func TestStageOrder(t *testing.T) {
 		j := s.start(spec)
 		reducer := s.running("reduce", 0)
 		holder, _ := s.locate(j, 0, 0)
-		s.equal("the node asked for", reducer.hire.Near, holder.node.name)
+		s.equal("the node asked for", reducer.hire.PreferNode, holder.node.name)
 	})
 }
 

@@ -130,7 +130,7 @@ func (d *Coordinator) Standing(uid types.UID) Standing {
 // publishFailure says what keeps a job that is committing from publishing.
 func (d *Coordinator) publishFailure(j *job) *v1alpha1.Cause {
 	for _, s := range j.sets {
-		if setback := d.scheduler.Setback(s.id); setback != nil {
+		if setback := d.scheduler.LastFailure(s.id); setback != nil {
 			cause := s.describeVerdict(setback)
 			cause.Message += "; the staged files are kept, and publishing is tried until it works or the Job is deleted"
 			return cause
@@ -161,7 +161,7 @@ func (d *Coordinator) obstacle(j *job) *v1alpha1.Cause {
 
 // refresh runs the sets that can run, and tells the Job's reconciler of any news.
 func (d *Coordinator) refresh(j *job) {
-	d.scheduler.SetUncounted(j.id(), j.CreationTimestamp.Time.Before(d.born) && j.recovering())
+	d.scheduler.SetAdopting(j.id(), j.CreationTimestamp.Time.Before(d.born) && j.recovering())
 	for _, s := range j.sets {
 		state := scheduler.Stopped
 		if s.wanted {

@@ -182,12 +182,12 @@ func (d *Coordinator) Allocate(uid types.UID) Allocation {
 		return Allocation{}
 	}
 	plan := d.scheduler.Allocate(d.now, j.id())
-	shun := slices.Concat(plan.Avoid, sortedKeys(d.suspects), sortedKeys(j.shunned))
+	shun := slices.Concat(plan.AvoidNodes, sortedKeys(d.suspects), sortedKeys(j.shunned))
 	allocation := Allocation{Kinds: j.kinds, Idle: plan.Idle, Avoid: slices.Compact(slices.Sorted(slices.Values(shun)))}
 	if !d.now.Before(j.hireAfter) {
 		allocation.Create = plan.Create
 	}
-	for _, id := range plan.Retire {
+	for _, id := range plan.Delete {
 		d.runners[types.UID(id)].leaving = true
 	}
 	for _, r := range j.runners {

@@ -135,17 +135,17 @@ func recordedProgress(status *v1alpha1.TaskSetStatus) (scheduler.Progress, error
 	done, err := indexes.Parse(status.Done)
 	progress := scheduler.Progress{
 		Done: done, Running: int(status.Running), Launched: status.Launched,
-		LocalBytes: status.LocalBytes, RemoteBytes: status.RemoteBytes, Retries: map[uint32]scheduler.Record{},
+		LocalBytes: status.LocalBytes, RemoteBytes: status.RemoteBytes, Retries: map[uint32]scheduler.RetryRecord{},
 	}
 	for _, task := range status.Retries {
-		progress.Retries[uint32(task.Index)] = scheduler.Record{
+		progress.Retries[uint32(task.Index)] = scheduler.RetryRecord{
 			Failures: int(task.Failures), Disruptions: int(task.Disruptions), Tier: int(task.Tier), LastAttempt: int(task.LastAttempt),
 		}
 	}
 	return progress, err
 }
 
-func (s *set) describeVerdict(verdict *scheduler.Verdict) *v1alpha1.Cause {
+func (s *set) describeVerdict(verdict *scheduler.SetFailure) *v1alpha1.Cause {
 	a := verdict.Attempt
 	failure := failureOf(a)
 	step := failure.GetStep()

@@ -23,7 +23,7 @@ const (
 // BuildDebug returns a pod like a task's that takes no work, and waits for `runner debug` to be run
 // in it. It is named after its Secret, and has none of a task pod's labels, so the operator
 // leaves it alone.
-func (s Settings) BuildDebug(order Order, secret string) *corev1.Pod {
+func (s Settings) BuildDebug(order Params, secret string) *corev1.Pod {
 	pod := s.Build(order)
 	pod.Name, pod.GenerateName = secret, ""
 	delete(pod.Labels, v1alpha1.JobLabel)

@@ -28,9 +28,9 @@ func TaskStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// End says who is to blame for a pod's end, or returns nil if it goes on. A disruption outranks
+// WhyEnded says who is to blame for a pod's end, or returns nil if it goes on. A disruption outranks
 // whatever it did to the containers. Sidecars have no say.
-func End(pod *corev1.Pod) *wire.Failure {
+func WhyEnded(pod *corev1.Pod) *wire.Failure {
 	end := func(class wire.Failure_Class, reason, what string) *wire.Failure {
 		return &wire.Failure{Class: class, Reason: reason, Message: fmt.Sprintf("pod %s %s", pod.Name, strings.TrimSpace(what))}
 	}
@@ -96,8 +96,8 @@ const (
 	ReasonContainerConfig = "ContainerConfigError"
 )
 
-// Holdup says why a pod does not start, as far as its status tells.
-func Holdup(pod *corev1.Pod) *v1alpha1.Cause {
+// WhyPending says why a pod does not start, as far as its status tells.
+func WhyPending(pod *corev1.Pod) *v1alpha1.Cause {
 	cause := func(reason, message string) *v1alpha1.Cause {
 		return &v1alpha1.Cause{Reason: reason, Message: fmt.Sprintf("pod %s %s", pod.Name, message)}
 	}

@@ -59,7 +59,7 @@ func TestEnd(t *testing.T) {
 		"cannot start":        {status("Failed", exited("task", 128, "StartError")), failed, "container task ended with exit code 128: StartError"},
 		"init failed":         {status("Pending", "", "initContainerStatuses: ["+exited("setup", 3, "Error")+"]"), failed, "container setup ended with exit code 3"},
 	} {
-		end := End(parse[corev1.Pod](t, test.pod))
+		end := WhyEnded(parse[corev1.Pod](t, test.pod))
 		if (end == nil) != (test.says == "") || end.GetClass() != test.class || !strings.Contains(end.GetMessage(), test.says) {
 			t.Errorf("%s: got %v of class %v", name, end, end.GetClass())
 		}
@@ -89,7 +89,7 @@ func TestHoldup(t *testing.T) {
 		{status("Pending", waiting("task", "PodInitializing"), "initContainerStatuses: ["+waiting("setup", "ErrImageNeverPull")+"]"), ReasonImagePull, "img", false},
 		{status("Pending", waiting("task", "CreateContainerConfigError")), ReasonContainerConfig, "container task: why", false},
 	} {
-		got := Holdup(parse[corev1.Pod](t, test.pod))
+		got := WhyPending(parse[corev1.Pod](t, test.pod))
 		if got == nil && test.reason == "" {
 			continue
 		}

@@ -14,10 +14,10 @@ import (
 // Placement says where a pod should go. Nodes are only ever wishes, so that none can keep a pod
 // from running.
 type Placement struct {
-	// Near is the node that holds the input, if one does.
-	Near string
-	// Avoid are nodes that are silent, slow, or where the waiting tasks have failed.
-	Avoid []string
+	// PreferNode is the node that holds the input, if one does.
+	PreferNode string
+	// AvoidNodes are nodes that are silent, slow, or where the waiting tasks have failed.
+	AvoidNodes []string
 	// SingleNodeClaims can be mounted by one node at a time.
 	SingleNodeClaims []string
 }
@@ -28,11 +28,11 @@ const (
 )
 
 func (p Placement) apply(pod *corev1.Pod) {
-	if p.Near != "" {
-		preferNodes(pod, nearWeight, corev1.NodeSelectorOpIn, []string{p.Near})
+	if p.PreferNode != "" {
+		preferNodes(pod, nearWeight, corev1.NodeSelectorOpIn, []string{p.PreferNode})
 	}
-	if len(p.Avoid) > 0 {
-		preferNodes(pod, shunWeight, corev1.NodeSelectorOpNotIn, p.Avoid)
+	if len(p.AvoidNodes) > 0 {
+		preferNodes(pod, shunWeight, corev1.NodeSelectorOpNotIn, p.AvoidNodes)
 	}
 	for _, claim := range p.SingleNodeClaims {
 		joinClaimHolders(pod, claim)

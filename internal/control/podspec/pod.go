@@ -46,8 +46,8 @@ type Settings struct {
 	CA       []byte
 }
 
-// Order describes one pod.
-type Order struct {
+// Params describes one pod.
+type Params struct {
 	Job  *v1alpha1.Job
 	Kind *Kind
 	// Serves names the kinds whose tasks the pod may run.
@@ -58,7 +58,7 @@ type Order struct {
 }
 
 // Build returns a task pod that lacks only its owner.
-func (s Settings) Build(order Order) *corev1.Pod {
+func (s Settings) Build(order Params) *corev1.Pod {
 	template := order.Kind.Template.DeepCopy()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -86,7 +86,7 @@ func Serves(pod *corev1.Pod) (kinds []string, tier int) {
 	return strings.Split(pod.Annotations[servesAnnotation], ","), tier
 }
 
-func label(pod *corev1.Pod, order Order) {
+func label(pod *corev1.Pod, order Params) {
 	if queue, ok := order.Job.Labels[kueueQueueLabel]; ok && pod.Labels[kueueQueueLabel] == "" {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, kueueQueueLabel, queue)
 	}
@@ -102,7 +102,7 @@ func label(pod *corev1.Pod, order Order) {
 	MarkBusy(pod, order.Kind.Template, true)
 }
 
-func (s Settings) addRunner(pod *corev1.Pod, order Order) {
+func (s Settings) addRunner(pod *corev1.Pod, order Params) {
 	slots := order.Job.Spec.SlotsPerPod
 	if order.Tier > 0 {
 		slots = 1
@@ -210,7 +210,7 @@ func claimVolume(pod *corev1.Pod, claim string) string {
 }
 
 // growMemory raises the request with the limit, so that the node really has the memory.
-func growMemory(task *corev1.Container, order Order) {
+func growMemory(task *corev1.Container, order Params) {
 	if order.Tier <= 1 {
 		return
 	}

@@ -29,10 +29,10 @@ func kindsOf(t *testing.T, job *v1alpha1.JobSpec, claims ...[]string) []*Kind {
 	return kinds
 }
 
-func orderFor(t *testing.T, spec string, claims ...string) Order {
+func orderFor(t *testing.T, spec string, claims ...string) Params {
 	job := &v1alpha1.Job{Spec: *parse[v1alpha1.JobSpec](t, spec)}
 	job.Name, job.UID, job.Spec.Steps = "job", "uid", []v1alpha1.Step{{Name: "a"}}
-	return Order{Job: job, Kind: kindsOf(t, &job.Spec, claims)[0], Serves: []string{"0", "2"}}
+	return Params{Job: job, Kind: kindsOf(t, &job.Spec, claims)[0], Serves: []string{"0", "2"}}
 }
 
 func variable(pod *corev1.Pod, name string) string {
@@ -135,7 +135,7 @@ func TestAClaimHasOneVolumeAndOneMount(t *testing.T) {
 func TestPlacementAddsToTheUsersAffinity(t *testing.T) {
 	const required = "requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}"
 	order := orderFor(t, "podTemplate: {spec: {affinity: {nodeAffinity: {"+required+"}}}}")
-	order.Placement = Placement{Near: "a", Avoid: []string{"b", "c"}}
+	order.Placement = Placement{PreferNode: "a", AvoidNodes: []string{"b", "c"}}
 	same(t, settings.Build(order).Spec.Affinity, parse[corev1.Affinity](t, `
 nodeAffinity:
   `+required+`

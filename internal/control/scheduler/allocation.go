@@ -26,10 +26,10 @@ type Upcoming struct {
 // Allocation is how a job's pods should change.
 type Allocation struct {
 	Create []PodRequest
-	// Avoid are the nodes that new pods should keep off.
-	Avoid []string
-	// Retire have no attempts and will never get another.
-	Retire []PodID
+	// AvoidNodes are the nodes that new pods should keep off.
+	AvoidNodes []string
+	// Delete have no attempts and will never get another.
+	Delete []PodID
 	// Idle gives the time for which each pod that stays has had no task.
 	Idle map[PodID]time.Duration
 }
@@ -38,8 +38,8 @@ type Allocation struct {
 type PodRequest struct {
 	Kind string
 	Tier int
-	// Near is the node that holds its input, if one does.
-	Near string
+	// PreferNode is the node that holds its input, if one does.
+	PreferNode string
 }
 
 // need is slots of one shape that a job could fill.
@@ -58,7 +58,7 @@ func (s *Scheduler) Allocate(now time.Time, id JobID) Allocation {
 	}
 	j := s.jobs[id]
 	needs, saturated := j.needs(now.Sub(s.lastBlocked) > calmAfterShortage)
-	plan := Allocation{Avoid: j.shunnedNodes(), Idle: map[PodID]time.Duration{}}
+	plan := Allocation{AvoidNodes: j.shunnedNodes(), Idle: map[PodID]time.Duration{}}
 	var spare []*pod
 	staffedSlots, awaited := 0, false
 	for _, e := range slices.SortedStableFunc(slices.Values(j.pods), mostUsefulFirst) {
@@ -94,7 +94,7 @@ func (s *Scheduler) Allocate(now time.Time, id JobID) Allocation {
 	}
 	for _, e := range j.pods {
 		if len(e.attempts) == 0 && e.retired {
-			plan.Retire = append(plan.Retire, e.ID)
+			plan.Delete = append(plan.Delete, e.ID)
 		} else {
 			plan.Idle[e.ID] = e.idleFor(now)
 		}
@@ -174,8 +174,8 @@ func (j *job) hires(needs []need) (hires []PodRequest) {
 			wishes = n.set.wishes()
 		}
 		for n.slots > 0 {
-			hire := PodRequest{Kind: n.kind, Tier: n.tier, Near: neediestNode(wishes, staffed)}
-			staffed[hire.Near]++
+			hire := PodRequest{Kind: n.kind, Tier: n.tier, PreferNode: neediestNode(wishes, staffed)}
+			staffed[hire.PreferNode]++
 			hires = append(hires, hire)
 			(&pod{PodSpec: PodSpec{Kinds: []string{n.kind}, Tier: n.tier}, job: j}).cover(needs)
 		}

@@ -70,9 +70,9 @@ func (s *Scheduler) pool(name string) *pool {
 	return s.pools[name]
 }
 
-// SetUncounted says whether a job may be running tasks that have yet to be adopted. Meanwhile nothing
+// SetAdopting says whether a job may be running tasks that have yet to be adopted. Meanwhile nothing
 // starts under a cap that they would count against.
-func (s *Scheduler) SetUncounted(id JobID, uncounted bool) { s.jobs[id].setUncounted(uncounted) }
+func (s *Scheduler) SetAdopting(id JobID, uncounted bool) { s.jobs[id].setUncounted(uncounted) }
 
 func (j *job) setUncounted(uncounted bool) {
 	for p := j.pool; p != nil && uncounted != j.uncounted; p = p.parent {

@@ -20,8 +20,8 @@ const (
 	retryLookahead = 32
 )
 
-// Record is what is held against a task.
-type Record struct {
+// RetryRecord is what is held against a task.
+type RetryRecord struct {
 	Failures, Disruptions int
 	// Tier is 1 if the task needs a pod to itself, and one more for each doubling of memory.
 	Tier int
@@ -30,10 +30,10 @@ type Record struct {
 	LastAttempt int
 }
 
-func (r Record) tries() int { return r.Failures + r.Disruptions }
+func (r RetryRecord) tries() int { return r.Failures + r.Disruptions }
 
 type retry struct {
-	Record
+	RetryRecord
 	index    uint32
 	failedOn []string
 	failedAt time.Time
@@ -69,13 +69,13 @@ func (s *Scheduler) retry(now time.Time, a *Attempt) {
 		task.failedAt = now
 		if set.Persistent {
 			// What mends the fault, such as new credentials in a Secret, may reach only a new pod.
-			set.setback, a.pod.retired = &Verdict{Attempt: a, Record: task.Record}, true
+			set.setback, a.pod.retired = &SetFailure{Attempt: a, Record: task.RetryRecord}, true
 		}
 	}
 
 	spent := a.Outcome.Class == Fatal || task.Failures >= set.MaxAttempts
 	if set.verdict == nil && !set.Persistent && (spent || task.Disruptions >= MaxDisruptions) {
-		set.verdict = &Verdict{Attempt: a, Record: task.Record, Disrupted: !spent}
+		set.verdict = &SetFailure{Attempt: a, Record: task.RetryRecord, Disrupted: !spent}
 		s.killAll(set)
 		s.changed(set.job)
 	}
@@ -157,11 +157,11 @@ func (q *retryQueue) of(index uint32) *retry {
 	return q.tasks[index]
 }
 
-func (q *retryQueue) record(index uint32) Record {
+func (q *retryQueue) record(index uint32) RetryRecord {
 	if task := q.tasks[index]; task != nil {
-		return task.Record
+		return task.RetryRecord
 	}
-	return Record{}
+	return RetryRecord{}
 }
 
 func (q *retryQueue) push(task *retry, at time.Time) {
@@ -182,14 +182,14 @@ func (q *retryQueue) forget(index uint32) {
 }
 
 // worst returns the records of the tasks that have been tried most.
-func (q *retryQueue) worst(limit int) map[uint32]Record {
+func (q *retryQueue) worst(limit int) map[uint32]RetryRecord {
 	tasks := slices.SortedFunc(maps.Values(q.tasks), func(a, b *retry) int {
 		return cmp.Or(b.tries()-a.tries(), cmp.Compare(a.index, b.index))
 	})
-	records := map[uint32]Record{}
+	records := map[uint32]RetryRecord{}
 	for _, task := range tasks[:min(limit, len(tasks))] {
 		if task.tries() > 0 {
-			records[task.index] = task.Record
+			records[task.index] = task.RetryRecord
 		}
 	}
 	return records

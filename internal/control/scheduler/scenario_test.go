@@ -142,7 +142,7 @@ func (p *player) putJob() {
 func (p *player) addSet() {
 	recorded := Progress{Done: p.bitmap(p.Text("done", "")), Running: p.Int("running", 0), Launched: int64(p.Int("launched", 0))}
 	if index := p.Int("retried", -1); index >= 0 {
-		recorded.Retries = map[uint32]Record{uint32(index): {Failures: p.Int("failures", 0), Disruptions: p.Int("disruptions", 0)}}
+		recorded.Retries = map[uint32]RetryRecord{uint32(index): {Failures: p.Int("failures", 0), Disruptions: p.Int("disruptions", 0)}}
 	}
 	id := SetID(p.Args[0])
 	p.AddSet(SetSpec{
@@ -221,15 +221,15 @@ func (p *player) staff() {
 		if hire.Tier > 0 {
 			part += fmt.Sprint(" of tier ", hire.Tier)
 		}
-		if hire.Near != "" {
-			part += " near " + hire.Near
+		if hire.PreferNode != "" {
+			part += " near " + hire.PreferNode
 		}
 		parts = append(parts, part)
 	}
-	for _, node := range plan.Avoid {
+	for _, node := range plan.AvoidNodes {
 		parts = append(parts, "shun "+node)
 	}
-	for _, id := range plan.Retire {
+	for _, id := range plan.Delete {
 		parts = append(parts, "retire "+string(id))
 		p.RemovePod(p.now, id, Outcome{Class: Disrupted})
 	}

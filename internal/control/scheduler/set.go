@@ -46,13 +46,13 @@ type Progress struct {
 	Running                 int
 	Launched                int64
 	LocalBytes, RemoteBytes int64
-	Retries                 map[uint32]Record
+	Retries                 map[uint32]RetryRecord
 }
 
-// Verdict is the attempt that failed its set.
-type Verdict struct {
+// SetFailure is the attempt that failed its set.
+type SetFailure struct {
 	Attempt *Attempt
-	Record  Record
+	Record  RetryRecord
 	// Disrupted is true if the task never failed by its own fault, but was disrupted too often.
 	Disrupted bool
 }
@@ -69,9 +69,9 @@ type set struct {
 	doneCount   int
 	running     map[uint32][]*Attempt
 	retries     retryQueue
-	verdict     *Verdict
+	verdict     *SetFailure
 	// setback is the last attempt of a persistent set that failed by its own fault.
-	setback *Verdict
+	setback *SetFailure
 
 	// launchedBefore keeps the count from falling while adopted attempts are still being found.
 	launched, launchedBefore int64
@@ -98,7 +98,7 @@ func (s *Scheduler) AddSet(spec SetSpec, recorded Progress) {
 	for _, index := range slices.Sorted(maps.Keys(recorded.Retries)) {
 		if set.fresh.CheckedRemove(index) {
 			task := set.retries.of(index)
-			task.Record = recorded.Retries[index]
+			task.RetryRecord = recorded.Retries[index]
 			set.retries.push(task, time.Time{})
 		}
 	}
@@ -141,13 +141,13 @@ func (s *Scheduler) MarkDone(id SetID, index uint32) bool {
 }
 
 // Finished reports whether every task has succeeded, or else the attempt that failed the set.
-func (s *Scheduler) Finished(id SetID) (succeeded bool, failure *Verdict) {
+func (s *Scheduler) Finished(id SetID) (succeeded bool, failure *SetFailure) {
 	set := s.sets[id]
 	return set.verdict == nil && set.doneCount == set.size, set.verdict
 }
 
-// Setback returns the last attempt that failed, of a persistent set that has yet to succeed, or nil.
-func (s *Scheduler) Setback(id SetID) *Verdict {
+// LastFailure returns the last attempt that failed, of a persistent set that has yet to succeed, or nil.
+func (s *Scheduler) LastFailure(id SetID) *SetFailure {
 	if set := s.sets[id]; set.doneCount < set.size {
 		return set.setback
 	}

@@ -141,7 +141,7 @@ func (w *world) schedule() {
 
 func (w *world) staff(id JobID) {
 	plan := w.Allocate(w.now, id)
-	for _, retired := range plan.Retire {
+	for _, retired := range plan.Delete {
 		if len(w.AttemptsOn(retired)) > 0 {
 			w.t.Fatalf("pod %s was retired while it ran a task", retired)
 		}
@@ -149,7 +149,7 @@ func (w *world) staff(id JobID) {
 	}
 	for _, hire := range plan.Create {
 		w.hired++
-		pod := &worldPod{PodSpec: PodSpec{ID: PodID(fmt.Sprint("e", w.hired)), Job: id, Kinds: []string{hire.Kind}, Tier: hire.Tier}, shun: plan.Avoid}
+		pod := &worldPod{PodSpec: PodSpec{ID: PodID(fmt.Sprint("e", w.hired)), Job: id, Kinds: []string{hire.Kind}, Tier: hire.Tier}, shun: plan.AvoidNodes}
 		w.pods = append(w.pods, pod)
 		w.PutPod(w.now, pod.PodSpec)
 	}
