@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
+	"github.com/millrace-dev/millrace/internal/control/bytesize"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
@@ -106,7 +107,7 @@ func statusText(r diagnosis.Report) string {
 	p.section("Skewed partitions", rowsOf(r.Skews, func(skew diagnosis.Skew) string {
 		if a := skew.Largest; a != nil {
 			return fmt.Sprintf("%s\ttask %d read %s in %s, against a median of %s (%s this large)",
-				name(skew.Stage), a.Index, size(a.InputBytes), millis(a.Millis), size(skew.MedianBytes), count(skew.Tasks, "task"))
+				name(skew.Stage), a.Index, bytesize.Format(a.InputBytes), millis(a.Millis), bytesize.Format(skew.MedianBytes), count(skew.Tasks, "task"))
 		}
 		return name(skew.Stage) + "\t" + oneLine(skew.Message)
 	}))
@@ -131,7 +132,7 @@ func statusText(r diagnosis.Report) string {
 func stageRow(s diagnosis.Stage) string {
 	figures := "-\t-\t-\t-"
 	if s.LongestMillis > 0 {
-		figures = strings.Join([]string{millis(s.MedianMillis), millis(s.LongestMillis), size(s.InputBytes), size(s.OutputBytes)}, "\t")
+		figures = strings.Join([]string{millis(s.MedianMillis), millis(s.LongestMillis), bytesize.Format(s.InputBytes), bytesize.Format(s.OutputBytes)}, "\t")
 	}
 	return fmt.Sprintf("%s\t%s\t%s\t%d/%d\t%d\t%s", s.Name, s.Pipeline, s.Phase, s.Succeeded, s.Tasks, s.Attempts, figures)
 }
@@ -145,14 +146,6 @@ func millis(n int64) string {
 		duration = duration.Round(100 * time.Millisecond)
 	}
 	return duration.String()
-}
-
-func size(n int64) string {
-	value, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
-	for value >= 1000 && len(units) > 1 {
-		value, units = value/1024, units[1:]
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[0]
 }
 
 func count(n int, noun string) string {

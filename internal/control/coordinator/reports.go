@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/bytesize"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -196,15 +197,5 @@ func (s *set) describeSkew(skew *scheduler.Skew) string {
 		remedy = "its parent task gave far more output than the rest: even it out with shuffle: {by: RoundRobin}"
 	}
 	return fmt.Sprintf("partition %d has %s of input against a median of %s, so no copy would be faster; %s",
-		skew.Index, humanBytes(skew.Bytes), humanBytes(skew.MedianBytes), remedy)
-}
-
-func humanBytes(bytes int64) string {
-	size, unit := float64(bytes), "B"
-	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
-		if size >= 1024 {
-			size, unit = size/1024, larger
-		}
-	}
-	return fmt.Sprintf("%.4g %s", size, unit)
+		skew.Index, bytesize.Format(skew.Bytes), bytesize.Format(skew.MedianBytes), remedy)
 }
