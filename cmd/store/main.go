@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 	"github.com/millrace-dev/millrace/internal/store"
 )
 
@@ -65,7 +65,7 @@ func run(log *slog.Logger) error {
 func serveHealth(ctx context.Context, address string) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) })
-	server := lobby.HTTPServer(mux)
+	server := preauth.HTTPServer(mux)
 	server.Addr = address
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 )
 
 // diagnosticsEndpoint is a plain HTTP server that lasts as long as the replica, leader or not.
@@ -50,7 +50,7 @@ func (e diagnosticsEndpoint) serve(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w for %s: %w", errListen, e.name, err)
 	}
-	server := lobby.HTTPServer(e.handler)
+	server := preauth.HTTPServer(e.handler)
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); ctx.Err() == nil {
 		return fmt.Errorf("serving %s: %w", e.name, err)

@@ -21,7 +21,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/operator/events"
 	"github.com/millrace-dev/millrace/internal/operator/metrics"
 	"github.com/millrace-dev/millrace/internal/operator/term"
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -57,7 +57,7 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 	dispatcher.OnEvents(metrics.Observe)
 	api := &endpoint.Server{
 		Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(),
-		Dispatcher: dispatcher, Recorder: recorder, Journals: journals, Pods: pods, Strangers: lobby.New(maxAPIStrangers),
+		Dispatcher: dispatcher, Recorder: recorder, Journals: journals, Pods: pods, Strangers: preauth.NewLimiter(maxAPIStrangers),
 	}
 	add := func(run manager.RunnableFunc) error { return mgr.Add(run) }
 	return errors.Join(
@@ -81,11 +81,11 @@ func (r *replica) serveAPI(ctx context.Context, current *term.Term, cli *endpoin
 	if err != nil {
 		return fmt.Errorf("%w for the CLI: %w", errListen, err)
 	}
-	api := lobby.HTTPServer(cli.Handler())
+	api := preauth.HTTPServer(cli.Handler())
 	api.TLSConfig, api.WriteTimeout = current.Authority.ServerTLS(time.Now, r.options.CertificateLifetime), apiTimeout
 	api.ErrorLog = slog.NewLogLogger(logr.ToSlogHandler(r.options.Log.WithName("api")), slog.LevelInfo)
 	defer context.AfterFunc(ctx, func() { _ = api.Close() })()
-	if err := api.ServeTLS(cli.Strangers.Guard(listener), "", ""); ctx.Err() == nil {
+	if err := api.ServeTLS(cli.Strangers.Listener(listener), "", ""); ctx.Err() == nil {
 		return fmt.Errorf("serving the CLI: %w", err)
 	}
 	return nil

@@ -13,9 +13,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/data/files"
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 	"github.com/millrace-dev/millrace/internal/runner/process"
@@ -35,7 +36,7 @@ type executor struct {
 	host       *pipeline.Host
 	resolver   *pipeline.Resolver
 	storage    *files.Storage
-	stores     *storeclient.Client
+	stores     *storeapi.Client
 	logger     *tasklog.Logger
 	broadcasts *broadcasts
 	tempDirs   *tempDirs
@@ -66,7 +67,7 @@ func newExecutor(settings settings, console io.Writer) (*executor, error) {
 		tempDirs:   &tempDirs{scratch: settings.scratch},
 	}
 	e.grant.Store(new(""))
-	e.stores = storeclient.New(storeclient.Config{Roots: roots, Node: settings.node, Grant: func() string { return *e.grant.Load() }})
+	e.stores = storeapi.NewClient(storeapi.Config{Roots: roots, Node: settings.node, Grant: func() string { return *e.grant.Load() }})
 	e.logger = tasklog.New(console, e.stores)
 	return e, nil
 }
@@ -77,7 +78,7 @@ type attempt struct {
 	work *wire.Work
 	task *wire.Task
 
-	blocks  *storeclient.Task
+	blocks  *blockio.Task
 	log     *tasklog.Task
 	folders workspace
 
@@ -89,7 +90,7 @@ type attempt struct {
 func (e *executor) newAttempt(work *wire.Work, task *wire.Task) *attempt {
 	return &attempt{
 		executor: e, work: work, task: task, started: time.Now(),
-		blocks:  &storeclient.Task{Client: e.stores, Work: work, Task: task, Scratch: e.settings.scratch, Memory: e.settings.sortBytes()},
+		blocks:  &blockio.Task{Client: e.stores, Work: work, Task: task, Scratch: e.settings.scratch, Memory: e.settings.sortBytes()},
 		log:     e.logger.Task(work, task),
 		folders: workspace{prefix: filepath.Join(e.settings.scratch, strconv.FormatInt(e.attempts.Add(1), 10)+"-"), tempDirs: e.tempDirs},
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 )
@@ -98,7 +98,7 @@ func (a *attempt) lendBroadcast(ctx context.Context, in *input, parent *wire.Inp
 }
 
 // save puts a parent's output at dir/step, as a file or a folder, and closes it.
-func save(blocks *storeclient.Input, dir, step string) error {
+func save(blocks *blockio.Input, dir, step string) error {
 	defer blocks.Close()
 	if blocks.Files {
 		_, err := blocks.Unpack(dir)

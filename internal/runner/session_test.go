@@ -10,7 +10,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/data/blockio"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -23,7 +24,7 @@ func (p *pod) reconnect() *wire.RunnerHello {
 }
 
 func (p *pod) journal(failed bool) string {
-	logs, err := p.cluster.Client("node1", jobUID).ReadLogs(p.t.Context(), p.store.Store, jobUID, storeclient.LogFilter{Failed: failed}, 0)
+	logs, err := p.cluster.Client("node1", jobUID).ReadLogs(p.t.Context(), p.store.Store, jobUID, storeapi.LogFilter{Failed: failed}, 0)
 	p.Expect(err).NotTo(HaveOccurred())
 	var text strings.Builder
 	for _, record := range logs.Records {
@@ -163,7 +164,7 @@ func BenchmarkFloor(b *testing.B) {
 func TestAHelloSaysWhichAttemptsHaveYetToObeyAKill(t *testing.T) {
 	s := newSession(t.Context(), &executor{})
 	for id := range uint64(2) {
-		s.running[id] = &attempt{task: &wire.Task{AttemptId: id}, blocks: &storeclient.Task{}, cancel: func(error) {}}
+		s.running[id] = &attempt{task: &wire.Task{AttemptId: id}, blocks: &blockio.Task{}, cancel: func(error) {}}
 	}
 	g := NewWithT(t)
 	g.Expect(s.obey(&wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: 1}})).To(Succeed())

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/millrace-dev/millrace/internal/data/storeapi"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 )
 
 const (

@@ -10,33 +10,33 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
-	"github.com/millrace-dev/millrace/internal/data/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // A query answers one request about many blocks of a dataset.
 type query struct {
-	storeapi.Query
+	blockquery.Query
 	disk  *disk
 	id    datasetID
 	shelf *shelf
 	block shuffle.Block
 
-	answer  storeapi.Answer
+	answer  blockquery.Answer
 	weights shuffle.Weights
 	parts   partList
 }
 
 // prepare works out the answer. It calls working once a second while it makes progress.
-func (q *query) prepare(ctx context.Context, operation storeapi.Operation, working func()) error {
+func (q *query) prepare(ctx context.Context, operation blockquery.Operation, working func()) error {
 	var visit func(slot) error
 	switch {
-	case operation == storeapi.Count:
+	case operation == blockquery.Count:
 		visit = q.count
-	case operation == storeapi.Sample && q.Step > 0:
+	case operation == blockquery.Sample && q.Step > 0:
 		visit, q.weights = q.sample, shuffle.Weights{}
-	case operation == storeapi.Fetch:
+	case operation == blockquery.Fetch:
 		visit = q.locate
 	default:
 		return fmt.Errorf("%w: %q is no operation, or lacks an argument", errBadRequest, operation)
@@ -71,12 +71,12 @@ func (q *query) prepare(ctx context.Context, operation storeapi.Operation, worki
 	}
 
 	if !lost.IsEmpty() {
-		q.answer, q.parts = storeapi.Answer{}, nil
+		q.answer, q.parts = blockquery.Answer{}, nil
 		q.answer.Lost, err = lost.ToBytes()
 		return err
 	}
 	for label, bytes := range q.weights {
-		q.answer.Samples = append(q.answer.Samples, storeapi.Weight{Label: []byte(label), Bytes: bytes})
+		q.answer.Samples = append(q.answer.Samples, blockquery.Weight{Label: []byte(label), Bytes: bytes})
 	}
 	return nil
 }
@@ -156,12 +156,12 @@ func (q *query) locate(at slot) error {
 // send writes the answer and the parts. Damage ends them, in a way that the reader recognises.
 func (q *query) send(to io.Writer) error {
 	return shuffle.Buffered(to, func(w *bufio.Writer) error {
-		if err := storeapi.WriteAnswer(w, &q.answer); err != nil {
+		if err := blockquery.WriteAnswer(w, &q.answer); err != nil {
 			return err
 		}
 		for len(q.parts) > 0 {
 			p := q.parts.take()
-			header := storeapi.PartHeader{Index: p.index, Payload: p.extent.Payload}
+			header := blockquery.PartHeader{Index: p.index, Payload: p.extent.Payload}
 			if _, err := w.Write(header.AppendTo(w.AvailableBuffer())); err != nil {
 				return err
 			}

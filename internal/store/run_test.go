@@ -15,8 +15,9 @@ import (
 	"github.com/onsi/gomega"
 	"google.golang.org/grpc"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/protocol/link"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/store"
 	"github.com/millrace-dev/millrace/test/storetest"
@@ -37,7 +38,7 @@ type operator struct {
 	server  *grpc.Server
 	config  store.Config
 	streams chan wire.Dispatch_KeepServer
-	client  *storeclient.Client
+	client  *storeapi.Client
 }
 
 func (o *operator) Keep(stream wire.Dispatch_KeepServer) error {
@@ -108,7 +109,7 @@ func (s *session) issue(from *storetest.Cluster) {
 	}})
 	reader := from.Client("node", "job")
 	s.Eventually(func() error {
-		_, err := reader.ReadJournal(s.t.Context(), s.store, "job", storeclient.JournalLogs, 0)
+		_, err := reader.ReadJournal(s.t.Context(), s.store, "job", storeapi.JournalLogs, 0)
 		return err
 	}).Should(gomega.Succeed())
 }
@@ -142,8 +143,8 @@ func (s *session) awaitHeartbeat(match func(*wire.StoreHeartbeat) bool) {
 	s.Eventually(func() bool { beat := s.next().GetHeartbeat(); return beat != nil && match(beat) }).Should(gomega.BeTrue())
 }
 
-func (s *session) task(scope string, index uint32) *storeclient.Task {
-	return &storeclient.Task{
+func (s *session) task(scope string, index uint32) *blockio.Task {
+	return &blockio.Task{
 		Client: s.client, Memory: 1 << 30, Task: &wire.Task{Index: index, Store: s.store},
 		Work: &wire.Work{Output: &wire.Dataset{Scope: scope, Inputs: 7}, Layouts: []*wire.Shuffle{{}}},
 	}
@@ -206,7 +207,7 @@ func TestOrdersFreeBlocksAndJournals(t *testing.T) {
 	o.startStore()
 	s := o.accept()
 	kept, small, large := s.put("job", 0, 10), s.put("job", 1, 10), s.put("job", 2, ownFileBytes)
-	o.Expect(o.client.AppendLogs(t.Context(), s.store, "job", []storeclient.LogRecord{{}})).To(gomega.Succeed())
+	o.Expect(o.client.AppendLogs(t.Context(), s.store, "job", []storeapi.LogRecord{{}})).To(gomega.Succeed())
 
 	drop := &wire.BlockSet{Dataset: &wire.Dataset{Scope: "job", Inputs: 7}, Indexes: storetest.Holding(nil, small, large).GetIndexes()}
 	s.order(&wire.StoreOrder{Order: &wire.StoreOrder_Drop{Drop: drop}})

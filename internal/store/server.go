@@ -19,17 +19,18 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
-	"github.com/millrace-dev/millrace/internal/data/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const (
 	maxQueryBytes = 1 << 20
-	// maxStrangers is how many connections may have yet to show a grant. A stage's tasks can all dial at once.
-	maxStrangers = 4096
+	// maxUnauthenticated is how many connections may have yet to show a grant. A stage's tasks can all dial at once.
+	maxUnauthenticated = 4096
 	// idleTimeout is longer than a client's, so that an upload never meets a connection that is closing.
 	idleTimeout = 2 * time.Minute
 )
@@ -43,7 +44,7 @@ type Server struct {
 	key       *ecdsa.PrivateKey
 	publicKey []byte
 	http      *http.Server
-	strangers *lobby.Lobby
+	limiter   *preauth.Limiter
 
 	credentials atomic.Pointer[credentials]
 	// epoch is the highest that an order has carried.
@@ -55,7 +56,7 @@ func NewServer(dir string, quota int64, log *slog.Logger) (*Server, error) {
 	if quota <= 0 {
 		return nil, fmt.Errorf("the quota must be positive, not %d", quota)
 	}
-	s := &Server{id: strings.ToLower(rand.Text()), strangers: lobby.New(maxStrangers)}
+	s := &Server{id: strings.ToLower(rand.Text()), limiter: preauth.NewLimiter(maxUnauthenticated)}
 	var err error
 	if s.disk, err = openDisk(dir, quota, log); err != nil {
 		return nil, fmt.Errorf("opening the store's folder: %w", err)
@@ -76,7 +77,7 @@ func NewServer(dir string, quota int64, log *slog.Logger) (*Server, error) {
 	s.http = &http.Server{
 		Handler:           mux,
 		ReadHeaderTimeout: wire.StallTimeout,
-		MaxHeaderBytes:    lobby.MaxHeaderBytes,
+		MaxHeaderBytes:    preauth.MaxHeaderBytes,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
@@ -100,7 +101,7 @@ func (s *Server) SetCredentials(c *wire.StoreCredentials) {
 
 // Serve serves HTTP/1.1 over TLS until Close, and then returns nil.
 func (s *Server) Serve(listener net.Listener) error {
-	err := s.http.Serve(storeapi.Listener{Listener: s.strangers.Guard(listener), Config: &tls.Config{
+	err := s.http.Serve(storeapi.Listener{Listener: s.limiter.Listener(listener), Config: &tls.Config{
 		MinVersion: tls.VersionTLS13,
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 			if c := s.credentials.Load(); c != nil {
@@ -128,7 +129,7 @@ func (s *Server) granted(handle func(w http.ResponseWriter, r *http.Request, sco
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 			return
 		}
-		s.strangers.Admit(r.RemoteAddr)
+		s.limiter.Admit(r.RemoteAddr)
 		scope := r.PathValue("scope")
 		if !grant.Allows(scope) || !validName.MatchString(scope) {
 			http.Error(w, fmt.Sprintf("the grant does not cover the scope %.140q", scope), http.StatusForbidden)
@@ -199,7 +200,7 @@ func (s *Server) queryBlocks(w http.ResponseWriter, r *http.Request, scope strin
 	defer q.shelf.close()
 	s.disk.touch(scope)
 
-	operation := storeapi.Operation(r.PathValue("operation"))
+	operation := blockquery.Operation(r.PathValue("operation"))
 	if err := q.prepare(r.Context(), operation, func() { w.WriteHeader(http.StatusProcessing) }); err != nil {
 		return err
 	}

@@ -24,9 +24,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
 	"github.com/millrace-dev/millrace/internal/protocol/link"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/harness"
 )
@@ -171,9 +171,9 @@ func TestGrantOpensOneJobOnly(t *testing.T) {
 	store, err := ns.Local.Store(t.Context(), pod.Spec.NodeName)
 	ns.Must(err)
 	readWith := func(grant string) error {
-		reader := storeclient.New(storeclient.Config{Roots: roots, Grant: func() string { return grant }})
+		reader := storeapi.NewClient(storeapi.Config{Roots: roots, Grant: func() string { return grant }})
 		defer reader.Close()
-		_, err := reader.ReadLogs(t.Context(), store, string(job.UID), storeclient.LogFilter{}, 0)
+		_, err := reader.ReadLogs(t.Context(), store, string(job.UID), storeapi.LogFilter{}, 0)
 		return err
 	}
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/store"
 )
@@ -96,9 +96,9 @@ func (c *Cluster) Grant(scopes ...string) string {
 }
 
 // Client returns a client on a node, with a grant for these scopes.
-func (c *Cluster) Client(node string, scopes ...string) *storeclient.Client {
+func (c *Cluster) Client(node string, scopes ...string) *storeapi.Client {
 	grant := c.Grant(scopes...)
-	made := storeclient.New(storeclient.Config{Roots: c.Roots, Grant: func() string { return grant }, Node: node})
+	made := storeapi.NewClient(storeapi.Config{Roots: c.Roots, Grant: func() string { return grant }, Node: node})
 	c.t.Cleanup(made.Close)
 	return made
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -31,25 +31,25 @@ var errRollCall = errors.New("it is still waiting for the stores to report")
 // Journals reaches any Job's journals, with the operator's own authority.
 type Journals struct {
 	authority *auth.Authority
-	client    *storeclient.Client
+	client    *storeapi.Client
 }
 
 // NewJournals does not dial.
 func NewJournals(authority *auth.Authority) (*Journals, error) {
 	roots, err := auth.ParseCA(authority.CAPEM())
-	return &Journals{authority, storeclient.New(storeclient.Config{Roots: roots})}, err
+	return &Journals{authority, storeapi.NewClient(storeapi.Config{Roots: roots})}, err
 }
 
 // Close closes the connections that are not in use.
 func (j *Journals) Close() { j.client.Close() }
 
-func (j *Journals) of(jobUID string) *storeclient.Client {
+func (j *Journals) of(jobUID string) *storeapi.Client {
 	return j.client.WithGrant(j.authority.Grant([]string{jobUID}, time.Now().Add(grantLifetime)))
 }
 
 // AppendEvents is for events.Config.
 func (j *Journals) AppendEvents(ctx context.Context, store *wire.Store, jobUID string, records [][]byte) error {
-	return j.of(jobUID).Append(ctx, store, jobUID, storeclient.JournalEvents, records)
+	return j.of(jobUID).Append(ctx, store, jobUID, storeapi.JournalEvents, records)
 }
 
 func (s *Server) connected() (stores []coordinator.StoreUse, err error) {
@@ -92,10 +92,10 @@ func (s *Server) stores(r *http.Request, job *v1alpha1.Job) ([]Store, error) {
 }
 
 // mayHold looks for a journal that is newer than the store's last heartbeat.
-func mayHold(ctx context.Context, journals *storeclient.Client, store *wire.Store, uid string) bool {
+func mayHold(ctx context.Context, journals *storeapi.Client, store *wire.Store, uid string) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	return slices.ContainsFunc([]string{storeclient.JournalEvents, storeclient.JournalLogs, storeclient.JournalFailures}, func(name string) bool {
+	return slices.ContainsFunc([]string{storeapi.JournalEvents, storeapi.JournalLogs, storeapi.JournalFailures}, func(name string) bool {
 		page, err := journals.ReadJournal(ctx, store, uid, name, 0)
 		return err != nil || page.Next > 0
 	})
@@ -104,7 +104,7 @@ func mayHold(ctx context.Context, journals *storeclient.Client, store *wire.Stor
 func (s *Server) events(r *http.Request, job *v1alpha1.Job) (Page[[]byte], error) {
 	uid := string(job.UID)
 	return readPage(s, r, func(store *wire.Store, cursor int64) (Page[[]byte], error) {
-		page, err := s.Journals.of(uid).ReadJournal(r.Context(), store, uid, storeclient.JournalEvents, cursor)
+		page, err := s.Journals.of(uid).ReadJournal(r.Context(), store, uid, storeapi.JournalEvents, cursor)
 		return Page[[]byte]{Records: page.Records, Next: page.Next, Dropped: page.Dropped}, err
 	})
 }

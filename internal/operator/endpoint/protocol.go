@@ -6,7 +6,7 @@ package endpoint
 
 import (
 	"github.com/millrace-dev/millrace/internal/control/podspec"
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 )
 
 // SecretHeader carries a ticket's secret. The API server's proxy keeps Authorization for itself.
@@ -41,9 +41,9 @@ type Page[T any] struct {
 // Logs are as the stores keep them.
 type (
 	// LogRecord is some of what one step of one attempt printed.
-	LogRecord = storeclient.LogRecord
+	LogRecord = storeapi.LogRecord
 	// LogFilter chooses log records.
-	LogFilter = storeclient.LogFilter
+	LogFilter = storeapi.LogFilter
 )
 
 // Replay is what it takes to make a pod in which a task can be run by hand.

@@ -18,7 +18,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/operator/dispatch"
 	"github.com/millrace-dev/millrace/internal/operator/events"
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 )
 
 // maxRequests bounds the pages in memory. Clients try again.
@@ -36,7 +36,7 @@ type Server struct {
 	Journals         *Journals
 	Pods             podspec.Settings
 	// Strangers holds each connection until it has shown a ticket.
-	Strangers *lobby.Lobby
+	Strangers *preauth.Limiter
 
 	lookUps atomic.Int32
 }

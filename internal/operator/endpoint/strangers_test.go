@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 )
 
 // slowAPI answers nothing until its caller leaves.
@@ -24,7 +24,7 @@ func (slowAPI) Get(ctx context.Context, _ client.ObjectKey, _ client.Object, _ .
 func TestMadeUpSecretsCauseFewLookUpsAndKeepNoTicketOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := ticketOfAge(0)
-		handler := (&Server{Cached: api, Uncached: slowAPI{}, Strangers: lobby.New(1)}).Handler()
+		handler := (&Server{Cached: api, Uncached: slowAPI{}, Strangers: preauth.NewLimiter(1)}).Handler()
 		ask := func(ctx context.Context, secret string) int {
 			request, response := httptest.NewRequestWithContext(ctx, http.MethodGet, JobPath("ns", "job", "uid")+"logs", nil), httptest.NewRecorder()
 			request.Header.Set(SecretHeader, secret)

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 )
 
 // oneTicket is an API that holds nothing else.
@@ -57,7 +57,7 @@ func TestOnlyACurrentTicketsSecretIsHonoured(t *testing.T) {
 		api, response := ticketOfAge(c.age), httptest.NewRecorder()
 		request := httptest.NewRequest(http.MethodGet, JobPath("ns", "job", "uid")+"logs", nil)
 		request.Header.Set(SecretHeader, c.secret)
-		(&Server{Cached: api, Uncached: api, Strangers: lobby.New(1)}).Handler().ServeHTTP(response, request)
+		(&Server{Cached: api, Uncached: api, Strangers: preauth.NewLimiter(1)}).Handler().ServeHTTP(response, request)
 		NewWithT(t).Expect(response.Code).To(Equal(c.status), name)
 	}
 }

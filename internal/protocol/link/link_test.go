@@ -18,7 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -111,7 +111,7 @@ func TestMessagesMayExceedTheDefaultLimit(t *testing.T) {
 func TestAnOversizedTokenNeverReachesAHandler(t *testing.T) {
 	g := NewWithT(t)
 	config := serve(t)
-	g.Expect(os.WriteFile(config.TokenFile, []byte(strings.Repeat("x", lobby.MaxHeaderBytes)), 0o600)).To(Succeed())
+	g.Expect(os.WriteFile(config.TokenFile, []byte(strings.Repeat("x", preauth.MaxHeaderBytes)), 0o600)).To(Succeed())
 	answers, failures := maintain(t, config, "")
 	g.Eventually(failures, patience).Should(Receive())
 	g.Expect(answers).To(BeEmpty())

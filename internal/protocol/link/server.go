@@ -9,44 +9,44 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/peer"
 
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// maxStrangers is how many connections may be waiting to be known. After a change of leader all pods
-// dial at once, and those that find no place dial again.
-const maxStrangers = 1024
+// maxUnauthenticated is how many connections may be waiting to authenticate. After a change of leader
+// all pods dial at once, and those that are refused dial again.
+const maxUnauthenticated = 1024
 
 // ServerOptions configures the operator's end of links. The TLS settings come from auth.Authority.ServerTLS.
 //
-// A connection stays in a lobby until its stream's handler first asks for a message. So a handler
-// must not do that before it knows the caller.
+// A connection is under the limits of package preauth until its stream's handler first receives a
+// message. So a handler must authenticate the caller before it calls Recv.
 func ServerOptions(serverTLS *tls.Config) []grpc.ServerOption {
-	strangers := lobby.New(maxStrangers)
+	limiter := preauth.NewLimiter(maxUnauthenticated)
 	return []grpc.ServerOption{
-		grpc.Creds(guardedTLS{credentials.NewTLS(serverTLS), strangers}),
+		grpc.Creds(limitedTLS{credentials.NewTLS(serverTLS), limiter}),
 		grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-			return handle(service, &admittingStream{ServerStream: stream, lobby: strangers})
+			return handle(service, &admittingStream{ServerStream: stream, limiter: limiter})
 		}),
-		grpc.MaxConcurrentStreams(1), grpc.MaxHeaderListSize(lobby.MaxHeaderBytes),
+		grpc.MaxConcurrentStreams(1), grpc.MaxHeaderListSize(preauth.MaxHeaderBytes),
 		grpc.StaticStreamWindowSize(windowBytes), grpc.StaticConnWindowSize(windowBytes),
 		grpc.WriteBufferSize(writeBufferBytes), grpc.ReadBufferSize(readBufferBytes),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: serverPingAfter, Timeout: pingTimeout, MaxConnectionIdle: lobby.Patience}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: serverPingAfter, Timeout: pingTimeout, MaxConnectionIdle: preauth.Timeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: clientPingAfter / 2}),
 		grpc.MaxRecvMsgSize(wire.MaxMessageBytes),
 		grpc.MaxSendMsgSize(wire.MaxMessageBytes),
 	}
 }
 
-// guardedTLS sends connections through a lobby. A listener that did so would hide the socket from
-// gRPC, which sets the kernel's limit for unacknowledged data on it.
-type guardedTLS struct {
+// limitedTLS adds connections to a limiter. Wrapping the listener instead would hide the TCP socket
+// from gRPC, which needs the socket to set TCP_USER_TIMEOUT.
+type limitedTLS struct {
 	credentials.TransportCredentials
-	lobby *lobby.Lobby
+	limiter *preauth.Limiter
 }
 
-func (g guardedTLS) ServerHandshake(plain net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	waiting, err := g.lobby.Enter(plain)
+func (g limitedTLS) ServerHandshake(plain net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	waiting, err := g.limiter.Add(plain)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -55,14 +55,14 @@ func (g guardedTLS) ServerHandshake(plain net.Conn) (net.Conn, credentials.AuthI
 
 type admittingStream struct {
 	grpc.ServerStream
-	lobby    *lobby.Lobby
+	limiter  *preauth.Limiter
 	admitted bool
 }
 
 func (s *admittingStream) RecvMsg(message any) error {
 	if !s.admitted {
 		if caller, ok := peer.FromContext(s.Context()); ok {
-			s.lobby.Admit(caller.Addr.String())
+			s.limiter.Admit(caller.Addr.String())
 		}
 		s.admitted = true
 	}

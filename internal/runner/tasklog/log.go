@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -33,7 +33,7 @@ type Logger struct {
 
 // Journal takes log records to a store.
 type Journal interface {
-	AppendLogs(ctx context.Context, store *wire.Store, scope string, records []storeclient.LogRecord) error
+	AppendLogs(ctx context.Context, store *wire.Store, scope string, records []storeapi.LogRecord) error
 }
 
 // New returns a logger that prints to console and ships to journal.
@@ -74,7 +74,7 @@ type Task struct {
 	task   *wire.Task
 
 	mu         sync.Mutex
-	recent     []storeclient.LogRecord
+	recent     []storeapi.LogRecord
 	recentSize int
 }
 
@@ -85,12 +85,12 @@ func (l *Logger) Task(work *wire.Work, task *wire.Task) *Task {
 
 // Stdout returns a writer for a step's standard output. Close ends its last line.
 func (t *Task) Stdout(step string) io.WriteCloser {
-	return &lineWriter{task: t, step: step, stream: storeclient.Stdout}
+	return &lineWriter{task: t, step: step, stream: storeapi.Stdout}
 }
 
 // Stderr returns a writer for a step's standard error. Close ends its last line.
 func (t *Task) Stderr(step string) io.WriteCloser {
-	return &lineWriter{task: t, step: step, stream: storeclient.Stderr}
+	return &lineWriter{task: t, step: step, stream: storeapi.Stderr}
 }
 
 // Note adds a remark of the runner's own.
@@ -116,7 +116,7 @@ func (t *Task) emit(step, stream string, lines []byte) {
 	if t.task.GetStore() == nil {
 		return
 	}
-	record := storeclient.LogRecord{
+	record := storeapi.LogRecord{
 		Stage: t.work.GetStage(), Step: step, Index: t.task.GetIndex(), Attempt: t.task.GetAttempt(),
 		Stream: stream, Time: time.Now(), Text: lines,
 	}

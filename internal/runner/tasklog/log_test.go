@@ -11,7 +11,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -20,10 +20,10 @@ type memoryJournal struct {
 	gate      sync.Mutex
 	onRequest func()
 	requests  int
-	records   []storeclient.LogRecord
+	records   []storeapi.LogRecord
 }
 
-func (j *memoryJournal) AppendLogs(ctx context.Context, _ *wire.Store, _ string, records []storeclient.LogRecord) error {
+func (j *memoryJournal) AppendLogs(ctx context.Context, _ *wire.Store, _ string, records []storeapi.LogRecord) error {
 	j.gate.Lock()
 	defer j.gate.Unlock()
 	j.requests++

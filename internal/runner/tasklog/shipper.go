@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -37,9 +37,9 @@ type destination struct{ storeID, scope string }
 
 type queue struct {
 	store   *wire.Store
-	records []storeclient.LogRecord
+	records []storeapi.LogRecord
 	// lastDropped is the latest of the records that did not fit.
-	lastDropped  storeclient.LogRecord
+	lastDropped  storeapi.LogRecord
 	droppedBytes int
 }
 
@@ -47,7 +47,7 @@ func newShipper(journal Journal) *shipper {
 	return &shipper{journal: journal, queues: map[destination]*queue{}}
 }
 
-func (s *shipper) add(store *wire.Store, scope string, record storeclient.LogRecord) {
+func (s *shipper) add(store *wire.Store, scope string, record storeapi.LogRecord) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	to := destination{store.GetId(), scope}
@@ -91,7 +91,7 @@ func (s *shipper) ship() {
 	for to, q := range queues {
 		if q.droppedBytes > 0 {
 			notice := q.lastDropped
-			notice.Stream = storeclient.Stderr
+			notice.Stream = storeapi.Stderr
 			notice.Text = fmt.Appendf(nil, "millrace: %d bytes came too fast to keep; they are in the pod's own log\n", q.droppedBytes)
 			q.records = append(q.records, notice)
 		}

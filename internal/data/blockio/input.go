@@ -1,4 +1,4 @@
-package storeclient
+package blockio
 
 import (
 	"context"
@@ -10,8 +10,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
-	"github.com/millrace-dev/millrace/internal/data/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -51,7 +51,7 @@ func (t *Task) OpenFrom(ctx context.Context) (*Input, error) {
 		if int(parent.GetInput()) >= len(t.Work.GetInputs()) {
 			return nil, fmt.Errorf("the task's parent is input %d of only %d", parent.GetInput(), len(t.Work.GetInputs()))
 		}
-		return t.openBlock(ctx, t.Work.GetInputs()[parent.GetInput()], parent.GetHolding(), storeapi.Query{Item: true})
+		return t.openBlock(ctx, t.Work.GetInputs()[parent.GetInput()], parent.GetHolding(), blockquery.Query{Item: true})
 	}
 	from, err := t.fromInputs()
 	if err != nil {
@@ -139,7 +139,7 @@ func (t *Task) open(ctx context.Context, inputs []*wire.Input, how *wire.Shuffle
 }
 
 // openBlock opens some of one block, as it was stored.
-func (t *Task) openBlock(ctx context.Context, input *wire.Input, holding *wire.Holding, query storeapi.Query) (*Input, error) {
+func (t *Task) openBlock(ctx context.Context, input *wire.Input, holding *wire.Holding, query blockquery.Query) (*Input, error) {
 	in := &Input{
 		Files: input.GetFiles(), ctx: ctx, task: t, steps: []string{input.GetStep()}, form: asStored,
 		sources: []source{{replies: []*reply{{input: input, holding: holding, query: query}}}},
@@ -156,7 +156,7 @@ func (in *Input) replies() (all []*reply) {
 
 func (in *Input) fetch() (*Input, error) {
 	replies := in.replies()
-	err := in.task.Client.ask(in.ctx, storeapi.Fetch, replies)
+	err := in.task.ask(in.ctx, blockquery.Fetch, replies)
 	if err == nil && in.how != nil {
 		err = in.checkShuffled()
 	}

@@ -1,4 +1,4 @@
-package storeclient_test
+package blockio_test
 
 import (
 	"bytes"
@@ -15,7 +15,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/data/blockio"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/storetest"
 )
@@ -29,7 +30,7 @@ func wantLost(t *testing.T, err error, input *wire.Input, store *wire.Store, ind
 	}
 }
 
-func (r *rig) rawTask() *storeclient.Task {
+func (r *rig) rawTask() *blockio.Task {
 	work := r.newWork()
 	work.Layouts = []*wire.Shuffle{{}}
 	return r.task(work, 0)
@@ -140,11 +141,11 @@ func TestAStoreNeedsAGrantForTheScope(t *testing.T) {
 		"403": {r.cluster.Grant("another-job")},
 	} {
 		for _, grant := range grants {
-			r.client = storeclient.New(storeclient.Config{Roots: r.cluster.Roots, Grant: func() string { return grant }})
+			r.client = storeapi.NewClient(storeapi.Config{Roots: r.cluster.Roots, Grant: func() string { return grant }})
 			_, readErr := r.whole(input)
 			_, writeErr := r.commit(r.rawTask(), nil, "text")
-			_, logErr := r.client.ReadJournal(t.Context(), r.stores[0].Store, scope, storeclient.JournalLogs, 0)
-			appendErr := r.client.Append(t.Context(), r.stores[0].Store, scope, storeclient.JournalLogs, [][]byte{{1}})
+			_, logErr := r.client.ReadJournal(t.Context(), r.stores[0].Store, scope, storeapi.JournalLogs, 0)
+			appendErr := r.client.Append(t.Context(), r.stores[0].Store, scope, storeapi.JournalLogs, [][]byte{{1}})
 			for _, err := range []error{readErr, writeErr, logErr, appendErr} {
 				wantFailure(t, err, wire.Failure_CLASS_STORE_UNREACHABLE, want)
 			}
@@ -202,7 +203,7 @@ func (r *rig) relay(t *testing.T, limit int64, hangUp bool) {
 }
 
 func (r *rig) impatient(stall time.Duration) {
-	r.client = storeclient.New(storeclient.Config{Roots: r.cluster.Roots, Grant: func() string { return r.cluster.Grant(scope) }, StallTimeout: stall})
+	r.client = storeapi.NewClient(storeapi.Config{Roots: r.cluster.Roots, Grant: func() string { return r.cluster.Grant(scope) }, StallTimeout: stall})
 }
 
 func TestAStoreThatStopsMidwayIsUnreachable(t *testing.T) {
@@ -280,7 +281,7 @@ func TestAnOutputThatFailedOrWasAbortedIsNeverStored(t *testing.T) {
 	if _, err := failed.Write(make([]byte, 1<<20)); err == nil {
 		t.Error("spilling to a missing folder succeeded")
 	}
-	for _, out := range []*storeclient.Output{aborted, failed} {
+	for _, out := range []*blockio.Output{aborted, failed} {
 		if block, err := out.Commit(t.Context()); err == nil {
 			t.Errorf("committed %v", block)
 		}

@@ -1,4 +1,4 @@
-package storeclient
+package blockio
 
 import (
 	"bytes"
@@ -10,8 +10,8 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
-	"github.com/millrace-dev/millrace/internal/data/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -50,7 +50,7 @@ func (t *Task) SurveyEntry(ctx context.Context) ([]byte, error) {
 	}
 	// A survey is not input, so it has counters of its own.
 	reader := &Task{Client: t.Client}
-	in, err := reader.openBlock(ctx, survey, survey.GetHoldings()[0], storeapi.Query{Span: shuffle.EntrySpan(t.Task.GetIndex())})
+	in, err := reader.openBlock(ctx, survey, survey.GetHoldings()[0], blockquery.Query{Span: shuffle.EntrySpan(t.Task.GetIndex())})
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (t *Task) plan(ctx context.Context, inputs []*wire.Input) ([]shuffle.Partit
 }
 
 // askAll puts a query to every store that holds some of an input.
-func (t *Task) askAll(ctx context.Context, input *wire.Input, operation storeapi.Operation, query storeapi.Query) ([]*reply, error) {
+func (t *Task) askAll(ctx context.Context, input *wire.Input, operation blockquery.Operation, query blockquery.Query) ([]*reply, error) {
 	s, err := newSource(input, 0, shuffle.Partition{})
 	if err != nil {
 		return nil, err
@@ -153,7 +153,7 @@ func (t *Task) askAll(ctx context.Context, input *wire.Input, operation storeapi
 		r.query = query
 	}
 	defer closeReplies(s.replies)
-	return s.replies, t.Client.ask(ctx, operation, s.replies)
+	return s.replies, t.ask(ctx, operation, s.replies)
 }
 
 type inputSizes struct {
@@ -165,7 +165,7 @@ type inputSizes struct {
 func (t *Task) count(ctx context.Context, inputs []*wire.Input) (inputSizes, error) {
 	var sizes inputSizes
 	for _, input := range inputs {
-		replies, err := t.askAll(ctx, input, storeapi.Count, storeapi.Query{})
+		replies, err := t.askAll(ctx, input, blockquery.Count, blockquery.Query{})
 		if err != nil {
 			return inputSizes{}, err
 		}
@@ -176,7 +176,7 @@ func (t *Task) count(ctx context.Context, inputs []*wire.Input) (inputSizes, err
 				return inputSizes{}, err
 			}
 			if uint64(len(r.answer.Records)) != indexes.GetCardinality() {
-				return inputSizes{}, r.call.fail(errors.New("it counted other blocks than it was asked to"))
+				return inputSizes{}, r.call.Fail(errors.New("it counted other blocks than it was asked to"))
 			}
 			sizes.bytes += r.answer.Bytes
 			for i, index := range indexes.ToArray() {
@@ -195,7 +195,7 @@ func (t *Task) count(ctx context.Context, inputs []*wire.Input) (inputSizes, err
 func (t *Task) sample(ctx context.Context, inputs []*wire.Input, step int64) (shuffle.Weights, error) {
 	weights := shuffle.Weights{}
 	for _, input := range inputs {
-		replies, err := t.askAll(ctx, input, storeapi.Sample, storeapi.Query{Step: step})
+		replies, err := t.askAll(ctx, input, blockquery.Sample, blockquery.Query{Step: step})
 		if err != nil {
 			return nil, err
 		}

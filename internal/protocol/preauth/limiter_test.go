@@ -1,4 +1,4 @@
-package lobby_test
+package preauth_test
 
 import (
 	"errors"
@@ -12,10 +12,10 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 )
 
-// caller is a connection in memory that has no end of bytes to send.
+// caller is a connection in memory that always has more bytes to send.
 type caller struct {
 	net.Conn
 	address string
@@ -37,12 +37,12 @@ func (c *caller) Close() error {
 	return nil
 }
 
-func TestAStrangerIsReadOnlySoFarAndWaitedForOnlySoLong(t *testing.T) {
+func TestReadsAndTimeAreBoundedUntilAConnectionIsAdmitted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, l := NewWithT(t), lobby.New(2)
+		g, l := NewWithT(t), preauth.NewLimiter(2)
 		const message = 1 << 20
 		read := func(from *caller) chan error {
-			conn, err := l.Enter(from)
+			conn, err := l.Add(from)
 			g.Expect(err).NotTo(HaveOccurred())
 			done := make(chan error, 1)
 			go func() {
@@ -50,28 +50,28 @@ func TestAStrangerIsReadOnlySoFarAndWaitedForOnlySoLong(t *testing.T) {
 				done <- err
 			}()
 			synctest.Wait()
-			g.Expect(from.sent.Load()).To(BeEquivalentTo(lobby.Allowance))
+			g.Expect(from.sent.Load()).To(BeEquivalentTo(preauth.MaxReadBytes))
 			return done
 		}
-		friend, stranger := &caller{address: "192.0.2.1:1"}, &caller{address: "192.0.2.1:2"}
-		friendRead, strangerRead := read(friend), read(stranger)
+		known, unknown := &caller{address: "192.0.2.1:1"}, &caller{address: "192.0.2.1:2"}
+		knownRead, unknownRead := read(known), read(unknown)
 
-		l.Admit(friend.address)
-		g.Expect(<-friendRead).To(Succeed())
+		l.Admit(known.address)
+		g.Expect(<-knownRead).To(Succeed())
 		start := time.Now()
-		g.Expect(<-strangerRead).To(MatchError(net.ErrClosed))
-		g.Expect(time.Since(start)).To(Equal(lobby.Patience))
+		g.Expect(<-unknownRead).To(MatchError(net.ErrClosed))
+		g.Expect(time.Since(start)).To(Equal(preauth.Timeout))
 		synctest.Wait()
-		g.Expect(stranger.closed.Load()).To(BeTrue())
-		g.Expect(friend.closed.Load()).To(BeFalse())
+		g.Expect(unknown.closed.Load()).To(BeTrue())
+		g.Expect(known.closed.Load()).To(BeFalse())
 	})
 }
 
-func TestAFullLobbyIsSharedAmongHosts(t *testing.T) {
-	g, l := NewWithT(t), lobby.New(3)
+func TestAFullLimiterIsSharedAmongHosts(t *testing.T) {
+	g, l := NewWithT(t), preauth.NewLimiter(3)
 	enter := func(address string, want error) (*caller, net.Conn) {
 		from := &caller{address: address}
-		conn, err := l.Enter(from)
+		conn, err := l.Add(from)
 		g.Expect(errors.Is(err, want)).To(BeTrue(), "%s: %v", address, err)
 		g.Expect(from.closed.Load()).To(Equal(want != nil))
 		return from, conn
@@ -79,15 +79,15 @@ func TestAFullLobbyIsSharedAmongHosts(t *testing.T) {
 	oldest, _ := enter("192.0.2.1:1", nil)
 	second, _ := enter("192.0.2.1:2", nil)
 	_, third := enter("192.0.2.1:3", nil)
-	enter("192.0.2.1:4", lobby.ErrFull)
+	enter("192.0.2.1:4", preauth.ErrFull)
 
 	enter("192.0.2.2:1", nil)
 	g.Expect(oldest.closed.Load()).To(BeTrue())
-	enter("192.0.2.2:2", lobby.ErrFull)
+	enter("192.0.2.2:2", preauth.ErrFull)
 
 	l.Admit(second.address)
 	g.Expect(third.Close()).To(Succeed())
 	enter("192.0.2.3:1", nil)
 	enter("192.0.2.4:1", nil)
-	enter("192.0.2.5:1", lobby.ErrFull)
+	enter("192.0.2.5:1", preauth.ErrFull)
 }

@@ -1,4 +1,4 @@
-package storeclient_test
+package blockio_test
 
 import (
 	"bytes"
@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/data/blockio"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/storetest"
 )
@@ -46,7 +47,7 @@ type rig struct {
 	tb      testing.TB
 	cluster *storetest.Cluster
 	stores  []*storetest.Store
-	client  *storeclient.Client
+	client  *storeapi.Client
 	scratch string
 	memory  int64
 	// place chooses the store for a task.
@@ -69,14 +70,14 @@ func (r *rig) newWork() *wire.Work {
 	return &wire.Work{Parallelism: 4, Output: &wire.Dataset{Scope: scope, Inputs: r.datasets}}
 }
 
-func (r *rig) task(work *wire.Work, index int) *storeclient.Task {
-	return &storeclient.Task{
+func (r *rig) task(work *wire.Work, index int) *blockio.Task {
+	return &blockio.Task{
 		Client: r.client, Work: work, Scratch: r.scratch, Memory: r.memory,
 		Task: &wire.Task{Index: uint32(index), Store: r.stores[r.place(index)].Store},
 	}
 }
 
-func (r *rig) commit(task *storeclient.Task, item *string, text string) (*wire.Block, error) {
+func (r *rig) commit(task *blockio.Task, item *string, text string) (*wire.Block, error) {
 	out := task.NewOutput(item)
 	defer out.Abort()
 	// Pieces of an odd size cut records anywhere.
@@ -91,12 +92,12 @@ func (r *rig) commit(task *storeclient.Task, item *string, text string) (*wire.B
 // produce runs a stage whose tasks print these outputs.
 func (r *rig) produce(t failer, how *wire.Shuffle, outputs ...string) *wire.Input {
 	t.Helper()
-	return r.produceWith(t, how, len(outputs), func(task *storeclient.Task) (*wire.Block, error) {
+	return r.produceWith(t, how, len(outputs), func(task *blockio.Task) (*wire.Block, error) {
 		return r.commit(task, nil, outputs[task.Task.GetIndex()])
 	})
 }
 
-func (r *rig) produceWith(t failer, how *wire.Shuffle, tasks int, run func(*storeclient.Task) (*wire.Block, error)) *wire.Input {
+func (r *rig) produceWith(t failer, how *wire.Shuffle, tasks int, run func(*blockio.Task) (*wire.Block, error)) *wire.Input {
 	t.Helper()
 	work := r.newWork()
 	work.Layouts = []*wire.Shuffle{how}
@@ -153,7 +154,7 @@ func (r *rig) whole(input *wire.Input) (string, error) {
 	return drain(r.task(nil, 0).OpenWhole(r.tb.Context(), input))
 }
 
-func drain(in *storeclient.Input, err error) (string, error) {
+func drain(in *blockio.Input, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}

@@ -1,60 +1,12 @@
-package storeclient
+package storeapi
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"net/http"
-	"strconv"
 	"time"
 
-	"github.com/millrace-dev/millrace/internal/data/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
-
-// The journals of a Job, on each store.
-const (
-	// JournalLogs has what tasks print.
-	JournalLogs = "logs"
-	// JournalFailures has the last words of attempts that failed, where chatter cannot push them out.
-	JournalFailures = "failures"
-	// JournalEvents has the operator's events.
-	JournalEvents = "events"
-)
-
-// A Page is some consecutive records of a journal. It has none only at the journal's end.
-type Page = storeapi.Page
-
-// Append adds records, each of at most 1 MiB, to a journal. The journal forgets its oldest to make room.
-func (c *Client) Append(ctx context.Context, store *wire.Store, scope, name string, records [][]byte) error {
-	for _, record := range records {
-		if len(record) > storeapi.MaxRecordBytes {
-			return fmt.Errorf("a record of %d bytes is over a journal's limit of %d", len(record), storeapi.MaxRecordBytes)
-		}
-	}
-	for len(records) > 0 {
-		var body []byte
-		for len(records) > 0 && len(body)+storeapi.RecordHeaderBytes+len(records[0]) <= storeapi.MaxAppendBytes {
-			body, records = storeapi.AppendRecord(body, records[0]), records[1:]
-		}
-		if _, err := c.exchange(ctx, store, http.MethodPost, storeapi.JournalPath(scope, name), body); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// ReadJournal returns the records that follow a cursor. The first cursor is 0.
-// To follow a journal, ask again with the page's Next.
-func (c *Client) ReadJournal(ctx context.Context, store *wire.Store, scope, name string, cursor int64) (Page, error) {
-	target := storeapi.JournalPath(scope, name) + "?cursor=" + strconv.FormatInt(cursor, 10)
-	var page Page
-	text, err := c.exchange(ctx, store, http.MethodGet, target, nil)
-	if err == nil {
-		err = json.Unmarshal(text, &page)
-	}
-	return page, err
-}
 
 // The streams of a LogRecord.
 const (
@@ -80,7 +32,7 @@ type LogRecord struct {
 type LogFilter struct {
 	Step  string
 	Index *uint32
-	// Failed chooses the ends of failed attempts instead. It has cursors of its own.
+	// Failed reads JournalFailures instead of JournalLogs. Cursors of the two are not interchangeable.
 	Failed bool
 }
 
@@ -88,7 +40,7 @@ func (f LogFilter) matches(r LogRecord) bool {
 	return (f.Step == "" || f.Step == r.Step) && (f.Index == nil || *f.Index == r.Index)
 }
 
-// Logs is a Page of log records. It is the last if Next is the cursor that was asked for.
+// Logs is a Page of log records. At the journal's end, Next is the cursor that was asked for.
 type Logs struct {
 	Records []LogRecord
 	Next    int64

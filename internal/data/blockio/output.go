@@ -1,4 +1,9 @@
-package storeclient
+// Package blockio moves one attempt's data between the runner and the stores. A [Task] uploads the
+// attempt's output as a block, fetches its inputs from the stores that hold them, and makes the
+// survey that divides a shuffle among tasks. Package shuffle does the sorting and the encoding.
+//
+// An error that is a store's fault is a [wire.Failure] that names the store.
+package blockio
 
 import (
 	"bufio"
@@ -11,14 +16,15 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
-	"github.com/millrace-dev/millrace/internal/data/storeapi"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // A Task is the data path of one attempt. Its methods may be called concurrently.
 type Task struct {
-	Client *Client
+	Client *storeapi.Client
 	Work   *wire.Work
 	Task   *wire.Task
 	// Scratch is a folder for spills. They have no names, so tasks may share it.
@@ -100,22 +106,22 @@ func (t *Task) CommitFiles(ctx context.Context, dir string, item *string) (*wire
 
 // upload streams a block to the task's store while write makes it.
 func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) error) (*wire.Block, error) {
-	k := t.Client.newCall(ctx, t.Task.GetStore())
-	defer k.close()
-	k.watchdog.Stop()
+	k := t.Client.NewCall(ctx, t.Task.GetStore())
+	defer k.Close()
+	k.StopWatchdog()
 
 	reader, writer := io.Pipe()
 	// The transport waits for a read of the body to return, even when the request is cancelled.
-	defer context.AfterFunc(k.ctx, func() { _ = reader.Close() })()
+	defer context.AfterFunc(k.Context(), func() { _ = reader.Close() })()
 	sent := make(chan error, 1)
 	go func() {
-		err := k.send(http.MethodPut, storeapi.DatasetPath(t.Work.GetOutput())+strconv.Itoa(int(index)), uploadBody{reader})
+		err := k.Send(http.MethodPut, blockquery.DatasetPath(t.Work.GetOutput())+strconv.Itoa(int(index)), uploadBody{reader})
 		_ = reader.Close() // Closing a pipe never fails.
 		sent <- err
 	}()
 
 	writeErr := write(watchedWriter{k, writer})
-	k.watch()
+	k.StartWatchdog()
 	_ = writer.CloseWithError(writeErr)
 	sendErr := <-sent
 	if writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {
@@ -131,7 +137,7 @@ func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) e
 		err = json.Unmarshal(text, &kept)
 	}
 	if err != nil {
-		return nil, k.fail(err)
+		return nil, k.Fail(err)
 	}
 	return kept.Describe(index), nil
 }
@@ -155,12 +161,12 @@ func (b uploadBody) WriteTo(w io.Writer) (int64, error) {
 
 // A watchedWriter runs a call's watchdog during each write.
 type watchedWriter struct {
-	call *call
+	call *storeapi.Call
 	to   io.Writer
 }
 
 func (w watchedWriter) Write(p []byte) (int, error) {
-	w.call.watch()
-	defer w.call.watchdog.Stop()
+	w.call.StartWatchdog()
+	defer w.call.StopWatchdog()
 	return w.to.Write(p)
 }

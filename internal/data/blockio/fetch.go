@@ -1,4 +1,4 @@
-package storeclient
+package blockio
 
 import (
 	"bufio"
@@ -15,8 +15,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
-	"github.com/millrace-dev/millrace/internal/data/storeapi"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -27,43 +28,43 @@ const concurrentQueries = 32
 type reply struct {
 	input   *wire.Input
 	holding *wire.Holding
-	query   storeapi.Query
+	query   blockquery.Query
 
-	call   *call
+	call   *storeapi.Call
 	body   *bufio.Reader
-	answer *storeapi.Answer
+	answer *blockquery.Answer
 	// next is the header of the part that is about to be read.
-	next storeapi.PartHeader
+	next blockquery.PartHeader
 }
 
 // ask sends the queries, and returns once each has an answer that matches its holding.
 // The replies must be closed, whatever the outcome.
-func (c *Client) ask(ctx context.Context, operation storeapi.Operation, replies []*reply) error {
+func (t *Task) ask(ctx context.Context, operation blockquery.Operation, replies []*reply) error {
 	group, pending := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentQueries)
 	for _, r := range replies {
 		group.Go(func() error {
 			// A call outlives the group, but is not waited for once another has failed.
-			r.call = c.newCall(ctx, r.holding.GetStore())
-			defer context.AfterFunc(pending, func() { r.call.cancel(nil) })()
+			r.call = t.Client.NewCall(ctx, r.holding.GetStore())
+			defer context.AfterFunc(pending, r.call.Cancel)()
 			return r.open(operation)
 		})
 	}
 	return group.Wait()
 }
 
-func (r *reply) open(operation storeapi.Operation) error {
+func (r *reply) open(operation blockquery.Operation) error {
 	r.query.Indexes, r.query.Layout = r.holding.GetIndexes(), r.input.GetLayout()
 	body, err := json.Marshal(r.query)
 	if err != nil {
 		return err
 	}
-	if err := r.call.send(http.MethodPost, storeapi.DatasetPath(r.input.GetDataset())+string(operation), bytes.NewReader(body)); err != nil {
+	if err := r.call.Send(http.MethodPost, blockquery.DatasetPath(r.input.GetDataset())+string(operation), bytes.NewReader(body)); err != nil {
 		return err
 	}
 	r.body = bufio.NewReader(r.call)
-	if r.answer, err = storeapi.ReadAnswer(r.body); err != nil {
-		return r.call.fail(err)
+	if r.answer, err = blockquery.ReadAnswer(r.body); err != nil {
+		return r.call.Fail(err)
 	}
 	switch {
 	case r.answer.Lost != nil:
@@ -79,19 +80,19 @@ func (r *reply) open(operation storeapi.Operation) error {
 func (r *reply) advance() error {
 	if r.answer.Parts == 0 {
 		_, _ = r.body.Peek(1) // Only a body that was read to its end leaves its connection open.
-		r.call.close()
+		r.call.Close()
 		return nil
 	}
-	var header [storeapi.PartHeaderBytes]byte
+	var header [blockquery.PartHeaderBytes]byte
 	if _, err := io.ReadFull(r.body, header[:]); err != nil {
-		return r.call.fail(err)
+		return r.call.Fail(err)
 	}
-	r.next = storeapi.ParsePartHeader(header)
+	r.next = blockquery.ParsePartHeader(header)
 	return nil
 }
 
 func (r *reply) lost(indexes []byte, why string) error {
-	failure := storeFailure(r.holding.GetStore(), wire.Failure_CLASS_BLOCKS_LOST, wire.ReasonBlocksLost,
+	failure := storeapi.Failuref(r.holding.GetStore(), wire.Failure_CLASS_BLOCKS_LOST, wire.ReasonBlocksLost,
 		"has lost blocks of step %q: %s", r.input.GetStep(), why)
 	failure.Dataset, failure.Indexes = r.input.GetDataset(), indexes
 	return failure
@@ -112,7 +113,7 @@ func (r *reply) blame(err error) error {
 func closeReplies(replies []*reply) {
 	for _, r := range replies {
 		if r.call != nil {
-			r.call.close()
+			r.call.Close()
 		}
 	}
 }
@@ -153,7 +154,7 @@ func (s source) visit(t *Task, payload *shuffle.FrameReader, visit func(shuffle.
 		waiting = waiting[:len(waiting)-1]
 
 		count := &t.RemoteBytes
-		if r.holding.GetStore().GetNode() == t.Client.config.Node {
+		if t.Client.IsLocal(r.holding.GetStore()) {
 			count = &t.LocalBytes
 		}
 		payload.Reset(r.body, r.next.Payload, count)
@@ -192,7 +193,7 @@ func newSource(input *wire.Input, position int, partition shuffle.Partition) (so
 		return source{}, err
 	}
 	var s source
-	query, window := storeapi.Query{Span: partition.Span}, storeapi.Window{Last: wire.MaxTasks}
+	query, window := blockquery.Query{Span: partition.Span}, blockquery.Window{Last: wire.MaxTasks}
 	if slice := partition.Slice; slice != nil {
 		if position < slice.First.Input || position > slice.Last.Input {
 			return source{}, nil

@@ -1,4 +1,4 @@
-package storeclient_test
+package blockio_test
 
 import (
 	"io/fs"
@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -41,7 +41,7 @@ func folderOf(t *testing.T, names ...string) string {
 }
 
 func (r *rig) produceFiles(t *testing.T, how *wire.Shuffle, dirs ...string) *wire.Input {
-	input := r.produceWith(t, how, len(dirs), func(task *storeclient.Task) (*wire.Block, error) {
+	input := r.produceWith(t, how, len(dirs), func(task *blockio.Task) (*wire.Block, error) {
 		return task.CommitFiles(t.Context(), dirs[task.Task.GetIndex()], nil)
 	})
 	input.Files = true
@@ -49,7 +49,7 @@ func (r *rig) produceFiles(t *testing.T, how *wire.Shuffle, dirs ...string) *wir
 }
 
 // unpack checks the files of an input, and returns their folder and their names in order.
-func unpack(t *testing.T, in *storeclient.Input, step string) (folder string, names []string) {
+func unpack(t *testing.T, in *blockio.Input, step string) (folder string, names []string) {
 	t.Helper()
 	defer in.Close()
 	dir := t.TempDir()

@@ -1,4 +1,4 @@
-package storeclient_test
+package blockio_test
 
 import (
 	"fmt"

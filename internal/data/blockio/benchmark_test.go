@@ -1,4 +1,4 @@
-package storeclient_test
+package blockio_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -19,7 +19,7 @@ func benchmarkShuffle(b *testing.B, how *wire.Shuffle, maps int, output string) 
 	b.SetBytes(int64(maps * len(output)))
 	b.ReportAllocs()
 	for b.Loop() {
-		work, err := r.plan(how, r.produceWith(b, how, maps, func(task *storeclient.Task) (*wire.Block, error) {
+		work, err := r.plan(how, r.produceWith(b, how, maps, func(task *blockio.Task) (*wire.Block, error) {
 			out := task.NewOutput(nil)
 			if _, err := out.Write(raw); err != nil {
 				return nil, err
@@ -66,7 +66,7 @@ func BenchmarkOneReader(b *testing.B) {
 	r.memory = 40 << 20
 	b.SetBytes(maps * int64(len(output)))
 	for b.Loop() {
-		work, err := r.plan(how, r.produceWith(b, how, maps, func(task *storeclient.Task) (*wire.Block, error) { return r.commit(task, nil, output) }))
+		work, err := r.plan(how, r.produceWith(b, how, maps, func(task *blockio.Task) (*wire.Block, error) { return r.commit(task, nil, output) }))
 		check(b, err)
 		in, err := r.task(work, 0).OpenFrom(b.Context())
 		check(b, err)

@@ -1,4 +1,4 @@
-package lobby_test
+package preauth_test
 
 import (
 	"net/http"
@@ -8,13 +8,13 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/protocol/lobby"
+	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 )
 
 func TestTheHTTPServerRefusesOversizedHeaders(t *testing.T) {
 	g := NewWithT(t)
 	server := httptest.NewUnstartedServer(nil)
-	server.Config, server.Listener = lobby.HTTPServer(http.NotFoundHandler()), lobby.New(2).Guard(server.Listener)
+	server.Config, server.Listener = preauth.HTTPServer(http.NotFoundHandler()), preauth.NewLimiter(2).Listener(server.Listener)
 	server.Start()
 	defer server.Close()
 	for size, want := range map[int]int{16 << 10: http.StatusNotFound, 40 << 10: http.StatusRequestHeaderFieldsTooLarge} {

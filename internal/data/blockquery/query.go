@@ -1,8 +1,7 @@
-// Package storeapi is what a store and its clients say to each other over HTTPS.
-//
-// Every request carries a grant as its bearer token. A store that is working on a slow answer says
-// "102 Processing" each second, and one that has no room says "507 Insufficient Storage".
-package storeapi
+// Package blockquery defines how a task asks a store about many blocks at once: it sends a [Query],
+// and the store responds with an [Answer], followed by the parts of the blocks that were fetched.
+// Package storeapi carries the request.
+package blockquery
 
 import (
 	"encoding/binary"
@@ -19,9 +18,6 @@ import (
 func DatasetPath(dataset *wire.Dataset) string {
 	return fmt.Sprintf("/v1/blocks/%s/%016x/", dataset.GetScope(), dataset.GetInputs())
 }
-
-// JournalPath is the path of a journal. Records are POSTed to it, and a GET with ?cursor=N returns a Page.
-func JournalPath(scope, name string) string { return "/v1/journals/" + scope + "/" + name }
 
 // An Operation is a way of reading many blocks at once.
 type Operation string

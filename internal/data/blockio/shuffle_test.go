@@ -1,4 +1,4 @@
-package storeclient_test
+package blockio_test
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/millrace-dev/millrace/internal/data/storeclient"
+	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/storetest"
 )
@@ -371,7 +371,7 @@ func TestAnEmptyItemIsNotTheLackOfOne(t *testing.T) {
 	r := newRig(t, 1)
 	digests := map[uint64]bool{}
 	for _, item := range []*string{nil, new("")} {
-		input := r.produceWith(t, &wire.Shuffle{}, 1, func(task *storeclient.Task) (*wire.Block, error) { return r.commit(task, item, "") })
+		input := r.produceWith(t, &wire.Shuffle{}, 1, func(task *blockio.Task) (*wire.Block, error) { return r.commit(task, item, "") })
 		child := r.task(&wire.Work{Inputs: []*wire.Input{input}}, 0)
 		child.Task.Parent = &wire.Parent{Holding: input.GetHoldings()[0]}
 		in, err := child.OpenFrom(t.Context())

@@ -33,12 +33,12 @@ func TestAWriteArrivesWholeAndInFewPieces(t *testing.T) {
 	near, far := net.Pipe()
 	t.Cleanup(func() { g.Expect(near.Close()).To(Succeed()) })
 	counted := &countingConn{Conn: near}
-	writer := NewConn(tls.Client, counted, auth.ClientTLS(roots, wire.OperatorServerName))
-	reader := NewConn(tls.Server, far, authority.ServerTLS(time.Now, time.Hour))
+	writer := newConn(tls.Client, counted, auth.ClientTLS(roots, wire.OperatorServerName))
+	reader := newConn(tls.Server, far, authority.ServerTLS(time.Now, time.Hour))
 
 	const record = 16 << 10
 	random := rand.NewChaCha8([32]byte{})
-	for i, size := range []int{3 * record, 1, record, record + 1, 5*record + 1, maxGatheredBytes, maxGatheredBytes + 1, 1 << 20} {
+	for i, size := range []int{3 * record, 1, record, record + 1, 5*record + 1, maxBatchBytes, maxBatchBytes + 1, 1 << 20} {
 		sent, received := make([]byte, size), make([]byte, size)
 		_, _ = random.Read(sent) // It never fails.
 		read := make(chan error, 1)
@@ -50,7 +50,7 @@ func TestAWriteArrivesWholeAndInFewPieces(t *testing.T) {
 		g.Expect(writer.Write(sent)).To(Equal(size))
 		g.Eventually(read, time.Minute).Should(Receive(Succeed()))
 		g.Expect(string(received) == string(sent)).To(BeTrue(), "%d bytes arrived changed", size)
-		if pieces := (size-1)/maxGatheredBytes + 1; i > 0 { // The first write also shakes hands.
+		if pieces := (size-1)/maxBatchBytes + 1; i > 0 { // The first write also shakes hands.
 			g.Expect(counted.writes).To(BeNumerically("<=", 2*pieces), "%d bytes", size)
 		}
 	}
