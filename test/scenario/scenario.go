@@ -1,4 +1,4 @@
-// Package scenario runs tests that are written as text, in the files testdata/*.txt:
+// Package scenario runs tests that are written as text. [Run] reads them from the files testdata/*.txt:
 //
 //	# A comment.
 //	scenario a name, which starts afresh
@@ -97,10 +97,10 @@ func runLine(t *testing.T, line string, interpret Interpreter, output *strings.B
 	}
 }
 
-// Say prints a line.
+// Say adds a line to the output that is compared with the file's.
 func (c *Command) Say(format string, args ...any) { fmt.Fprintf(c.output, format+"\n", args...) }
 
-// Text reads an option, once.
+// Text consumes an option and returns its value, or otherwise if the command lacks it.
 func (c *Command) Text(key, otherwise string) string {
 	defer delete(c.options, key)
 	if value, ok := c.options[key]; ok {
@@ -109,7 +109,7 @@ func (c *Command) Text(key, otherwise string) string {
 	return otherwise
 }
 
-// Int reads an option, once.
+// Int is like Text, for a whole number.
 func (c *Command) Int(key string, otherwise int) int {
 	return c.Number(c.Text(key, strconv.Itoa(otherwise)))
 }

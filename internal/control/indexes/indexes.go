@@ -1,5 +1,5 @@
-// Package indexes spells sets of task indexes for the API, in a size that stays bounded however
-// scattered they are: a million take at most 175 KB.
+// Package indexes encodes sets of task indexes: [Format] and [Parse] for API objects, [Marshal] and [Unmarshal] for
+// the wire. The size is bounded however scattered the indexes are: a million take at most 175 KB.
 package indexes
 
 import (
@@ -15,7 +15,7 @@ import (
 
 const (
 	bitmapPrefix = "roaring:"
-	// maxRangeText is about as much as a person would read.
+	// maxRangeText is the length above which nobody would read a list of ranges, so a bitmap is used.
 	maxRangeText = 256
 )
 
@@ -26,7 +26,7 @@ func Below(tasks int32) *roaring.Bitmap {
 	return all
 }
 
-// Format spells a set as ranges where that is short.
+// Format writes a set as ranges, such as "0-3,7", or as a bitmap in base64 if the ranges would be long.
 func Format(set *roaring.Bitmap) v1alpha1.Indexes {
 	var text []byte
 	for first, end := range set.Ranges() {
@@ -77,7 +77,7 @@ func Marshal(set *roaring.Bitmap) []byte {
 	return data
 }
 
-// Unmarshal undoes Marshal, for bytes from anywhere.
+// Unmarshal undoes Marshal. It validates the bytes, so they need not be trusted.
 func Unmarshal(data []byte) (*roaring.Bitmap, error) {
 	set := roaring.New()
 	if err := set.UnmarshalBinary(data); err != nil {

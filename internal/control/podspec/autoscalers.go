@@ -15,8 +15,8 @@ const (
 	kueueQueueLabel        = "kueue.x-k8s.io/queue-name"
 )
 
-// MarkBusy tells the cluster autoscaler and Karpenter whether removing the pod's node would lose
-// work, unless the template has its own view. It reports whether the pod changed.
+// MarkBusy tells the cluster autoscaler and Karpenter whether removing the pod's node would lose work. An annotation
+// that the template sets is left alone. MarkBusy reports whether the pod changed.
 func MarkBusy(pod *corev1.Pod, template podtemplate.Template, busy bool) (changed bool) {
 	for annotation, value := range map[string]bool{safeToEvictAnnotation: !busy, doNotDisruptAnnotation: busy} {
 		if _, own := template.Annotations[annotation]; !own && pod.Annotations[annotation] != strconv.FormatBool(value) {

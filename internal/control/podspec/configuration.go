@@ -13,8 +13,8 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
-// Configuration says where the commands find what ConfigMaps and Secrets give them. It is nil if
-// they get nothing of the kind.
+// Configuration lists the variables and mounts that a pod gets from ConfigMaps and Secrets, which a cache key must
+// include. It returns nil if the pod gets nothing from them.
 func Configuration(t podtemplate.Template) *wire.Configuration {
 	task, found := t.Task(), &wire.Configuration{}
 	for _, variable := range task.Env {
@@ -27,10 +27,10 @@ func Configuration(t podtemplate.Template) *wire.Configuration {
 		if i < 0 {
 			continue
 		}
-		if configures, perPod := contents(t.Spec.Volumes[i]); configures && !slices.Contains(perPod, path.Clean(mount.SubPath)) {
-			skipped := below(mount.SubPath, perPod)
+		if configures, perPod := volumeContents(t.Spec.Volumes[i]); configures && !slices.Contains(perPod, path.Clean(mount.SubPath)) {
+			skipped := pathsUnder(mount.SubPath, perPod)
 			for _, other := range task.VolumeMounts {
-				skipped = append(skipped, below(mount.MountPath, []string{other.MountPath})...)
+				skipped = append(skipped, pathsUnder(mount.MountPath, []string{other.MountPath})...)
 			}
 			found.Mounts = append(found.Mounts, &wire.Configuration_Mount{Path: path.Join("/", mount.MountPath), Skipped: skipped})
 		}
@@ -41,8 +41,8 @@ func Configuration(t podtemplate.Template) *wire.Configuration {
 	return found
 }
 
-// contents reports whether a volume holds configuration, and lists its files that differ from pod to pod.
-func contents(volume corev1.Volume) (configures bool, perPod []string) {
+// volumeContents reports whether a volume holds configuration, and lists its files that differ from pod to pod.
+func volumeContents(volume corev1.Volume) (configures bool, perPod []string) {
 	if volume.Projected == nil {
 		return volume.ConfigMap != nil || volume.Secret != nil, nil
 	}
@@ -61,11 +61,11 @@ func contents(volume corev1.Volume) (configures bool, perPod []string) {
 			configures = true
 		}
 	}
-	return configures, below("", perPod)
+	return configures, pathsUnder("", perPod)
 }
 
-// below returns those of the paths that lie under a folder, relative to it.
-func below(folder string, paths []string) (inside []string) {
+// pathsUnder returns the paths that lie under a folder, relative to that folder.
+func pathsUnder(folder string, paths []string) (inside []string) {
 	prefix := strings.TrimSuffix(path.Join("/", folder), "/") + "/"
 	for _, name := range paths {
 		if rest, ok := strings.CutPrefix(path.Join("/", name), prefix); ok && rest != "" {
@@ -75,7 +75,8 @@ func below(folder string, paths []string) (inside []string) {
 	return inside
 }
 
-// repeatEnvFrom gives the runner of a Job with a cache its own copy of the variables of envFrom.
+// repeatEnvFrom repeats each envFrom source under a prefix, if the Job has a cache. The runner could not otherwise
+// tell which of its variables came from those sources, and so belong in the cache key.
 func repeatEnvFrom(task *corev1.Container, job *v1alpha1.JobSpec) {
 	if !job.Caches() {
 		return

@@ -11,7 +11,7 @@ import (
 
 func TestConfigurationLeavesOutWhatDiffersByPod(t *testing.T) {
 	g := NewWithT(t)
-	found := Configuration(orderFor(t, `
+	found := Configuration(paramsFor(t, `
 env:
 - {name: LITERAL, value: a}
 - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
@@ -42,15 +42,15 @@ podTemplate:
 	}
 	g.Expect(skipped).To(Equal(map[string][]string{"/map": {"work"}, "/etc/word": nil, "/mixed": {"id/token", "pod"}, "/id": {"token"}}))
 
-	g.Expect(Configuration(orderFor(t, "env: [{name: LITERAL, value: a}]").Kind.Template)).To(BeNil())
+	g.Expect(Configuration(paramsFor(t, "env: [{name: LITERAL, value: a}]").Kind.Template)).To(BeNil())
 }
 
 func TestOnlyAJobWithACacheRepeatsEnvFrom(t *testing.T) {
 	g := NewWithT(t)
-	order := orderFor(t, "podTemplate: {spec: {containers: [{name: task, envFrom: [{prefix: DB_, secretRef: {name: s}}]}]}}")
-	g.Expect(Configuration(order.Kind.Template)).NotTo(BeNil())
-	g.Expect(settings.Build(order).Spec.Containers[0].EnvFrom).To(HaveLen(1))
-	order.Job.Spec.Steps[0].Cache = &v1alpha1.CachePolicy{}
-	g.Expect(settings.Build(order).Spec.Containers[0].EnvFrom).To(HaveExactElements(
+	params := paramsFor(t, "podTemplate: {spec: {containers: [{name: task, envFrom: [{prefix: DB_, secretRef: {name: s}}]}]}}")
+	g.Expect(Configuration(params.Kind.Template)).NotTo(BeNil())
+	g.Expect(settings.Build(params).Spec.Containers[0].EnvFrom).To(HaveLen(1))
+	params.Job.Spec.Steps[0].Cache = &v1alpha1.CachePolicy{}
+	g.Expect(settings.Build(params).Spec.Containers[0].EnvFrom).To(HaveExactElements(
 		HaveField("Prefix", "DB_"), And(HaveField("Prefix", wire.EnvFromPrefix+"0_"), HaveField("SecretRef.Name", "s"))))
 }

@@ -12,19 +12,18 @@ import (
 const (
 	// ReplayKey is the key of a Secret that holds a wire.Replay.
 	ReplayKey = "replay"
-	// ReplayPath is its place in a debug pod.
+	// ReplayPath is where a debug pod mounts that key.
 	ReplayPath = "/var/run/millrace/debug/" + ReplayKey
 
 	replayVolume = "millrace-replay"
-	// debugSeconds ends a pod whose user was cut off before removing it.
+	// debugSeconds is a debug pod's deadline, in case the CLI is cut off before it deletes the pod.
 	debugSeconds = 12 * 60 * 60
 )
 
-// BuildDebug returns a pod like a task's that takes no work, and waits for `runner debug` to be run
-// in it. It is named after its Secret, and has none of a task pod's labels, so the operator
-// leaves it alone.
-func (s Settings) BuildDebug(order Params, secret string) *corev1.Pod {
-	pod := s.Build(order)
+// BuildDebug returns a pod like a task pod that takes no tasks, and waits for `runner debug` to be run in it. The
+// pod is named after its Secret. It lacks the Job's labels, so the operator leaves it alone.
+func (s Settings) BuildDebug(params Params, secret string) *corev1.Pod {
+	pod := s.Build(params)
 	pod.Name, pod.GenerateName = secret, ""
 	delete(pod.Labels, v1alpha1.JobLabel)
 	delete(pod.Labels, v1alpha1.JobUIDLabel)

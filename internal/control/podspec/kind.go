@@ -10,10 +10,10 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
-// Kind is the pod that a stage's tasks need.
+// Kind is the kind of pod that a stage's tasks need.
 type Kind struct {
-	// Name is the id of the first stage that needs such a pod. Unlike a hash, it means the same to
-	// every version of the operator.
+	// Name is the id of the first stage that needs such a pod. A hash could change when the operator is upgraded,
+	// and running pods would then match no kind.
 	Name     string
 	Template podtemplate.Template
 	Claims   []string
@@ -48,8 +48,8 @@ func Kinds(job *v1alpha1.JobSpec, stages []v1alpha1.Stage) ([]*Kind, error) {
 	return kinds, nil
 }
 
-// Memory is a pod's memory limit in bytes, or else its request, or else 0. Tiers 0 and 1 have the
-// user's figure and each further tier double that, up to maxMemory.
+// Memory is a pod's memory limit in bytes, or else its request, or else 0. Tiers 0 and 1 have the user's figure, and
+// each further tier doubles it, up to maxMemory.
 func (k *Kind) Memory(tier int) int64 {
 	memory := k.Template.Memory()
 	for ; tier > 1 && k.maxMemory != nil && memory > 0 && memory < k.maxMemory.Value(); tier-- {
@@ -58,9 +58,9 @@ func (k *Kind) Memory(tier int) int64 {
 	return memory
 }
 
-// Widen adds the claims of the job's other stages that differ in nothing else, where every node can
-// mount them. One pod then serves all those stages, and none has to wait for a new one to start.
-// It returns the widened kind and the names of the kinds that it serves.
+// Widen adds the claims of the kinds that differ from k only in their claims, if shared says that every node can
+// mount them. One pod then serves all those kinds, so their stages need not wait for a new pod. Widen returns the
+// widened kind and the names of the kinds that it serves.
 func (k *Kind) Widen(all []*Kind, shared func(claim string) bool) (*Kind, []string) {
 	wide := *k
 	wide.Claims = slices.Clone(k.Claims)
@@ -85,7 +85,7 @@ func (k *Kind) covers(other *Kind) bool {
 		!slices.ContainsFunc(other.Claims, func(claim string) bool { return !slices.Contains(k.Claims, claim) })
 }
 
-// AllClaims adds those that the template mounts to those that steps name.
+// AllClaims lists the claims that the steps name and the claims that the template mounts.
 func (k *Kind) AllClaims() []string {
 	claims := slices.Clone(k.Claims)
 	for _, volume := range k.Template.Spec.Volumes {

@@ -11,10 +11,9 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// Placement says where a pod should go. Nodes are only ever wishes, so that none can keep a pod
-// from running.
+// Placement says where a pod should go. Its nodes are only preferences, so they never keep a pod from running.
 type Placement struct {
-	// PreferNode is the node that holds the input, if one does.
+	// PreferNode is the node that holds the input, if any node does.
 	PreferNode string
 	// AvoidNodes are nodes that are silent, slow, or where the waiting tasks have failed.
 	AvoidNodes []string
@@ -23,21 +22,22 @@ type Placement struct {
 }
 
 const (
-	shunWeight = 100
-	nearWeight = 50
+	avoidWeight  = 100
+	preferWeight = 50
 )
 
 func (p Placement) apply(pod *corev1.Pod) {
 	if p.PreferNode != "" {
-		preferNodes(pod, nearWeight, corev1.NodeSelectorOpIn, []string{p.PreferNode})
+		preferNodes(pod, preferWeight, corev1.NodeSelectorOpIn, []string{p.PreferNode})
 	}
 	if len(p.AvoidNodes) > 0 {
-		preferNodes(pod, shunWeight, corev1.NodeSelectorOpNotIn, p.AvoidNodes)
+		preferNodes(pod, avoidWeight, corev1.NodeSelectorOpNotIn, p.AvoidNodes)
 	}
 	for _, claim := range p.SingleNodeClaims {
-		joinClaimHolders(pod, claim)
+		colocateByClaim(pod, claim)
 	}
-	// Spreading shares out the stores' load and what a lost node costs, but would outvote the wishes above.
+	// Spreading the pods evens out the stores' load and limits what a lost node costs. It is left out when the pod
+	// has an affinity, because kube-scheduler would give the spreading more weight.
 	if pod.Spec.Affinity == nil && len(pod.Spec.TopologySpreadConstraints) == 0 {
 		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
@@ -59,9 +59,9 @@ func preferNodes(pod *corev1.Pod, weight int32, operator corev1.NodeSelectorOper
 	pod.Spec.Affinity.NodeAffinity = affinity
 }
 
-// joinClaimHolders ties a pod to the others that mount the claim, of any Job. The first matches
-// only itself, which lets it go anywhere.
-func joinClaimHolders(pod *corev1.Pod, claim string) {
+// colocateByClaim requires a pod to share a node with the other pods that mount the claim, of any Job. The first
+// such pod may go anywhere, because Kubernetes waives an affinity that only the pod itself matches.
+func colocateByClaim(pod *corev1.Pod, claim string) {
 	label := fmt.Sprintf("claim.millrace.dev/%016x", xxh3.HashString(claim))
 	pod.Labels[label] = "mounted"
 	pod.Spec.Affinity = cmp.Or(pod.Spec.Affinity, &corev1.Affinity{})

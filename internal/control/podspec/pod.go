@@ -1,5 +1,6 @@
-// Package podspec builds task pods: the user's template, the runner that goes in it, and hints on
-// where to place it.
+// Package podspec builds task pods and interprets their status. [Kinds] says which kind of pod each stage needs, and
+// [Settings.Build] makes a pod of a kind from the user's template, the runner and a [Placement]. [WhyPending] and
+// [WhyEnded] explain a pod that does not start or has ended.
 package podspec
 
 import (
@@ -19,7 +20,7 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
-// A pod says what it was made for, so that a new leader can take it over.
+// These annotations record a pod's kinds and tier, so that a new leader can adopt the pod.
 const (
 	servesAnnotation = "millrace.dev/serves"
 	tierAnnotation   = "millrace.dev/tier"
@@ -46,7 +47,7 @@ type Settings struct {
 	CA       []byte
 }
 
-// Params describes one pod.
+// Params describes the pod to build.
 type Params struct {
 	Job  *v1alpha1.Job
 	Kind *Kind
@@ -58,25 +59,25 @@ type Params struct {
 }
 
 // Build returns a task pod that lacks only its owner.
-func (s Settings) Build(order Params) *corev1.Pod {
-	template := order.Kind.Template.DeepCopy()
+func (s Settings) Build(params Params) *corev1.Pod {
+	template := params.Kind.Template.DeepCopy()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			GenerateName: order.Job.Name + "-", Namespace: order.Job.Namespace,
+			GenerateName: params.Job.Name + "-", Namespace: params.Job.Namespace,
 			Labels: template.Labels, Annotations: template.Annotations,
 		},
 		Spec: template.Spec,
 	}
-	label(pod, order)
+	setMetadata(pod, params)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	pod.Spec.TerminationGracePeriodSeconds = cmp.Or(pod.Spec.TerminationGracePeriodSeconds, new(int64(wire.PodGrace.Seconds())))
 	if pod.Spec.ServiceAccountName == "" {
 		pod.Spec.AutomountServiceAccountToken = cmp.Or(pod.Spec.AutomountServiceAccountToken, new(false))
 	}
-	s.addRunner(pod, order)
-	mountClaims(pod, order.Kind.Claims)
-	growMemory(&pod.Spec.Containers[0], order)
-	order.Placement.apply(pod)
+	s.addRunner(pod, params)
+	mountClaims(pod, params.Kind.Claims)
+	growMemory(&pod.Spec.Containers[0], params)
+	params.Placement.apply(pod)
 	return pod
 }
 
@@ -86,25 +87,25 @@ func Serves(pod *corev1.Pod) (kinds []string, tier int) {
 	return strings.Split(pod.Annotations[servesAnnotation], ","), tier
 }
 
-func label(pod *corev1.Pod, order Params) {
-	if queue, ok := order.Job.Labels[kueueQueueLabel]; ok && pod.Labels[kueueQueueLabel] == "" {
+func setMetadata(pod *corev1.Pod, params Params) {
+	if queue, ok := params.Job.Labels[kueueQueueLabel]; ok && pod.Labels[kueueQueueLabel] == "" {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, kueueQueueLabel, queue)
 	}
-	// Ours go on last: a pod without them would look deleted.
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.JobLabel, order.Job.Name)
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.JobUIDLabel, string(order.Job.UID))
+	// These labels overwrite the template's: the operator would take a pod without them for deleted.
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.JobLabel, params.Job.Name)
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.JobUIDLabel, string(params.Job.UID))
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.ComponentLabel, v1alpha1.ComponentTask)
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, servesAnnotation, strings.Join(order.Serves, ","))
+	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, servesAnnotation, strings.Join(params.Serves, ","))
 	delete(pod.Annotations, tierAnnotation)
-	if order.Tier > 0 {
-		pod.Annotations[tierAnnotation] = strconv.Itoa(order.Tier)
+	if params.Tier > 0 {
+		pod.Annotations[tierAnnotation] = strconv.Itoa(params.Tier)
 	}
-	MarkBusy(pod, order.Kind.Template, true)
+	MarkBusy(pod, params.Kind.Template, true)
 }
 
-func (s Settings) addRunner(pod *corev1.Pod, order Params) {
-	slots := order.Job.Spec.SlotsPerPod
-	if order.Tier > 0 {
+func (s Settings) addRunner(pod *corev1.Pod, params Params) {
+	slots := params.Job.Spec.SlotsPerPod
+	if params.Tier > 0 {
 		slots = 1
 	}
 	task := &pod.Spec.Containers[0]
@@ -112,7 +113,7 @@ func (s Settings) addRunner(pod *corev1.Pod, order Params) {
 		task.Image, task.ImagePullPolicy = s.RunnerImage, s.RunnerPullPolicy
 	}
 	task.Command = []string{wire.RunnerPath}
-	repeatEnvFrom(task, &order.Job.Spec)
+	repeatEnvFrom(task, &params.Job.Spec)
 	task.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{
 		{Name: wire.EnvOperator, Value: s.Operator},
@@ -121,10 +122,10 @@ func (s Settings) addRunner(pod *corev1.Pod, order Params) {
 		{Name: wire.EnvScratch, Value: wire.ScratchDir},
 		{Name: wire.EnvClaims, Value: wire.ClaimsDir},
 		{Name: wire.EnvSlots, Value: fmt.Sprint(slots)},
-		{Name: wire.EnvMemory, Value: fmt.Sprint(order.Kind.Memory(order.Tier))},
+		{Name: wire.EnvMemory, Value: fmt.Sprint(params.Kind.Memory(params.Tier))},
 		{Name: wire.EnvNode, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}},
 	})
-	if task.WorkingDir != "" { // The runner cannot tell a / that was asked for from the default.
+	if task.WorkingDir != "" { // The runner could not tell a workingDir of / from the default.
 		task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{{Name: wire.EnvWorkingDir, Value: wire.WorkingDirShared}})
 	}
 	task.VolumeMounts = append(task.VolumeMounts,
@@ -144,7 +145,8 @@ func (s Settings) addRunner(pod *corev1.Pod, order Params) {
 	pod.Spec.InitContainers = append(pod.Spec.InitContainers, s.installer(pod))
 }
 
-// installer meets Pod Security "restricted" whatever the rest of the pod does.
+// installer returns the init container that copies the runner. It meets Pod Security "restricted" whatever the rest
+// of the pod does.
 func (s Settings) installer(pod *corev1.Pod) corev1.Container {
 	security := &corev1.SecurityContext{
 		RunAsNonRoot:             new(true),
@@ -156,7 +158,7 @@ func (s Settings) installer(pod *corev1.Pod) corev1.Container {
 	if podWide := pod.Spec.SecurityContext; podWide != nil && podWide.RunAsUser != nil && *podWide.RunAsUser == 0 {
 		security.RunAsUser = new(int64(nonRootUID))
 	}
-	// The task's own figures satisfy any quota or LimitRange that the task does, and add nothing
+	// Copying the task container's resources satisfies any quota or LimitRange that it satisfies, and adds nothing
 	// to the pod's total.
 	task := pod.Spec.Containers[0].Resources
 	return corev1.Container{
@@ -199,7 +201,7 @@ func mountClaims(pod *corev1.Pod, claims []string) {
 	}
 }
 
-// claimVolume finds the template's own volume for a claim. The kubelet cannot mount one claim twice.
+// claimVolume names the pod's volume for a claim, if it has one. The kubelet cannot mount a claim as two volumes.
 func claimVolume(pod *corev1.Pod, claim string) string {
 	for _, volume := range pod.Spec.Volumes {
 		if source := volume.PersistentVolumeClaim; source != nil && source.ClaimName == claim {
@@ -209,12 +211,12 @@ func claimVolume(pod *corev1.Pod, claim string) string {
 	return ""
 }
 
-// growMemory raises the request with the limit, so that the node really has the memory.
-func growMemory(task *corev1.Container, order Params) {
-	if order.Tier <= 1 {
+// growMemory gives a pod its tier's memory. The request rises with the limit, so that the node really has it.
+func growMemory(task *corev1.Container, params Params) {
+	if params.Tier <= 1 {
 		return
 	}
-	memory := *resource.NewQuantity(order.Kind.Memory(order.Tier), resource.BinarySI)
+	memory := *resource.NewQuantity(params.Kind.Memory(params.Tier), resource.BinarySI)
 	for _, list := range []corev1.ResourceList{task.Resources.Limits, task.Resources.Requests} {
 		if _, ok := list[corev1.ResourceMemory]; ok {
 			list[corev1.ResourceMemory] = memory

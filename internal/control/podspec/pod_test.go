@@ -29,7 +29,7 @@ func kindsOf(t *testing.T, job *v1alpha1.JobSpec, claims ...[]string) []*Kind {
 	return kinds
 }
 
-func orderFor(t *testing.T, spec string, claims ...string) Params {
+func paramsFor(t *testing.T, spec string, claims ...string) Params {
 	job := &v1alpha1.Job{Spec: *parse[v1alpha1.JobSpec](t, spec)}
 	job.Name, job.UID, job.Spec.Steps = "job", "uid", []v1alpha1.Step{{Name: "a"}}
 	return Params{Job: job, Kind: kindsOf(t, &job.Spec, claims)[0], Serves: []string{"0", "2"}}
@@ -56,21 +56,21 @@ func TestKindsAreSharedAndWidened(t *testing.T) {
 }
 
 func TestMemoryDoublesUpToTheMost(t *testing.T) {
-	order := orderFor(t, "{slotsPerPod: 4, retry: {maxMemory: 300Mi}, resources: {requests: {memory: 50Mi}, limits: {memory: 100Mi}}}")
-	same(t, order.Kind.MaxTier, 3)
+	params := paramsFor(t, "{slotsPerPod: 4, retry: {maxMemory: 300Mi}, resources: {requests: {memory: 50Mi}, limits: {memory: 100Mi}}}")
+	same(t, params.Kind.MaxTier, 3)
 	for tier, want := range []string{"4 slots, 50Mi to 100Mi", "1 slots, 50Mi to 100Mi", "1 slots, 200Mi to 200Mi", "1 slots, 300Mi to 300Mi"} {
-		order.Tier = tier
-		pod := settings.Build(order)
+		params.Tier = tier
+		pod := settings.Build(params)
 		resources := pod.Spec.Containers[0].Resources
 		same(t, fmt.Sprintf("%s slots, %s to %s", variable(pod, wire.EnvSlots), resources.Requests.Memory(), resources.Limits.Memory()), want)
 		same(t, variable(pod, wire.EnvMemory), fmt.Sprint(resources.Limits.Memory().Value()))
 		kinds, builtTier := Serves(pod)
-		same(t, kinds, order.Serves)
+		same(t, kinds, params.Serves)
 		same(t, builtTier, tier)
 	}
-	same(t, order.Kind.Memory(0), 100<<20)
-	same(t, orderFor(t, "resources: {limits: {memory: 1Gi}}").Kind.MaxTier, 1)
-	same(t, orderFor(t, "retry: {maxMemory: 1Gi}").Kind.MaxTier, 1)
+	same(t, params.Kind.Memory(0), 100<<20)
+	same(t, paramsFor(t, "resources: {limits: {memory: 1Gi}}").Kind.MaxTier, 1)
+	same(t, paramsFor(t, "retry: {maxMemory: 1Gi}").Kind.MaxTier, 1)
 }
 
 func TestWhatIsAddedMeetsRestricted(t *testing.T) {
@@ -79,7 +79,7 @@ func TestWhatIsAddedMeetsRestricted(t *testing.T) {
 		t.Fatal(err)
 	}
 	judge := func(spec string) policy.AggregateCheckResult {
-		pod := settings.Build(orderFor(t, spec, "data"))
+		pod := settings.Build(paramsFor(t, spec, "data"))
 		restricted := api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}
 		return policy.AggregateCheckResults(evaluator.EvaluatePod(restricted, &pod.ObjectMeta, &pod.Spec))
 	}
@@ -93,18 +93,18 @@ func TestWhatIsAddedMeetsRestricted(t *testing.T) {
 }
 
 func TestTheInstallerStartsInAPodOfRoot(t *testing.T) {
-	pod := settings.Build(orderFor(t, "podTemplate: {spec: {securityContext: {runAsUser: 0}}}"))
+	pod := settings.Build(paramsFor(t, "podTemplate: {spec: {securityContext: {runAsUser: 0}}}"))
 	same(t, pod.Spec.InitContainers[0].SecurityContext.RunAsUser, new(int64(nonRootUID)))
 }
 
 func TestATemplateCannotUndoWhatTheOperatorNeeds(t *testing.T) {
-	order := orderFor(t, `
+	params := paramsFor(t, `
 env: [{name: MILLRACE_RUNNER_OPERATOR, value: elsewhere}]
 podTemplate:
   metadata: {name: fixed, labels: {team: a, millrace.dev/job: other}, annotations: {millrace.dev/tier: "5"}}
   spec: {restartPolicy: Always}`)
-	order.Job.Labels = map[string]string{kueueQueueLabel: "queue", "private": "x"}
-	pod := settings.Build(order)
+	params.Job.Labels = map[string]string{kueueQueueLabel: "queue", "private": "x"}
+	pod := settings.Build(params)
 	same(t, pod.Labels, map[string]string{
 		"team": "a", kueueQueueLabel: "queue", v1alpha1.JobLabel: "job", v1alpha1.JobUIDLabel: "uid", v1alpha1.ComponentLabel: v1alpha1.ComponentTask,
 	})
@@ -116,10 +116,10 @@ podTemplate:
 }
 
 func TestAClaimHasOneVolumeAndOneMount(t *testing.T) {
-	order := orderFor(t, `podTemplate: {spec: {
+	params := paramsFor(t, `podTemplate: {spec: {
   volumes: [{name: a, persistentVolumeClaim: {claimName: a}}, {name: b, persistentVolumeClaim: {claimName: b}}, {name: d, persistentVolumeClaim: {claimName: d}}],
   containers: [{name: task, volumeMounts: [{name: b, mountPath: /mnt/millrace/b}]}]}}`, "a", "b", "c")
-	pod := settings.Build(order)
+	pod := settings.Build(params)
 	var mounts []string
 	for _, mount := range pod.Spec.Containers[0].VolumeMounts {
 		for _, volume := range pod.Spec.Volumes {
@@ -129,14 +129,14 @@ func TestAClaimHasOneVolumeAndOneMount(t *testing.T) {
 		}
 	}
 	same(t, mounts, []string{"b b /mnt/millrace/b", "a a /mnt/millrace/a", "c millrace-claim-2 /mnt/millrace/c"})
-	same(t, order.Kind.AllClaims(), []string{"a", "b", "c", "d"})
+	same(t, params.Kind.AllClaims(), []string{"a", "b", "c", "d"})
 }
 
 func TestPlacementAddsToTheUsersAffinity(t *testing.T) {
 	const required = "requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}"
-	order := orderFor(t, "podTemplate: {spec: {affinity: {nodeAffinity: {"+required+"}}}}")
-	order.Placement = Placement{PreferNode: "a", AvoidNodes: []string{"b", "c"}}
-	same(t, settings.Build(order).Spec.Affinity, parse[corev1.Affinity](t, `
+	params := paramsFor(t, "podTemplate: {spec: {affinity: {nodeAffinity: {"+required+"}}}}")
+	params.Placement = Placement{PreferNode: "a", AvoidNodes: []string{"b", "c"}}
+	same(t, settings.Build(params).Spec.Affinity, parse[corev1.Affinity](t, `
 nodeAffinity:
   `+required+`
   preferredDuringSchedulingIgnoredDuringExecution:
@@ -145,31 +145,31 @@ nodeAffinity:
 }
 
 func TestPodsSpreadUnlessAClaimPinsThem(t *testing.T) {
-	order := orderFor(t, "")
-	same(t, settings.Build(order).Spec.TopologySpreadConstraints[0].WhenUnsatisfiable, corev1.ScheduleAnyway)
+	params := paramsFor(t, "")
+	same(t, settings.Build(params).Spec.TopologySpreadConstraints[0].WhenUnsatisfiable, corev1.ScheduleAnyway)
 
-	order.Placement.SingleNodeClaims = []string{"once"}
-	pod := settings.Build(order)
+	params.Placement.SingleNodeClaims = []string{"once"}
+	pod := settings.Build(params)
 	term := pod.Spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0]
 	same(t, len(pod.Spec.TopologySpreadConstraints), 0)
 	same(t, term.TopologyKey, corev1.LabelHostname)
 	same(t, len(term.LabelSelector.MatchLabels), 1)
-	for label, value := range term.LabelSelector.MatchLabels {
-		same(t, pod.Labels[label], value) // Or else the first pod could go nowhere.
+	for setMetadata, value := range term.LabelSelector.MatchLabels {
+		same(t, pod.Labels[setMetadata], value) // The pod must match its own affinity, or the first pod could go nowhere.
 	}
 }
 
 func TestAutoscalersAreToldUnlessTheTemplateTellsThem(t *testing.T) {
-	order := orderFor(t, `podTemplate: {metadata: {annotations: {karpenter.sh/do-not-disrupt: "true"}}}`)
-	pod := settings.Build(order)
+	params := paramsFor(t, `podTemplate: {metadata: {annotations: {karpenter.sh/do-not-disrupt: "true"}}}`)
+	pod := settings.Build(params)
 	same(t, pod.Annotations[safeToEvictAnnotation], "false")
-	same(t, []bool{MarkBusy(pod, order.Kind.Template, false), MarkBusy(pod, order.Kind.Template, false)}, []bool{true, false})
+	same(t, []bool{MarkBusy(pod, params.Kind.Template, false), MarkBusy(pod, params.Kind.Template, false)}, []bool{true, false})
 	same(t, []string{pod.Annotations[safeToEvictAnnotation], pod.Annotations[doNotDisruptAnnotation]}, []string{"true", "true"})
 }
 
 func TestTheRunnerLearnsThatATemplateSetsTheWorkingDirectory(t *testing.T) {
-	pod := settings.Build(orderFor(t, "podTemplate: {spec: {containers: [{name: task, workingDir: /}]}}"))
+	pod := settings.Build(paramsFor(t, "podTemplate: {spec: {containers: [{name: task, workingDir: /}]}}"))
 	same(t, variable(pod, wire.EnvWorkingDir), wire.WorkingDirShared)
-	env := settings.Build(orderFor(t, "image: any")).Spec.Containers[0].Env
+	env := settings.Build(paramsFor(t, "image: any")).Spec.Containers[0].Env
 	same(t, slices.ContainsFunc(env, func(v corev1.EnvVar) bool { return v.Name == wire.EnvWorkingDir }), false)
 }

@@ -8,18 +8,18 @@ import (
 )
 
 const (
-	// An idle pod is kept this long if a later stage needs its kind, since starting another
-	// costs seconds, and otherwise only for as long as the next built-in task takes to arrive.
-	lingerForLaterStage = 30 * time.Second
-	lingerBriefly       = 2 * time.Second
-	// calmAfterShortage must pass before pods are again hired ahead of their work.
-	calmAfterShortage = 10 * time.Second
+	// An idle pod is kept for idleForLaterStage if a later stage needs its kind, since starting another pod takes
+	// seconds. Otherwise it is kept only long enough for the next built-in task to arrive.
+	idleForLaterStage = 30 * time.Second
+	idleForBuiltin    = 2 * time.Second
+	// pauseAfterShortage is how long after any job has lacked room no pod is created ahead of its tasks.
+	pauseAfterShortage = 10 * time.Second
 )
 
 // Upcoming is a kind of pod that a job will need.
 type Upcoming struct {
 	Kind string
-	// Imminent is how many tasks are likely to be submitted in moments, and worth hiring for now.
+	// Imminent is how many tasks are about to be submitted, so that their pods are worth creating now.
 	Imminent int
 }
 
@@ -28,21 +28,21 @@ type Allocation struct {
 	Create []PodRequest
 	// AvoidNodes are the nodes that new pods should keep off.
 	AvoidNodes []string
-	// Delete have no attempts and will never get another.
+	// Delete are the pods that have no attempts and will never get another.
 	Delete []PodID
-	// Idle gives the time for which each pod that stays has had no task.
+	// Idle says, for each pod that stays, how long it has had no task.
 	Idle map[PodID]time.Duration
 }
 
-// PodRequest is one new pod.
+// PodRequest asks for one new pod.
 type PodRequest struct {
 	Kind string
 	Tier int
-	// PreferNode is the node that holds its input, if one does.
+	// PreferNode is the node that holds the input of the waiting tasks, if any node does.
 	PreferNode string
 }
 
-// need is slots of one shape that a job could fill.
+// need is a number of slots, of one kind and tier, that a job could fill.
 type need struct {
 	kind  string
 	tier  int
@@ -51,59 +51,61 @@ type need struct {
 	set *set
 }
 
-// Allocate matches a job's pods to its needs. The caller hires as told, or says why it cannot.
+// Allocate matches a job's pods to its needs. The caller creates and deletes pods as told, and calls SetBlockage if
+// it cannot get a pod.
 func (s *Scheduler) Allocate(now time.Time, id JobID) Allocation {
 	if s.sharesStale {
-		s.shareOut(now)
+		s.updateShares(now)
 	}
 	j := s.jobs[id]
-	needs, saturated := j.needs(now.Sub(s.lastBlocked) > calmAfterShortage)
-	plan := Allocation{AvoidNodes: j.shunnedNodes(), Idle: map[PodID]time.Duration{}}
+	needs, saturated := j.needs(now.Sub(s.lastBlocked) > pauseAfterShortage)
+	plan := Allocation{AvoidNodes: j.nodesToAvoid(), Idle: map[PodID]time.Duration{}}
 	var spare []*pod
-	staffedSlots, awaited := 0, false
-	for _, e := range slices.SortedStableFunc(slices.Values(j.pods), mostUsefulFirst) {
+	keptSlots, hasPendingPod := 0, false
+	for _, p := range slices.SortedStableFunc(slices.Values(j.pods), mostUsefulFirst) {
 		switch {
-		case (e.retired && len(e.attempts) == 0) || e.contact == Silent:
-		case len(e.attempts) == 0 && (e.tasksLeft() == 0 || s.misplaced(now, e)):
-			e.retired = true
-		case e.cover(needs):
-			e.draining = false
-			staffedSlots += e.slots()
-			awaited = awaited || e.Node == ""
-			s.offer(e)
-		case len(e.attempts) > 0:
-			e.draining = saturated
-			s.offer(e)
+		case (p.retired && len(p.attempts) == 0) || p.contact == Silent:
+		case len(p.attempts) == 0 && (p.tasksLeft() == 0 || s.misplaced(now, p)):
+			p.retired = true
+		case p.cover(needs):
+			p.draining = false
+			keptSlots += p.slots()
+			hasPendingPod = hasPendingPod || p.Node == ""
+			s.offer(p)
+		case len(p.attempts) > 0:
+			p.draining = saturated
+			s.offer(p)
 		default:
-			spare = append(spare, e)
+			spare = append(spare, p)
 		}
 	}
-	plan.Create = j.hires(needs)
-	for _, hire := range plan.Create {
-		staffedSlots += j.slotsAt(hire.Tier)
+	plan.Create = j.podRequests(needs)
+	for _, request := range plan.Create {
+		keptSlots += j.slotsAt(request.Tier)
 	}
 
-	pressed := s.othersAreShort(j) || (j.blockage != Unblocked && (awaited || len(plan.Create) > 0))
-	for _, e := range spare {
-		e.draining = false
-		e.retired = pressed || e.Node == "" || staffedSlots >= j.share || e.idleFor(now) >= j.linger(e)
-		if !e.retired {
-			staffedSlots += e.slots()
-			s.offer(e)
+	roomIsShort := s.othersAreShort(j) || (j.blockage != Unblocked && (hasPendingPod || len(plan.Create) > 0))
+	for _, p := range spare {
+		p.draining = false
+		p.retired = roomIsShort || p.Node == "" || keptSlots >= j.share || p.idleFor(now) >= j.idleTimeout(p)
+		if !p.retired {
+			keptSlots += p.slots()
+			s.offer(p)
 		}
 	}
-	for _, e := range j.pods {
-		if len(e.attempts) == 0 && e.retired {
-			plan.Delete = append(plan.Delete, e.ID)
+	for _, p := range j.pods {
+		if len(p.attempts) == 0 && p.retired {
+			plan.Delete = append(plan.Delete, p.ID)
 		} else {
-			plan.Idle[e.ID] = e.idleFor(now)
+			plan.Idle[p.ID] = p.idleFor(now)
 		}
 	}
 	return plan
 }
 
-// needs lists a job's work in the order in which it runs, as far as its share reaches.
-func (j *job) needs(calm bool) (needs []need, saturated bool) {
+// needs lists the slots that a job could fill, in the order in which their tasks run, up to the job's share.
+// saturated is true if submitted tasks take the whole share.
+func (j *job) needs(createAhead bool) (needs []need, saturated bool) {
 	left := j.share
 	add := func(n need) {
 		if n.slots = min(n.slots, left); n.slots > 0 {
@@ -119,18 +121,19 @@ func (j *job) needs(calm bool) (needs []need, saturated bool) {
 	}
 	saturated = left == 0
 	for _, upcoming := range j.Upcoming {
-		if calm {
+		if createAhead {
 			add(need{kind: upcoming.Kind, slots: upcoming.Imminent})
 		}
 	}
 	return needs, saturated
 }
 
+// slotsByTier counts the slots that a set's waiting tasks, running attempts and wanted copies need.
 func (set *set) slotsByTier() []int {
 	slots := make([]int, max(1, set.MaxTier)+1)
 	slots[0] = set.unstarted()
 	for _, task := range set.retries.tasks {
-		if task.Tier > 0 && task.ticket != 0 {
+		if task.Tier > 0 && task.entryID != 0 {
 			slots[0]--
 			slots[min(task.Tier, len(slots)-1)]++
 		}
@@ -148,11 +151,11 @@ func (set *set) slotsByTier() []int {
 	return slots
 }
 
-// cover takes what a pod can run off the needs, and reports whether that was anything.
-func (e *pod) cover(needs []need) (useful bool) {
-	free := min(e.slots(), len(e.attempts)+e.tasksLeft())
+// cover subtracts from the needs the slots that a pod can provide, and reports whether there were any.
+func (p *pod) cover(needs []need) (useful bool) {
+	free := min(p.slots(), len(p.attempts)+p.tasksLeft())
 	for i := range needs {
-		if n := &needs[i]; n.tier == e.Tier && e.serves(n.kind) {
+		if n := &needs[i]; n.tier == p.Tier && p.serves(n.kind) {
 			taken := min(free, n.slots)
 			n.slots, free, useful = n.slots-taken, free-taken, useful || taken > 0
 		}
@@ -160,54 +163,55 @@ func (e *pod) cover(needs []need) (useful bool) {
 	return useful
 }
 
-func (j *job) hires(needs []need) (hires []PodRequest) {
-	staffed := map[string]int{}
-	for _, e := range j.pods {
-		if !e.retired {
-			staffed[e.Node]++
+// podRequests asks for enough new pods to cover the needs.
+func (j *job) podRequests(needs []need) (requests []PodRequest) {
+	podsOn := map[string]int{}
+	for _, p := range j.pods {
+		if !p.retired {
+			podsOn[p.Node]++
 		}
 	}
 	for i := range needs {
 		n := &needs[i]
-		var wishes []wish
+		var demands []nodeDemand
 		if n.set != nil && n.slots > 0 {
-			wishes = n.set.wishes()
+			demands = n.set.nodeDemands()
 		}
 		for n.slots > 0 {
-			hire := PodRequest{Kind: n.kind, Tier: n.tier, PreferNode: neediestNode(wishes, staffed)}
-			staffed[hire.PreferNode]++
-			hires = append(hires, hire)
+			request := PodRequest{Kind: n.kind, Tier: n.tier, PreferNode: nodeForNewPod(demands, podsOn)}
+			podsOn[request.PreferNode]++
+			requests = append(requests, request)
 			(&pod{PodSpec: PodSpec{Kinds: []string{n.kind}, Tier: n.tier}, job: j}).cover(needs)
 		}
 	}
-	return hires
+	return requests
 }
 
-// misplaced reports whether an idle pod should make way for one on another node. One that was
-// hired after the reason arose stays, or a cluster with no other room would replace it for ever.
-func (s *Scheduler) misplaced(now time.Time, e *pod) bool {
-	j := e.job
-	if j.isAvoided(e.Node) && e.born.Before(j.nodes[e.Node].avoidedSince) {
+// misplaced reports whether an idle pod should be replaced by a pod on another node. A pod that was created after
+// the reason arose is not misplaced, or a cluster with no room elsewhere would replace it for ever.
+func (s *Scheduler) misplaced(now time.Time, p *pod) bool {
+	j := p.job
+	if j.isAvoided(p.Node) && p.created.Before(j.nodes[p.Node].avoidedSince) {
 		return true
 	}
-	nobodyElse := func(kind string, suits func(*pod) bool) bool {
+	noPodSuits := func(kind string, suits func(*pod) bool) bool {
 		return !slices.ContainsFunc(j.pods, func(other *pod) bool {
-			return !other.retired && other.contact != Silent && other.Tier == e.Tier && other.serves(kind) && suits(other)
+			return !other.retired && other.contact != Silent && other.Tier == p.Tier && other.serves(kind) && suits(other)
 		})
 	}
 	for _, set := range j.sets {
-		if !s.manyNodes || !set.runnable() || !e.serves(set.Kind) || !set.fresh.IsEmpty() {
+		if !s.manyNodes || !set.runnable() || !p.serves(set.Kind) || !set.fresh.IsEmpty() {
 			continue
 		}
 		for _, task := range set.retries.tasks {
-			if task.ticket != 0 && task.Tier == e.Tier && task.shuns(now, e) &&
-				nobodyElse(set.Kind, func(other *pod) bool { return !task.shuns(now, other) }) {
+			if task.entryID != 0 && task.Tier == p.Tier && task.avoids(now, p) &&
+				noPodSuits(set.Kind, func(other *pod) bool { return !task.avoids(now, other) }) {
 				return true
 			}
 		}
 		for _, original := range set.wantedCopies() {
-			if e.born.Before(original.copyWanted) && !set.suitsCopy(e, original) &&
-				nobodyElse(set.Kind, func(other *pod) bool { return set.suitsCopy(other, original) }) {
+			if p.created.Before(original.copyWanted) && !set.suitsCopy(p, original) &&
+				noPodSuits(set.Kind, func(other *pod) bool { return set.suitsCopy(other, original) }) {
 				return true
 			}
 		}
@@ -215,54 +219,56 @@ func (s *Scheduler) misplaced(now time.Time, e *pod) bool {
 	return false
 }
 
-func (j *job) shunnedNodes() []string {
-	shunned := map[string]bool{}
+// nodesToAvoid lists the avoided and slow nodes, and the nodes that a waiting retry or copy must not use.
+func (j *job) nodesToAvoid() []string {
+	avoided := map[string]bool{}
 	for name := range j.nodes {
 		if j.isAvoided(name) || j.isSlow(name) {
-			shunned[name] = true
+			avoided[name] = true
 		}
 	}
 	for _, set := range j.sets {
 		for _, task := range set.retries.tasks {
-			if task.ticket != 0 && len(task.failedOn) > 0 {
-				shunned[task.failedOn[len(task.failedOn)-1]] = true
+			if task.entryID != 0 && len(task.failedOn) > 0 {
+				avoided[task.failedOn[len(task.failedOn)-1]] = true
 			}
 		}
 		for _, original := range set.wantedCopies() {
-			shunned[original.Node] = true
+			avoided[original.Node] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(shunned))
+	return slices.Sorted(maps.Keys(avoided))
 }
 
-func (j *job) linger(e *pod) time.Duration {
+func (j *job) idleTimeout(p *pod) time.Duration {
 	switch {
-	case len(j.Upcoming) == 0 || e.Tier > 0:
+	case len(j.Upcoming) == 0 || p.Tier > 0:
 		return 0
-	case slices.ContainsFunc(j.Upcoming, func(upcoming Upcoming) bool { return e.serves(upcoming.Kind) }):
-		return lingerForLaterStage
+	case slices.ContainsFunc(j.Upcoming, func(upcoming Upcoming) bool { return p.serves(upcoming.Kind) }):
+		return idleForLaterStage
 	}
-	return lingerBriefly
+	return idleForBuiltin
 }
 
-func (e *pod) idleFor(now time.Time) time.Duration {
-	if len(e.attempts) > 0 || e.idleSince.IsZero() {
+func (p *pod) idleFor(now time.Time) time.Duration {
+	if len(p.attempts) > 0 || p.idleSince.IsZero() {
 		return 0
 	}
-	return now.Sub(e.idleSince)
+	return now.Sub(p.idleSince)
 }
 
 func mostUsefulFirst(a, b *pod) int {
 	return cmp.Or(len(b.attempts)-len(a.attempts), b.readiness()-a.readiness())
 }
 
-func (e *pod) readiness() int {
+// readiness ranks pods by how soon and how well they could run a task. Higher is better.
+func (p *pod) readiness() int {
 	switch {
-	case e.Node == "":
+	case p.Node == "":
 		return 0
-	case e.job.isAvoided(e.Node) || e.job.isSlow(e.Node):
+	case p.job.isAvoided(p.Node) || p.job.isSlow(p.Node):
 		return 1
-	case e.contact != Reached:
+	case p.contact != Reached:
 		return 2
 	}
 	return 3

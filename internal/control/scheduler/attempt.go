@@ -25,11 +25,12 @@ type Attempt struct {
 
 	set *set
 	pod *pod
-	// shared is true if another attempt has run beside it, so that either may have used the memory.
+	// shared is true if another attempt has run in the pod at the same time, so either may have used the memory.
 	shared bool
-	// copyWanted is when a copy was asked for.
+	// copyWanted is when speculation asked for a copy of this attempt, or zero.
 	copyWanted time.Time
-	lagging    bool
+	// lagging is true once the attempt has been counted as a straggler of its node.
+	lagging bool
 }
 
 // Usage is what an attempt has read.
@@ -45,13 +46,13 @@ const (
 	Succeeded Class = iota + 1
 	// Failed spends one of the task's attempts.
 	Failed
-	// Fatal fails the set.
+	// Fatal fails the set at once.
 	Fatal
-	// OutOfMemory is Failed, unless the task can be given more.
+	// OutOfMemory counts as Failed only if the task cannot be given more memory.
 	OutOfMemory
-	// Disrupted is nobody's fault. The task runs again at once.
+	// Disrupted is not the command's fault. The task runs again at once.
 	Disrupted
-	// Obstructed is Disrupted by something that has not gone away, so the task backs off.
+	// Obstructed is a disruption whose cause may last, such as a full store, so the task backs off.
 	Obstructed
 	// Killed is the outcome of every attempt that the scheduler has killed.
 	Killed
@@ -60,7 +61,7 @@ const (
 // Outcome is how an attempt ended.
 type Outcome struct {
 	Class Class
-	// Cause is carried for the caller.
+	// Cause is for the caller. The scheduler does not read it.
 	Cause error
 }
 
@@ -74,28 +75,28 @@ func (s *Scheduler) Report(id AttemptID, usage Usage) {
 	}
 }
 
-// Adopt takes over an attempt that another scheduler launched, given its ID, Set, Index, Number,
-// Pod and Started. It is killed if it is of no use; if it has ended, Finish follows.
+// Adopt takes over an attempt that an earlier leader launched, given its ID, Set, Index, Number, Pod and Started. An
+// attempt that is not needed is killed. If the attempt has already ended, the caller calls Finish next.
 func (s *Scheduler) Adopt(found Attempt, ended bool) {
-	a, e, set := &found, s.pods[found.Pod], s.sets[found.Set]
-	if set == nil || set.job != e.job || !set.Indexes.Contains(a.Index) || set.done.Contains(a.Index) ||
-		set.verdict != nil || (set.state == Stopped && !ended) {
-		s.occupy(e, a)
+	a, p, set := &found, s.pods[found.Pod], s.sets[found.Set]
+	if set == nil || set.job != p.job || !set.Indexes.Contains(a.Index) || set.done.Contains(a.Index) ||
+		set.failure != nil || (set.state == Stopped && !ended) {
+		s.occupy(p, a)
 		s.kill(a)
 		return
 	}
 	set.fresh.Remove(a.Index)
 	set.retries.dequeue(a.Index)
-	s.start(e, set, a)
+	s.start(p, set, a)
 }
 
-// Counted reports whether the failure of the attempt with this number is on record already.
+// Counted reports whether the failure of a task's attempt with this number is already in its RetryRecord.
 func (s *Scheduler) Counted(id SetID, index uint32, number int) bool {
 	set := s.sets[id]
 	return set != nil && number <= set.lastCounted(index)
 }
 
-// lastCounted is the number of the last attempt of a task whose end is on record.
+// lastCounted is the number of a task's last attempt whose end has been counted.
 func (set *set) lastCounted(index uint32) int {
 	record := set.retries.record(index)
 	return max(set.EarlierAttempts+record.tries(), record.LastAttempt)
@@ -129,48 +130,48 @@ func (s *Scheduler) Finish(now time.Time, id AttemptID, outcome Outcome) {
 	s.complete(set, a.Index)
 }
 
-func (s *Scheduler) launch(now time.Time, e *pod, set *set, index uint32, isCopy bool) {
+func (s *Scheduler) launch(now time.Time, p *pod, set *set, index uint32, isCopy bool) {
 	s.lastAttempt++
 	a := &Attempt{
-		ID: s.lastAttempt, Set: set.ID, Index: index, Pod: e.ID, Copy: isCopy, Started: now, Waited: now.Sub(set.since),
+		ID: s.lastAttempt, Set: set.ID, Index: index, Pod: p.ID, Copy: isCopy, Started: now, Waited: now.Sub(set.since),
 		Number: set.lastCounted(index) + len(set.running[index]) + 1,
 	}
 	if !set.Builtin {
-		e.accepted++
+		p.accepted++
 	}
-	s.start(e, set, a)
+	s.start(p, set, a)
 	s.ready.Launches = append(s.ready.Launches, a)
 }
 
-func (s *Scheduler) start(e *pod, set *set, a *Attempt) {
+func (s *Scheduler) start(p *pod, set *set, a *Attempt) {
 	a.set = set
 	set.launched++
 	set.running[a.Index] = append(set.running[a.Index], a)
-	s.occupy(e, a)
+	s.occupy(p, a)
 }
 
-func (s *Scheduler) occupy(e *pod, a *Attempt) {
-	a.pod, a.Node = e, e.Node
-	if len(e.attempts) > 0 {
-		a.shared, e.attempts[0].shared = true, true // The others have been marked already.
+func (s *Scheduler) occupy(p *pod, a *Attempt) {
+	a.pod, a.Node = p, p.Node
+	if len(p.attempts) > 0 {
+		a.shared, p.attempts[0].shared = true, true // Any later attempts were marked when they started.
 	}
-	e.attempts, e.idleSince = append(e.attempts, a), time.Time{}
-	if e.contact != Silent {
-		e.job.addRunning(1)
+	p.attempts, p.idleSince = append(p.attempts, a), time.Time{}
+	if p.contact != Silent {
+		p.job.addRunning(1)
 	}
 	s.attempts[a.ID] = a
 }
 
 func (s *Scheduler) vacate(a *Attempt) {
-	e := a.pod
-	e.attempts = without(e.attempts, a)
-	if e.contact != Silent {
-		e.job.addRunning(-1)
+	p := a.pod
+	p.attempts = without(p.attempts, a)
+	if p.contact != Silent {
+		p.job.addRunning(-1)
 	}
 	delete(s.attempts, a.ID)
-	s.offer(e)
-	if e.tasksLeft() == 0 {
-		s.reallocate(e.job)
+	s.offer(p)
+	if p.tasksLeft() == 0 {
+		s.reallocate(p.job)
 	}
 }
 

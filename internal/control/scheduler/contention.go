@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// Pools must also work with no cap, when the cluster or a namespace's quota is simply full. The
-// slots that are really there are then dealt out, and while a job that cannot get a pod is below
-// its share, the others keep to theirs.
+// Pools must also share slots when they have no cap and the cluster or a namespace's quota is full. The slots that
+// exist are then divided by the pools' rules. A job that is below its share and cannot get a pod is starved, and
+// while any job is starved, the other jobs are limited to their shares.
 const (
-	// yieldPatience is how long slots stay free for a job before it is clear that they do not help it.
-	yieldPatience = 30 * time.Second
-	// hopelessFor is how long nobody yields to such a job.
-	hopelessFor = 5 * time.Minute
-	// wholeCluster is the shortage that is no namespace's.
+	// yieldTimeout is how long freed slots may stay unused before it is clear that a starved job cannot use them.
+	yieldTimeout = 30 * time.Second
+	// noYieldPeriod is how long no job gives up slots for that job afterwards.
+	noYieldPeriod = 5 * time.Minute
+	// wholeCluster is the domain of a shortage of nodes. The domain of a full quota is its namespace.
 	wholeCluster = ""
 )
 
@@ -22,26 +22,21 @@ const (
 type Blockage int
 
 const (
-	// Unblocked jobs can.
+	// Unblocked means that the job can get pods.
 	Unblocked Blockage = iota
 	// ClusterFull means that no node has room.
 	ClusterFull
-	// QuotaFull means that the namespace has none.
+	// QuotaFull means that the namespace's quota has no room.
 	QuotaFull
 	// Stuck means that more room would not help.
 	Stuck
 )
 
-type standing struct {
-	blockage      Blockage
-	hopelessUntil time.Time
-}
-
-// shortage lasts while some job is starved.
+// shortage is the state of a domain in which some job is starved.
 type shortage struct {
-	// slots is the most that have been placed at once. It does not fall as jobs yield.
+	// slots is the most slots that have been on nodes at once. It does not fall as jobs give up pods.
 	slots int
-	// unusedSince is when yielded slots began to lie free.
+	// unusedSince is when the number of placed slots last changed or stood at slots.
 	unusedSince time.Time
 	placed      int
 }
@@ -53,16 +48,17 @@ func (s *Scheduler) SetBlockage(id JobID, blockage Blockage) {
 	}
 }
 
+// limitForShortages lowers the limits of jobs in each domain where some job lacks room.
 func (s *Scheduler) limitForShortages(now time.Time, limits map[*job]int) {
-	s.short = map[string]int{}
+	s.shortJobs = map[string]int{}
 	for _, j := range s.byAge {
 		if domain, ok := j.shortOf(); ok {
-			s.short[domain]++
+			s.shortJobs[domain]++
 			s.lastBlocked = now
 		}
 	}
-	maps.DeleteFunc(s.shortages, func(domain string, _ *shortage) bool { return s.short[domain] == 0 })
-	for _, domain := range slices.Sorted(maps.Keys(s.short)) {
+	maps.DeleteFunc(s.shortages, func(domain string, _ *shortage) bool { return s.shortJobs[domain] == 0 })
+	for _, domain := range slices.Sorted(maps.Keys(s.shortJobs)) {
 		s.limitFor(now, domain, limits)
 	}
 }
@@ -75,30 +71,30 @@ func (j *job) shortOf() (domain string, short bool) {
 }
 
 func (s *Scheduler) limitFor(now time.Time, domain string, limits map[*job]int) {
-	rivals := slices.DeleteFunc(slices.Clone(s.byAge), func(j *job) bool { return domain != wholeCluster && j.Namespace != domain })
+	contenders := slices.DeleteFunc(slices.Clone(s.byAge), func(j *job) bool { return domain != wholeCluster && j.Namespace != domain })
 	placed := 0
-	for _, j := range rivals {
+	for _, j := range contenders {
 		placed += j.placedSlots()
 	}
-	episode := s.shortages[domain]
-	if episode == nil {
-		episode = &shortage{}
+	state := s.shortages[domain]
+	if state == nil {
+		state = &shortage{}
 	}
-	episode.slots = max(episode.slots, placed)
+	state.slots = max(state.slots, placed)
 	wanted := func(j *job) int {
 		if limit, ok := limits[j]; ok {
 			return limit
 		}
 		return j.demand()
 	}
-	// Room comes and goes a whole pod at a time, so claims round up and shares round down.
-	shares := deal(rivals, episode.slots, func(j *job) int { return j.wholePods(wanted(j) + j.slotsAt(0) - 1) })
+	// Room comes and goes a whole pod at a time, so demands round up and shares round down.
+	shares := divideSlots(contenders, state.slots, func(j *job) int { return j.wholePods(wanted(j) + j.slotsAt(0) - 1) })
 	starved := map[*job]bool{}
-	for _, j := range rivals {
+	for _, j := range contenders {
 		if shares[j] > 0 {
 			shares[j] = max(j.wholePods(shares[j]), j.slotsAt(0))
 		}
-		if own, short := j.shortOf(); short && own == domain && j.placedSlots() < shares[j] && !now.Before(j.hopelessUntil) {
+		if own, short := j.shortOf(); short && own == domain && j.placedSlots() < shares[j] && !now.Before(j.noYieldUntil) {
 			starved[j] = true
 		}
 	}
@@ -106,14 +102,14 @@ func (s *Scheduler) limitFor(now time.Time, domain string, limits map[*job]int) 
 		delete(s.shortages, domain)
 		return
 	}
-	s.shortages[domain] = episode
+	s.shortages[domain] = state
 
-	if placed == episode.slots || placed != episode.placed {
-		episode.unusedSince, episode.placed = now, placed
+	if placed == state.slots || placed != state.placed {
+		state.unusedSince, state.placed = now, placed
 	}
-	if now.Sub(episode.unusedSince) > yieldPatience {
+	if now.Sub(state.unusedSince) > yieldTimeout {
 		for j := range starved {
-			j.hopelessUntil = now.Add(hopelessFor)
+			j.noYieldUntil = now.Add(noYieldPeriod)
 		}
 	}
 	for j, share := range shares {
@@ -123,12 +119,12 @@ func (s *Scheduler) limitFor(now time.Time, domain string, limits map[*job]int) 
 	}
 }
 
-// wholePods rounds slots down.
+// wholePods rounds slots down to a whole number of ordinary pods.
 func (j *job) wholePods(slots int) int { return slots - slots%j.slotsAt(0) }
 
-// othersAreShort reports whether another job could use the room that this one's pods take.
+// othersAreShort reports whether another job could use the room that this job's pods take.
 func (s *Scheduler) othersAreShort(j *job) bool {
-	short := s.short[wholeCluster] + s.short[j.Namespace]
+	short := s.shortJobs[wholeCluster] + s.shortJobs[j.Namespace]
 	if _, own := j.shortOf(); own {
 		short--
 	}
@@ -136,15 +132,15 @@ func (s *Scheduler) othersAreShort(j *job) bool {
 }
 
 func (j *job) placedSlots() (slots int) {
-	for _, e := range j.pods {
-		if e.Node != "" && e.contact != Silent {
-			slots += e.slots()
+	for _, p := range j.pods {
+		if p.Node != "" && p.contact != Silent {
+			slots += p.slots()
 		}
 	}
 	return slots
 }
 
-// readyTasks counts those that run or could.
+// readyTasks counts the tasks and wanted copies that are running or could start.
 func (j *job) readyTasks() (tasks int) {
 	for _, set := range j.sets {
 		if set.runnable() {
@@ -154,7 +150,8 @@ func (j *job) readyTasks() (tasks int) {
 	return tasks
 }
 
-// demand is the slots that a job could use. One that is stuck keeps no others waiting behind it.
+// demand is how many slots a job could use. A Stuck job asks for only one more than it has, so that it does not keep
+// the jobs behind it waiting.
 func (j *job) demand() int {
 	tasks := j.readyTasks()
 	for _, upcoming := range j.Upcoming {

@@ -1,14 +1,13 @@
-// Package scheduler decides which task gets which slot, and how many slots each job should have.
+// Package scheduler decides which task gets which slot, and how many pods each job should have. A set is the
+// scheduler's view of a TaskSet. A pod belongs to one job, so pools share slots by limiting each job's pods.
 //
-// It is a state machine with no clock, I/O or goroutine, and equal calls give equal decisions.
-// Its caller keeps to this:
+// A [Scheduler] is a state machine with no clock, I/O or goroutine, so equal calls give equal decisions.
+// Its caller must:
 //
-//  1. Say what is true: jobs, their task sets, their pods, and how attempts are doing.
-//  2. Call Schedule, and carry out the launches and kills that it returns, in order.
-//  3. Call Tick several times a second, and then Schedule.
-//  4. Ask Allocate how a job's pods should change, and report the changes as they happen.
+//  1. Report each change to jobs, sets, pods and attempts.
+//  2. Call [Scheduler.Schedule], and carry out the kills and launches that it returns, in order.
+//  3. Call [Scheduler.Tick] several times a second, and then Schedule.
+//  4. Ask [Scheduler.Allocate] which pods a job should create and delete, and report them as they come and go.
 //
-// A pod is a task pod. It belongs to one job, so pools share slots by deciding how many
-// pods each job gets. Each policy has a file: retry, exclusion, locality, speculation, pools,
-// contention and allocation.
+// Each policy has a file: retry, avoidance, locality, stragglers, speculation, pools, contention and allocation.
 package scheduler

@@ -8,7 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
-// invariants works out from scratch all that the scheduler keeps count of.
+// invariants recomputes all of the scheduler's counts, and reports those that differ.
 func (s *Scheduler) invariants() error {
 	var faults []error
 	require := func(ok bool, format string, args ...any) {
@@ -19,12 +19,12 @@ func (s *Scheduler) invariants() error {
 	attempts, inPool := 0, map[*pool]int{}
 	for _, j := range s.byAge {
 		running := 0
-		for _, e := range j.pods {
-			attempts, running = attempts+len(e.attempts), running+e.counted()
-			require(len(e.attempts) <= e.slots(), "pod %s has %d attempts", e.ID, len(e.attempts))
-			require(!e.hasFreeSlot() || e.offered || slices.Contains(j.parked, e), "pod %s has a free slot that nothing would offer", e.ID)
-			require(j.TasksPerPod == 0 || e.accepted <= j.TasksPerPod, "pod %s has had %d tasks", e.ID, e.accepted)
-			for _, a := range e.attempts {
+		for _, p := range j.pods {
+			attempts, running = attempts+len(p.attempts), running+p.counted()
+			require(len(p.attempts) <= p.slots(), "pod %s has %d attempts", p.ID, len(p.attempts))
+			require(!p.hasFreeSlot() || p.offered || slices.Contains(j.parked, p), "pod %s has a free slot that nothing would offer", p.ID)
+			require(j.TasksPerPod == 0 || p.accepted <= j.TasksPerPod, "pod %s has had %d tasks", p.ID, p.accepted)
+			for _, a := range p.attempts {
 				require(s.attempts[a.ID] == a, "attempt %d is not indexed", a.ID)
 				require(a.Killed != (a.set != nil && slices.Contains(a.set.running[a.Index], a)), "attempt %d must be either killed or running", a.ID)
 			}
@@ -44,7 +44,7 @@ func (s *Scheduler) invariants() error {
 	return errors.Join(faults...)
 }
 
-// invariants finds each task in exactly one place, from which it can still be reached.
+// invariants checks that each task is in exactly one place: done, fresh, running or queued for a retry.
 func (set *set) invariants() error {
 	places := map[uint32]int{}
 	for _, index := range slices.Concat(set.done.ToArray(), set.fresh.ToArray()) {
@@ -57,9 +57,9 @@ func (set *set) invariants() error {
 	for _, ready := range set.retries.ready {
 		queued = append(queued, ready...)
 	}
-	for _, p := range queued {
-		if p.valid() {
-			places[p.task.index]++
+	for _, entry := range queued {
+		if entry.valid() {
+			places[entry.task.index]++
 		}
 	}
 	for index := range roaring.Values(set.Indexes) {
@@ -70,7 +70,7 @@ func (set *set) invariants() error {
 	switch {
 	case len(places) != set.size || set.doneCount != int(set.done.GetCardinality()):
 		return fmt.Errorf("set %s miscounts its tasks", set.ID)
-	case set.verdict != nil && len(set.running) > 0:
+	case set.failure != nil && len(set.running) > 0:
 		return fmt.Errorf("set %s has failed and still runs", set.ID)
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 const (
 	// assumedFetchRate, in bytes a second, turns a task's input into the time that waiting could save.
 	assumedFetchRate = 50 << 20
-	// minLocalityWait is the shortest wait that the clock's ticks can honour.
+	// minLocalityWait is the shortest wait that is worth making, given how often Tick is called.
 	minLocalityWait = 10 * time.Millisecond
 )
 
@@ -21,7 +21,7 @@ type Locality struct {
 	Zones map[string]string
 }
 
-// Preference is the tasks that would like a node. The scheduler takes the bitmap over.
+// Preference lists the tasks that prefer a node. The scheduler changes the bitmap, so the caller must not keep it.
 type Preference struct {
 	Node    string
 	Indexes *roaring.Bitmap
@@ -29,32 +29,32 @@ type Preference struct {
 
 // SetLocality replaces what is known of where a set's input is.
 func (s *Scheduler) SetLocality(id SetID, locality Locality) {
-	s.sets[id].locality, s.sets[id].homeless = locality, nil
+	s.sets[id].locality, s.sets[id].remoteOnly = locality, nil
 }
 
-// takeFresh picks a task that has never run. A pod with no task of its own node's waits
-// half the time before it takes one from its zone, and the whole time before it takes any.
-func (set *set) takeFresh(now time.Time, e *pod) (index uint32, ok bool) {
-	if e.Tier > 0 || set.fresh.IsEmpty() {
+// takeFresh picks a task that has never run, preferring tasks whose input is on the pod's node. If there is none,
+// the pod waits half of localityWait before it takes a task of its zone, and all of it before it takes any.
+func (set *set) takeFresh(now time.Time, p *pod) (index uint32, ok bool) {
+	if p.Tier > 0 || set.fresh.IsEmpty() {
 		return 0, false
 	}
-	if index, ok := set.takeNear(func(node string) bool { return node == e.Node }); ok {
-		e.declinedSince = time.Time{}
+	if index, ok := set.takeNear(func(node string) bool { return node == p.Node }); ok {
+		p.declinedSince = time.Time{}
 		return index, true
 	}
 	if wait := set.localityWait(); wait >= minLocalityWait {
-		if index, ok := set.takeHomeless(); ok {
+		if index, ok := set.takeRemoteOnly(); ok {
 			return index, true
 		}
-		if e.declinedSince.Before(set.since) {
-			e.declinedSince = now
+		if p.declinedSince.Before(set.since) {
+			p.declinedSince = now
 		}
-		if waited := now.Sub(e.declinedSince); waited < wait/2 {
+		if waited := now.Sub(p.declinedSince); waited < wait/2 {
 			return 0, false
-		} else if index, ok := set.takeInZone(e); ok || waited < wait {
+		} else if index, ok := set.takeInZone(p); ok || waited < wait {
 			return index, ok
 		}
-	} else if index, ok := set.takeInZone(e); ok {
+	} else if index, ok := set.takeInZone(p); ok {
 		return index, true
 	}
 	index = set.fresh.Minimum()
@@ -62,14 +62,14 @@ func (set *set) takeFresh(now time.Time, e *pod) (index uint32, ok bool) {
 	return index, true
 }
 
-// localityWait is never longer than the fetch that it would save.
+// localityWait is the job's wait, or the time that fetching a task's input would take if that is less.
 func (set *set) localityWait() time.Duration {
 	fetch := time.Duration(float64(set.locality.BytesPerTask) / assumedFetchRate * float64(time.Second))
 	return min(set.job.LocalityWait, fetch)
 }
 
-func (set *set) takeInZone(e *pod) (index uint32, ok bool) {
-	zone := set.locality.Zones[e.Node]
+func (set *set) takeInZone(p *pod) (index uint32, ok bool) {
+	zone := set.locality.Zones[p.Node]
 	if zone == "" {
 		return 0, false
 	}
@@ -88,7 +88,7 @@ func (set *set) takeNear(near func(node string) bool) (index uint32, ok bool) {
 	return 0, false
 }
 
-// takeAmong picks the lowest candidate that is still fresh, and uses up the candidates as far as that.
+// takeAmong picks the lowest candidate that is still fresh, and removes it and all lower ones from candidates.
 func (set *set) takeAmong(candidates *roaring.Bitmap) (index uint32, ok bool) {
 	for !candidates.IsEmpty() {
 		index = candidates.Minimum()
@@ -100,52 +100,52 @@ func (set *set) takeAmong(candidates *roaring.Bitmap) (index uint32, ok bool) {
 	return 0, false
 }
 
-// takeHomeless picks a task that has nothing to wait for: no pod is on a node that it prefers.
-func (set *set) takeHomeless() (index uint32, ok bool) {
-	if set.homeless == nil {
-		staffed := map[string]bool{}
-		for _, e := range set.job.pods {
-			if e.serves(set.Kind) && !e.retired && e.contact != Silent {
-				staffed[e.Node] = true
+// takeRemoteOnly picks a task that gains nothing by waiting, because no pod is on a node that it prefers.
+func (set *set) takeRemoteOnly() (index uint32, ok bool) {
+	if set.remoteOnly == nil {
+		hasPod := map[string]bool{}
+		for _, p := range set.job.pods {
+			if p.serves(set.Kind) && !p.retired && p.contact != Silent {
+				hasPod[p.Node] = true
 			}
 		}
-		var housed []*roaring.Bitmap
+		var local []*roaring.Bitmap
 		for _, preference := range set.locality.Nodes {
-			if staffed[preference.Node] {
-				housed = append(housed, preference.Indexes)
+			if hasPod[preference.Node] {
+				local = append(local, preference.Indexes)
 			}
 		}
-		set.homeless = roaring.AndNot(set.fresh, roaring.FastOr(housed...))
+		set.remoteOnly = roaring.AndNot(set.fresh, roaring.FastOr(local...))
 	}
-	return set.takeAmong(set.homeless)
+	return set.takeAmong(set.remoteOnly)
 }
 
-// forgetHomeless follows a change in where a job's pods are.
-func (j *job) forgetHomeless() {
+// resetRemoteOnly must be called when the nodes of a job's usable pods change.
+func (j *job) resetRemoteOnly() {
 	for _, set := range j.sets {
-		set.homeless = nil
+		set.remoteOnly = nil
 	}
 }
 
-// wish is how many fresh tasks prefer a node.
-type wish struct {
+// nodeDemand is how many fresh tasks prefer a node.
+type nodeDemand struct {
 	node  string
 	tasks uint64
 }
 
-func (set *set) wishes() (wishes []wish) {
+func (set *set) nodeDemands() (demands []nodeDemand) {
 	for _, preference := range set.locality.Nodes {
-		wishes = append(wishes, wish{preference.Node, preference.Indexes.AndCardinality(set.fresh)})
+		demands = append(demands, nodeDemand{preference.Node, preference.Indexes.AndCardinality(set.fresh)})
 	}
-	return wishes
+	return demands
 }
 
-// neediestNode is the node with the most waiting tasks for each pod that it has or is promised.
-func neediestNode(wishes []wish, staffed map[string]int) (node string) {
+// nodeForNewPod returns the node that would have the most waiting tasks for each pod, counting the new pod.
+func nodeForNewPod(demands []nodeDemand, podsOn map[string]int) (node string) {
 	most := 0.0
-	for _, w := range wishes {
-		if need := float64(w.tasks) / float64(staffed[w.node]+1); need > most {
-			node, most = w.node, need
+	for _, demand := range demands {
+		if need := float64(demand.tasks) / float64(podsOn[demand.node]+1); need > most {
+			node, most = demand.node, need
 		}
 	}
 	return node

@@ -10,9 +10,9 @@ import (
 type PodSpec struct {
 	ID  PodID
 	Job JobID
-	// Kinds are those of the sets that it can run.
+	// Kinds are the kinds of the sets whose tasks the pod can run.
 	Kinds []string
-	// Tier is 0 for an ordinary pod. The others have one slot, for tasks of their tier.
+	// Tier is 0 for an ordinary pod. A pod of a higher tier has one slot, and runs only tasks of that tier.
 	Tier int
 	// Node is empty until the pod is placed.
 	Node string
@@ -34,56 +34,56 @@ type pod struct {
 	PodSpec
 	job      *job
 	serial   int
-	born     time.Time
+	created  time.Time
 	contact  Contact
 	attempts []*Attempt
 	accepted int
 
-	// A draining pod takes no new task for now, a retired one never again.
+	// A draining pod takes no new task until Allocate needs it again. A retired pod never takes another.
 	draining, retired bool
 	offered, parked   bool
 	idleSince         time.Time
-	// declinedSince is when it began to wait for a task whose data is near.
+	// declinedSince is when the pod began to wait for a task whose input is on its node.
 	declinedSince time.Time
 }
 
 // PutPod adds a pod, or notes its node.
 func (s *Scheduler) PutPod(now time.Time, spec PodSpec) {
-	e := s.pods[spec.ID]
-	if e == nil {
+	p := s.pods[spec.ID]
+	if p == nil {
 		s.lastSerial++
-		e = &pod{PodSpec: spec, job: s.jobs[spec.Job], serial: s.lastSerial, born: now, idleSince: now}
-		s.pods[spec.ID] = e
-		e.job.pods = append(e.job.pods, e)
-	} else if e.Node == spec.Node {
+		p = &pod{PodSpec: spec, job: s.jobs[spec.Job], serial: s.lastSerial, created: now, idleSince: now}
+		s.pods[spec.ID] = p
+		p.job.pods = append(p.job.pods, p)
+	} else if p.Node == spec.Node {
 		return
 	}
-	e.Node = spec.Node
-	e.job.forgetHomeless()
-	s.offer(e)
+	p.Node = spec.Node
+	p.job.resetRemoteOnly()
+	s.offer(p)
 }
 
 // SetContact notes how well a pod can be reached.
 func (s *Scheduler) SetContact(id PodID, contact Contact) {
-	e := s.pods[id]
-	if e.contact == contact {
+	p := s.pods[id]
+	if p.contact == contact {
 		return
 	}
-	before := e.counted()
-	wasSilent := e.contact == Silent
-	e.contact = contact
-	e.job.addRunning(e.counted() - before)
+	before := p.counted()
+	wasSilent := p.contact == Silent
+	p.contact = contact
+	p.job.addRunning(p.counted() - before)
 	if wasSilent || contact == Silent {
-		e.job.forgetHomeless()
-		s.changed(e.job)
+		p.job.resetRemoteOnly()
+		s.changed(p.job)
 	}
-	if len(e.attempts) == 0 {
-		e.idleSince = time.Time{} // Time spent starting is not idleness.
+	if len(p.attempts) == 0 {
+		p.idleSince = time.Time{} // Time spent starting or out of touch does not count as idle.
 	}
-	s.offer(e)
+	s.offer(p)
 }
 
-// SetAccepted notes how many tasks a pod has had in its life, from any scheduler.
+// SetAccepted notes how many tasks a pod has accepted in its life, from this leader and earlier ones.
 func (s *Scheduler) SetAccepted(id PodID, tasks int) {
 	s.pods[id].accepted = tasks
 	s.offer(s.pods[id])
@@ -91,23 +91,23 @@ func (s *Scheduler) SetAccepted(id PodID, tasks int) {
 
 // Retire gives a pod no more tasks. Its attempts run on, and Allocate replaces it.
 func (s *Scheduler) Retire(id PodID) {
-	if e := s.pods[id]; !e.retired {
-		e.retired = true
-		s.changed(e.job)
+	if p := s.pods[id]; !p.retired {
+		p.retired = true
+		s.changed(p.job)
 	}
 }
 
 // RemovePod forgets a pod, and ends its attempts with this outcome.
 func (s *Scheduler) RemovePod(now time.Time, id PodID, outcome Outcome) {
-	e := s.pods[id]
-	e.retired = true
-	for len(e.attempts) > 0 {
-		s.Finish(now, e.attempts[0].ID, outcome)
+	p := s.pods[id]
+	p.retired = true
+	for len(p.attempts) > 0 {
+		s.Finish(now, p.attempts[0].ID, outcome)
 	}
 	delete(s.pods, id)
-	e.job.pods = slices.DeleteFunc(e.job.pods, func(other *pod) bool { return other == e })
-	e.job.forgetHomeless()
-	s.changed(e.job)
+	p.job.pods = slices.DeleteFunc(p.job.pods, func(other *pod) bool { return other == p })
+	p.job.resetRemoteOnly()
+	s.changed(p.job)
 }
 
 // AttemptsOn lists a pod's attempts that have not ended.
@@ -115,9 +115,9 @@ func (s *Scheduler) AttemptsOn(id PodID) []*Attempt {
 	return slices.Clone(s.pods[id].attempts)
 }
 
-func (e *pod) serves(kind string) bool { return slices.Contains(e.Kinds, kind) }
+func (p *pod) serves(kind string) bool { return slices.Contains(p.Kinds, kind) }
 
-func (e *pod) slots() int { return e.job.slotsAt(e.Tier) }
+func (p *pod) slots() int { return p.job.slotsAt(p.Tier) }
 
 func (j *job) slotsAt(tier int) int {
 	switch {
@@ -129,25 +129,26 @@ func (j *job) slotsAt(tier int) int {
 	return j.SlotsPerPod
 }
 
-func (e *pod) tasksLeft() int {
-	if e.retired {
+func (p *pod) tasksLeft() int {
+	if p.retired {
 		return 0
 	}
-	if e.job.TasksPerPod == 0 {
+	if p.job.TasksPerPod == 0 {
 		return math.MaxInt32
 	}
-	return max(0, e.job.TasksPerPod-e.accepted)
+	return max(0, p.job.TasksPerPod-p.accepted)
 }
 
-// hasFreeSlot is false until the node is known, since a task needs it to find its store.
-func (e *pod) hasFreeSlot() bool {
-	return e.contact == Reached && e.Node != "" && !e.draining && !e.retired && len(e.attempts) < e.slots() && e.tasksLeft() > 0
+// hasFreeSlot reports whether the pod can start a task. It cannot until its node is known, since a task finds its
+// store by its node.
+func (p *pod) hasFreeSlot() bool {
+	return p.contact == Reached && p.Node != "" && !p.draining && !p.retired && len(p.attempts) < p.slots() && p.tasksLeft() > 0
 }
 
-// counted is the pod's part of its job's running tasks.
-func (e *pod) counted() int {
-	if e.contact == Silent {
+// counted is what the pod adds to job.running.
+func (p *pod) counted() int {
+	if p.contact == Silent {
 		return 0
 	}
-	return len(e.attempts)
+	return len(p.attempts)
 }

@@ -9,7 +9,7 @@ import (
 
 const unlimited = math.MaxInt
 
-// PoolSpec is a pool's claim on slots. The caller leaves out pools whose parents form a cycle.
+// PoolSpec describes a pool. The caller must leave out pools whose parents form a cycle.
 type PoolSpec struct {
 	Name, Parent     string
 	Fair             bool
@@ -18,15 +18,15 @@ type PoolSpec struct {
 	MaxSlots *int
 }
 
-// PoolUse counts the slots of a pool and those inside it.
+// PoolUse counts the slots of a pool, including the pools inside it.
 type PoolUse struct{ Running, Waiting int }
 
 type pool struct {
 	PoolSpec
 	parent  *pool
 	running int
-	// uncounted is how many jobs in it may be running tasks that have yet to be adopted.
-	uncounted int
+	// adopting counts the jobs in the pool that may be running attempts that have yet to be adopted.
+	adopting int
 }
 
 // SetPools replaces the pools. A pool that is named but not given is FIFO, with weight 1.
@@ -70,39 +70,40 @@ func (s *Scheduler) pool(name string) *pool {
 	return s.pools[name]
 }
 
-// SetAdopting says whether a job may be running tasks that have yet to be adopted. Meanwhile nothing
-// starts under a cap that they would count against.
-func (s *Scheduler) SetAdopting(id JobID, uncounted bool) { s.jobs[id].setUncounted(uncounted) }
+// SetAdopting says whether a job may be running attempts that have yet to be adopted. Until they are, nothing starts
+// in a capped pool that holds the job, since the cap could be exceeded.
+func (s *Scheduler) SetAdopting(id JobID, adopting bool) { s.jobs[id].setAdopting(adopting) }
 
-func (j *job) setUncounted(uncounted bool) {
-	for p := j.pool; p != nil && uncounted != j.uncounted; p = p.parent {
-		if uncounted {
-			p.uncounted++
+func (j *job) setAdopting(adopting bool) {
+	for p := j.pool; p != nil && adopting != j.adopting; p = p.parent {
+		if adopting {
+			p.adopting++
 		} else {
-			p.uncounted--
+			p.adopting--
 		}
 	}
-	j.uncounted = uncounted
+	j.adopting = adopting
 }
 
 func (s *Scheduler) joinPool(j *job) {
-	running, uncounted := j.running, j.uncounted
+	running, adopting := j.running, j.adopting
 	j.addRunning(-running)
-	j.setUncounted(false)
+	j.setAdopting(false)
 	j.pool = s.pool(j.Pool)
 	j.addRunning(running)
-	j.setUncounted(uncounted)
+	j.setAdopting(adopting)
 }
 
-// full holds a cap even while a job that is over its share finishes its tasks.
+// full reports whether a pool or an ancestor is at its cap. Shares alone would not keep to the cap, since a job that
+// is over its share still finishes its running tasks.
 func (p *pool) full() bool {
-	return p != nil && (p.MaxSlots != nil && (p.running >= *p.MaxSlots || p.uncounted > 0) || p.parent.full())
+	return p != nil && (p.MaxSlots != nil && (p.running >= *p.MaxSlots || p.adopting > 0) || p.parent.full())
 }
 
 func (p *pool) capped() bool { return p != nil && (p.MaxSlots != nil || p.parent.capped()) }
 
-// shareOut gives every job its share: all that it may use, unless a cap or a shortage binds.
-func (s *Scheduler) shareOut(now time.Time) {
+// updateShares sets each job's share: its Parallelism, unless a pool's cap or a shortage allows less.
+func (s *Scheduler) updateShares(now time.Time) {
 	s.sharesStale = false
 	limits := map[*job]int{}
 	var capped []*job
@@ -111,7 +112,7 @@ func (s *Scheduler) shareOut(now time.Time) {
 			capped = append(capped, j)
 		}
 	}
-	for j, share := range deal(capped, unlimited, (*job).demand) {
+	for j, share := range divideSlots(capped, unlimited, (*job).demand) {
 		limits[j] = share
 	}
 	s.limitForShortages(now, limits)
@@ -128,102 +129,105 @@ func (s *Scheduler) shareOut(now time.Time) {
 	}
 }
 
-// claimant is a job or a pool, while slots are dealt.
-type claimant struct {
+// shareNode is a job or a pool in the tree down which divideSlots passes slots.
+type shareNode struct {
 	PoolSpec
 	job *job
 	// children are in order of their oldest job.
-	children      []*claimant
+	children      []*shareNode
 	demand, given int
 }
 
-// deal divides slots among jobs, given oldest first, as if the pools were sorted anew for each slot.
-func deal(jobs []*job, slots int, demand func(*job) int) map[*job]int {
-	root := &claimant{PoolSpec: PoolSpec{Fair: true}}
-	claimants := map[*pool]*claimant{nil: root}
-	var claimantOf func(p *pool) *claimant
-	claimantOf = func(p *pool) *claimant {
-		if claimants[p] == nil {
-			claimants[p] = &claimant{PoolSpec: p.PoolSpec}
-			parent := claimantOf(p.parent)
-			parent.children = append(parent.children, claimants[p])
+// divideSlots divides slots among jobs, which must be given oldest first. The result is the same as handing out the
+// slots one at a time, each to whichever pool or job is then first in line.
+func divideSlots(jobs []*job, slots int, demand func(*job) int) map[*job]int {
+	root := &shareNode{PoolSpec: PoolSpec{Fair: true}}
+	nodes := map[*pool]*shareNode{nil: root}
+	var nodeOf func(p *pool) *shareNode
+	nodeOf = func(p *pool) *shareNode {
+		if nodes[p] == nil {
+			nodes[p] = &shareNode{PoolSpec: p.PoolSpec}
+			parent := nodeOf(p.parent)
+			parent.children = append(parent.children, nodes[p])
 		}
-		return claimants[p]
+		return nodes[p]
 	}
 	for _, j := range jobs {
-		parent := claimantOf(j.pool)
-		parent.children = append(parent.children, &claimant{PoolSpec: PoolSpec{Weight: 1}, job: j, demand: demand(j)})
+		parent := nodeOf(j.pool)
+		parent.children = append(parent.children, &shareNode{PoolSpec: PoolSpec{Weight: 1}, job: j, demand: demand(j)})
 	}
 	shares := make(map[*job]int, len(jobs))
 	root.given = min(slots, root.sumDemand())
-	root.handDown(shares)
+	root.distribute(shares)
 	return shares
 }
 
-func (c *claimant) sumDemand() int {
-	for _, child := range c.children {
-		c.demand += child.sumDemand()
+func (n *shareNode) sumDemand() int {
+	for _, child := range n.children {
+		n.demand += child.sumDemand()
 	}
-	if c.MaxSlots != nil {
-		c.demand = min(c.demand, *c.MaxSlots)
+	if n.MaxSlots != nil {
+		n.demand = min(n.demand, *n.MaxSlots)
 	}
-	return c.demand
+	return n.demand
 }
 
-func (c *claimant) handDown(shares map[*job]int) {
-	if c.job != nil {
-		shares[c.job] = c.given
+// distribute divides the slots given to a node among its children, and records each job's share.
+func (n *shareNode) distribute(shares map[*job]int) {
+	if n.job != nil {
+		shares[n.job] = n.given
 		return
 	}
-	var hungry fairQueue
+	var queue fairQueue
 	total := 0
-	for age, child := range c.children {
+	for age, child := range n.children {
 		if total += child.demand; child.demand > 0 {
-			hungry = append(hungry, agedClaimant{child, age})
+			queue = append(queue, agedNode{child, age})
 		}
 	}
-	if left := c.given; !c.Fair || left == total {
-		for _, child := range c.children {
+	if left := n.given; !n.Fair || left == total {
+		for _, child := range n.children {
 			child.given = min(child.demand, left)
 			left -= child.given
 		}
 	} else {
-		for heap.Init(&hungry); left > 0; left-- {
-			if hungry[0].given++; hungry[0].given == hungry[0].demand {
-				heap.Pop(&hungry)
+		for heap.Init(&queue); left > 0; left-- {
+			if queue[0].given++; queue[0].given == queue[0].demand {
+				heap.Pop(&queue)
 			} else {
-				heap.Fix(&hungry, 0)
+				heap.Fix(&queue, 0)
 			}
 		}
 	}
-	for _, child := range c.children {
-		child.handDown(shares)
+	for _, child := range n.children {
+		child.distribute(shares)
 	}
 }
 
-type agedClaimant struct {
-	*claimant
+type agedNode struct {
+	*shareNode
 	age int
 }
 
-// fairQueue puts first whoever is furthest below its minimum share, and then below its weight.
-type fairQueue []agedClaimant
+// fairQueue is a heap. It puts first the child that is furthest below its minimum share, and otherwise the child
+// with the fewest slots for its weight.
+type fairQueue []agedNode
 
 func (q fairQueue) Less(i, j int) bool {
 	a, b := q[i], q[j]
-	needyA, needyB := a.given < a.MinShare, b.given < b.MinShare
-	if needyA != needyB {
-		return needyA
+	belowMinA, belowMinB := a.given < a.MinShare, b.given < b.MinShare
+	if belowMinA != belowMinB {
+		return belowMinA
 	}
 	behind := cmp.Compare(a.given*b.Weight, b.given*a.Weight)
-	if needyA {
+	if belowMinA {
 		behind = cmp.Compare(a.given*b.MinShare, b.given*a.MinShare)
 	}
 	return cmp.Or(behind, cmp.Compare(a.Name, b.Name), a.age-b.age) < 0
 }
 func (q fairQueue) Len() int      { return len(q) }
 func (q fairQueue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *fairQueue) Push(c any)   { *q = append(*q, c.(agedClaimant)) }
+func (q *fairQueue) Push(c any)   { *q = append(*q, c.(agedNode)) }
 func (q *fairQueue) Pop() any {
 	last := (*q)[len(*q)-1]
 	*q = (*q)[:len(*q)-1]

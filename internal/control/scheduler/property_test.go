@@ -24,7 +24,7 @@ func TestRandomHistories(t *testing.T) {
 func TestEqualCallsGiveEqualDecisions(t *testing.T) {
 	for seed := range uint64(5) {
 		a, b := playHistory(t, seed), playHistory(t, seed)
-		if !a.now.Equal(b.now) || a.hired != b.hired || a.lastAttempt != b.lastAttempt || !maps.Equal(a.succeeded, b.succeeded) {
+		if !a.now.Equal(b.now) || a.podsCreated != b.podsCreated || a.lastAttempt != b.lastAttempt || !maps.Equal(a.succeeded, b.succeeded) {
 			t.Errorf("seed %d gave two histories", seed)
 		}
 	}
@@ -44,7 +44,7 @@ func playHistory(t *testing.T, seed uint64) *world {
 		if i%60 == 0 {
 			w.addRandomJob(JobID(fmt.Sprint("j", i)))
 		}
-		w.disturb()
+		w.injectFault()
 		w.step()
 		if err := w.invariants(); err != nil {
 			t.Fatalf("at step %d: %v", i, err)
@@ -84,7 +84,7 @@ func (w *world) addRandomJob(id JobID) {
 	w.addSet(SetSpec{ID: SetID(id + "b"), Job: id, Stage: 1, Kind: []string{"k", "other"}[n(2)], Indexes: indexes.Below(int32(1 + n(8)))})
 }
 
-func (w *world) disturb() {
+func (w *world) injectFault() {
 	n := w.random.IntN
 	j := w.byAge[n(len(w.byAge))]
 	set := j.sets[n(len(j.sets))]

@@ -9,37 +9,38 @@ import (
 )
 
 const (
-	// MaxDisruptions is how often a task may end through no fault of its own, so that no job hangs.
+	// MaxDisruptions is how many disruptions of one task fail its set. With no limit, a job could hang.
 	MaxDisruptions = 20
 
 	firstBackoff = time.Second
 	maxBackoff   = 30 * time.Second
-	// otherNodePatience is how long a retry holds out for a node that it has not failed on.
-	otherNodePatience = 10 * time.Second
+	// otherNodeWait is how long a retry waits for a node that it has not failed on.
+	otherNodeWait = 10 * time.Second
 	// retryLookahead bounds the search for a retry that suits a pod.
 	retryLookahead = 32
 )
 
-// RetryRecord is what is held against a task.
+// RetryRecord counts the unsuccessful attempts of a task.
 type RetryRecord struct {
 	Failures, Disruptions int
 	// Tier is 1 if the task needs a pod to itself, and one more for each doubling of memory.
 	Tier int
-	// LastAttempt is the highest number among the attempts counted here. It can be above their count,
-	// since an attempt that vanishes between two leaders is counted by neither.
+	// LastAttempt is the highest number among the attempts counted here. It can be above their count, since an
+	// attempt that is lost during a failover is counted by neither leader.
 	LastAttempt int
 }
 
 func (r RetryRecord) tries() int { return r.Failures + r.Disruptions }
 
-type retry struct {
+// triedTask is a task that has had an attempt and is not done.
+type triedTask struct {
 	RetryRecord
 	index    uint32
 	failedOn []string
 	failedAt time.Time
 	readyAt  time.Time
-	// ticket is that of the task's place in the queue, or 0. Other places are stale.
-	ticket int
+	// entryID is the id of the task's entry in the queue, or 0 if it is not queued. Its other entries are stale.
+	entryID int
 }
 
 // retry decides what follows an attempt that did not succeed.
@@ -68,14 +69,14 @@ func (s *Scheduler) retry(now time.Time, a *Attempt) {
 		}
 		task.failedAt = now
 		if set.Persistent {
-			// What mends the fault, such as new credentials in a Secret, may reach only a new pod.
-			set.setback, a.pod.retired = &SetFailure{Attempt: a, Record: task.RetryRecord}, true
+			// A fix, such as new credentials in a Secret, may reach only a new pod.
+			set.lastFailure, a.pod.retired = &SetFailure{Attempt: a, Record: task.RetryRecord}, true
 		}
 	}
 
 	spent := a.Outcome.Class == Fatal || task.Failures >= set.MaxAttempts
-	if set.verdict == nil && !set.Persistent && (spent || task.Disruptions >= MaxDisruptions) {
-		set.verdict = &SetFailure{Attempt: a, Record: task.RetryRecord, Disrupted: !spent}
+	if set.failure == nil && !set.Persistent && (spent || task.Disruptions >= MaxDisruptions) {
+		set.failure = &SetFailure{Attempt: a, Record: task.RetryRecord, Disrupted: !spent}
 		s.killAll(set)
 		s.changed(set.job)
 	}
@@ -83,7 +84,7 @@ func (s *Scheduler) retry(now time.Time, a *Attempt) {
 		set.requeue(a.Index, now.Add(backoff))
 		set.wakeRetries(now)
 	} else if a.Outcome.Class == Disrupted {
-		others[0].copyWanted = time.Time{} // It may have another copy.
+		others[0].copyWanted = time.Time{} // The attempt that is left may be copied again.
 	}
 	if backoff == 0 {
 		s.offerAll(set.job)
@@ -95,64 +96,64 @@ func backoffAfter(tries int) time.Duration { return min(firstBackoff<<min(tries-
 
 func (set *set) requeue(index uint32, at time.Time) { set.retries.push(set.retries.of(index), at) }
 
-// wakeRetries reports whether any task's back-off has ended.
+// wakeRetries makes ready the tasks whose back-off has ended, and reports whether there were any.
 func (set *set) wakeRetries(now time.Time) (woken bool) {
 	q := &set.retries
 	for len(q.waiting) > 0 && !q.waiting[0].at.After(now) {
-		if p := heap.Pop(&q.waiting).(place); p.valid() {
-			q.ready[p.task.Tier], woken = append(q.ready[p.task.Tier], p), true
+		if entry := heap.Pop(&q.waiting).(retryEntry); entry.valid() {
+			q.ready[entry.task.Tier], woken = append(q.ready[entry.task.Tier], entry), true
 		}
 	}
 	return woken
 }
 
-func (set *set) takeRetry(now time.Time, e *pod) (index uint32, ok bool) {
-	ready := set.retries.ready[e.Tier]
+func (set *set) takeRetry(now time.Time, p *pod) (index uint32, ok bool) {
+	ready := set.retries.ready[p.Tier]
 	if len(ready) == 0 {
 		return 0, false
 	}
 	for passed := 0; !ok && passed < min(len(ready), retryLookahead); {
-		p := ready[passed]
-		if p.valid() && p.task.shuns(now, e) {
+		entry := ready[passed]
+		if entry.valid() && entry.task.avoids(now, p) {
 			passed++
 			continue
 		}
-		if ok = p.valid(); ok {
-			index, p.task.ticket = p.task.index, 0
+		if ok = entry.valid(); ok {
+			index, entry.task.entryID = entry.task.index, 0
 		}
-		copy(ready[1:], ready[:passed]) // Closing the gap from the front costs nothing for a long queue.
+		copy(ready[1:], ready[:passed]) // Shifting the skipped entries costs the same however long the queue is.
 		ready = ready[1:]
 	}
-	set.retries.ready[e.Tier] = ready
+	set.retries.ready[p.Tier] = ready
 	return index, ok
 }
 
-// shuns reports whether a retry would rather wait than run here. A pod that was hired after
-// the failure was asked to go elsewhere; if it is on the same node, there is nowhere else.
-func (r *retry) shuns(now time.Time, e *pod) bool {
-	return slices.Contains(r.failedOn, e.Node) && e.born.Before(r.failedAt) && now.Before(r.readyAt.Add(otherNodePatience))
+// avoids reports whether a retry should wait rather than run on this pod. A pod that was created after the failure
+// is accepted even on the same node: it was asked to go elsewhere, so there is no room elsewhere.
+func (task *triedTask) avoids(now time.Time, p *pod) bool {
+	return slices.Contains(task.failedOn, p.Node) && p.created.Before(task.failedAt) && now.Before(task.readyAt.Add(otherNodeWait))
 }
 
 // retryQueue holds the tasks that have been tried and are not done.
 type retryQueue struct {
-	tasks   map[uint32]*retry
-	waiting placeHeap
-	// ready are those whose back-off has ended, by tier.
-	ready   map[int][]place
-	tickets int
+	tasks   map[uint32]*triedTask
+	waiting retryHeap
+	// ready holds the entries whose back-off has ended, by tier.
+	ready       map[int][]retryEntry
+	lastEntryID int
 }
 
-type place struct {
-	task   *retry
-	ticket int
-	at     time.Time
+type retryEntry struct {
+	task *triedTask
+	id   int
+	at   time.Time
 }
 
-func (p place) valid() bool { return p.task.ticket == p.ticket }
+func (entry retryEntry) valid() bool { return entry.task.entryID == entry.id }
 
-func (q *retryQueue) of(index uint32) *retry {
+func (q *retryQueue) of(index uint32) *triedTask {
 	if q.tasks[index] == nil {
-		q.tasks[index] = &retry{index: index}
+		q.tasks[index] = &triedTask{index: index}
 	}
 	return q.tasks[index]
 }
@@ -164,15 +165,15 @@ func (q *retryQueue) record(index uint32) RetryRecord {
 	return RetryRecord{}
 }
 
-func (q *retryQueue) push(task *retry, at time.Time) {
-	q.tickets++
-	task.ticket, task.readyAt = q.tickets, at
-	heap.Push(&q.waiting, place{task, task.ticket, at})
+func (q *retryQueue) push(task *triedTask, at time.Time) {
+	q.lastEntryID++
+	task.entryID, task.readyAt = q.lastEntryID, at
+	heap.Push(&q.waiting, retryEntry{task, task.entryID, at})
 }
 
 func (q *retryQueue) dequeue(index uint32) {
 	if task := q.tasks[index]; task != nil {
-		task.ticket = 0
+		task.entryID = 0
 	}
 }
 
@@ -183,7 +184,7 @@ func (q *retryQueue) forget(index uint32) {
 
 // worst returns the records of the tasks that have been tried most.
 func (q *retryQueue) worst(limit int) map[uint32]RetryRecord {
-	tasks := slices.SortedFunc(maps.Values(q.tasks), func(a, b *retry) int {
+	tasks := slices.SortedFunc(maps.Values(q.tasks), func(a, b *triedTask) int {
 		return cmp.Or(b.tries()-a.tries(), cmp.Compare(a.index, b.index))
 	})
 	records := map[uint32]RetryRecord{}
@@ -195,15 +196,15 @@ func (q *retryQueue) worst(limit int) map[uint32]RetryRecord {
 	return records
 }
 
-type placeHeap []place
+type retryHeap []retryEntry
 
-func (h placeHeap) Len() int      { return len(h) }
-func (h placeHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h placeHeap) Less(i, j int) bool {
-	return cmp.Or(h[i].at.Compare(h[j].at), h[i].ticket-h[j].ticket) < 0
+func (h retryHeap) Len() int      { return len(h) }
+func (h retryHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h retryHeap) Less(i, j int) bool {
+	return cmp.Or(h[i].at.Compare(h[j].at), h[i].id-h[j].id) < 0
 }
-func (h *placeHeap) Push(p any) { *h = append(*h, p.(place)) }
-func (h *placeHeap) Pop() any {
+func (h *retryHeap) Push(entry any) { *h = append(*h, entry.(retryEntry)) }
+func (h *retryHeap) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last

@@ -50,14 +50,14 @@ type player struct {
 	now       time.Time
 	lastJob   string
 	poolSpecs []PoolSpec
-	// launched is the last attempt of each task, also as s/0@a1 for each pod.
+	// launched is the last attempt of each task, under the key s/0, and under s/0@a1 for each pod.
 	launched map[string]AttemptID
 }
 
 var commands = map[string]func(*player){
 	"job": (*player).putJob, "set": (*player).addSet, "pod": (*player).putPods, "pool": (*player).putPool,
 	"finish": (*player).finish, "adopt": (*player).adopt, "locality": (*player).setLocality,
-	"staff": (*player).staff, "progress": (*player).progress, "deal": (*player).deal, "shares": (*player).shares,
+	"allocate": (*player).allocate, "progress": (*player).progress, "divide": (*player).divide, "shares": (*player).shares,
 
 	"nodes":      func(p *player) { p.SetNodeCount(p.Number(p.Args[0])) },
 	"state":      func(p *player) { p.SetState(p.now, SetID(p.Args[0]), State(p.among(states, p.Args[1]))) },
@@ -160,7 +160,7 @@ func (p *player) putPods() {
 		if spec.ID = PodID(name); placed {
 			spec.Node = name[:1]
 		}
-		// It is older than whatever else happens at this instant.
+		// The pod is created just before anything else that happens at this instant.
 		if p.PutPod(p.now.Add(-time.Nanosecond), spec); placed {
 			p.SetContact(spec.ID, Reached)
 		}
@@ -187,8 +187,8 @@ func (p *player) setLocality() {
 			locality.Zones[string(node)] = zone
 		}
 	}
-	for _, wish := range p.Args[1:] {
-		node, tasks, _ := strings.Cut(wish, ":")
+	for _, preference := range p.Args[1:] {
+		node, tasks, _ := strings.Cut(preference, ":")
 		locality.Nodes = append(locality.Nodes, Preference{node, p.bitmap(tasks)})
 	}
 	p.SetLocality(SetID(p.Args[0]), locality)
@@ -212,28 +212,28 @@ func (p *player) adopt() {
 	p.Adopt(found, slices.Contains(p.Args, "ended"))
 }
 
-// staff removes the pods that retire, as the caller would.
-func (p *player) staff() {
+// allocate prints the allocation and removes the pods to delete, as the coordinator would.
+func (p *player) allocate() {
 	plan := p.Allocate(p.now, JobID(cmp.Or(strings.Join(p.Args, ""), p.lastJob)))
 	var parts []string
-	for _, hire := range plan.Create {
-		part := "hire " + hire.Kind
-		if hire.Tier > 0 {
-			part += fmt.Sprint(" of tier ", hire.Tier)
+	for _, request := range plan.Create {
+		part := "create " + request.Kind
+		if request.Tier > 0 {
+			part += fmt.Sprint(" of tier ", request.Tier)
 		}
-		if hire.PreferNode != "" {
-			part += " near " + hire.PreferNode
+		if request.PreferNode != "" {
+			part += " near " + request.PreferNode
 		}
 		parts = append(parts, part)
 	}
 	for _, node := range plan.AvoidNodes {
-		parts = append(parts, "shun "+node)
+		parts = append(parts, "avoid "+node)
 	}
 	for _, id := range plan.Delete {
-		parts = append(parts, "retire "+string(id))
+		parts = append(parts, "delete "+string(id))
 		p.RemovePod(p.now, id, Outcome{Class: Disrupted})
 	}
-	p.Say("staff: %s", cmp.Or(strings.Join(parts, ", "), "no change"))
+	p.Say("allocate: %s", cmp.Or(strings.Join(parts, ", "), "no change"))
 }
 
 func (p *player) progress() {
@@ -246,23 +246,23 @@ func (p *player) progress() {
 	if skew := p.Skew(id); skew != nil {
 		line += fmt.Sprintf(", task %d is skewed: %d KiB against %d", skew.Index, skew.Bytes>>10, skew.MedianBytes>>10)
 	}
-	switch succeeded, verdict := p.Finished(id); {
+	switch succeeded, failure := p.Finished(id); {
 	case succeeded:
 		line += ", SUCCEEDED"
-	case verdict != nil && verdict.Disrupted:
-		line += fmt.Sprint(", FAILED by disruptions of task ", verdict.Attempt.Index)
-	case verdict != nil:
-		line += fmt.Sprint(", FAILED by task ", verdict.Attempt.Index)
+	case failure != nil && failure.Disrupted:
+		line += fmt.Sprint(", FAILED by disruptions of task ", failure.Attempt.Index)
+	case failure != nil:
+		line += fmt.Sprint(", FAILED by task ", failure.Attempt.Index)
 	}
 	p.Say("%s: %s", id, line)
 }
 
-// deal prints who gets each further slot.
-func (p *player) deal() {
+// divide prints which job gets each further slot.
+func (p *player) divide() {
 	var order []JobID
 	var before map[*job]int
 	for slots := range p.Number(p.Args[0]) {
-		after := deal(p.byAge, slots+1, (*job).demand)
+		after := divideSlots(p.byAge, slots+1, (*job).demand)
 		for _, j := range p.byAge {
 			if after[j] > before[j] {
 				order = append(order, j.ID)

@@ -7,13 +7,13 @@ import (
 )
 
 type (
-	// JobID is chosen by the caller.
+	// JobID identifies a job. The caller chooses it.
 	JobID string
-	// SetID is chosen by the caller.
+	// SetID identifies a set. The caller chooses it.
 	SetID string
-	// PodID is chosen by the caller.
+	// PodID identifies a pod. The caller chooses it.
 	PodID string
-	// AttemptID is never reused, not even by a later scheduler.
+	// AttemptID identifies an attempt. No id is used twice, even by the scheduler of a later leader.
 	AttemptID uint64
 )
 
@@ -25,7 +25,7 @@ type JobSpec struct {
 	ID        JobID
 	Namespace string
 	Created   time.Time
-	// Pool is empty for a job that queues nowhere.
+	// Pool is empty for a job that is in no pool.
 	Pool string
 
 	Parallelism, SlotsPerPod int
@@ -41,14 +41,14 @@ type JobSpec struct {
 type Ready struct {
 	Kills    []*Attempt
 	Launches []*Attempt
-	// Ended are the attempts that have got their one final state.
+	// Ended are the attempts that have ended since the last Schedule. Each is listed exactly once.
 	Ended   []*Attempt
 	Notices []Notice
 	// Reallocate are the jobs for which Allocate may have a new answer.
 	Reallocate []JobID
 }
 
-// Notice is a finding about a node.
+// Notice says that a job has begun to avoid a node.
 type Notice struct {
 	Job  JobID
 	Node string
@@ -65,8 +65,8 @@ type Scheduler struct {
 	attempts  map[AttemptID]*Attempt
 	pools     map[string]*pool
 	shortages map[string]*shortage
-	// short counts the jobs that lack room, by where they lack it.
-	short map[string]int
+	// shortJobs counts the jobs that lack room for a pod, by domain: a namespace, or wholeCluster.
+	shortJobs map[string]int
 
 	// manyNodes is false while there is no other node to send a task to.
 	manyNodes   bool
@@ -75,7 +75,7 @@ type Scheduler struct {
 	lastSerial  int
 	sharesStale bool
 
-	// offers are the pods that may be able to launch something.
+	// offers are the pods for which the next Schedule will try to find a task.
 	offers []*pod
 	ready  Ready
 }
@@ -85,16 +85,18 @@ type job struct {
 	pool *pool
 	sets []*set
 	pods []*pod
-	// parked are the pods that have found nothing for a free slot, and wait to be offered again.
+	// parked are the pods with a free slot for which no task was found. offerAll offers them again.
 	parked []*pod
 	nodes  map[string]*nodeRecord
 
-	// running leaves out the attempts of silent pods.
-	running   int
-	uncounted bool
+	// running counts the job's attempts, except those on silent pods.
+	running  int
+	adopting bool
 	// share is the most slots that pools allow the job now.
-	share int
-	standing
+	share    int
+	blockage Blockage
+	// noYieldUntil is when other jobs will again give up slots for this job.
+	noYieldUntil time.Time
 }
 
 // New returns a scheduler whose attempt ids are above those of every earlier epoch.
@@ -106,10 +108,10 @@ func New(epoch uint64) *Scheduler {
 	}
 }
 
-// Epoch is that of the scheduler that launched the attempt.
+// Epoch returns the epoch of the scheduler that launched the attempt.
 func (id AttemptID) Epoch() uint64 { return uint64(id) >> epochShift }
 
-// Scramble maps the ids of an epoch onto each other. The same key maps them back.
+// Scramble permutes the ids within an epoch. Scrambling again with the same key restores the id.
 func (id AttemptID) Scramble(key uint64) AttemptID { return id ^ AttemptID(key&(1<<epochShift-1)) }
 
 // PutJob adds a job or changes its spec.
@@ -137,15 +139,15 @@ func (s *Scheduler) RemoveJob(id JobID) {
 	for len(j.sets) > 0 {
 		s.RemoveSet(j.sets[0].ID)
 	}
-	for _, e := range j.pods {
-		for _, a := range e.attempts {
+	for _, p := range j.pods {
+		for _, a := range p.attempts {
 			delete(s.attempts, a.ID)
 		}
-		e.retired = true
-		delete(s.pods, e.ID)
+		p.retired = true
+		delete(s.pods, p.ID)
 	}
 	j.addRunning(-j.running)
-	j.setUncounted(false)
+	j.setAdopting(false)
 	delete(s.jobs, id)
 	s.byAge = slices.DeleteFunc(s.byAge, func(other *job) bool { return other == j })
 	s.sharesStale = true
@@ -154,7 +156,7 @@ func (s *Scheduler) RemoveJob(id JobID) {
 // SetNodeCount says how many nodes the cluster is known to have.
 func (s *Scheduler) SetNodeCount(nodes int) { s.manyNodes = nodes > 1 }
 
-// Tick does what waits for time to pass: back-offs, locality waits, speculation and sharing.
+// Tick handles all that depends on time passing: back-offs, locality waits, speculation and shares.
 func (s *Scheduler) Tick(now time.Time) {
 	s.sharesStale = true
 	for _, j := range s.byAge {
@@ -168,25 +170,25 @@ func (s *Scheduler) Tick(now time.Time) {
 	}
 }
 
-// Schedule fills the slots that can be filled. Ready is valid until the scheduler is next called.
+// Schedule launches tasks in the free slots. Its result is valid until the next call of any method.
 func (s *Scheduler) Schedule(now time.Time) Ready {
 	if s.sharesStale {
-		s.shareOut(now)
+		s.updateShares(now)
 	}
-	// A pod that launches goes to the back, which spreads a job's tasks over its pods.
+	// A pod that gets a task goes to the back of the queue, which spreads a job's tasks over its pods.
 	for i := 0; i < len(s.offers); i++ {
-		e := s.offers[i]
-		e.offered = false
-		if s.launchOn(now, e) {
-			s.offer(e)
+		p := s.offers[i]
+		p.offered = false
+		if s.launchOn(now, p) {
+			s.offer(p)
 			continue
 		}
-		if !e.parked && e.hasFreeSlot() {
-			e.parked, e.job.parked = true, append(e.job.parked, e)
+		if !p.parked && p.hasFreeSlot() {
+			p.parked, p.job.parked = true, append(p.job.parked, p)
 		}
-		if len(e.attempts) == 0 && e.idleSince.IsZero() {
-			e.idleSince = now
-			s.reallocate(e.job)
+		if len(p.attempts) == 0 && p.idleSince.IsZero() {
+			p.idleSince = now
+			s.reallocate(p.job)
 		}
 	}
 	clear(s.offers)
@@ -199,28 +201,29 @@ func (s *Scheduler) Schedule(now time.Time) Ready {
 // Running is how many of a job's attempts have not ended, killed ones included.
 func (s *Scheduler) Running(id JobID) (running int) {
 	if j := s.jobs[id]; j != nil {
-		for _, e := range j.pods {
-			running += len(e.attempts)
+		for _, p := range j.pods {
+			running += len(p.attempts)
 		}
 	}
 	return running
 }
 
-func (s *Scheduler) launchOn(now time.Time, e *pod) bool {
-	j := e.job
-	if !e.hasFreeSlot() || j.running >= j.share || j.pool.full() || j.benched(e) {
+// launchOn starts at most one attempt on a pod, and reports whether it did.
+func (s *Scheduler) launchOn(now time.Time, p *pod) bool {
+	j := p.job
+	if !p.hasFreeSlot() || j.running >= j.share || j.pool.full() || j.excludes(p) {
 		return false
 	}
 	for _, set := range j.sets {
-		if !set.runnable() || !e.serves(set.Kind) || j.holdsBack(e, set) {
+		if !set.runnable() || !p.serves(set.Kind) || j.withholdsLastTasks(p, set) {
 			continue
 		}
-		if index, ok := set.takeRetry(now, e); ok {
-			s.launch(now, e, set, index, false)
-		} else if index, ok := set.takeFresh(now, e); ok {
-			s.launch(now, e, set, index, false)
-		} else if index, ok := set.takeCopy(e); ok {
-			s.launch(now, e, set, index, true)
+		if index, ok := set.takeRetry(now, p); ok {
+			s.launch(now, p, set, index, false)
+		} else if index, ok := set.takeFresh(now, p); ok {
+			s.launch(now, p, set, index, false)
+		} else if index, ok := set.takeCopy(p); ok {
+			s.launch(now, p, set, index, true)
 		} else {
 			continue
 		}
@@ -229,20 +232,21 @@ func (s *Scheduler) launchOn(now time.Time, e *pod) bool {
 	return false
 }
 
-func (s *Scheduler) offer(e *pod) {
-	if !e.offered && (e.hasFreeSlot() || len(e.attempts) == 0 && e.idleSince.IsZero()) {
-		e.offered = true
-		s.offers = append(s.offers, e)
+// offer queues a pod for Schedule if it has a free slot, or if Schedule has yet to note that it is idle.
+func (s *Scheduler) offer(p *pod) {
+	if !p.offered && (p.hasFreeSlot() || len(p.attempts) == 0 && p.idleSince.IsZero()) {
+		p.offered = true
+		s.offers = append(s.offers, p)
 	}
 }
 
-// offerAll offers a job's free slots, at no cost for those that are busy. Slow nodes choose last.
+// offerAll offers a job's parked pods again, so busy pods cost nothing. Pods on slow nodes go last.
 func (s *Scheduler) offerAll(j *job) {
 	slices.SortFunc(j.parked, func(a, b *pod) int { return cmp.Compare(a.serial, b.serial) })
 	for _, slow := range []bool{false, true} {
-		for _, e := range j.parked {
-			if e.parked = false; j.isSlow(e.Node) == slow {
-				s.offer(e)
+		for _, p := range j.parked {
+			if p.parked = false; j.isSlow(p.Node) == slow {
+				s.offer(p)
 			}
 		}
 	}
@@ -250,7 +254,7 @@ func (s *Scheduler) offerAll(j *job) {
 	j.parked = j.parked[:0]
 }
 
-// changed is for anything that alters what a job can run.
+// changed must be called after anything that alters what a job can run.
 func (s *Scheduler) changed(j *job) {
 	s.sharesStale = true
 	s.offerAll(j)

@@ -9,12 +9,12 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 )
 
-// SetSpec is an order to run some tasks.
+// SetSpec describes a set of tasks to run.
 type SetSpec struct {
 	ID    SetID
 	Job   JobID
 	Stage int
-	// Kind is what a pod must serve to run them.
+	// Kind is the kind of pod that the tasks need.
 	Kind    string
 	Indexes *roaring.Bitmap
 	// EarlierAttempts is added to each attempt's number.
@@ -22,7 +22,7 @@ type SetSpec struct {
 	MaxAttempts     int
 	// MaxTier is the tier at which an out-of-memory task gets no more memory.
 	MaxTier int
-	// Builtin tasks do not use up a pod.
+	// Builtin tasks do not count towards TasksPerPod, and are not used to judge nodes.
 	Builtin bool
 	// Persistent tasks are tried until they succeed, whatever goes wrong.
 	Persistent bool
@@ -40,7 +40,7 @@ const (
 	Active
 )
 
-// Progress is all that a later scheduler needs to carry on with a set.
+// Progress is all that a later leader's scheduler needs to continue a set.
 type Progress struct {
 	Done                    *roaring.Bitmap
 	Running                 int
@@ -49,7 +49,7 @@ type Progress struct {
 	Retries                 map[uint32]RetryRecord
 }
 
-// SetFailure is the attempt that failed its set.
+// SetFailure is the attempt that failed a set, with its task's record.
 type SetFailure struct {
 	Attempt *Attempt
 	Record  RetryRecord
@@ -69,28 +69,28 @@ type set struct {
 	doneCount   int
 	running     map[uint32][]*Attempt
 	retries     retryQueue
-	verdict     *SetFailure
-	// setback is the last attempt of a persistent set that failed by its own fault.
-	setback *SetFailure
+	failure     *SetFailure
+	// lastFailure is the last attempt of a persistent set that failed by its own fault.
+	lastFailure *SetFailure
 
 	// launchedBefore keeps the count from falling while adopted attempts are still being found.
 	launched, launchedBefore int64
 	localBytes, remoteBytes  int64
 
 	locality Locality
-	// homeless are the fresh tasks with no pod on a node that they prefer, or nil until worked out.
-	homeless *roaring.Bitmap
-	pace     pace
-	copies   []*Attempt
+	// remoteOnly caches the fresh tasks that have no pod on a node that they prefer. It is nil when stale.
+	remoteOnly *roaring.Bitmap
+	pace       pace
+	copies     []*Attempt
 }
 
-// AddSet adds a Stopped set with the progress that is on record.
+// AddSet adds a Stopped set, starting from the progress that its TaskSet's status records.
 func (s *Scheduler) AddSet(spec SetSpec, recorded Progress) {
 	j := s.jobs[spec.Job]
 	set := &set{
 		SetSpec: spec, job: j, size: int(spec.Indexes.GetCardinality()),
 		done: roaring.And(recorded.Done, spec.Indexes), fresh: roaring.AndNot(spec.Indexes, recorded.Done),
-		running: map[uint32][]*Attempt{}, retries: retryQueue{tasks: map[uint32]*retry{}, ready: map[int][]place{}},
+		running: map[uint32][]*Attempt{}, retries: retryQueue{tasks: map[uint32]*triedTask{}, ready: map[int][]retryEntry{}},
 		launched: recorded.Launched - int64(recorded.Running), launchedBefore: recorded.Launched,
 		localBytes: recorded.LocalBytes, remoteBytes: recorded.RemoteBytes,
 	}
@@ -134,7 +134,7 @@ func (s *Scheduler) RemoveSet(id SetID) {
 	s.changed(set.job)
 }
 
-// MarkDone ticks off a task whose output has turned up, and reports whether that is news.
+// MarkDone completes a task whose output has been found, and reports whether the task was not done before.
 func (s *Scheduler) MarkDone(id SetID, index uint32) bool {
 	set := s.sets[id]
 	return set.Indexes.Contains(index) && s.complete(set, index)
@@ -143,13 +143,13 @@ func (s *Scheduler) MarkDone(id SetID, index uint32) bool {
 // Finished reports whether every task has succeeded, or else the attempt that failed the set.
 func (s *Scheduler) Finished(id SetID) (succeeded bool, failure *SetFailure) {
 	set := s.sets[id]
-	return set.verdict == nil && set.doneCount == set.size, set.verdict
+	return set.failure == nil && set.doneCount == set.size, set.failure
 }
 
-// LastFailure returns the last attempt that failed, of a persistent set that has yet to succeed, or nil.
+// LastFailure returns the last failed attempt of a persistent set that has yet to succeed, or nil.
 func (s *Scheduler) LastFailure(id SetID) *SetFailure {
 	if set := s.sets[id]; set.doneCount < set.size {
-		return set.setback
+		return set.lastFailure
 	}
 	return nil
 }
@@ -168,12 +168,13 @@ func (s *Scheduler) Progress(id SetID, maxRetries int) Progress {
 }
 
 func (set *set) runnable() bool {
-	return set.state == Active && set.verdict == nil && set.doneCount < set.size
+	return set.state == Active && set.failure == nil && set.doneCount < set.size
 }
 
 // unstarted counts the tasks that are fresh or queued for a retry.
 func (set *set) unstarted() int { return set.size - set.doneCount - len(set.running) }
 
+// complete marks a task done and kills its remaining attempts. It reports whether the task was not done before.
 func (s *Scheduler) complete(set *set, index uint32) bool {
 	if !set.done.CheckedAdd(index) {
 		return false

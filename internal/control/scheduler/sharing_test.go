@@ -18,11 +18,11 @@ func TestWeightsHoldInAFullCluster(t *testing.T) {
 				w.submit(JobSpec{ID: "heavy", Pool: "heavy", Parallelism: 16, SlotsPerPod: slots}, 1e4)
 				w.run(10 * time.Second)
 				clear(w.successes)
-				hired := w.hired
+				podsCreated := w.podsCreated
 				w.run(time.Minute)
 				heavy, light := w.successes["heavy"], w.successes["light"]
-				if math.Abs(float64(heavy)/float64(light)-2) > 0.2 || heavy+light < 350*slots || w.hired > hired {
-					t.Errorf("heavy ran %d tasks and light %d, with %d new pods", heavy, light, w.hired-hired)
+				if math.Abs(float64(heavy)/float64(light)-2) > 0.2 || heavy+light < 350*slots || w.podsCreated > podsCreated {
+					t.Errorf("heavy ran %d tasks and light %d, with %d new pods", heavy, light, w.podsCreated-podsCreated)
 				}
 			})
 		}
@@ -48,10 +48,10 @@ func TestSharesThatSplitAPodSettle(t *testing.T) {
 		w.submit(JobSpec{ID: JobID(name), Pool: name, Parallelism: 16, SlotsPerPod: 2}, 1e4)
 		w.run(10 * time.Second)
 	}
-	hired := w.hired
+	podsCreated := w.podsCreated
 	w.run(time.Minute)
-	if a, b := w.Running("a"), w.Running("b"); a == 0 || b == 0 || a+b != 6 || w.hired > hired {
-		t.Errorf("a runs %d and b %d, with %d new pods", a, b, w.hired-hired)
+	if a, b := w.Running("a"), w.Running("b"); a == 0 || b == 0 || a+b != 6 || w.podsCreated > podsCreated {
+		t.Errorf("a runs %d and b %d, with %d new pods", a, b, w.podsCreated-podsCreated)
 	}
 }
 

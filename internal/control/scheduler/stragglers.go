@@ -5,18 +5,19 @@ import (
 	"time"
 )
 
-// A straggler has either too much data or a slow node. Its input's size tells which.
+// An attempt that runs long has either far more input than most (skew) or a slow node. Its input's size tells which.
 const (
-	// minLag is the least that a task must have run to be called slow. Below it, noise decides.
-	minLag = 500 * time.Millisecond
-	// skewFactor times the median input is skew, once the task has also run skewLag times as long.
+	// minElapsed is how long an attempt must have run to be called slow. Shorter times are mostly noise.
+	minElapsed = 500 * time.Millisecond
+	// A task is skewed if it has skewFactor times the median input and has run skewLag times the median time.
 	skewFactor = 3
 	skewLag    = 1.5
 	// smallInput is the size below which all inputs count as equal: an item's length says nothing of its work.
 	smallInput = 4 << 10
-	// laggardsToBeSlow attempts, each laggardLag times slower than its size explains, make a node slow.
-	laggardsToBeSlow = 2
-	laggardLag       = 3
+	// A node is slow once stragglersToBeSlow attempts there have run stragglerLag times as long as their input
+	// explains.
+	stragglersToBeSlow = 2
+	stragglerLag       = 3
 
 	minSamples = 2
 	maxSamples = 1024
@@ -34,12 +35,12 @@ type pace struct {
 	sizes     []int64
 	successes int
 
-	// The medians are as of this many successes.
+	// duration and size are the medians, which were computed after asOf successes.
 	asOf     int
 	duration time.Duration
 	size     int64
 
-	// largest is the attempt with the most input, which may end before there is a median to hold it to.
+	// largest is the attempt with the most input. It is kept because it may end before there is a median.
 	largest        Skew
 	largestElapsed time.Duration
 }
@@ -51,25 +52,30 @@ func (s *Scheduler) Skew(id SetID) *Skew {
 		return nil
 	}
 	duration, size := p.medians()
-	if !isSkewed(p.largest.Bytes, size) || p.largestElapsed < max(minLag, time.Duration(skewLag*float64(duration))) {
+	if !IsSkewed(p.largest.Bytes, size, p.largestElapsed, duration) {
 		return nil
 	}
 	return &Skew{Index: p.largest.Index, Bytes: p.largest.Bytes, MedianBytes: size}
 }
 
-func isSkewed(bytes, median int64) bool { return bytes >= skewFactor*max(median, smallInput) }
+// IsSkewed reports whether a task is slow because it has far more input than its stage's median task.
+func IsSkewed(bytes, medianBytes int64, elapsed, medianElapsed time.Duration) bool {
+	return hasSkewedInput(bytes, medianBytes) && elapsed >= max(minElapsed, time.Duration(skewLag*float64(medianElapsed)))
+}
 
-// notePace learns from a success.
+func hasSkewedInput(bytes, median int64) bool { return bytes >= skewFactor*max(median, smallInput) }
+
+// notePace records a successful attempt's duration and size, and what they show about its node.
 func (s *Scheduler) notePace(now time.Time, a *Attempt) {
 	p, j := &a.set.pace, a.set.job
 	if a.set.Builtin {
 		return
 	}
-	lag := s.diagnose(now, a)
+	lag := s.measureLag(now, a)
 	if node := j.node(a.Node); lag < skewLag {
 		node.keptPaceAt = a.Started.Add(now.Sub(a.Started) / 2)
 		if p.successes >= minSamples {
-			node.laggards, node.slow = 0, false
+			node.stragglers, node.slow = 0, false
 		}
 	}
 	for _, original := range a.set.running[a.Index] {
@@ -85,45 +91,48 @@ func (s *Scheduler) notePace(now time.Time, a *Attempt) {
 	p.successes++
 }
 
-// diagnose returns how many times longer an attempt has run than its input's size explains. That
-// is 0 if it is too early to tell, and for a skewed task, which no other node would run faster.
-func (s *Scheduler) diagnose(now time.Time, a *Attempt) (lag float64) {
+// measureLag returns an attempt's lag: its running time over the time that its input's size explains. The lag is 0
+// if it is too early to tell, and for a skewed task, which no other node would run faster. measureLag also tracks
+// the largest input, and counts a straggler against its node.
+func (s *Scheduler) measureLag(now time.Time, a *Attempt) (lag float64) {
 	p, elapsed, bytes := &a.set.pace, now.Sub(a.Started), a.Usage.InputBytes
 	if bytes >= p.largest.Bytes {
 		p.largest, p.largestElapsed = Skew{Index: a.Index, Bytes: bytes}, elapsed
 	}
-	if p.successes == 0 || elapsed < minLag {
+	if p.successes == 0 || elapsed < minElapsed {
 		return 0
 	}
 	duration, size := p.medians()
-	if isSkewed(bytes, size) {
+	if hasSkewedInput(bytes, size) {
 		return 0
 	}
 	lag = float64(elapsed) / float64(max(duration, time.Millisecond))
 	if size = max(size, smallInput); bytes > size {
 		lag *= float64(size) / float64(bytes)
 	}
-	if lag > laggardLag && !a.lagging && p.successes >= minSamples && a.pod.contact == Reached {
+	if lag > stragglerLag && !a.lagging && p.successes >= minSamples && a.pod.contact == Reached {
 		a.lagging = true
 		node := a.set.job.node(a.Node)
-		if node.laggards++; node.laggards >= laggardsToBeSlow && a.set.job.keepsPaceElsewhere(a) {
+		if node.stragglers++; node.stragglers >= stragglersToBeSlow && a.set.job.keepsPaceElsewhere(a) {
 			s.markSlow(a.set.job, a.Node)
 		}
 	}
 	return lag
 }
 
-// keepsPaceElsewhere tells a slow node from a stage whose later tasks are simply longer.
-func (j *job) keepsPaceElsewhere(laggard *Attempt) bool {
+// keepsPaceElsewhere reports whether another node has kept pace since the straggler started. If none has, the
+// stage's later tasks may simply be longer.
+func (j *job) keepsPaceElsewhere(straggler *Attempt) bool {
 	for name, node := range j.nodes {
-		if name != laggard.Node && node.laggards == 0 && node.keptPaceAt.After(laggard.Started) {
+		if name != straggler.Node && node.stragglers == 0 && node.keptPaceAt.After(straggler.Started) {
 			return true
 		}
 	}
 	return false
 }
 
-// medians takes the upper of two middle values. They are worked out again after every tenth more successes.
+// medians returns the median duration and input size, taking the upper of two middle values. To save sorting, they
+// are computed again only when the successes have grown by a tenth of the samples.
 func (p *pace) medians() (time.Duration, int64) {
 	if p.successes > p.asOf+min(p.asOf, maxSamples)/10 {
 		p.asOf = p.successes
@@ -142,16 +151,17 @@ func (s *Scheduler) markSlow(j *job, name string) {
 
 func (j *job) isSlow(node string) bool { return j.nodes[node] != nil && j.nodes[node].slow }
 
-// holdsBack keeps a set's last tasks from a slow node, where they would become its tail.
-func (j *job) holdsBack(e *pod, set *set) bool {
-	if !j.isSlow(e.Node) {
+// withholdsLastTasks reports whether a pod on a slow node must leave a set's last tasks to faster pods. Otherwise
+// the whole set would wait for that pod.
+func (j *job) withholdsLastTasks(p *pod, set *set) bool {
+	if !j.isSlow(p.Node) {
 		return false
 	}
 	fastSlots := 0
 	for _, other := range j.pods {
-		if other.standsInFor(e) && !j.isSlow(other.Node) && !j.isAvoided(other.Node) {
+		if other.canReplace(p) && !j.isSlow(other.Node) && !j.isAvoided(other.Node) {
 			fastSlots += other.slots()
 		}
 	}
-	return fastSlots > 0 && set.unstarted() <= laggardLag*fastSlots
+	return fastSlots > 0 && set.unstarted() <= stragglerLag*fastSlots
 }

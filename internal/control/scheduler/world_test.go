@@ -15,28 +15,28 @@ import (
 
 const podStart = 2 * time.Second
 
-// world is a cluster that does as the scheduler says, with room for so many pods on each node.
+// world is a fake cluster that obeys the scheduler, with room for a fixed number of pods on each node.
 type world struct {
 	*Scheduler
-	t      *testing.T
-	random *rand.Rand
-	now    time.Time
-	room   map[string]int
-	pods   []*worldPod
-	hired  int
+	t           *testing.T
+	random      *rand.Rand
+	now         time.Time
+	room        map[string]int
+	pods        []*worldPod
+	podsCreated int
 	// takes says how long an attempt runs, and ends how it ends.
 	takes func(*Attempt) time.Duration
 	ends  func(*Attempt) Class
 	due   map[AttemptID]time.Time
-	// successes counts those of each job's tasks.
+	// successes counts each job's tasks that have succeeded.
 	successes map[JobID]int
 	succeeded map[string]bool
 }
 
 type worldPod struct {
 	PodSpec
-	shun []string
-	// reachedAt is when it starts, or speaks again.
+	avoid []string
+	// reachedAt is when the pod starts, or is in touch again.
 	reachedAt time.Time
 }
 
@@ -72,7 +72,7 @@ func (w *world) run(duration time.Duration) {
 	}
 }
 
-// runUntil returns how long it took.
+// runUntil steps until done is true, and returns how much of the world's time that took.
 func (w *world) runUntil(limit time.Duration, done func() bool) time.Duration {
 	w.t.Helper()
 	start := w.now
@@ -86,7 +86,7 @@ func (w *world) runUntil(limit time.Duration, done func() bool) time.Duration {
 
 func (w *world) allFinished() bool {
 	for id := range w.sets {
-		if succeeded, verdict := w.Finished(id); !succeeded && verdict == nil {
+		if succeeded, failure := w.Finished(id); !succeeded && failure == nil {
 			return false
 		}
 	}
@@ -104,7 +104,7 @@ func (w *world) step() {
 	w.Tick(w.now)
 	w.schedule()
 	for _, j := range w.byAge {
-		w.staff(j.ID)
+		w.allocate(j.ID)
 	}
 	w.placePods()
 	w.schedule()
@@ -139,17 +139,17 @@ func (w *world) schedule() {
 	}
 }
 
-func (w *world) staff(id JobID) {
+func (w *world) allocate(id JobID) {
 	plan := w.Allocate(w.now, id)
 	for _, retired := range plan.Delete {
 		if len(w.AttemptsOn(retired)) > 0 {
-			w.t.Fatalf("pod %s was retired while it ran a task", retired)
+			w.t.Fatalf("pod %s was deleted while it ran a task", retired)
 		}
 		w.remove(retired)
 	}
-	for _, hire := range plan.Create {
-		w.hired++
-		pod := &worldPod{PodSpec: PodSpec{ID: PodID(fmt.Sprint("e", w.hired)), Job: id, Kinds: []string{hire.Kind}, Tier: hire.Tier}, shun: plan.AvoidNodes}
+	for _, request := range plan.Create {
+		w.podsCreated++
+		pod := &worldPod{PodSpec: PodSpec{ID: PodID(fmt.Sprint("p", w.podsCreated)), Job: id, Kinds: []string{request.Kind}, Tier: request.Tier}, avoid: plan.AvoidNodes}
 		w.pods = append(w.pods, pod)
 		w.PutPod(w.now, pod.PodSpec)
 	}
@@ -168,7 +168,7 @@ func (w *world) placePods() {
 	blockages := map[JobID]Blockage{}
 	for _, pod := range w.pods {
 		if pod.Node == "" {
-			if pod.Node = w.emptiestNode(pod.shun); pod.Node == "" {
+			if pod.Node = w.emptiestNode(pod.avoid); pod.Node == "" {
 				blockages[pod.Job] = ClusterFull
 				continue
 			}
@@ -185,11 +185,11 @@ func (w *world) placePods() {
 	}
 }
 
-func (w *world) emptiestNode(shun []string) (best string) {
+func (w *world) emptiestNode(avoid []string) (best string) {
 	bestScore := 0
 	for _, node := range slices.Sorted(maps.Keys(w.room)) {
 		score := w.room[node]
-		if !slices.Contains(shun, node) {
+		if !slices.Contains(avoid, node) {
 			score *= 1000
 		}
 		if score > bestScore {

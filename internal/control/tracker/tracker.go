@@ -1,5 +1,5 @@
-// Package tracker knows which store holds which output. It is pure, and disposable: a new one
-// learns everything again from the stores' inventories.
+// Package tracker records which store holds which block. Its entry point is [Tracker]. Nothing in a Tracker is
+// persisted: a new leader fills a new one from the stores' reports.
 package tracker
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// StoreID names one run of a store.
+// StoreID identifies one run of a store's process.
 type StoreID string
 
 // Dataset names the output of one stage on one version of its inputs.
@@ -37,7 +37,7 @@ type Block struct {
 // block that was registered later.
 type Version uint64
 
-// Summary sums up the blocks held of a dataset.
+// Summary totals the registered blocks of a dataset.
 type Summary struct {
 	Blocks         int
 	Digest         uint64
@@ -73,14 +73,15 @@ type entry struct {
 	registered     Version
 }
 
-// New returns a tracker that knows of nothing.
+// New returns an empty tracker.
 func New() *Tracker { return &Tracker{scopes: map[string]map[uint64]*dataset{}} }
 
-// Version is the present one.
+// Version returns the current version.
 func (t *Tracker) Version() Version { return t.version }
 
-// Add registers a block and reports whether that store now has the registered one. The first wins:
-// a later block may differ, and readers may already have seen the first.
+// Add registers a block, unless another store already has a block for that index, and reports whether this store now
+// has the registered block. The first store wins because a later block may differ, and readers may already have seen
+// the first.
 func (t *Tracker) Add(name Dataset, store StoreID, block Block) (kept bool) {
 	d := t.ensure(name)
 	if missing := int(block.Index) + 1 - len(d.blocks); missing > 0 {
@@ -90,7 +91,7 @@ func (t *Tracker) Add(name Dataset, store StoreID, block Block) (kept bool) {
 		if old.holding.Store != store || old.digest == block.Digest {
 			return old.holding.Store == store
 		}
-		d.remove(block.Index) // A store has one block per index, so the registered one is gone.
+		d.remove(block.Index) // A store keeps one block for each index, so the new block has replaced the old.
 	}
 	holding := d.holdings[store]
 	if holding == nil {
@@ -107,7 +108,7 @@ func (t *Tracker) Add(name Dataset, store StoreID, block Block) (kept bool) {
 	return true
 }
 
-// Remove forgets those of the blocks that were on this store by the given version, and returns them.
+// Remove forgets the listed blocks that were registered on this store at or before asOf, and returns their indexes.
 func (t *Tracker) Remove(name Dataset, store StoreID, indexes *roaring.Bitmap, asOf Version) *roaring.Bitmap {
 	removed := roaring.New()
 	d := t.find(name)
@@ -146,7 +147,7 @@ func (t *Tracker) Release(scope string) { delete(t.scopes, scope) }
 // Scopes lists the scopes with any dataset.
 func (t *Tracker) Scopes() []string { return slices.Sorted(maps.Keys(t.scopes)) }
 
-// Summary costs the same however large the dataset is.
+// Summary returns a dataset's totals, in constant time.
 func (t *Tracker) Summary(name Dataset) Summary {
 	if d := t.find(name); d != nil {
 		return d.Summary
@@ -154,7 +155,7 @@ func (t *Tracker) Summary(name Dataset) Summary {
 	return Summary{}
 }
 
-// Holdings lists where a dataset is, by store id.
+// Holdings lists the part of a dataset that each store has, sorted by store id.
 func (t *Tracker) Holdings(name Dataset) []*Holding {
 	d := t.find(name)
 	if d == nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/millrace-dev/millrace/test/scenario"
 )
 
-// TestScenarios names a dataset by scope= and inputs=. `mark` notes the version that a task is told,
-// and the dataset's digest.
+// TestScenarios names a dataset by scope= and inputs=. `mark` saves the version for a later `lose`, and the
+// dataset's summary for a later `compare`.
 func TestScenarios(t *testing.T) {
 	scenario.Run(t, func() scenario.Interpreter {
 		tracker := New()

@@ -28,7 +28,7 @@ func evicted(message string) string {
 	return status("Failed", exited("task", 137, "Error"), "reason: Evicted", "message: '"+message+"'")
 }
 
-func TestEnd(t *testing.T) {
+func TestWhyEnded(t *testing.T) {
 	const interrupted, failed, outOfMemory = wire.Failure_CLASS_INTERRUPTED, wire.Failure_CLASS_FAILED, wire.Failure_CLASS_OUT_OF_MEMORY
 	for name, test := range map[string]struct {
 		pod   string
@@ -66,7 +66,7 @@ func TestEnd(t *testing.T) {
 	}
 }
 
-func TestHoldup(t *testing.T) {
+func TestWhyPending(t *testing.T) {
 	unschedulable := func(why string) string {
 		return status("Pending", "", "conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: '0/3 nodes are available: "+why+"'}]")
 	}

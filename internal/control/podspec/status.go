@@ -12,10 +12,10 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// ReasonRejected is that of a pod that its kubelet would not run.
+// ReasonRejected is the reason that WhyEnded gives for a pod that its kubelet would not run.
 const ReasonRejected = "PodRejected"
 
-// outsideExitCodes are those of a runner that was stopped, killed, or lost in a reboot.
+// outsideExitCodes are the exit codes of a runner that was stopped, killed, or lost in a reboot.
 var outsideExitCodes = []int32{0, 137, 143, 255}
 
 // TaskStatus returns the task container's status, which is empty until the kubelet reports one.
@@ -28,8 +28,8 @@ func TaskStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	return corev1.ContainerStatus{}
 }
 
-// WhyEnded says who is to blame for a pod's end, or returns nil if it goes on. A disruption outranks
-// whatever it did to the containers. Sidecars have no say.
+// WhyEnded says why a pod has ended and who is to blame, or returns nil if it has not ended. A disruption takes
+// precedence over the exit codes that it caused. Sidecars are ignored.
 func WhyEnded(pod *corev1.Pod) *wire.Failure {
 	end := func(class wire.Failure_Class, reason, what string) *wire.Failure {
 		return &wire.Failure{Class: class, Reason: reason, Message: fmt.Sprintf("pod %s %s", pod.Name, strings.TrimSpace(what))}
@@ -54,14 +54,15 @@ func WhyEnded(pod *corev1.Pod) *wire.Failure {
 	case exit == nil || (exit.StartedAt.IsZero() && pod.Status.Reason != ""):
 		return end(wire.Failure_CLASS_INTERRUPTED, ReasonRejected, "was ended by its node: "+cmp.Or(pod.Status.Message, pod.Status.Reason))
 	case pod.Status.Phase == corev1.PodRunning && !slices.ContainsFunc(pod.Status.ContainerStatuses, isAlive):
-		return nil // The kubelet holds back an eviction's reason until it reports the pod's last phase.
+		return nil // Wait: the kubelet gives an eviction's reason only with the pod's final phase.
 	}
 	return end(wire.Failure_CLASS_INTERRUPTED, wire.ReasonInterrupted, fmt.Sprintf("was stopped from outside (exit code %d)", exit.ExitCode))
 }
 
 func isAlive(status corev1.ContainerStatus) bool { return status.State.Terminated == nil }
 
-// brokeOwnLimit tells the kubelet's three evictions for local storage from those for node pressure.
+// brokeOwnLimit reports whether an eviction was for the pod's own local storage limit, and not for node pressure.
+// Only the kubelet's message tells them apart, and it has three wordings for the limit.
 func brokeOwnLimit(message string) bool {
 	return strings.Contains(message, "exceeds the") || strings.Contains(message, "exceeded its")
 }
@@ -122,8 +123,8 @@ func WhyPending(pod *corev1.Pod) *v1alpha1.Cause {
 	return nil
 }
 
-// LacksRoom reports whether an unschedulable pod would fit if others made way.
-func LacksRoom(holdup *v1alpha1.Cause) bool {
-	return holdup.Reason == ReasonUnschedulable &&
-		(strings.Contains(holdup.Message, "Insufficient") || strings.Contains(holdup.Message, "Too many pods"))
+// LacksRoom reports whether a cause from WhyPending would go away if other pods were deleted.
+func LacksRoom(cause *v1alpha1.Cause) bool {
+	return cause.Reason == ReasonUnschedulable &&
+		(strings.Contains(cause.Message, "Insufficient") || strings.Contains(cause.Message, "Too many pods"))
 }
