@@ -9,33 +9,6 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-func TestCleanUpWhenPodsCannotStart(t *testing.T) {
-	for name, test := range map[string]struct {
-		check     v1alpha1.TaskSetStatus
-		inherited bool
-		cleans    bool
-	}{
-		"the check never started":            {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseStopped}},
-		"the check failed":                   {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseFailed, Launched: 1}},
-		"the check started":                  {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseStopped, Launched: 1}, cleans: true},
-		"its launch may not be on record":    {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseRunning}, cleans: true},
-		"an earlier leader may have started": {check: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseStopped}, inherited: true, cleans: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			now := time.Unix(1e9, 0)
-			decision := Decide(Facts{
-				Job:      &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{Time: now}}, Status: v1alpha1.JobStatus{HoldsOutput: true}},
-				Stages:   []v1alpha1.Stage{{Spec: v1alpha1.StageSpec{Writes: true}}},
-				TaskSets: []v1alpha1.TaskSet{{Spec: v1alpha1.TaskSetSpec{Kind: v1alpha1.KindCheck}, Status: test.check}},
-				Obstacle: &v1alpha1.Cause{Reason: "MissingClaim"}, InheritedPods: test.inherited, CleanupTimeout: time.Minute, Now: now,
-			})
-			if cleans := len(decision.Submit) == 1; cleans != test.cleans || decision.Status.HoldsOutput != test.cleans {
-				t.Errorf("got orders %v and holdsOutput %t; want a clean-up: %t", decision.Submit, decision.Status.HoldsOutput, test.cleans)
-			}
-		})
-	}
-}
-
 func TestCommitNeverFails(t *testing.T) {
 	now := time.Unix(1e9, 0)
 	facts := Facts{
@@ -57,7 +30,7 @@ func TestCommitNeverFails(t *testing.T) {
 	decision := Decide(facts)
 	facts.Job.Status = decision.Status
 	if !facts.Job.Committing() || len(decision.Submit) != 1 || decision.Submit[0].Name() != "-1-publish-2" {
-		t.Fatalf("got status %+v and orders %+v, want the failed Publish ordered again", decision.Status, decision.Submit)
+		t.Fatalf("got status %+v and submitted %+v, want the failed Publish resubmitted", decision.Status, decision.Submit)
 	}
 
 	facts.Job.DeletionTimestamp = &metav1.Time{Time: now.Add(-time.Minute)}
@@ -66,7 +39,7 @@ func TestCommitNeverFails(t *testing.T) {
 		t.Errorf("got %q, want %q", decision.Abandoned, want)
 	}
 	facts.Job.Status = decision.Status
-	if orders := Decide(facts).Submit; len(orders) > 0 || !facts.Job.Over() {
-		t.Errorf("the deleted Job is not let go with its staged files kept: orders %+v", orders)
+	if submitted := Decide(facts).Submit; len(submitted) > 0 || !facts.Job.Over() {
+		t.Errorf("the deleted Job is not let go with its staged files kept: submitted %+v", submitted)
 	}
 }

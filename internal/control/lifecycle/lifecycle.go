@@ -1,8 +1,12 @@
-// Package lifecycle decides a Job's verdict, its commit and its clean-up. It is pure.
+// Package lifecycle decides when a Job starts, whether it succeeds or fails, and what becomes of its
+// output. [Decide] is the entry point.
 //
-// There is one commit point: the status write that says Committing, and pins what is published.
-// Before it a Job can only leave its output untouched, and after it only roll forward. Failing takes
-// two steps, as in batch/v1: FailureTarget fixes the verdict, and Failed follows the clean-up.
+// commit.go decides when output is committed; tasks then do it, with package data/commit. The only
+// commit point is the status write that says Committing and lists the outputs to publish. Before that
+// write a Job leaves its output paths as they were, and after it the Job can only go on to publish.
+//
+// Failing takes two steps, as in batch/v1: the condition FailureTarget fixes the verdict, and Failed
+// follows once cleanup.go has removed the staged files. rivals.go keeps two Jobs from writing to one folder.
 package lifecycle
 
 import (
@@ -16,22 +20,22 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/lineage"
 )
 
-// Facts are what a decision rests on.
+// Facts are the input of Decide.
 type Facts struct {
 	Job *v1alpha1.Job
-	// Stages are all of the Job's by id, or none while some are missing.
+	// Stages are all of the Job's Stages, indexed by id, or none while some are missing.
 	Stages   []v1alpha1.Stage
 	TaskSets []v1alpha1.TaskSet
 
-	// Fatal is a reason to fail that no stage knows of, and Obstacle what keeps tasks from starting.
+	// Fatal is a reason to fail the Job that no Stage shows. Obstacle is what keeps its tasks from starting.
 	Fatal, Obstacle *v1alpha1.Cause
 	// Rival is the Job that goes first at an overlapping output path.
 	Rival *v1alpha1.Job
-	// LacksFinalizer is true while the Job lacks its finalizer, and so must not start.
+	// LacksFinalizer keeps the Job from starting, since nothing would clean up if it were deleted.
 	LacksFinalizer bool
 	// AttemptsRunning is true while some attempt may still be running.
 	AttemptsRunning bool
-	// InheritedPods is true if an earlier leader's pods may have run tasks that are not on record.
+	// InheritedPods is true if an earlier leader's pods may have run tasks that no TaskSet's status shows.
 	InheritedPods bool
 	// NamespaceDeleting is true if the Job's namespace is being deleted, so that no new pod can start.
 	NamespaceDeleting bool
@@ -40,15 +44,16 @@ type Facts struct {
 	Now            time.Time
 }
 
-// Decision is what should be true next. The caller creates the Submit and then writes the Status.
+// Decision is what the caller must write to the API.
 type Decision struct {
+	// Submit are the TaskSets to create, before the Status is written.
 	Submit []v1alpha1.TaskSetSpec
 	Status v1alpha1.JobStatus
 	// Abandoned says what staged output could not be removed, and why.
 	Abandoned string
 	// Expired is true once the Job should be deleted.
 	Expired bool
-	// RecheckIn is when time alone may change the decision, or 0.
+	// RecheckIn is how soon to decide again even if no object changes, or 0.
 	RecheckIn time.Duration
 }
 
@@ -66,14 +71,14 @@ func Decide(facts Facts) Decision {
 	case job.Committing():
 		d.publish()
 	case job.Ending():
-		d.windDown()
+		d.cleanUpAndFail()
 	default:
 		d.run()
 	}
 	if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil && job.Status.CompletionTime != nil {
 		d.Expired = d.passed(job.Status.CompletionTime.Add(time.Duration(*ttl) * time.Second))
 	}
-	d.count()
+	d.countProgress()
 	return d.Decision
 }
 
@@ -89,17 +94,18 @@ func MayRun(job *v1alpha1.Job, stage *v1alpha1.Stage, set *v1alpha1.TaskSet) boo
 	}
 }
 
+// run decides for a Job that is not yet ending.
 func (d *decider) run() {
-	spec, seeksTurn := &d.Job.Spec, NeedsTurn(d.Job, d.TaskSets)
+	spec, needsTurn := &d.Job.Spec, NeedsTurn(d.Job, d.TaskSets)
 	switch failure := cmp.Or(d.failedStage(), d.Fatal); {
 	case failure != nil:
 		d.fail(*failure)
 	case spec.Suspend:
 		d.Status.StartTime = nil
-		d.report(v1alpha1.PhaseSuspended, nil)
+		d.setPhase(v1alpha1.PhaseSuspended, nil)
 	case d.Status.StartTime == nil:
-		d.admit()
-	case len(d.Stages) > 0 && !seeksTurn && lineage.Finished(d.Job, d.Stages, d.TaskSets):
+		d.start()
+	case len(d.Stages) > 0 && !needsTurn && lineage.Finished(d.Job, d.Stages, d.TaskSets):
 		d.commit()
 	case spec.ActiveDeadlineSeconds != nil && d.passed(d.Status.StartTime.Add(time.Duration(*spec.ActiveDeadlineSeconds)*time.Second)):
 		message := fmt.Sprintf("the job was active for longer than its deadline of %ds", *spec.ActiveDeadlineSeconds)
@@ -107,16 +113,17 @@ func (d *decider) run() {
 			message += ": " + d.Obstacle.Message
 		}
 		d.fail(v1alpha1.Cause{Reason: v1alpha1.ReasonDeadlineExceeded, Message: message})
-	case seeksTurn:
+	case needsTurn:
 		d.takeTurn()
 	default:
-		d.report(d.runningPhase(), cmp.Or(d.Obstacle, d.stalledStage()))
+		d.setPhase(d.runningPhase(), cmp.Or(d.Obstacle, d.stalledStage()))
 	}
 }
 
-func (d *decider) admit() {
+// start lets the Job's stages run, and takes its output paths, unless it must wait.
+func (d *decider) start() {
 	if d.LacksFinalizer {
-		d.report(v1alpha1.PhasePending, d.Obstacle)
+		d.setPhase(v1alpha1.PhasePending, d.Obstacle)
 		return
 	}
 	if d.Rival != nil {
@@ -124,7 +131,7 @@ func (d *decider) admit() {
 		return
 	}
 	d.Status.StartTime, d.Status.HoldsOutput = new(metav1.NewTime(d.Now)), len(writePaths(d.Job)) > 0
-	d.report(d.runningPhase(), nil)
+	d.setPhase(d.runningPhase(), nil)
 }
 
 func (d *decider) failedStage() *v1alpha1.Cause {
@@ -136,6 +143,7 @@ func (d *decider) failedStage() *v1alpha1.Cause {
 	return nil
 }
 
+// stalledStage describes a stage that waits for the stores or for lost input, or returns nil.
 func (d *decider) stalledStage() *v1alpha1.Cause {
 	for _, stage := range d.Stages {
 		if reason := stage.Status.Reason; reason == lineage.ReasonStores || reason == lineage.ReasonLostInput {
@@ -154,7 +162,7 @@ func (d *decider) runningPhase() v1alpha1.Phase {
 	return v1alpha1.PhasePending
 }
 
-// passed reports whether a moment has come, and otherwise asks to be called then.
+// passed reports whether a moment has come. If not, it sets RecheckIn so that the caller decides again by then.
 func (d *decider) passed(moment time.Time) bool {
 	left := moment.Sub(d.Now)
 	if left > 0 && (d.RecheckIn == 0 || left < d.RecheckIn) {

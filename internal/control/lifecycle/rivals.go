@@ -12,13 +12,14 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// Jobs whose output paths overlap run one at a time. Within a namespace, the paths' spelling shows most
-// of them before a pod starts. The rest find each other's staging areas when they check their paths,
-// and then take turns.
+// Jobs whose output paths overlap run one at a time. Within a namespace, Rivals finds most such Jobs
+// before a pod starts, by comparing the paths as text. The rest find each other's staging areas when
+// their Checks run, and TurnHolder then says which goes first.
 //
-// The caller decides for one such Job at a time, from Jobs that it has read from the API itself.
+// The caller must decide for one such Job at a time, and read the other Jobs from the API server, not
+// from a cache. Otherwise two Jobs could each see the path as free.
 
-// ReasonOutputBusy is that of a Job that waits for another's output path.
+// ReasonOutputBusy marks a Job that waits for a rival.
 const ReasonOutputBusy = "OutputBusy"
 
 // NeedsOutputPaths reports whether a Job has output paths that it has yet to take.
@@ -37,13 +38,13 @@ func Rivals(job *v1alpha1.Job, others []v1alpha1.Job) (rivals []*v1alpha1.Job) {
 	return rivals
 }
 
-// NeedsTurn reports whether a Job has found others at its output paths, and has yet to be let past them.
+// NeedsTurn reports whether a Job's Checks have found rivals, and the Job has not been given its turn since.
 func NeedsTurn(job *v1alpha1.Job, sets []v1alpha1.TaskSet) bool {
 	return !job.Ending() && lineage.AwaitsTurn(job, sets)
 }
 
-// TurnHolder returns a Job, of any namespace, that goes before this one, or nil. Jobs that wait
-// stand in nobody's way, so no two ever wait for each other.
+// TurnHolder returns a rival, of any namespace, that goes before this Job, or nil. A Job that is itself
+// waiting is never returned, so no two Jobs wait for each other.
 func TurnHolder(job *v1alpha1.Job, sets []v1alpha1.TaskSet, others []v1alpha1.Job) *v1alpha1.Job {
 	found := lineage.RivalsFound(job, sets)
 	for i := range others {
@@ -59,12 +60,16 @@ func TurnHolder(job *v1alpha1.Job, sets []v1alpha1.TaskSet, others []v1alpha1.Jo
 }
 
 func anyStagedBy(job *v1alpha1.Job, areas []string) bool {
-	return slices.ContainsFunc(areas, func(area string) bool { return strings.HasPrefix(area, wire.StagingPrefix+string(job.UID)+"-") })
+	return slices.ContainsFunc(areas, func(area string) bool { return strings.HasPrefix(area, stagingPrefix(job)) })
 }
 
+// stagingPrefix starts the names of all of a Job's staging areas.
+func stagingPrefix(job *v1alpha1.Job) string { return wire.StagingPrefix + string(job.UID) + "-" }
+
+// takeTurn records the rivals that the Job has found, and either waits for one or starts a new round of Checks.
 func (d *decider) takeTurn() {
-	if clash := d.ownClash(); clash != nil {
-		d.fail(*clash)
+	if cause := d.ownOverlap(); cause != nil {
+		d.fail(*cause)
 		return
 	}
 	turn := v1alpha1.OutputTurn{Rivals: lineage.RivalsFound(d.Job, d.TaskSets), Waiting: d.Rival != nil}
@@ -76,11 +81,11 @@ func (d *decider) takeTurn() {
 		return
 	}
 	turn.Round++
-	d.report(d.runningPhase(), nil)
+	d.setPhase(d.runningPhase(), nil)
 }
 
-// ownClash describes two of the Job's own outputs that have turned out to overlap.
-func (d *decider) ownClash() *v1alpha1.Cause {
+// ownOverlap describes two of the Job's own output paths that a Check has found to overlap, or returns nil.
+func (d *decider) ownOverlap() *v1alpha1.Cause {
 	for _, finder := range d.Stages {
 		check := v1alpha1.LatestTaskSet(d.TaskSets, finder.Spec.ID, v1alpha1.KindCheck)
 		for _, other := range d.Stages {
@@ -98,10 +103,10 @@ func (d *decider) ownClash() *v1alpha1.Cause {
 func (d *decider) awaitRival(phase v1alpha1.Phase) {
 	rival := "Job " + d.Rival.Name
 	if d.Rival.Namespace != d.Job.Namespace {
-		rival = "a Job of another namespace" // Its name is not for this namespace's users to read.
+		rival = "a Job of another namespace" // This namespace's users may have no right to know its name.
 	}
 	d.RecheckIn = time.Second
-	d.report(phase, &v1alpha1.Cause{Reason: ReasonOutputBusy, Message: fmt.Sprintf("waiting for %s, which writes to an overlapping path", rival)})
+	d.setPhase(phase, &v1alpha1.Cause{Reason: ReasonOutputBusy, Message: fmt.Sprintf("waiting for %s, which writes to an overlapping path", rival)})
 }
 
 func overlap(a, b *v1alpha1.Job) bool {

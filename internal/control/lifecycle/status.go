@@ -10,13 +10,13 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// MinimalFailedStatus returns a failed Job's status in the fewest bytes, for a Job that leaves no room for more.
+// MinimalFailedStatus is the smallest status that says Failed, for a Job too large to store with a full one.
 func MinimalFailedStatus(job *v1alpha1.Job) v1alpha1.JobStatus {
 	return v1alpha1.JobStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonLimitExceeded, HoldsOutput: job.Status.HoldsOutput, ObservedGeneration: job.Generation}
 }
 
-// report sets the phase of a Job that goes on, and what it waits for, if anything.
-func (d *decider) report(phase v1alpha1.Phase, waiting *v1alpha1.Cause) {
+// setPhase sets the phase of an unfinished Job, and what it waits for, if anything.
+func (d *decider) setPhase(phase v1alpha1.Phase, waiting *v1alpha1.Cause) {
 	cause := cmp.Or(waiting, &v1alpha1.Cause{}).Clipped()
 	d.Status.Phase, d.Status.Reason, d.Status.Message = phase, cause.Reason, cause.Message
 	cause.Reason = cmp.Or(cause.Reason, string(phase))
@@ -30,6 +30,7 @@ func (d *decider) succeed() {
 	d.setCondition(v1alpha1.ConditionComplete, true, cause)
 }
 
+// fail fixes the verdict. The phase Failed follows at once if there is nothing to clean up.
 func (d *decider) fail(cause v1alpha1.Cause) {
 	cause = cause.Clipped()
 	d.Status.Phase = cmp.Or(d.Status.Phase, v1alpha1.PhasePending)
@@ -63,7 +64,7 @@ func (d *decider) setCondition(conditionType string, holds bool, cause v1alpha1.
 	})
 }
 
-func (d *decider) count() {
+func (d *decider) countProgress() {
 	if len(d.Stages) == 0 || d.Job.Ending() {
 		return
 	}

@@ -33,7 +33,8 @@ func (s *stage) scope() string {
 
 func (s *stage) lacksKey() bool { return s.keyed() && s.status.Key == "" }
 
-// deriveKey chains the keys of the stage's steps, so that a key does not depend on how they fuse.
+// deriveKey sets the stage's key once its Probe and its parents' keys are known. It chains the keys of
+// the stage's steps, so that a key does not depend on how steps are fused.
 func (s *stage) deriveKey() {
 	if !s.lacksKey() || slices.ContainsFunc(s.parents, (*stage).lacksKey) {
 		return
@@ -53,10 +54,10 @@ func (s *stage) deriveKey() {
 	s.status.Key = keys[0]
 }
 
-// stepKey leaves out what cannot change the output: where it goes, and what its pod may use,
-// unless the command is told of that.
+// stepKey hashes all that decides a step's output. It leaves out where the output goes, and the pod's
+// resources unless a variable shows them to the command.
 func stepKey(job *v1alpha1.Job, step *v1alpha1.Step, probe v1alpha1.Probe, parents []string) string {
-	pod, _ := podtemplate.ForStep(&job.Spec, step) // It has been planned.
+	pod, _ := podtemplate.ForStep(&job.Spec, step) // The planner has already accepted the template.
 	if task := pod.Task(); !slices.ContainsFunc(task.Env, showsResources) {
 		task.Resources = corev1.ResourceRequirements{}
 	}
@@ -81,19 +82,21 @@ func showsResources(variable corev1.EnvVar) bool {
 	return variable.ValueFrom != nil && variable.ValueFrom.ResourceFieldRef != nil
 }
 
-// reuseCache takes an earlier Job's output as the stage's own, at the moment that its key is known.
+// reuseCache takes an earlier Job's output as the stage's own, and reports whether it did. It looks only
+// once, in the decision that first knows the key.
 func (s *stage) reuseCache() bool {
-	if !s.cached() || !s.usesKey() || s.lacksKey() || s.before.Key != "" || s.lookedUp {
+	if !s.cached() || !s.usesKey() || s.lacksKey() || s.before.Key != "" || s.cacheLookedUp {
 		return false
 	}
-	s.lookedUp = true
+	s.cacheLookedUp = true
 	if cache := s.liveCache(); cache != nil {
 		s.status.Output, s.status.Sources, s.status.Reused = new(cache.Spec.Output), maps.Clone(cache.Spec.Sources), true
 	}
 	return s.status.Reused
 }
 
-// stopReusing makes the stage like any other. If its inputs come out as the Cache's did, it finds its blocks there.
+// stopReusing makes the stage run like any other. If its inputs come out as the Cache's did, it still
+// finds the Cache's blocks, and runs only the tasks that are missing.
 func (s *stage) stopReusing() { s.status.Reused, s.status.Sources = false, nil }
 
 func (s *stage) liveCache() *v1alpha1.Cache {
@@ -107,14 +110,14 @@ func (s *stage) liveCache() *v1alpha1.Cache {
 
 func (s *stage) publishCache(bytes int64) {
 	expires := metav1.NewTime(s.Now.Add(s.last.Cache.TTL.Duration))
-	// Only expiry frees the blocks of the output that is replaced, so it must not be put off each time.
+	// Keep the expiry of a Cache that is replaced. Only expiry frees its blocks, so they would pile up otherwise.
 	if earlier := s.liveCache(); earlier != nil && earlier.Spec.Expires.Before(&expires) {
 		expires = earlier.Spec.Expires
 	}
 	s.putCache(v1alpha1.CacheSpec{Output: *s.status.Output, Sources: s.sources(), Bytes: bytes, Expires: expires})
 }
 
-// expireCache has the stage's Cache deleted, and with it every block under its key.
+// expireCache marks the stage's Cache as expired, which has it deleted with every block under its key.
 func (s *stage) expireCache() {
 	if cache := s.liveCache(); cache != nil {
 		void := cache.Spec.Output

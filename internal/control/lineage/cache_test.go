@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// The keys are those of the first release. If they change, an upgrade loses every Cache.
+// The expected keys are those that the first release computed. If they change, an upgrade loses every Cache.
 func TestKeysOutlastUpgrades(t *testing.T) {
 	g := NewWithT(t)
 	job := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "team"}, Spec: v1alpha1.JobSpec{

@@ -8,7 +8,7 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// RivalsFound names the staging areas of others that a Job's checks have found at its output paths.
+// RivalsFound names the staging areas of other writers that a Job's Checks have found at its output paths.
 func RivalsFound(job *v1alpha1.Job, sets []v1alpha1.TaskSet) (areas []string) {
 	if turn := job.Status.OutputTurn; turn != nil {
 		areas = slices.Clone(turn.Rivals)
@@ -22,7 +22,7 @@ func RivalsFound(job *v1alpha1.Job, sets []v1alpha1.TaskSet) (areas []string) {
 	return slices.Compact(areas)
 }
 
-// AwaitsTurn reports whether a Job has found a rival that it has not been let past.
+// AwaitsTurn reports whether a Job has found a rival and has not been given its turn since.
 func AwaitsTurn(job *v1alpha1.Job, sets []v1alpha1.TaskSet) bool {
 	found, turn := RivalsFound(job, sets), job.Status.OutputTurn
 	if turn == nil {
@@ -31,27 +31,30 @@ func AwaitsTurn(job *v1alpha1.Job, sets []v1alpha1.TaskSet) bool {
 	return turn.Waiting || len(found) > len(turn.Rivals)
 }
 
-// check names the stage's Check. It is void once the Job is given its turn, since a rival may have published.
-func (s *stage) check() v1alpha1.Output {
+// outputOfCheck names the result of the stage's Check. The name changes each time that the Job is given
+// its turn, so that the Check runs again: a rival may have published in the meantime.
+func (s *stage) outputOfCheck() v1alpha1.Output {
 	if turn := s.Job.Status.OutputTurn; turn != nil && turn.Round > 0 {
-		return s.builtin(fmt.Sprintf("check %d", turn.Round))
+		return s.outputOfBuiltin(fmt.Sprintf("check %d", turn.Round))
 	}
-	return s.builtin("check")
+	return s.outputOfBuiltin("check")
 }
 
-func (s *stage) unchecked() bool { return s.spec.Writes && !s.succeeded(v1alpha1.KindCheck, s.check()) }
+func (s *stage) unchecked() bool {
+	return s.spec.Writes && !s.succeeded(v1alpha1.KindCheck, s.outputOfCheck())
+}
 
-// busyWith reports whether the stage is running a TaskSet of this kind, which a new Check would stop.
-func (s *stage) busyWith(kind v1alpha1.TaskKind) bool {
+// isRunning reports whether the stage's active TaskSet is of this kind. A new Check would stop that TaskSet.
+func (s *stage) isRunning(kind v1alpha1.TaskKind) bool {
 	set := v1alpha1.LatestTaskSet(s.sets, s.spec.ID, kind)
 	return set != nil && set.Spec.Name() == s.before.TaskSet && !set.Status.Phase.Finished()
 }
 
-// mayWrite reports whether every output path is checked, and is this Job's to write.
+// mayWrite reports whether every output path is checked, and no rival goes first.
 func (g *graph) mayWrite() bool {
 	return !slices.ContainsFunc(g.stages, (*stage).unchecked) && !AwaitsTurn(g.Job, g.TaskSets)
 }
 
-func (s *stage) waitForOutput() {
-	s.enter(v1alpha1.PhaseWaiting, ReasonOutputCheck, "no command runs until the output paths are checked")
+func (s *stage) waitForOutputCheck() {
+	s.setPhase(v1alpha1.PhaseWaiting, ReasonOutputCheck, "no command runs until the output paths are checked")
 }

@@ -2,17 +2,17 @@ package lineage
 
 import "slices"
 
-// demand is what the Job's results ask of a stage now.
+// demand is what the Job's results need from a stage now.
 type demand struct {
-	// wantRun asks for its tasks to have succeeded, wantBlocks for their output to be in the stores.
+	// wantRun needs the stage's tasks to have succeeded, and wantBlocks their output to be in the stores.
 	wantRun, wantBlocks bool
-	// wantKey asks for its cache key.
+	// wantKey needs the stage's cache key, which is not yet known.
 	wantKey bool
-	// working is true if that takes running something.
-	working bool
+	// needsWork is true if tasks must run to meet wantRun or wantBlocks.
+	needsWork bool
 }
 
-// pullDemand passes demand from the results back up the graph.
+// pullDemand works out every stage's demand, from the Job's results back to its sources.
 func (g *graph) pullDemand() {
 	for _, s := range g.stages {
 		s.demand = demand{wantRun: s.isResult()}
@@ -22,13 +22,13 @@ func (g *graph) pullDemand() {
 			s.wantBlocks = true
 		}
 		if s.cached() && s.isResult() && !s.Stages[s.spec.ID].Finished() {
-			s.wantBlocks = true // Filling the cache is all that such a stage is for.
+			s.wantBlocks = true // The stage exists to fill its Cache, so its blocks are the result.
 		}
-		s.working = (s.wantRun && !s.ran()) || (s.wantBlocks && !s.present())
+		s.needsWork = (s.wantRun && !s.ran()) || (s.wantBlocks && !s.inStores())
 
 		// Until its key is known, a stage may turn out to be cached and to need no input at all.
 		if s.lacksKey() {
-			s.wantKey, s.working = s.wantKey || s.working, false
+			s.wantKey, s.needsWork = s.wantKey || s.needsWork, false
 		} else {
 			s.wantKey = false
 		}
@@ -37,15 +37,16 @@ func (g *graph) pullDemand() {
 		}
 		for _, parent := range s.parents {
 			parent.wantKey = parent.wantKey || s.wantKey
-			parent.wantBlocks = parent.wantBlocks || s.working
+			parent.wantBlocks = parent.wantBlocks || s.needsWork
 		}
 		for _, earlier := range s.after {
-			earlier.wantRun = earlier.wantRun || s.working || (s.wantKey && s.reads())
+			earlier.wantRun = earlier.wantRun || s.needsWork || (s.wantKey && s.reads())
 		}
 	}
 }
 
-func (s *stage) present() bool { return s.ran() && s.Stores.Blocks().Has(*s.status.Output) }
+func (s *stage) inStores() bool { return s.ran() && s.Stores.Blocks().Has(*s.status.Output) }
 
-// awaitsStores keeps a cache that may yet turn up from waking the ancestors that it skipped.
+// awaitsStores reports whether the blocks of a reused Cache may still be reported. Until that is
+// known, its ancestors must not run, or a new leader would rebuild a Cache that is intact.
 func (s *stage) awaitsStores() bool { return s.status.Reused && !s.Stores.Settled() }

@@ -1,16 +1,18 @@
-// Package lineage decides what each stage of a Job does next. It is pure, and keeps nothing between
-// calls: all that it knows is in the Job's objects and the tracker.
+// Package lineage decides what each stage of a Job does next: run, wait, reuse a Cache, or be
+// resubmitted because its output was lost. [Decide] is the entry point. It keeps nothing between
+// calls, and knows only what is in the Job's objects and the tracker. It works in three steps:
 //
-// Rollback is a comparison, never a message. Every output is named by a hash of its inputs, which
-// takes in its parents' digests, and a record whose hash no longer follows from them is void. A
-// parent that is rebuilt to the same digest therefore reruns nothing, and one that comes out
-// differently reruns all that read it.
+//  1. outputs.go names the output that each stage must make by a hash of its inputs, which include
+//     its parents' digests. A recorded output or TaskSet with any other hash is void. So a parent
+//     that is rebuilt to the same digest reruns nothing, and one that comes out differently reruns
+//     every stage that read it.
+//  2. demand.go finds the stages that the Job's results still depend on. Only those run, so lost
+//     output is rebuilt no further back than it is needed, and a reused Cache skips its ancestors.
+//  3. advance.go chooses each stage's next kind of task, and resubmit.go submits the stage, or
+//     resubmits it with just the tasks whose output is missing.
 //
-// Work is pulled, not pushed. A stage runs only if the Job's results still depend on it, so lost
-// output is rebuilt as far back as it is needed and no further, and a cache skips its ancestors.
-//
-// The caller creates the Submit and Caches, and then writes the Statuses in order, stopping at the
-// first that fails. A parent's digest is then on record before any reader starts.
+// The caller creates the decision's TaskSets and Caches, and then writes its Statuses in order,
+// stopping at the first write that fails. That records a parent's digest before any reader starts.
 package lineage
 
 import (
@@ -22,43 +24,47 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 )
 
-// Facts are what a decision rests on.
+// Facts are the input of Decide.
 type Facts struct {
 	Job *v1alpha1.Job
-	// Stages are all of the Job's, by id.
+	// Stages are all of the Job's Stages, indexed by id.
 	Stages   []v1alpha1.Stage
 	TaskSets []v1alpha1.TaskSet
-	// Caches are the namespace's.
+	// Caches are all the Caches in the Job's namespace.
 	Caches []v1alpha1.Cache
 	Stores Stores
 	Now    time.Time
 }
 
-// Stores is what is known of the stores, no older than the TaskSets.
+// Stores is what the coordinator knows of the stores. It must be at least as recent as the TaskSets,
+// or the blocks of a task that has just succeeded would seem to be lost.
 type Stores interface {
 	Blocks() *tracker.Tracker
-	// Settled is false while a block that is not known of may yet turn up.
+	// Settled is false while a store may still report blocks that the tracker lacks.
 	Settled() bool
 	// LastLoss says how blocks of a dataset were last lost, if that is known.
 	LastLoss(tracker.Dataset) string
-	// Leads returns the epoch of the leader that knows all this, and whether it may decide, given
-	// who has written the Stages. The stores report to a later leader, if there is one.
+	// Leads returns this leader's epoch, and whether it may decide. It may not if a later leader has
+	// written one of the Stages, because the stores now report to that leader.
 	Leads([]v1alpha1.Stage) (epoch int64, leads bool)
 }
 
-// Decision is what should be true next.
+// Decision is what the caller must write to the API.
 type Decision struct {
+	// Submit are the TaskSets to create.
 	Submit   []v1alpha1.TaskSetSpec
 	Caches   []v1alpha1.Cache
 	Statuses []v1alpha1.StageStatus
 }
 
+// graph is the state of one call of Decide.
 type graph struct {
 	Facts
 	stages   []*stage
 	decision Decision
 }
 
+// stage is one Stage of the graph. Its status starts as a copy of before, the status in the API.
 type stage struct {
 	*graph
 	spec        *v1alpha1.StageSpec
@@ -69,10 +75,10 @@ type stage struct {
 
 	parents, after, readers []*stage
 	demand
-	isKeyed  *bool
-	lookedUp bool
-	// awaited is an ancestor that has yet to show whether it agrees with the Cache that is reused.
-	awaited *stage
+	isKeyed       *bool
+	cacheLookedUp bool
+	// awaitedSource is an ancestor that must finish before it is known whether the reused Cache is valid.
+	awaitedSource *stage
 }
 
 // Decide works out every stage's next step.
@@ -90,12 +96,13 @@ func Decide(facts Facts) Decision {
 	}
 	for _, s := range g.stages {
 		if g.Job.Active() {
-			s.act()
+			s.advance()
 		} else {
 			s.halt()
 		}
-		// A new leader signs at once, which fences the last one before that can miss its stores.
-		if s.count(); !reflect.DeepEqual(&s.status, s.before) || (g.Job.Active() && s.spec.ID == 0) {
+		// A new leader writes its epoch to stage 0 even if nothing else has changed, which stops the old
+		// leader. Otherwise the old one would take the stores that have left it for lost, and resubmit.
+		if s.sumTaskSets(); !reflect.DeepEqual(&s.status, s.before) || (g.Job.Active() && s.spec.ID == 0) {
 			s.status.Epoch = epoch
 		}
 		g.decision.Statuses = append(g.decision.Statuses, s.status)
@@ -103,8 +110,8 @@ func Decide(facts Facts) Decision {
 	return g.decision
 }
 
-// Finished reports whether every stage has finished, on inputs that agree with its parents' records.
-// Phases alone could mislead, since a rollback takes one write for each stage.
+// Finished reports whether every stage has finished, on inputs that match its parents' recorded digests.
+// Phases alone could mislead: when a parent's digest changes, its readers' statuses are written one by one.
 func Finished(job *v1alpha1.Job, stages []v1alpha1.Stage, sets []v1alpha1.TaskSet) bool {
 	if slices.ContainsFunc(stages, func(s v1alpha1.Stage) bool { return !s.Finished() }) {
 		return false
@@ -138,13 +145,13 @@ func newGraph(facts Facts) *graph {
 	return g
 }
 
-func (s *stage) stores() bool   { return len(s.spec.Layouts) > 0 }
-func (s *stage) collects() bool { return s.last.Collect && !s.spec.Relay }
-func (s *stage) cached() bool   { return s.last.Cache != nil && !s.spec.Relay }
-func (s *stage) reads() bool    { return s.first.Read != nil && !s.spec.Relay }
-func (s *stage) isResult() bool { return len(s.readers) == 0 || s.collects() }
+func (s *stage) storesOutput() bool { return len(s.spec.Layouts) > 0 }
+func (s *stage) collects() bool     { return s.last.Collect && !s.spec.Relay }
+func (s *stage) cached() bool       { return s.last.Cache != nil && !s.spec.Relay }
+func (s *stage) reads() bool        { return s.first.Read != nil && !s.spec.Relay }
+func (s *stage) isResult() bool     { return len(s.readers) == 0 || s.collects() }
 
-// surveys reports whether the stage's tasks can be told only by looking at its input.
+// surveys reports whether the stage needs a Survey, because the data decides what its tasks are.
 func (s *stage) surveys() bool {
 	shuffle := s.first.Shuffle
 	if s.spec.Relay || shuffle == nil {
@@ -153,16 +160,18 @@ func (s *stage) surveys() bool {
 	return shuffle.By != v1alpha1.BySingle && (shuffle.By != v1alpha1.ByHash || shuffle.Partitions == 0)
 }
 
-// ran reports whether every task has succeeded on the present inputs, whatever has been lost since.
+// ran reports whether every task has succeeded on the current inputs, even if blocks were lost since.
 func (s *stage) ran() bool { return s.status.Output != nil && s.status.Output.Digest != "" }
 
-// done reports whether the Job has all that it needs from the stage itself.
+func (s *stage) unfinished() bool { return !s.ran() }
+
+// done reports whether the stage has run, and its output is collected and sealed where that is needed.
 func (s *stage) done() bool {
-	return s.ran() && (!s.collects() || s.succeeded(v1alpha1.KindCollect, s.collection())) &&
+	return s.ran() && (!s.collects() || s.succeeded(v1alpha1.KindCollect, s.outputOfCollect())) &&
 		(!s.spec.Writes || s.succeeded(v1alpha1.KindSeal, *s.status.Output))
 }
 
-// current returns the latest TaskSet of a kind if it is for this output. Any other is void.
+// current returns the stage's latest TaskSet of a kind, or nil if that was for another output and so is void.
 func (s *stage) current(kind v1alpha1.TaskKind, output v1alpha1.Output) *v1alpha1.TaskSet {
 	if set := v1alpha1.LatestTaskSet(s.sets, s.spec.ID, kind); set != nil && set.Spec.Output.Inputs == output.Inputs {
 		return set
@@ -173,4 +182,12 @@ func (s *stage) current(kind v1alpha1.TaskKind, output v1alpha1.Output) *v1alpha
 func (s *stage) succeeded(kind v1alpha1.TaskKind, output v1alpha1.Output) bool {
 	set := s.current(kind, output)
 	return set != nil && set.Status.Phase == v1alpha1.PhaseSucceeded
+}
+
+// firstStage returns the first of the stages that matches, or nil.
+func firstStage(stages []*stage, matches func(*stage) bool) *stage {
+	if i := slices.IndexFunc(stages, matches); i >= 0 {
+		return stages[i]
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// deriveOutputs names what each stage must make, parents first, and voids records of anything else.
+// deriveOutputs names the output that each stage must make, parents first, and drops any other from its status.
 func (g *graph) deriveOutputs() {
 	for again := true; again; again = g.dropDisagreeingCache() {
 		for _, s := range g.stages {
@@ -23,7 +24,7 @@ func (g *graph) deriveOutputs() {
 func (s *stage) deriveOutput() {
 	s.recordProbe()
 	s.deriveKey()
-	s.leaveStaleKey()
+	s.dropStaleKey()
 	survey, output := s.expected()
 	if survey == nil || s.status.Survey == nil || s.status.Survey.Inputs != survey.Inputs {
 		s.status.Survey = survey
@@ -36,12 +37,12 @@ func (s *stage) deriveOutput() {
 	}
 }
 
-// expected returns the survey and the output that follow from the records, as far as they are known.
+// expected returns the Survey and the output that follow from the parents' digests. Either is nil until it is known.
 func (s *stage) expected() (*v1alpha1.Survey, *v1alpha1.Output) {
 	if s.unfinishedParent() != nil || s.lacksKey() {
 		return nil, nil
 	}
-	// A keyed stage's hash holds nothing of this Job, so that a later one can rebuild part of a cache.
+	// A keyed stage's hash includes nothing particular to this Job, so that a later Job can rebuild part of a Cache.
 	basis := fmt.Appendf(nil, "stage %d", s.spec.ID)
 	if s.usesKey() {
 		basis = fmt.Appendf(nil, "key %s %t", s.status.Key, s.spec.Relay)
@@ -52,7 +53,7 @@ func (s *stage) expected() (*v1alpha1.Survey, *v1alpha1.Output) {
 	for _, earlier := range s.after {
 		basis = fmt.Appendf(basis, " after %s", earlier.status.Output.Inputs)
 	}
-	// Blocks that were sorted in an earlier order cannot be merged with new ones.
+	// Blocks that were sorted by an earlier version of the sort order cannot be merged with new ones.
 	for _, layout := range s.spec.Layouts {
 		if version := layout.Shuffle.OrderVersion(); version > 0 {
 			basis = fmt.Appendf(basis, " order %d", version)
@@ -64,7 +65,7 @@ func (s *stage) expected() (*v1alpha1.Survey, *v1alpha1.Output) {
 		return nil, output
 	}
 
-	survey := &v1alpha1.Survey{Output: s.builtin(fmt.Sprintf("survey %d %s", s.spec.ID, basis))}
+	survey := &v1alpha1.Survey{Output: s.outputOfBuiltin(fmt.Sprintf("survey %d %s", s.spec.ID, basis))}
 	recorded := s.status.Survey
 	if recorded == nil || recorded.Inputs != survey.Inputs || recorded.Digest == "" {
 		return survey, nil
@@ -74,15 +75,10 @@ func (s *stage) expected() (*v1alpha1.Survey, *v1alpha1.Output) {
 }
 
 func (s *stage) unfinishedParent() *stage {
-	if i := slices.IndexFunc(s.parents, func(p *stage) bool { return !p.ran() }); i >= 0 {
-		return s.parents[i]
-	}
-	if i := slices.IndexFunc(s.after, func(p *stage) bool { return !p.ran() }); i >= 0 {
-		return s.after[i]
-	}
-	return nil
+	return cmp.Or(firstStage(s.parents, (*stage).unfinished), firstStage(s.after, (*stage).unfinished))
 }
 
+// fixedTasks returns the number of tasks of a stage that needs no Survey.
 func (s *stage) fixedTasks() (tasks int32) {
 	switch first := s.first; {
 	case s.spec.Relay:
@@ -101,10 +97,10 @@ func (s *stage) fixedTasks() (tasks int32) {
 	return tasks
 }
 
-// acceptOutputs records the digests of wanted outputs that are complete, and reports whether any
-// record changed. It stops at the first, since all that follows it must then be derived anew.
+// acceptOutputs records the digest of a needed output that is complete, and reports whether a status
+// changed. It stops at the first change, because the outputs of later stages must then be derived again.
 func (g *graph) acceptOutputs() (changed bool) {
-	return slices.ContainsFunc(g.stages, func(s *stage) bool { return s.working && (s.acceptSurvey() || s.acceptOutput()) })
+	return slices.ContainsFunc(g.stages, func(s *stage) bool { return s.needsWork && (s.acceptSurvey() || s.acceptOutput()) })
 }
 
 func (s *stage) acceptSurvey() bool {
@@ -123,7 +119,7 @@ func (s *stage) acceptSurvey() bool {
 func (s *stage) acceptOutput() bool {
 	output := s.status.Output
 	if s.status.Reused {
-		// Part of the cache is gone.
+		// Part of the Cache is lost. Stop reusing it once the parents have run, and so can rebuild it.
 		_, own := s.expected()
 		if own != nil {
 			s.stopReusing()
@@ -134,7 +130,7 @@ func (s *stage) acceptOutput() bool {
 		return false
 	}
 	held, complete := s.complete(v1alpha1.KindRun, *output)
-	if !s.stores() {
+	if !s.storesOutput() {
 		complete = output.Tasks == 0 || s.succeeded(v1alpha1.KindRun, *output)
 	}
 	if !complete || output.Digest == v1alpha1.NewHash(held.Digest) {
@@ -150,22 +146,23 @@ func (s *stage) acceptOutput() bool {
 	return true
 }
 
-// complete waits for the TaskSet's last word too, so that a finished stage's counts are final.
+// complete reports whether the stores hold all of an output. It also waits for the TaskSet to say
+// Succeeded, or a finished stage's counts could still change.
 func (s *stage) complete(kind v1alpha1.TaskKind, output v1alpha1.Output) (tracker.Summary, bool) {
 	held, set := s.Stores.Blocks().Summary(tracker.Of(output)), s.current(kind, output)
 	return held, held.Blocks == int(output.Tasks) && (set == nil || set.Status.Phase == v1alpha1.PhaseSucceeded)
 }
 
-// builtin names the result of a single built-in task.
-func (s *stage) builtin(basis string) v1alpha1.Output {
+// outputOfBuiltin names the result of a built-in task.
+func (s *stage) outputOfBuiltin(basis string) v1alpha1.Output {
 	return v1alpha1.Output{Scope: string(s.Job.UID), Inputs: hash([]byte(basis)), Tasks: 1}
 }
 
-func (s *stage) collection() v1alpha1.Output {
-	return s.builtin(fmt.Sprintf("collect %s %s", s.status.Output.Inputs, s.status.Output.Digest))
+func (s *stage) outputOfCollect() v1alpha1.Output {
+	return s.outputOfBuiltin(fmt.Sprintf("collect %s %s", s.status.Output.Inputs, s.status.Output.Digest))
 }
 
-// Collected returns the text that a finished stage has collected.
+// Collected returns the text that a finished stage has collected, and whether the stage collects at all.
 func Collected(job *v1alpha1.Job, object *v1alpha1.Stage, sets []v1alpha1.TaskSet) (text string, collects bool) {
 	if object.Spec.Relay || !job.Spec.Step(object.Spec.LastStep()).Collect {
 		return "", false

@@ -8,16 +8,16 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// A key holds what one pod saw at one moment. A task that sees something else stores nothing and
-// fails its TaskSet. Its stage, and those that read it, then start again as if they had no cache:
-// another Probe would not help where nodes differ.
+// A cache key includes what the Probe's pod saw at one moment: its image, configuration and input files.
+// A task that sees something else stores nothing and fails its TaskSet. The stage and its readers then
+// start again without a cache. Another Probe would not help, since nodes may differ from each other.
 
-func (s *stage) probe() v1alpha1.Output { return s.builtin("probe") }
+func (s *stage) outputOfProbe() v1alpha1.Output { return s.outputOfBuiltin("probe") }
 
-// recordProbe keeps what the Probe found where the driver can tell the stage's tasks of it.
+// recordProbe copies the Probe's result to the stage's status, from which the coordinator passes it to the tasks.
 func (s *stage) recordProbe() {
-	if s.status.Probe == nil && s.succeeded(v1alpha1.KindProbe, s.probe()) {
-		s.status.Probe = new(v1alpha1.ParseProbe(s.current(v1alpha1.KindProbe, s.probe()).Status.Result))
+	if s.status.Probe == nil && s.succeeded(v1alpha1.KindProbe, s.outputOfProbe()) {
+		s.status.Probe = new(v1alpha1.ParseProbe(s.current(v1alpha1.KindProbe, s.outputOfProbe()).Status.Result))
 	}
 }
 
@@ -28,30 +28,31 @@ func notAsProbed(set v1alpha1.TaskSet) bool {
 // usesKey reports whether the stage's output is named after its key.
 func (s *stage) usesKey() bool { return s.keyed() && s.status.Uncached == "" }
 
-// leaveStaleKey stops the use of a key that does not describe the stage's work, or its parents'.
-func (s *stage) leaveStaleKey() {
+// dropStaleKey stops using the key if a task found that it no longer matches, in this stage or a parent.
+func (s *stage) dropStaleKey() {
 	if !s.usesKey() {
 		return
 	}
 	if i := slices.IndexFunc(s.sets, notAsProbed); i >= 0 {
 		s.status.Uncached = s.sets[i].Status.Failure.Message
 		if s.sets[i].Spec.Kind == v1alpha1.KindProbe {
-			s.expireCache() // Blocks have been stored under the key by now.
+			s.expireCache() // The second Probe failed, so blocks are already stored under the stale key.
 		}
-	} else if i := slices.IndexFunc(s.parents, func(p *stage) bool { return !p.usesKey() }); i >= 0 {
-		s.status.Uncached = s.parents[i].status.Uncached
+	} else if parent := firstStage(s.parents, func(p *stage) bool { return !p.usesKey() }); parent != nil {
+		s.status.Uncached = parent.status.Uncached
 		s.stopReusing()
 	}
 }
 
-// recheck returns the second Probe that must succeed before the stage's output counts, if every task
-// has and there is one. The tasks cannot tell a file from a copy of other content with its size and time.
-func (s *stage) recheck() (order v1alpha1.Output, due bool) {
+// recheck names the second Probe, and reports whether it is due: every task has succeeded, but the output
+// does not count until the input on volumes is hashed again. Tasks compare only sizes and times, so they
+// would miss a file that was replaced with both kept.
+func (s *stage) recheck() (probe v1alpha1.Output, due bool) {
 	output := s.status.Output
 	if !s.usesKey() || s.status.Probe == nil || s.status.Probe.Content == "" || output == nil {
-		return order, false
+		return probe, false
 	}
 	held, complete := s.complete(v1alpha1.KindRun, *output)
-	order = s.builtin(fmt.Sprintf("recheck %s %d", output.Inputs, held.Digest))
-	return order, complete && !s.succeeded(v1alpha1.KindProbe, order)
+	probe = s.outputOfBuiltin(fmt.Sprintf("recheck %s %d", output.Inputs, held.Digest))
+	return probe, complete && !s.succeeded(v1alpha1.KindProbe, probe)
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestOnlyOutputInAnEarlierOrderIsMadeAgain(t *testing.T) {
-	// This is the name that the first stage's output had, whatever its layouts, when every order was at version 0.
+	// While every sort order was at version 0, stage 0's output had this name whatever its layouts.
 	recorded := v1alpha1.Output{Inputs: hash([]byte("stage 0")), Tasks: 1, Digest: v1alpha1.NewHash(1)}
 	text, number := []v1alpha1.SortField{{Field: 2}}, []v1alpha1.SortField{{Field: 2, Numeric: true}}
 	for _, c := range []struct {

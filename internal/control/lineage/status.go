@@ -12,10 +12,10 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 )
 
-// ReasonJobFailed marks a stage that was cut short by another's failure.
+// ReasonJobFailed marks a stage that did not finish because its Job failed.
 const ReasonJobFailed = "JobFailed"
 
-func (s *stage) enter(phase v1alpha1.Phase, reason, message string) {
+func (s *stage) setPhase(phase v1alpha1.Phase, reason, message string) {
 	status := &s.status
 	status.Phase, status.Reason, status.Message = phase, reason, message
 	if phase == v1alpha1.PhaseRunning && status.StartTime == nil {
@@ -28,23 +28,23 @@ func (s *stage) enter(phase v1alpha1.Phase, reason, message string) {
 	}
 }
 
-// halt is act for a Job whose stages may not run.
+// halt sets the phase of a stage whose Job is not active.
 func (s *stage) halt() {
 	switch phase := s.status.Phase; {
 	case phase.Finished() || phase == v1alpha1.PhaseSkipped:
 	case s.Job.Failing() && s.status.StartTime != nil:
-		s.enter(v1alpha1.PhaseFailed, ReasonJobFailed, "stopped because the job failed")
+		s.setPhase(v1alpha1.PhaseFailed, ReasonJobFailed, "stopped because the job failed")
 	case s.Job.Failing():
-		s.enter(v1alpha1.PhaseSkipped, ReasonJobFailed, "not run because the job failed")
+		s.setPhase(v1alpha1.PhaseSkipped, ReasonJobFailed, "not run because the job failed")
 	case s.Job.Spec.Suspend:
-		s.enter(v1alpha1.PhaseSuspended, "", "")
+		s.setPhase(v1alpha1.PhaseSuspended, "", "")
 	default:
-		s.enter(v1alpha1.PhasePending, "", "")
+		s.setPhase(v1alpha1.PhasePending, "", "")
 	}
 }
 
-// count sums up the stage's TaskSets.
-func (s *stage) count() {
+// sumTaskSets fills the status's counts and conditions from the stage's TaskSets.
+func (s *stage) sumTaskSets() {
 	status := &s.status
 	status.Attempts, status.Launched, status.LocalBytes, status.RemoteBytes = 0, 0, 0, 0
 	for _, set := range s.sets {
@@ -55,12 +55,12 @@ func (s *stage) count() {
 			status.RemoteBytes += set.Status.RemoteBytes
 		}
 	}
-	// The API's caches may show this Stage's last write before the TaskSet that it names.
+	// The informers may deliver a Stage before the TaskSet that it counts, and the count must not go back.
 	status.Attempts = max(status.Attempts, s.before.Attempts)
 
 	if status.Output == nil {
 		status.Tasks, status.Succeeded, status.Progress = 0, 0, ""
-	} else if s.Job.Active() || !s.stores() {
+	} else if s.Job.Active() || !s.storesOutput() {
 		status.Tasks, status.Succeeded = status.Output.Tasks, min(s.succeededTasks(), status.Output.Tasks-s.unreportedTasks())
 		status.Progress = fmt.Sprintf("%d/%d", status.Succeeded, status.Tasks)
 	}
@@ -72,18 +72,23 @@ func (s *stage) count() {
 	}
 }
 
-// unreportedTasks are those that the TaskSet at work has yet to report done. Each write of a count
-// brings another decision, so one that ran ahead of the reports would be written without pause.
+// unreportedTasks counts the tasks that the active TaskSet's status does not yet show as done. The Stage's
+// count is held back to that status, which changes about once a second. Otherwise each write of the Stage
+// would bring a new decision with a higher count, and so another write, without pause.
 func (s *stage) unreportedTasks() int32 {
 	set := s.current(v1alpha1.KindRun, *s.status.Output)
 	if set == nil || set.Spec.Name() != s.status.TaskSet {
 		return 0
 	}
-	ordered, err := indexes.Parse(set.Spec.Indexes)
+	return max(0, taskCount(&set.Spec)-set.Status.Succeeded)
+}
+
+func taskCount(spec *v1alpha1.TaskSetSpec) int32 {
+	tasks, err := indexes.Parse(spec.Indexes)
 	if err != nil {
-		return 0 // The driver reports it.
+		return 0 // The coordinator reports the error.
 	}
-	return max(0, int32(ordered.GetCardinality())-set.Status.Succeeded)
+	return int32(tasks.GetCardinality())
 }
 
 func (s *stage) succeededTasks() int32 {
@@ -91,9 +96,9 @@ func (s *stage) succeededTasks() int32 {
 	switch {
 	case output == nil:
 		return 0
-	case s.ran() && !s.working:
+	case s.ran() && !s.needsWork:
 		return output.Tasks
-	case s.stores():
+	case s.storesOutput():
 		return int32(s.Stores.Blocks().Summary(tracker.Of(*output)).Blocks)
 	}
 	if set := s.current(v1alpha1.KindRun, *output); set != nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-func TestOnlyOrdersThatRanCountAsStalled(t *testing.T) {
+func TestOnlyTaskSetsThatRanCountAsStalled(t *testing.T) {
 	ran, void := v1alpha1.TaskSetStatus{Launched: 1}, v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseStopped}
 	s := &stage{}
 	for i, status := range []v1alpha1.TaskSetStatus{ran, void, void, ran} {

@@ -7,11 +7,11 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// A command need not give the same output twice, so a Cache may rest on another run of a step than
-// the rest of the Job does. Each Cache therefore records its sources, and is reused only while they
-// agree with all else that the Job's results rest on.
+// A command need not give the same output twice, so a Cache may have been made from another output
+// of a step than the rest of the Job reads. Each Cache therefore records the digests of its sources,
+// and is reused only while they agree with those behind the Job's other results.
 
-// sources returns the digests of the stages that the stage's output was made from, however indirectly.
+// sources returns the digests of all the outputs that the stage's output descends from, by step.
 func (s *stage) sources() map[v1alpha1.StepName]v1alpha1.Hash {
 	all, visited := map[v1alpha1.StepName]v1alpha1.Hash{}, map[*stage]bool{}
 	var visit func(*stage)
@@ -34,24 +34,24 @@ func (s *stage) sources() map[v1alpha1.StepName]v1alpha1.Hash {
 	return all
 }
 
-// dropDisagreeingCache gives up the first reused Cache that does not agree, and reports whether there was one.
+// dropDisagreeingCache stops reusing the first Cache whose sources do not agree, and reports whether there was one.
 func (g *graph) dropDisagreeingCache() bool {
 	inUse := g.outputsInUse()
 	// taken is the digest that an earlier Cache has for a stage that is not itself in use.
 	taken := map[*stage]v1alpha1.Hash{}
 	for _, s := range g.stages {
-		if s.awaited = nil; !s.status.Reused || !inUse[s] {
+		if s.awaitedSource = nil; !s.status.Reused || !inUse[s] {
 			continue
 		}
 		for _, source := range s.ancestors() {
-			// A step that was fused into a later one has left no digest, which agrees with nothing.
+			// If the Job that made the Cache fused this step into a later one, no digest was recorded. That counts as a mismatch.
 			recorded := s.status.Sources[source.last.Name]
 			digest, shared := taken[source]
 			switch {
 			case inUse[source] && source.ran():
 				digest, shared = source.status.Output.Digest, true
 			case inUse[source]:
-				digest, shared, s.awaited = recorded, true, source
+				digest, shared, s.awaitedSource = recorded, true, source
 			}
 			if shared && (recorded == "" || recorded != digest) {
 				s.stopReusing()
@@ -63,8 +63,8 @@ func (g *graph) dropDisagreeingCache() bool {
 	return false
 }
 
-// outputsInUse returns the stages whose output is a result, or is read on the way to one. A stage
-// that has no key yet may turn out to be cached, so it is not taken to read anything.
+// outputsInUse returns the stages whose output is a result, or is read on the way to a result. A stage
+// that has no key yet may turn out to be cached, so it does not count as a reader.
 func (g *graph) outputsInUse() map[*stage]bool {
 	inUse := map[*stage]bool{}
 	for _, s := range slices.Backward(g.stages) {
@@ -75,7 +75,7 @@ func (g *graph) outputsInUse() map[*stage]bool {
 	return inUse
 }
 
-// ancestors returns the stages with commands whose output leads to this one.
+// ancestors returns the stages that this one descends from, except relays.
 func (s *stage) ancestors() (found []*stage) {
 	leads := map[*stage]bool{s: true}
 	for _, other := range slices.Backward(s.stages[:s.spec.ID]) {
@@ -87,10 +87,7 @@ func (s *stage) ancestors() (found []*stage) {
 	return found
 }
 
-// doubtfulParent returns a parent whose Cache may yet be given up, so that reading it could be in vain.
-func (s *stage) doubtfulParent() *stage {
-	if i := slices.IndexFunc(s.parents, func(p *stage) bool { return p.awaited != nil }); i >= 0 {
-		return s.parents[i]
-	}
-	return nil
+// unconfirmedParent returns a parent whose reused Cache may yet be dropped, which would void all that read it.
+func (s *stage) unconfirmedParent() *stage {
+	return firstStage(s.parents, func(p *stage) bool { return p.awaitedSource != nil })
 }

@@ -1,0 +1,107 @@
+package lifecycle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+const (
+	// maxWaitForAttempts is how long a clean-up waits for killed attempts to end. An attempt that
+	// outlives the clean-up can no longer stage anything.
+	maxWaitForAttempts = 5 * time.Second
+	// maxVerdictDelay is how long the phase Failed waits for the clean-up, which then goes on after it.
+	maxVerdictDelay = 15 * time.Second
+)
+
+// cleanUpAndFail removes the staged files of a Job that is ending. If the Job is failing, it then sets the phase Failed.
+func (d *decider) cleanUpAndFail() {
+	var since time.Time
+	failure := meta.FindStatusCondition(d.Status.Conditions, v1alpha1.ConditionFailureTarget)
+	if failure != nil {
+		since = failure.LastTransitionTime.Time
+	} else if deleted := d.Job.DeletionTimestamp; deleted != nil {
+		since = deleted.Time
+	}
+	if d.Status.HoldsOutput {
+		d.clean(since)
+	}
+	if failure != nil && !d.Status.Phase.Finished() && (!d.Status.HoldsOutput || d.passed(since.Add(maxVerdictDelay))) {
+		d.declareFailed()
+	}
+}
+
+// clean submits a Clean for each stage that may have staged files, and releases the output paths when all have ended.
+func (d *decider) clean(since time.Time) {
+	switch {
+	case d.NamespaceDeleting:
+		d.abandon("the namespace is being deleted", d.writers())
+		return
+	case d.passed(since.Add(d.CleanupTimeout)):
+		d.abandon(fmt.Sprintf("the clean-up did not finish in %s", d.CleanupTimeout), d.writers())
+		return
+	case len(d.Stages) == 0 || (d.AttemptsRunning && !d.passed(since.Add(maxWaitForAttempts))):
+		return
+	}
+	pending, failure := false, ""
+	for _, stage := range d.writers() {
+		if d.stagedNothing(stage) {
+			continue
+		}
+		output := v1alpha1.Output{Scope: string(d.Job.UID), Inputs: v1alpha1.NewHash(0), Tasks: 1}
+		set := d.ensureTaskSet(v1alpha1.KindClean, v1alpha1.StageOutput{Stage: stage, Output: output})
+		if pending = pending || !set.Phase.Finished(); set.Failure != nil {
+			failure = set.Failure.Message
+		}
+	}
+	if !pending && failure != "" {
+		d.abandon(failure, d.writers())
+	} else if !pending {
+		d.Status.HoldsOutput = false
+	}
+}
+
+// writers returns the ids of the stages that write.
+func (d *decider) writers() (stages []int32) {
+	for _, stage := range d.Stages {
+		if stage.Spec.Writes {
+			stages = append(stages, stage.Spec.ID)
+		}
+	}
+	return stages
+}
+
+// stagedNothing reports whether a stage is known to have no staging area, which its Check makes. It then
+// needs no Clean, for which a Job whose pods cannot start would wait until the timeout.
+func (d *decider) stagedNothing(stage int32) bool {
+	check := v1alpha1.LatestTaskSet(d.TaskSets, stage, v1alpha1.KindCheck)
+	if check != nil && check.Spec.Attempt > 1 {
+		return false // An earlier Check has made the staging area.
+	} else if check != nil && check.Status.Launched > 0 {
+		return check.Status.Phase == v1alpha1.PhaseFailed
+	}
+	// No Check is recorded as launched. That is final only if the record cannot be behind.
+	countIsFinal := !d.InheritedPods && (check == nil || check.Status.Phase == v1alpha1.PhaseStopped)
+	return countIsFinal && (d.Obstacle != nil || d.Fatal != nil)
+}
+
+// abandon releases the output paths without cleaning them, and says where these stages' files may remain.
+func (d *decider) abandon(why string, stages []int32) {
+	d.Status.HoldsOutput = false
+	var places []string
+	for _, stage := range d.Stages {
+		if slices.Contains(stages, stage.Spec.ID) {
+			places = append(places, wire.StagingName(string(d.Job.UID), stage.Spec.ID)+" in or above "+d.Job.Spec.Step(stage.Spec.LastStep()).Write.Path)
+		}
+	}
+	// The Stages of a namespace that is being deleted may be gone already.
+	left := cmp.Or(strings.Join(places, ", "), stagingPrefix(d.Job)+"* in or above "+strings.Join(writePaths(d.Job), ", "))
+	d.Abandoned = fmt.Sprintf("staged files may remain in %s: %s", left, why)
+}
