@@ -162,6 +162,16 @@ type Survey struct {
 	Found int32 `json:"found,omitempty"`
 }
 
+// Resubmission is a TaskSet that repeats work of its stage, because output was lost or became void.
+type Resubmission struct {
+	// TaskSet is the TaskSet's name.
+	TaskSet string `json:"taskSet"`
+	// Tasks is how many tasks it runs again.
+	Tasks int32 `json:"tasks"`
+	// Why says what made that necessary.
+	Why string `json:"why"`
+}
+
 // StageStatus is what a stage has made, and from what.
 type StageStatus struct {
 	// Phase is Pending, Waiting, Running, Suspended, Succeeded, Skipped or Failed.
@@ -191,6 +201,11 @@ type StageStatus struct {
 	// Attempts is how often the stage's commands have been submitted.
 	// +optional
 	Attempts int32 `json:"attempts"`
+
+	// Resubmissions say why the stage was resubmitted: the last five times, oldest first.
+	// +listType=atomic
+	// +optional
+	Resubmissions []Resubmission `json:"resubmissions,omitempty"`
 
 	// Launched is the attempts of its commands, in all.
 	// +optional

@@ -437,6 +437,30 @@ spec:
                   nodes.
                 format: int64
                 type: integer
+              resubmissions:
+                description: 'Resubmissions say why the stage was resubmitted: the
+                  last five times, oldest first.'
+                items:
+                  description: Resubmission is a TaskSet that repeats work of its
+                    stage, because output was lost or became void.
+                  properties:
+                    taskSet:
+                      description: TaskSet is the TaskSet's name.
+                      type: string
+                    tasks:
+                      description: Tasks is how many tasks it runs again.
+                      format: int32
+                      type: integer
+                    why:
+                      description: Why says what made that necessary.
+                      type: string
+                  required:
+                  - taskSet
+                  - tasks
+                  - why
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               reused:
                 description: Reused is true if the output is an earlier job's cache.
                 type: boolean

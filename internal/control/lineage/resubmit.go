@@ -69,6 +69,7 @@ func (s *stage) submit(spec v1alpha1.TaskSetSpec, lost bool) {
 // activate names a TaskSet in the stage's status, which is what lets its tasks run.
 func (s *stage) activate(spec *v1alpha1.TaskSetSpec) {
 	s.status.TaskSet = spec.Name()
+	s.recordResubmission(spec)
 	phase := v1alpha1.PhaseRunning
 	if spec.Kind == v1alpha1.KindCheck || (spec.Kind == v1alpha1.KindProbe && s.lacksKey()) {
 		phase = v1alpha1.PhasePending

@@ -15,6 +15,9 @@ import (
 // ReasonJobFailed marks a stage that did not finish because its Job failed.
 const ReasonJobFailed = "JobFailed"
 
+// maxResubmissions bounds a Stage's status.resubmissions.
+const maxResubmissions = 5
+
 func (s *stage) setPhase(phase v1alpha1.Phase, reason, message string) {
 	status := &s.status
 	status.Phase, status.Reason, status.Message = phase, reason, message
@@ -41,6 +44,18 @@ func (s *stage) halt() {
 	default:
 		s.setPhase(v1alpha1.PhasePending, "", "")
 	}
+}
+
+// recordResubmission keeps the reason for a TaskSet in the stage's status, where it outlasts the Event.
+// A TaskSet runs only once the status names it, so each one that runs is recorded by that same write.
+func (s *stage) recordResubmission(spec *v1alpha1.TaskSetSpec) {
+	if spec.Why == "" {
+		return
+	}
+	record := v1alpha1.Resubmission{TaskSet: spec.Name(), Tasks: taskCount(spec), Why: v1alpha1.Cause{Message: spec.Why}.Clipped().Message}
+	records := slices.DeleteFunc(s.status.Resubmissions, func(r v1alpha1.Resubmission) bool { return r.TaskSet == record.TaskSet })
+	records = append(records, record)
+	s.status.Resubmissions = records[max(0, len(records)-maxResubmissions):]
 }
 
 // sumTaskSets fills the status's counts and conditions from the stage's TaskSets.
