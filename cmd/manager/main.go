@@ -1,4 +1,4 @@
-// Manager is one replica of the Millrace operator.
+// Manager is one replica of the Millrace operator. It reads its flags and calls [operator.Run].
 package main
 
 import (

@@ -57,7 +57,7 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 	dispatcher.OnEvents(metrics.Observe)
 	api := &endpoint.Server{
 		Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(),
-		Dispatcher: dispatcher, Recorder: recorder, Journals: journals, Pods: pods, Strangers: preauth.NewLimiter(maxAPIStrangers),
+		Dispatcher: dispatcher, Recorder: recorder, Journals: journals, Pods: pods, Preauth: preauth.NewLimiter(maxAPIStrangers),
 	}
 	add := func(run manager.RunnableFunc) error { return mgr.Add(run) }
 	return errors.Join(
@@ -85,7 +85,7 @@ func (r *replica) serveAPI(ctx context.Context, current *term.Term, cli *endpoin
 	api.TLSConfig, api.WriteTimeout = current.Authority.ServerTLS(time.Now, r.options.CertificateLifetime), apiTimeout
 	api.ErrorLog = slog.NewLogLogger(logr.ToSlogHandler(r.options.Log.WithName("api")), slog.LevelInfo)
 	defer context.AfterFunc(ctx, func() { _ = api.Close() })()
-	if err := api.ServeTLS(cli.Strangers.Listener(listener), "", ""); ctx.Err() == nil {
+	if err := api.ServeTLS(cli.Preauth.Listener(listener), "", ""); ctx.Err() == nil {
 		return fmt.Errorf("serving the CLI: %w", err)
 	}
 	return nil

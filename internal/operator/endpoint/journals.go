@@ -18,23 +18,23 @@ import (
 )
 
 const (
-	// grantLifetime allows for a store whose clock is ahead.
+	// grantLifetime is long enough for a store whose clock is ahead.
 	grantLifetime = 10 * time.Minute
 	// heartbeatLag is how long after a Job's end the stores' heartbeats may not yet name its journals.
-	heartbeatLag = 10 * wire.HeartbeatInterval
-	probeTimeout = 2 * time.Second
-	probesAtOnce = 32
+	heartbeatLag        = 10 * wire.HeartbeatInterval
+	journalCheckTimeout = 2 * time.Second
+	journalChecksAtOnce = 32
 )
 
-var errRollCall = errors.New("it is still waiting for the stores to report")
+var errStoresUnsettled = errors.New("it is still waiting for the stores to report")
 
-// Journals reaches any Job's journals, with the operator's own authority.
+// Journals reads and writes any Job's journals, with grants that the operator signs for itself.
 type Journals struct {
 	authority *auth.Authority
 	client    *storeapi.Client
 }
 
-// NewJournals does not dial.
+// NewJournals returns a Journals that connects to a store when it is first needed.
 func NewJournals(authority *auth.Authority) (*Journals, error) {
 	roots, err := auth.ParseCA(authority.CAPEM())
 	return &Journals{authority, storeapi.NewClient(storeapi.Config{Roots: roots})}, err
@@ -43,45 +43,45 @@ func NewJournals(authority *auth.Authority) (*Journals, error) {
 // Close closes the connections that are not in use.
 func (j *Journals) Close() { j.client.Close() }
 
-func (j *Journals) of(jobUID string) *storeapi.Client {
+func (j *Journals) clientFor(jobUID string) *storeapi.Client {
 	return j.client.WithGrant(j.authority.Grant([]string{jobUID}, time.Now().Add(grantLifetime)))
 }
 
-// AppendEvents is for events.Config.
+// AppendEvents adds records to a Job's journal of events on one store.
 func (j *Journals) AppendEvents(ctx context.Context, store *wire.Store, jobUID string, records [][]byte) error {
-	return j.of(jobUID).Append(ctx, store, jobUID, storeapi.JournalEvents, records)
+	return j.clientFor(jobUID).Append(ctx, store, jobUID, storeapi.JournalEvents, records)
 }
 
-func (s *Server) connected() (stores []coordinator.StoreUse, err error) {
+func (s *Server) connectedStores() (stores []coordinator.StoreUse, err error) {
 	s.Dispatcher.Do(func(d *coordinator.Coordinator) {
 		if stores = d.StoreUses(); !d.Settled() {
-			err = errRollCall
+			err = errStoresUnsettled
 		}
 	})
 	return stores, err
 }
 
-// stores lists those with journals of a Job, once all its events so far are in them.
+// stores flushes a Job's events, and then lists the stores that have its journals.
 func (s *Server) stores(r *http.Request, job *v1alpha1.Job) ([]Store, error) {
-	all, err := s.connected()
+	all, err := s.connectedStores()
 	if err != nil {
 		return nil, err
 	}
 	uid, ended := string(job.UID), job.Status.CompletionTime
 	s.Recorder.Flush(r.Context(), uid)
 
-	holds, journals := make([]bool, len(all)), s.Journals.of(uid)
-	var probes errgroup.Group
-	probes.SetLimit(probesAtOnce)
+	holds, journals := make([]bool, len(all)), s.Journals.clientFor(uid)
+	var checks errgroup.Group
+	checks.SetLimit(journalChecksAtOnce)
 	for i, store := range all {
 		if holds[i] = slices.Contains(store.GetJournalScopes(), uid); !holds[i] && (ended == nil || time.Since(ended.Time) < heartbeatLag) {
-			probes.Go(func() error {
+			checks.Go(func() error {
 				holds[i] = mayHold(r.Context(), journals, store.Store, uid)
 				return nil
 			})
 		}
 	}
-	err = probes.Wait()
+	err = checks.Wait()
 	var stores []Store
 	for i, store := range all {
 		if holds[i] {
@@ -91,9 +91,10 @@ func (s *Server) stores(r *http.Request, job *v1alpha1.Job) ([]Store, error) {
 	return stores, err
 }
 
-// mayHold looks for a journal that is newer than the store's last heartbeat.
+// mayHold asks a store for journals that are newer than its last heartbeat. An error counts as yes, so
+// that the reader is told of a store that cannot be read.
 func mayHold(ctx context.Context, journals *storeapi.Client, store *wire.Store, uid string) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, journalCheckTimeout)
 	defer cancel()
 	return slices.ContainsFunc([]string{storeapi.JournalEvents, storeapi.JournalLogs, storeapi.JournalFailures}, func(name string) bool {
 		page, err := journals.ReadJournal(ctx, store, uid, name, 0)
@@ -104,7 +105,7 @@ func mayHold(ctx context.Context, journals *storeapi.Client, store *wire.Store, 
 func (s *Server) events(r *http.Request, job *v1alpha1.Job) (Page[[]byte], error) {
 	uid := string(job.UID)
 	return readPage(s, r, func(store *wire.Store, cursor int64) (Page[[]byte], error) {
-		page, err := s.Journals.of(uid).ReadJournal(r.Context(), store, uid, storeapi.JournalEvents, cursor)
+		page, err := s.Journals.clientFor(uid).ReadJournal(r.Context(), store, uid, storeapi.JournalEvents, cursor)
 		return Page[[]byte]{Records: page.Records, Next: page.Next, Dropped: page.Dropped}, err
 	})
 }
@@ -120,19 +121,20 @@ func (s *Server) logs(r *http.Request, job *v1alpha1.Job) (Page[LogRecord], erro
 		filter.Index = &index
 	}
 	return readPage(s, r, func(store *wire.Store, cursor int64) (Page[LogRecord], error) {
-		logs, err := s.Journals.of(uid).ReadLogs(r.Context(), store, uid, filter, cursor)
+		logs, err := s.Journals.clientFor(uid).ReadLogs(r.Context(), store, uid, filter, cursor)
 		return Page[LogRecord]{Records: logs.Records, Next: logs.Next, Dropped: logs.Dropped}, err
 	})
 }
 
-// readPage reads from the store and cursor that a request names. One store's trouble is not the request's.
+// readPage reads from the store and cursor that a request names. A store's error goes into the page's
+// Trouble, so that the reader can go on with the other stores.
 func readPage[T any](s *Server, r *http.Request, read func(*wire.Store, int64) (Page[T], error)) (page Page[T], err error) {
 	query := r.URL.Query()
 	cursor, err := strconv.ParseInt(query.Get("cursor"), 10, 64)
 	if err != nil || cursor < 0 {
 		return page, refuse(http.StatusBadRequest, "the cursor must be a whole number")
 	}
-	stores, err := s.connected()
+	stores, err := s.connectedStores()
 	i := slices.IndexFunc(stores, func(store coordinator.StoreUse) bool { return store.GetId() == query.Get("store") })
 	if i < 0 {
 		return Page[T]{Trouble: "its store is not connected"}, err

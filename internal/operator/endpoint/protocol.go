@@ -1,7 +1,8 @@
-// Package inspect is how the CLI asks the operator for a Job's logs, events and replays.
+// Package endpoint is the operator's HTTP API, from which the CLI gets a Job's logs, events and
+// replays. [Server.Handler] serves it.
 //
-// Every request is a GET under JobPath, with a ticket's secret in SecretHeader. The operator keeps
-// nothing for a reader and passes on one page of one store at a time; the client merges them.
+// Every request is a GET under [JobPath], with a ticket's secret in [SecretHeader]. The operator keeps
+// no state for a reader. It passes on one page of one store at a time, and the client merges them.
 package endpoint
 
 import (
@@ -9,7 +10,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 )
 
-// SecretHeader carries a ticket's secret. The API server's proxy keeps Authorization for itself.
+// SecretHeader carries a ticket's secret. The API server's proxy does not pass on Authorization.
 const SecretHeader = "Millrace-Ticket"
 
 // JobPath is the path of a Job. Below it are:
@@ -22,7 +23,7 @@ func JobPath(namespace, name, uid string) string {
 	return "/v1/namespaces/" + namespace + "/jobs/" + name + "/" + uid + "/"
 }
 
-// Store is one that may have journals of a Job.
+// Store is a store that may have journals of a Job.
 type Store struct {
 	ID   string `json:"id"`
 	Node string `json:"node"`
@@ -32,13 +33,13 @@ type Store struct {
 type Page[T any] struct {
 	Records []T   `json:"records"`
 	Next    int64 `json:"next"`
-	// Dropped is how many bytes before these the journal has forgotten.
+	// Dropped is how many bytes before these records the journal no longer has.
 	Dropped int64 `json:"dropped,omitempty"`
 	// Trouble says why the store could not be read.
 	Trouble string `json:"trouble,omitempty"`
 }
 
-// Logs are as the stores keep them.
+// Logs are passed on in the stores' own types.
 type (
 	// LogRecord is some of what one step of one attempt printed.
 	LogRecord = storeapi.LogRecord

@@ -27,7 +27,7 @@ func (s *Server) replay(r *http.Request, job *v1alpha1.Job) (Replay, error) {
 		}
 	}
 	slices.SortFunc(stages.Items, func(a, b v1alpha1.Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
-	set, err := setOf(stages.Items, sets.Items, step, index)
+	set, err := latestRun(stages.Items, sets.Items, step, index)
 	if err != nil {
 		return Replay{}, err
 	}
@@ -35,7 +35,7 @@ func (s *Server) replay(r *http.Request, job *v1alpha1.Job) (Replay, error) {
 	var order *wire.Replay
 	s.Dispatcher.Do(func(d *coordinator.Coordinator) {
 		if order, err = d.Replay(job, stages.Items, set, index); err != nil && !d.Settled() {
-			err = errRollCall
+			err = errStoresUnsettled
 		} else if err != nil {
 			err = refuse(http.StatusGone, "%w; a Job keeps its blocks only until it succeeds", err)
 		}
@@ -48,8 +48,8 @@ func (s *Server) replay(r *http.Request, job *v1alpha1.Job) (Replay, error) {
 	return Replay{Order: encoded, Stage: set.Spec.Stage, Pods: s.Pods}, err
 }
 
-// setOf returns the TaskSet that last said what a step's tasks read.
-func setOf(stages []v1alpha1.Stage, sets []v1alpha1.TaskSet, step v1alpha1.StepName, index uint32) (*v1alpha1.TaskSet, error) {
+// latestRun returns the latest TaskSet that ran a step's commands, which says what its tasks read.
+func latestRun(stages []v1alpha1.Stage, sets []v1alpha1.TaskSet, step v1alpha1.StepName, index uint32) (*v1alpha1.TaskSet, error) {
 	var set *v1alpha1.TaskSet
 	for _, stage := range stages {
 		if int(stage.Spec.Stages) == len(stages) && !stage.Spec.Relay && slices.Contains(stage.Spec.Steps, step) {

@@ -1,9 +1,7 @@
-// Package endpoint is the operator's side of package inspect.
 package endpoint
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,10 +19,10 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 )
 
-// maxRequests bounds the pages in memory. Clients try again.
+// maxRequests bounds the requests that are answered at once, and so the pages in memory. Refused clients try again.
 const maxRequests = 16
 
-// maxLookUps bounds the requests to the API server for tickets that the cache lacks, which anyone can cause.
+// maxLookUps bounds the concurrent API requests for tickets that the cache lacks. Anyone can cause one, with a made-up secret.
 const maxLookUps = 16
 
 // Server answers the CLI for one term.
@@ -35,13 +33,13 @@ type Server struct {
 	Recorder         *events.Recorder
 	Journals         *Journals
 	Pods             podspec.Settings
-	// Strangers holds each connection until it has shown a ticket.
-	Strangers *preauth.Limiter
+	// Preauth limits the connections that have not yet shown a ticket.
+	Preauth *preauth.Limiter
 
 	lookUps atomic.Int32
 }
 
-// refusal is an error with a status of its own. Any other may pass.
+// refusal is an error with an HTTP status. Any other error is taken as temporary, and answered with 503.
 type refusal struct {
 	error
 	status int
@@ -51,7 +49,7 @@ func refuse(status int, format string, args ...any) error {
 	return refusal{fmt.Errorf(format, args...), status}
 }
 
-// Handler serves the paths of package inspect.
+// Handler serves the paths below JobPath.
 func (s *Server) Handler() http.Handler {
 	logTicket := func() client.Object { return &v1alpha1.LogTicket{} }
 	debugTicket := func() client.Object { return &v1alpha1.DebugTicket{} }
@@ -82,7 +80,7 @@ func handle[T any](s *Server, busy chan struct{}, ticket func() client.Object, a
 			return err
 		}
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(value) // The caller has left.
+		_ = json.NewEncoder(w).Encode(value) // It fails only if the caller has left.
 		return nil
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -95,7 +93,8 @@ func handle[T any](s *Server, busy chan struct{}, ticket func() client.Object, a
 	}
 }
 
-// admit says nothing of a Job, not even whether it exists, to a caller with no ticket.
+// admit checks the request's ticket, and only then looks up its Job, so that a caller with no ticket
+// cannot learn whether the Job exists.
 func (s *Server) admit(r *http.Request, ticket client.Object) (*v1alpha1.Job, error) {
 	ctx, secret := r.Context(), r.Header.Get(SecretHeader)
 	namespace, name := r.PathValue("namespace"), r.PathValue("name")
@@ -116,20 +115,13 @@ func (s *Server) admit(r *http.Request, ticket client.Object) (*v1alpha1.Job, er
 	if timeLeft(ticket, time.Now()) <= 0 {
 		return nil, noTicket
 	}
-	s.Strangers.Admit(r.RemoteAddr)
-	job := &v1alpha1.Job{}
-	same := func() bool { return string(job.UID) == r.PathValue("uid") }
-	if found, err := s.find(ctx, client.ObjectKey{Namespace: namespace, Name: name}, job, same); !found {
-		return nil, cmp.Or(err, refuse(http.StatusNotFound, "job %s has been deleted", name))
+	s.Preauth.Admit(r.RemoteAddr)
+	var err error
+	for _, reader := range []client.Reader{s.Cached, s.Uncached} { // The Job may be too new for the cache.
+		job := &v1alpha1.Job{}
+		if err = reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, job); err == nil && string(job.UID) == r.PathValue("uid") {
+			return job, nil
+		}
 	}
-	return job, nil
-}
-
-// find reads an object that may be too new for the cache.
-func (s *Server) find(ctx context.Context, key client.ObjectKey, object client.Object, fits func() bool) (bool, error) {
-	if s.Cached.Get(ctx, key, object) == nil && fits() {
-		return true, nil
-	}
-	err := s.Uncached.Get(ctx, key, object)
-	return err == nil && fits(), client.IgnoreNotFound(err)
+	return nil, cmp.Or(client.IgnoreNotFound(err), refuse(http.StatusNotFound, "job %s has been deleted", name))
 }

@@ -15,7 +15,7 @@ import (
 
 // +kubebuilder:rbac:groups=millrace.dev,resources=logtickets;debugtickets,verbs=get;list;watch;delete
 
-// timeLeft rests on the one time in a ticket that its maker cannot choose.
+// timeLeft counts from the creation timestamp, which the API server sets and the ticket's creator cannot choose.
 func timeLeft(ticket client.Object, now time.Time) time.Duration {
 	return ticket.GetCreationTimestamp().Add(v1alpha1.TicketLifetime).Sub(now)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/preauth"
 )
 
-// oneTicket is an API that holds nothing else.
+// oneTicket is an API server that holds one ticket and nothing else.
 type oneTicket struct {
 	client.Client
 	ticket *v1alpha1.LogTicket
@@ -57,7 +57,7 @@ func TestOnlyACurrentTicketsSecretIsHonoured(t *testing.T) {
 		api, response := ticketOfAge(c.age), httptest.NewRecorder()
 		request := httptest.NewRequest(http.MethodGet, JobPath("ns", "job", "uid")+"logs", nil)
 		request.Header.Set(SecretHeader, c.secret)
-		(&Server{Cached: api, Uncached: api, Strangers: preauth.NewLimiter(1)}).Handler().ServeHTTP(response, request)
+		(&Server{Cached: api, Uncached: api, Preauth: preauth.NewLimiter(1)}).Handler().ServeHTTP(response, request)
 		NewWithT(t).Expect(response.Code).To(Equal(c.status), name)
 	}
 }

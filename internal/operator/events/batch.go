@@ -11,10 +11,11 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// maxDecodedBytes is over any batch that a Recorder makes. A Job's tasks can write its journals too.
+// maxDecodedBytes is more than any batch that a Recorder makes. The bound is needed because a Job's own
+// tasks can write to its journals too.
 const maxDecodedBytes = 4 * maxBatchBytes
 
-// These fail only on bad options, and take their memory when first used.
+// The constructors fail only on bad options, and allocate nothing large before the first use.
 var (
 	compressor, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(maxBatchBytes))
 	decompressor, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxDecodedBytes), zstd.WithDecoderConcurrency(1))
@@ -40,8 +41,8 @@ func Compare(a, b *wire.EventBatch) int {
 	return cmp.Or(cmp.Compare(a.GetEpoch(), b.GetEpoch()), cmp.Compare(a.GetFirst(), b.GetFirst()))
 }
 
-// Sequencer turns one Job's batches, in order but with copies and gaps, into each event once.
-// The zero value is at the start.
+// Sequencer yields each of a Job's events once, from sorted batches that may repeat or have gaps.
+// The zero value is ready to use.
 type Sequencer struct {
 	epoch, next uint64
 }

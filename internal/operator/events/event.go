@@ -45,7 +45,7 @@ type Event struct {
 	Type      Type      `json:"type"`
 	Namespace string    `json:"namespace"`
 	Job       string    `json:"job"`
-	// Stage is nil for an event of no one stage.
+	// Stage is nil for an event that concerns no single stage.
 	Stage        *int32            `json:"stage,omitempty"`
 	TaskSet      string            `json:"taskSet,omitempty"`
 	Kind         v1alpha1.TaskKind `json:"kind,omitempty"`

@@ -1,7 +1,7 @@
 // Package events carries what happens to a Job's tasks from the scheduler to any number of readers.
 //
-// A Recorder numbers each Job's events and copies them to the journals of two stores. Readers read
-// those journals, so none can delay scheduling, and a Sequencer tells each what it has missed.
+// A [Recorder] numbers each Job's events and copies them to the journals of two stores. Readers read
+// those journals, so no reader can delay scheduling. A [Sequencer] tells a reader what it has missed.
 package events
 
 import (
@@ -19,14 +19,14 @@ import (
 )
 
 const (
-	// copies lets a Job's history outlive the node whose loss it would explain.
+	// copies is how many stores get each event, so that a Job's events survive the loss of a node.
 	copies        = 2
 	flushInterval = 200 * time.Millisecond
 	pruneInterval = time.Minute
 	appendTimeout = 2 * time.Second
-	// shunFor keeps a store that does not answer from slowing every flush.
-	shunFor     = 30 * time.Second
-	jobsAtATime = 16
+	// skipFailedFor is how long a store is passed over after a failed append, so that it does not slow every flush.
+	skipFailedFor = 30 * time.Second
+	jobsAtATime   = 16
 
 	// maxQueuedBytes is about six seconds of the busiest scheduler's events.
 	maxQueuedBytes = 48 << 20
@@ -35,23 +35,24 @@ const (
 	eventBytes = 400
 )
 
-// Config is fixed for a leader's term. Its functions are never called from Record.
+// Config is fixed for a leader's term. Of its functions, Record calls only Dropped.
 type Config struct {
 	Epoch uint64
-	// Stores lists those that are connected.
+	// Stores lists the stores that are connected.
 	Stores func() []*wire.Store
 	// Append adds records to a Job's journal of events on one store.
 	Append func(ctx context.Context, store *wire.Store, jobUID string, records [][]byte) error
-	// Exists reports whether a Job may yet have events.
+	// Exists reports whether a Job still exists, and so may have more events.
 	Exists func(ctx context.Context, namespace, name, uid string) bool
-	// Dropped is told of each event for which there was no room. It must not block.
+	// Dropped is called for each event that the queue has no room for. It must not block.
 	Dropped func()
 }
 
 // Recorder queues events, up to a bound, until stores have taken them.
 type Recorder struct {
 	config Config
-	// lastStores is Start's. Stores are cut off as a term ends, but still take its last events.
+	// lastStores is the last list of stores that was not empty, and only Start's goroutine uses it. When
+	// a term ends the stores are disconnected, but they still accept its last events.
 	lastStores []*wire.Store
 
 	mu          sync.Mutex
@@ -79,7 +80,7 @@ func NewRecorder(config Config) *Recorder {
 	return &Recorder{config: config, jobs: map[string]*queue{}, failedAt: map[string]time.Time{}}
 }
 
-// Record does no I/O and never waits for any. An event that is dropped still uses up its number.
+// Record queues events, and never waits for I/O. A dropped event still uses up its number, so readers see the gap.
 func (r *Recorder) Record(events []*wire.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -110,7 +111,7 @@ func (q *queue) batchFor(epoch uint64, size int) *batch {
 	return q.batches[len(q.batches)-1]
 }
 
-// Start writes events until ctx ends, and then once more for the next leader's sake.
+// Start writes events until ctx ends. It then flushes once more, since the next leader does not get the queue.
 func (r *Recorder) Start(ctx context.Context) error {
 	flush, prune := time.NewTicker(flushInterval), time.NewTicker(pruneInterval)
 	defer flush.Stop()
@@ -130,7 +131,7 @@ func (r *Recorder) Start(ctx context.Context) error {
 	}
 }
 
-// Flush writes a Job's events now, as far as stores take them.
+// Flush writes a Job's queued events now. They stay queued if no store accepts them.
 func (r *Recorder) Flush(ctx context.Context, jobUID string) { r.flush(ctx, jobUID, r.config.Stores()) }
 
 func (r *Recorder) flushAll(ctx context.Context) {
@@ -193,7 +194,7 @@ func (r *Recorder) release(batches []*batch) {
 func (r *Recorder) write(ctx context.Context, uid string, batches []*batch, stores []*wire.Store) bool {
 	var records [][]byte
 	for _, b := range batches {
-		// A batch that cannot be encoded shows as a gap.
+		// Readers see a batch that cannot be encoded as a gap.
 		if record, err := encode(&b.EventBatch); err == nil {
 			records = append(records, record)
 		}
@@ -217,11 +218,11 @@ func (r *Recorder) write(ctx context.Context, uid string, batches []*batch, stor
 	return written > 0
 }
 
-// rank orders the stores for a Job, alike for every leader. It leaves out those that have failed of
-// late, unless all have.
+// rank returns the stores to try for a Job, in an order that is the same for every leader. It leaves out
+// stores that failed recently, unless all did.
 func (r *Recorder) rank(uid string, stores []*wire.Store) []*wire.Store {
 	r.mu.Lock()
-	ranked := slices.DeleteFunc(slices.Clone(stores), func(s *wire.Store) bool { return time.Since(r.failedAt[s.GetId()]) < shunFor })
+	ranked := slices.DeleteFunc(slices.Clone(stores), func(s *wire.Store) bool { return time.Since(r.failedAt[s.GetId()]) < skipFailedFor })
 	r.mu.Unlock()
 	if len(ranked) == 0 {
 		ranked = slices.Clone(stores)
@@ -237,7 +238,7 @@ func (r *Recorder) rank(uid string, stores []*wire.Store) []*wire.Store {
 func (r *Recorder) prune(ctx context.Context) {
 	r.mu.Lock()
 	jobs := maps.Clone(r.jobs)
-	maps.DeleteFunc(r.failedAt, func(_ string, at time.Time) bool { return time.Since(at) > shunFor })
+	maps.DeleteFunc(r.failedAt, func(_ string, at time.Time) bool { return time.Since(at) > skipFailedFor })
 	r.mu.Unlock()
 	for uid, q := range jobs {
 		if r.config.Exists(ctx, q.namespace, q.name, uid) {

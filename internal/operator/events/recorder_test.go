@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// stores stands for three stores, which keep the journals of one Job.
+// stores is a fake of three stores, which keep the journals of one Job.
 type stores struct {
 	mu       sync.Mutex
 	journals map[string][][]byte

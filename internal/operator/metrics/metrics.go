@@ -1,5 +1,6 @@
-// Package metrics holds the operator's Prometheus metrics. No label names a Job, a pod or a
-// namespace: the series grow only with nodes and Pools.
+// Package metrics holds the operator's Prometheus metrics. [Observe] feeds the counters from task events,
+// and [Report] the gauges. No label names a Job, a pod or a namespace, so the number of series grows
+// only with nodes and Pools.
 package metrics
 
 import (
@@ -17,7 +18,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// These last as long as the process, over any number of terms.
+// The metrics last as long as the process, over any number of terms.
 var (
 	register = promauto.With(ctrlmetrics.Registry)
 
@@ -86,7 +87,7 @@ func observeEnd(event *wire.Event) {
 	if event.GetOutcome() == events.Succeeded {
 		duration.Observe(float64(event.GetElapsedMillis()) / 1000)
 	}
-	// Runners report these, and a counter panics if it is lowered.
+	// A runner could report a negative size, and a counter panics if it is lowered.
 	shuffled["local"].Add(float64(max(event.GetLocalBytes(), 0)))
 	shuffled["remote"].Add(float64(max(event.GetRemoteBytes(), 0)))
 }
@@ -100,7 +101,7 @@ type Use struct {
 	Stores []coordinator.StoreUse
 }
 
-// Report has every scrape call use, until ctx ends. Only a leader reports.
+// Report serves the gauges from use, which each scrape calls, until ctx ends. Only the leader calls Report.
 func Report(ctx context.Context, use func() Use) {
 	gauges.use.Store(&use)
 	<-ctx.Done()
@@ -114,7 +115,7 @@ var (
 	storeQuota  = prometheus.NewDesc("millrace_store_quota_bytes", "What a node's store may hold.", []string{"node"}, nil)
 )
 
-// collector asks at each scrape, so that a pool or node that is gone leaves no series behind.
+// collector reads the gauges afresh at each scrape, so that a pool or node that is gone leaves no series behind.
 type collector struct {
 	use atomic.Pointer[func() Use]
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// scrape returns each of our series as "NAME" or "NAME LABEL=VALUE". A histogram gives its count.
+// scrape returns each of Millrace's series as "NAME" or "NAME LABEL=VALUE". A histogram gives its count.
 func scrape(g Gomega) map[string]float64 {
 	families, err := ctrlmetrics.Registry.Gather()
 	g.Expect(err).NotTo(HaveOccurred())

@@ -1,4 +1,5 @@
-// Package review asks the API server which pod a service account token belongs to.
+// Package review asks the API server which pod a service account token belongs to. That is how the
+// operator knows the runners and stores that call it. [Reviewer.Review] is the entry point.
 package review
 
 import (
@@ -23,7 +24,7 @@ const (
 	podUIDKey            = "authentication.kubernetes.io/pod-uid"
 )
 
-// maxReviews at once keep a flood of callers from using up the operator's share of the API server.
+// maxReviews bounds the reviews in flight, so that a flood of callers cannot use up the operator's share of the API server.
 const maxReviews = 32
 
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
@@ -43,13 +44,13 @@ type TokenReviews interface {
 
 // Reviewer accepts tokens that are bound to a pod and meant for wire.Audience.
 type Reviewer struct {
-	reviews TokenReviews
-	turns   *semaphore.Weighted
+	reviews  TokenReviews
+	inFlight *semaphore.Weighted
 }
 
 // New returns a Reviewer that sends each token to the API server.
 func New(reviews TokenReviews) *Reviewer {
-	return &Reviewer{reviews: reviews, turns: semaphore.NewWeighted(maxReviews)}
+	return &Reviewer{reviews: reviews, inFlight: semaphore.NewWeighted(maxReviews)}
 }
 
 // Review names a token's pod. Its errors are gRPC statuses: Unauthenticated if the token is
@@ -58,10 +59,10 @@ func (r *Reviewer) Review(ctx context.Context, token string) (Caller, error) {
 	if token == "" {
 		return Caller{}, status.Error(codes.Unauthenticated, "the call carries no token")
 	}
-	if err := r.turns.Acquire(ctx, 1); err != nil {
+	if err := r.inFlight.Acquire(ctx, 1); err != nil {
 		return Caller{}, status.Errorf(codes.Unavailable, "waiting to review the token: %v", err)
 	}
-	defer r.turns.Release(1)
+	defer r.inFlight.Release(1)
 	reply, err := r.ask(ctx, token)
 	if err != nil {
 		return Caller{}, status.Errorf(codes.Unavailable, "reviewing the token: %v", err)
@@ -69,7 +70,8 @@ func (r *Reviewer) Review(ctx context.Context, token string) (Caller, error) {
 	return callerOf(reply.Status)
 }
 
-// Works reports whether the API server gives a verdict on a token that no caller has chosen.
+// Works reports whether the API server can review tokens at all. It sends a fixed token, so that no
+// caller can fake an outage with a token that makes reviews fail.
 func (r *Reviewer) Works(ctx context.Context) bool {
 	_, err := r.ask(ctx, "not-a-token")
 	return err == nil
@@ -85,7 +87,7 @@ func callerOf(verdict authenticationv1.TokenReviewStatus) (Caller, error) {
 	if !verdict.Authenticated {
 		return Caller{}, status.Errorf(codes.Unauthenticated, "the API server refused the token: %s", verdict.Error)
 	}
-	// An authenticator that knows nothing of audiences accepts a token whatever was asked for.
+	// An authenticator that does not support audiences ignores the one in the request, so check the reply.
 	if !slices.Contains(verdict.Audiences, wire.Audience) {
 		return Caller{}, status.Errorf(codes.Unauthenticated, "the token is not for the audience %s", wire.Audience)
 	}

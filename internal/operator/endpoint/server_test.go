@@ -24,7 +24,7 @@ func (slowAPI) Get(ctx context.Context, _ client.ObjectKey, _ client.Object, _ .
 func TestMadeUpSecretsCauseFewLookUpsAndKeepNoTicketOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := ticketOfAge(0)
-		handler := (&Server{Cached: api, Uncached: slowAPI{}, Strangers: preauth.NewLimiter(1)}).Handler()
+		handler := (&Server{Cached: api, Uncached: slowAPI{}, Preauth: preauth.NewLimiter(1)}).Handler()
 		ask := func(ctx context.Context, secret string) int {
 			request, response := httptest.NewRequestWithContext(ctx, http.MethodGet, JobPath("ns", "job", "uid")+"logs", nil), httptest.NewRecorder()
 			request.Header.Set(SecretHeader, secret)
