@@ -27,10 +27,10 @@ func (s *Step) PassesThrough() bool { return len(s.Command) == 0 && s.Script == 
 // LastStep names the step whose output is the stage's.
 func (s *StageSpec) LastStep() StepName { return s.Steps[len(s.Steps)-1] }
 
-// Name is that of the Stage with this spec.
+// Name returns the name of the Stage with this spec.
 func (s *StageSpec) Name() string { return fmt.Sprintf("%s-%d", s.Job, s.ID) }
 
-// Name is that of the TaskSet with this spec.
+// Name returns the name of the TaskSet with this spec.
 func (s *TaskSetSpec) Name() string {
 	if s.Kind == KindRun {
 		return fmt.Sprintf("%s-%d-%d", s.Job, s.Stage, s.Attempt)
@@ -38,12 +38,12 @@ func (s *TaskSetSpec) Name() string {
 	return fmt.Sprintf("%s-%d-%s-%d", s.Job, s.Stage, strings.ToLower(string(s.Kind)), s.Attempt)
 }
 
-// Failing reports whether the Job has failed or is bound to.
+// Failing reports whether the Job has failed, or will fail once it is cleaned up.
 func (j *Job) Failing() bool {
 	return meta.IsStatusConditionTrue(j.Status.Conditions, ConditionFailureTarget)
 }
 
-// Committing reports whether the Job's output is being published, which not even deletion stops.
+// Committing reports whether the Job's output is being published. Deleting the Job does not stop that.
 func (j *Job) Committing() bool {
 	return j.Status.Phase == PhaseCommitting && j.Status.HoldsOutput && !j.Failing()
 }
@@ -59,7 +59,7 @@ func (j *Job) Active() bool { return j.Status.StartTime != nil && !j.Spec.Suspen
 // Over reports whether the Job will never need a pod again.
 func (j *Job) Over() bool { return j.Ending() && !j.Status.HoldsOutput }
 
-// Finished reports whether nothing more is asked of the Stage.
+// Finished reports whether the Stage has succeeded or is skipped.
 func (s *Stage) Finished() bool {
 	return s.Status.Phase == PhaseSucceeded || s.Status.Phase == PhaseSkipped
 }

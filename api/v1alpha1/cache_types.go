@@ -3,7 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Cache is a step's output, kept in the stores for later jobs of the namespace. The operator
-// creates it; deleting it frees the blocks once no running job reads them.
+// creates Caches. Deleting one frees the blocks once no running job reads them.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=mcache,categories=millrace
@@ -33,11 +33,11 @@ type CacheList struct {
 type CacheSpec struct {
 	// Job is the Job that made the output.
 	Job string `json:"job"`
-	// Step is the step whose output it is.
+	// Step is the step whose output is kept.
 	Step StepName `json:"step"`
 	// Output identifies the blocks.
 	Output Output `json:"output"`
-	// Sources are the digests of the outputs that it was made from, however indirectly, by step.
+	// Sources are the digests of all the outputs that this one descends from, by step.
 	// +optional
 	Sources map[StepName]Hash `json:"sources,omitempty"`
 	// Bytes is the size of the blocks.

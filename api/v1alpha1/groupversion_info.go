@@ -1,5 +1,6 @@
-// Package v1alpha1 is the millrace.dev/v1alpha1 API. Users write Jobs and Pools; the operator
-// writes the rest.
+// Package v1alpha1 is the millrace.dev/v1alpha1 API. Users write a [Job] or a [Pool]. The operator
+// plans each Job into Stages, runs each [Stage] as TaskSets, and keeps reusable output as a [Cache].
+// The CLI writes tickets, such as a [LogTicket]. The comments on fields are the text of `kubectl explain`.
 //
 // +kubebuilder:object:generate=true
 // +groupName=millrace.dev

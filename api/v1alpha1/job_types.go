@@ -98,8 +98,8 @@ type JobSpec struct {
 	// +optional
 	Retry Retry `json:"retry,omitzero"`
 
-	// HeartbeatTimeout is the silence after which a task pod is lost. Left out, it is the
-	// operator's, 120s unless configured.
+	// HeartbeatTimeout is how long a task pod may send no heartbeat before it counts as lost. Left
+	// out, it is the operator's setting, which is 120s by default.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('3s')",message="heartbeatTimeout must be a duration of at least 3s"
@@ -136,7 +136,7 @@ type JobSpec struct {
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
 }
 
-// PodFields describe task pods. A step's are laid over the Job's.
+// PodFields describe task pods. A step's fields override the Job's, or merge with them.
 type PodFields struct {
 	// Image is the container image that commands run in.
 	// +kubebuilder:validation:MinLength=1
@@ -144,18 +144,18 @@ type PodFields struct {
 	// +optional
 	Image string `json:"image,omitempty"`
 
-	// Env is the commands' environment. A step's merges with the Job's by name.
+	// Env is the commands' environment. A step's variables merge with the Job's by name.
 	// +kubebuilder:validation:MaxItems=1000
 	// +listType=atomic
 	// +optional
 	Env []corev1.EnvVar `json:"env,omitempty"`
 
-	// Resources are those of one pod, however many slots it has. A step's replace the Job's.
+	// Resources are for one pod, however many slots it has. A step's resources replace the Job's.
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 
 	// PodTemplate sets anything else about the pods. Its container named "task" runs the commands;
-	// image, env and resources win over it. Other containers are sidecars. A step's template merges
+	// image, env and resources override that container's. Other containers are sidecars. A step's template merges
 	// strategically with the Job's.
 	// +optional
 	PodTemplate *corev1.PodTemplateSpec `json:"podTemplate,omitempty"`
@@ -163,7 +163,7 @@ type PodFields struct {
 
 // Retry limits how often failed work is tried again.
 type Retry struct {
-	// MaxAttempts is how often one task may fail before the job does. Retries back off from 1s to
+	// MaxAttempts is how many failures of one task fail the job. Retries back off from 1s to
 	// 30s. Evictions, lost nodes and lost input do not count.
 	// +kubebuilder:default=4
 	// +kubebuilder:validation:Minimum=1
@@ -171,7 +171,7 @@ type Retry struct {
 	// +optional
 	MaxAttempts int32 `json:"maxAttempts,omitempty"`
 
-	// MaxStageAttempts is how often in a row a stage may be submitted with no progress in between.
+	// MaxStageAttempts is how many times in a row a stage may be submitted with no progress in between.
 	// +kubebuilder:default=4
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000
@@ -179,21 +179,22 @@ type Retry struct {
 	MaxStageAttempts int32 `json:"maxStageAttempts,omitempty"`
 
 	// MaxMemory lets a task that runs out of memory try again with double its pod's memory limit,
-	// up to this. Those retries spend no attempt.
+	// up to this amount. Those retries do not count towards maxAttempts.
 	// +optional
 	MaxMemory *resource.Quantity `json:"maxMemory,omitempty"`
 }
 
 // Speculation says when a task is slow enough to be copied.
 type Speculation struct {
-	// Quantile is the share of a stage's tasks that must have succeeded first.
+	// Quantile is the share of a stage's tasks that must have succeeded before any task is copied.
 	// +kubebuilder:default="0.75"
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^(0(\.[0-9]+)?|1(\.0+)?)$`
 	// +optional
 	Quantile string `json:"quantile,omitempty"`
 
-	// Multiplier is how many times their median duration a task must have run.
+	// Multiplier is how long a task must have run to be copied, as a multiple of the median duration
+	// of the tasks that have succeeded.
 	// +kubebuilder:default="1.5"
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:Pattern=`^[1-9][0-9]{0,3}(\.[0-9]+)?$`
@@ -240,7 +241,7 @@ type JobStatus struct {
 	// +optional
 	HoldsOutput bool `json:"holdsOutput,omitempty"`
 
-	// OutputTurn is set if the job has found others at its output paths, under another name for them.
+	// OutputTurn is set if the job has found other jobs that write to its output folders by other paths.
 	// +optional
 	OutputTurn *OutputTurn `json:"outputTurn,omitempty"`
 
@@ -260,10 +261,10 @@ type JobStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// OutputTurn is a job's place among those that write to one folder through links, other claims or
+// OutputTurn is a job's place among the jobs that write to one folder through links, other claims or
 // other namespaces.
 type OutputTurn struct {
-	// Rivals names the staging areas that the job has found.
+	// Rivals names the other jobs' staging areas that this job has found.
 	// +listType=atomic
 	Rivals []string `json:"rivals"`
 

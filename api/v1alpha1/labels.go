@@ -3,11 +3,11 @@ package v1alpha1
 const (
 	// JobLabel holds the Job's name on its Stages, TaskSets and task pods.
 	JobLabel = "millrace.dev/job"
-	// JobUIDLabel tells those objects from an earlier Job's of the same name.
+	// JobUIDLabel holds the Job's UID, to tell its objects from those of an earlier Job of the same name.
 	JobUIDLabel = "millrace.dev/job-uid"
 	// ComponentLabel is one of the values below on Millrace's pods.
 	ComponentLabel = "millrace.dev/component"
-	// LeaderLabel is "true" on the manager pod that the Service leads to.
+	// LeaderLabel is "true" on the manager pod that the Service routes to.
 	LeaderLabel = "millrace.dev/leader"
 
 	// CleanupFinalizer holds a Job until its pods, blocks and staged files are gone.

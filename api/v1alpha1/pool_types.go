@@ -24,7 +24,7 @@ type Pool struct {
 	// +kubebuilder:default={}
 	// +optional
 	Spec PoolSpec `json:"spec,omitzero"`
-	// Status is the pool's use.
+	// Status is how many slots the pool uses and waits for.
 	// +optional
 	Status *PoolStatus `json:"status,omitempty"`
 }
@@ -37,7 +37,7 @@ type PoolList struct {
 	Items           []Pool `json:"items"`
 }
 
-// PoolMode orders what is inside a pool.
+// PoolMode says in which order a pool serves the jobs and pools inside it.
 // +kubebuilder:validation:Enum=FIFO;Fair
 type PoolMode string
 
@@ -55,7 +55,7 @@ type PoolSpec struct {
 	// +optional
 	Mode PoolMode `json:"mode,omitempty"`
 
-	// Weight is the pool's share against its siblings'.
+	// Weight is the pool's share, relative to the other pools with the same parent.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
@@ -77,17 +77,17 @@ type PoolSpec struct {
 	// +optional
 	Parent string `json:"parent,omitempty"`
 
-	// NamespaceSelector limits whose jobs may use this pool and those inside it.
+	// NamespaceSelector selects the namespaces whose jobs may use this pool and those inside it.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 }
 
-// PoolStatus is a pool's use, with that of the pools inside it.
+// PoolStatus counts the slots of a pool, including the pools inside it.
 type PoolStatus struct {
-	// Running is the slots that run a task.
+	// Running is how many slots run a task.
 	// +optional
 	Running int32 `json:"running"`
-	// Waiting is the further slots that its jobs could use now.
+	// Waiting is how many more slots the pool's jobs could use now.
 	// +optional
 	Waiting int32 `json:"waiting"`
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Probe is what a stage's cache key takes from a pod, because the Job's spec does not tell it.
+// Probe is the part of a stage's cache key that only a running pod can find out.
 type Probe struct {
 	// Image is the image's digest, as the pod's status gives it.
 	Image string `json:"image"`
@@ -13,20 +13,21 @@ type Probe struct {
 	// Fingerprint is a hash of the input files' paths, sizes and modification times or ETags.
 	Fingerprint Hash `json:"fingerprint"`
 
-	// Content is a hash of the bytes of those that are on volumes.
+	// Content is a hash of the bytes of the input files that are on volumes.
 	// +optional
 	Content Hash `json:"content,omitempty"`
 
-	// Touched is a hash of their change times. It is not in the key: it tells when content is in doubt.
+	// Touched is a hash of the change times of the input files on volumes. It is not in the key. If it
+	// changes while the stage runs, the files' content is hashed again.
 	// +optional
 	Touched Hash `json:"touched,omitempty"`
 
-	// Configuration is a salted hash of what the pod has from ConfigMaps and Secrets.
+	// Configuration is a salted hash of what the pod gets from ConfigMaps and Secrets.
 	// +optional
 	Configuration Hash `json:"configuration,omitempty"`
 }
 
-// String spells the Probe as a TaskSet's result.
+// String formats the Probe as a TaskSet's result.
 func (p Probe) String() string {
 	return strings.TrimRight(fmt.Sprintf("%s %s %s %s %s", p.Fingerprint, p.Image, p.Content, p.Touched, p.Configuration), " ")
 }

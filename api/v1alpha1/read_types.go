@@ -19,8 +19,8 @@ type Read struct {
 	// +optional
 	Format Format `json:"format,omitempty"`
 
-	// SplitSize is about how much input one task gets. Left out, it is up to 128Mi, and less if
-	// that fills parallelism.
+	// SplitSize is about how much input one task gets. Left out, it is 128Mi, or less if smaller
+	// splits are needed to give the job as many tasks as its parallelism.
 	// +optional
 	SplitSize *resource.Quantity `json:"splitSize,omitempty"`
 
@@ -50,7 +50,7 @@ type Read struct {
 	// +optional
 	AllowRagged bool `json:"allowRagged,omitempty"`
 
-	// Encoding is that of Lines or CSV files without a byte-order mark, such as Shift_JIS or windows-1252.
+	// Encoding is the character encoding of Lines or CSV files with no byte-order mark, such as Shift_JIS or windows-1252.
 	// Commands then get UTF-8. Left out, bytes pass unchanged.
 	// +kubebuilder:validation:MaxLength=40
 	// +optional
@@ -61,7 +61,7 @@ type Read struct {
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
 }
 
-// Format says what a task gets of its files.
+// Format says how files become a task's input.
 // +kubebuilder:validation:Enum=Lines;CSV;Bytes;Paths
 type Format string
 

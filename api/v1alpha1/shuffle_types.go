@@ -2,7 +2,7 @@ package v1alpha1
 
 import "slices"
 
-// Shuffle regroups records, which are lines, or files by the first part of their path.
+// Shuffle regroups a step's input among its tasks. A record is a line, or a file whose key is the first part of its path.
 type Shuffle struct {
 	// By is where records go. Hash: equal keys to the same task, ordered by key. Range: to tasks in
 	// sorted order. RoundRobin: evenly. Single: to one task. Each: one to a task, as its item.
@@ -22,8 +22,8 @@ type Shuffle struct {
 	// +optional
 	Separator string `json:"separator,omitempty"`
 
-	// Key lists the key's fields, counted from 1. Left out, it is the first, except that a Range
-	// with sortBy then has no key.
+	// Key lists the key's fields, counted from 1. Left out, the key is the first field, except
+	// that a Range with sortBy then has no key.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:Minimum=1
@@ -31,8 +31,8 @@ type Shuffle struct {
 	// +optional
 	Key []int32 `json:"key,omitempty"`
 
-	// JoinKeys lists the key's fields in each step of join, by its name. It needs every one of them,
-	// unless key is [1]: a step that is then left out has its key first too.
+	// JoinKeys gives the key's fields for each step in join, by the step's name. Every such step must
+	// be listed, unless key is [1]: then a step that is left out also has the key [1].
 	// +kubebuilder:validation:MaxProperties=200
 	// +optional
 	JoinKeys map[StepName]JoinKey `json:"joinKeys,omitempty"`
@@ -43,7 +43,7 @@ type Shuffle struct {
 	// +optional
 	SortBy []SortField `json:"sortBy,omitempty"`
 
-	// Unsorted saves the sort of a Hash shuffle: records come in task order.
+	// Unsorted skips the sort of a Hash shuffle: records come in the order of the tasks that made them.
 	// +optional
 	Unsorted bool `json:"unsorted,omitempty"`
 }
@@ -55,9 +55,10 @@ type Shuffle struct {
 // +listType=atomic
 type JoinKey []int32
 
-// OrderVersion changes when the order that this shuffle gives does, so that output in an earlier order
-// is made again, and never mixed with new. In version 0, numbers compared as floats, and a Range with
-// sortBy ignored its key. A shuffle that has neither, or is nil, is still at 0.
+// OrderVersion is the version of this shuffle's sort order. It is part of an output's hash, so that
+// output sorted by an earlier version is made again, and never merged with new output. Version 0
+// compared numbers as floats, and ignored the key of a Range with sortBy. A shuffle that neither
+// change affects, or a nil one, is still at 0.
 func (s *Shuffle) OrderVersion() uint32 {
 	if s == nil {
 		return 0
@@ -84,11 +85,11 @@ const (
 
 // SortField is one field to order records by.
 type SortField struct {
-	// Field counts from 1.
+	// Field is the field's position, counted from 1.
 	// +kubebuilder:validation:Minimum=1
 	Field int32 `json:"field"`
 
-	// Numeric compares decimal numbers exactly, with what is not a number last. Otherwise bytes are compared.
+	// Numeric compares decimal numbers exactly, and puts all other values last. Otherwise bytes are compared.
 	// +optional
 	Numeric bool `json:"numeric,omitempty"`
 

@@ -55,7 +55,7 @@ type StageSpec struct {
 	// ID counts from 0. Parents have lower ids.
 	ID int32 `json:"id"`
 
-	// Stages is how many the plan has in all.
+	// Stages is how many stages the Job has.
 	Stages int32 `json:"stages"`
 
 	// Type is ShuffleMap if other stages read this one, and otherwise Result.
@@ -96,12 +96,12 @@ type StageSpec struct {
 	// +optional
 	Writes bool `json:"writes,omitempty"`
 
-	// Claims are mounted in the stage's pods.
+	// Claims are the PersistentVolumeClaims that are mounted in the stage's pods.
 	// +listType=atomic
 	// +optional
 	Claims []string `json:"claims,omitempty"`
 
-	// Parallelism is the Job's when it was planned. Splits and partitions are sized by it, so that
+	// Parallelism is what the Job's was when it was planned. Splits and partitions are sized by it, so that
 	// they come out the same if they have to be made again.
 	Parallelism int32 `json:"parallelism"`
 }
@@ -124,7 +124,7 @@ const (
 	RoleBroadcast InputRole = "Broadcast"
 )
 
-// StageInput is an edge of the plan.
+// StageInput is a parent whose output a stage reads.
 type StageInput struct {
 	// Stage is the parent's id.
 	Stage int32 `json:"stage"`
@@ -138,11 +138,11 @@ type StageInput struct {
 type Output struct {
 	// Scope is the part of the stores that holds the blocks: the Job's UID, or a cache's name.
 	Scope string `json:"scope"`
-	// Inputs is a hash of all that the output depends on. Output with other inputs is void.
+	// Inputs is a hash of all that the output depends on. Output with another hash is never used.
 	Inputs Hash `json:"inputs"`
 	// Tasks is how many tasks make it.
 	Tasks int32 `json:"tasks"`
-	// Digest sums up the blocks' content. It is set once every task has succeeded.
+	// Digest is a hash of the blocks' content. It is set once every task has succeeded.
 	// +optional
 	Digest Hash `json:"digest,omitempty"`
 }
@@ -157,7 +157,7 @@ type StageOutput struct {
 // Survey is the block that divides a stage's input into tasks.
 type Survey struct {
 	Output `json:",inline"`
-	// Found is how many tasks it gives the stage.
+	// Found is how many tasks the survey gives the stage.
 	// +optional
 	Found int32 `json:"found,omitempty"`
 }
@@ -190,7 +190,7 @@ type StageStatus struct {
 	// +optional
 	Tasks int32 `json:"tasks"`
 
-	// Succeeded is how many of them have succeeded and need not run again.
+	// Succeeded is how many tasks have succeeded and need not run again.
 	// +optional
 	Succeeded int32 `json:"succeeded"`
 
@@ -198,7 +198,7 @@ type StageStatus struct {
 	// +optional
 	Progress string `json:"progress,omitempty"`
 
-	// Attempts is how often the stage's commands have been submitted.
+	// Attempts is how many times the stage's commands have been submitted.
 	// +optional
 	Attempts int32 `json:"attempts"`
 
@@ -207,15 +207,15 @@ type StageStatus struct {
 	// +optional
 	Resubmissions []Resubmission `json:"resubmissions,omitempty"`
 
-	// Launched is the attempts of its commands, in all.
+	// Launched is how many attempts of its tasks have been started, in all its TaskSets that run commands.
 	// +optional
 	Launched int64 `json:"launched"`
 
-	// LocalBytes is what tasks read from the store of their own node.
+	// LocalBytes is how many bytes tasks read from the store of their own node.
 	// +optional
 	LocalBytes int64 `json:"localBytes,omitempty"`
 
-	// RemoteBytes is what tasks read from the stores of other nodes.
+	// RemoteBytes is how many bytes tasks read from the stores of other nodes.
 	// +optional
 	RemoteBytes int64 `json:"remoteBytes,omitempty"`
 
@@ -223,11 +223,11 @@ type StageStatus struct {
 	// +optional
 	TaskSet string `json:"taskSet,omitempty"`
 
-	// Key identifies the stage's work across jobs. Only cached stages and their ancestors have one.
+	// Key is the cache key, which identifies the stage's work across jobs. Only cached stages and their ancestors have one.
 	// +optional
 	Key string `json:"key,omitempty"`
 
-	// Probe is what the key takes from a pod. Every task makes sure that its own pod has the same.
+	// Probe is the part of the key that was found in a pod. Every task checks that its own pod matches.
 	// +optional
 	Probe *Probe `json:"probe,omitempty"`
 
@@ -247,11 +247,11 @@ type StageStatus struct {
 	// +optional
 	Reused bool `json:"reused,omitempty"`
 
-	// Sources are those of the Cache that is reused.
+	// Sources are the digests of the outputs that the reused Cache was made from, by step.
 	// +optional
 	Sources map[StepName]Hash `json:"sources,omitempty"`
 
-	// Epoch is that of the operator's leader that wrote this status. An earlier leader leaves it alone.
+	// Epoch numbers the operator's leader that wrote this status. A leader with a lower epoch does not change it.
 	// +optional
 	Epoch int64 `json:"epoch,omitempty"`
 
@@ -259,11 +259,11 @@ type StageStatus struct {
 	// +optional
 	StartTime *metav1.Time `json:"startTime,omitempty"`
 
-	// CompletionTime is when it last succeeded.
+	// CompletionTime is when the stage last succeeded.
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
 
-	// Conditions may hold Skewed.
+	// Conditions has Skewed if a task is slow because it has far more input than most.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -21,7 +21,7 @@ const (
 	PhaseStopped    Phase = "Stopped"
 )
 
-// Finished reports whether the phase is a verdict.
+// Finished reports whether the phase is Succeeded or Failed.
 func (p Phase) Finished() bool { return p == PhaseSucceeded || p == PhaseFailed }
 
 // Condition types.
@@ -30,7 +30,7 @@ const (
 	ConditionComplete = "Complete"
 	// ConditionFailed is true once a Job has failed.
 	ConditionFailed = "Failed"
-	// ConditionFailureTarget is true once a Job is bound to fail, while its tasks are stopped and
+	// ConditionFailureTarget is true once a Job is certain to fail, while its tasks are stopped and
 	// its staged files removed.
 	ConditionFailureTarget = "FailureTarget"
 	// ConditionReconciling is true until a Job has finished. Its reason says what the Job waits for.
@@ -41,7 +41,7 @@ const (
 	ConditionSkewed = "Skewed"
 )
 
-// Reasons for which the operator fails a Job. Tasks have their own.
+// Reasons for which the operator fails a Job. Package wire has those that tasks report.
 const (
 	ReasonInvalidSpec           = "InvalidSpec"
 	ReasonDeadlineExceeded      = "DeadlineExceeded"
@@ -68,7 +68,7 @@ type Hash string
 // "roaring:" and a roaring bitmap in base64.
 type Indexes string
 
-// maxMessageBytes is the room for a message, of which a failed Job holds four copies.
+// maxMessageBytes bounds a message. A failed Job's status holds four copies of it.
 const maxMessageBytes = 8 << 10
 
 // Clipped returns the cause with a message that is short enough for any status.

@@ -29,7 +29,7 @@ type Step struct {
 	// +optional
 	Count *int32 `json:"count,omitempty"`
 
-	// Items runs one task for each, with the item and a newline as input, and in $MILLRACE_ITEM.
+	// Items runs one task for each item. The task's input is the item and a newline, and $MILLRACE_ITEM is the item.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=100000
 	// +listType=atomic
@@ -40,8 +40,8 @@ type Step struct {
 	// +optional
 	Read *Read `json:"read,omitempty"`
 
-	// From takes the output of these steps: one task for each of theirs, in the listed order, or as
-	// shuffle says.
+	// From takes the output of these steps: one task for each of their tasks, in the listed order,
+	// unless shuffle regroups it.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=200
 	// +listType=atomic
@@ -52,8 +52,8 @@ type Step struct {
 	// +optional
 	Shuffle *Shuffle `json:"shuffle,omitempty"`
 
-	// Join shuffles and sorts these steps' output like from's, each by its shuffle.joinKeys, and gives
-	// each as the file $MILLRACE_INPUTS/STEP. It needs a Hash shuffle.
+	// Join shuffles and sorts the output of these steps like that of from, by shuffle.joinKeys. A task
+	// gets its share of each as the file $MILLRACE_INPUTS/STEP. It needs a Hash shuffle.
 	// +kubebuilder:validation:MaxItems=200
 	// +listType=atomic
 	// +optional
@@ -65,7 +65,7 @@ type Step struct {
 	// +optional
 	Broadcast []StepName `json:"broadcast,omitempty"`
 
-	// After holds the step, and the listing of its files, until these steps have succeeded.
+	// After delays the step, and the listing of its files, until these steps have succeeded.
 	// +kubebuilder:validation:MaxItems=200
 	// +listType=atomic
 	// +optional
@@ -92,7 +92,7 @@ type Step struct {
 	// +optional
 	Write *Write `json:"write,omitempty"`
 
-	// Collect puts the output in the Job's status.results. Over 256 KiB in one Job fails it.
+	// Collect puts the output in the Job's status.results. A Job that collects over 256 KiB in all fails.
 	// +optional
 	Collect bool `json:"collect,omitempty"`
 
@@ -120,7 +120,7 @@ type Step struct {
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// This step's pods.
+	// The settings of this step's pods.
 	PodFields `json:",inline"`
 }
 

@@ -11,7 +11,7 @@ import (
 // TicketLifetime is how long after its creation a ticket is honoured, and then deleted.
 const TicketLifetime = 5 * time.Minute
 
-// TicketName names the ticket that a secret redeems.
+// TicketName returns the name of the ticket for a secret.
 func TicketName(secret string) string {
 	hash := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(hash[:])

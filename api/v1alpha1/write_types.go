@@ -8,8 +8,8 @@ type Write struct {
 	// +kubebuilder:validation:Pattern=`^(pvc://|s3://|/)`
 	Path string `json:"path"`
 
-	// Overwrite replaces an earlier job's output: all that is in a folder with _SUCCESS and no other below it,
-	// or what an interrupted publish left. Other content fails the job, and without this, so does any.
+	// Overwrite replaces an earlier job's output: all of a folder that has _SUCCESS, unless a folder below it has
+	// one too, or what an interrupted publish left. Other content fails the job. Without overwrite, any content does.
 	// +optional
 	Overwrite bool `json:"overwrite,omitempty"`
 

@@ -46,7 +46,7 @@ spec:
       openAPIV3Schema:
         description: |-
           Cache is a step's output, kept in the stores for later jobs of the namespace. The operator
-          creates it; deleting it frees the blocks once no running job reads them.
+          creates Caches. Deleting one frees the blocks once no running job reads them.
         properties:
           apiVersion:
             description: |-
@@ -83,11 +83,11 @@ spec:
                 description: Output identifies the blocks.
                 properties:
                   digest:
-                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   inputs:
-                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    description: Inputs is a hash of all that the output depends on. Output with another hash is never used.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   scope:
@@ -107,10 +107,10 @@ spec:
                   description: Hash is a 64-bit hash in hexadecimal.
                   pattern: ^[0-9a-f]{16}$
                   type: string
-                description: Sources are the digests of the outputs that it was made from, however indirectly, by step.
+                description: Sources are the digests of all the outputs that this one descends from, by step.
                 type: object
               step:
-                description: Step is the step whose output it is.
+                description: Step is the step whose output is kept.
                 maxLength: 63
                 minLength: 1
                 pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$

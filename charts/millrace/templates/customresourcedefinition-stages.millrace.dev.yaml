@@ -83,7 +83,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               claims:
-                description: Claims are mounted in the stage's pods.
+                description: Claims are the PersistentVolumeClaims that are mounted in the stage's pods.
                 items:
                   type: string
                 type: array
@@ -98,7 +98,7 @@ spec:
               inputs:
                 description: Inputs are the stages whose output this one reads.
                 items:
-                  description: StageInput is an edge of the plan.
+                  description: StageInput is a parent whose output a stage reads.
                   properties:
                     layout:
                       description: Layout is a position in the parent's layouts.
@@ -157,14 +157,14 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           description: |-
-                            JoinKeys lists the key's fields in each step of join, by its name. It needs every one of them,
-                            unless key is [1]: a step that is then left out has its key first too.
+                            JoinKeys gives the key's fields for each step in join, by the step's name. Every such step must
+                            be listed, unless key is [1]: then a step that is left out also has the key [1].
                           maxProperties: 200
                           type: object
                         key:
                           description: |-
-                            Key lists the key's fields, counted from 1. Left out, it is the first, except that a Range
-                            with sortBy then has no key.
+                            Key lists the key's fields, counted from 1. Left out, the key is the first field, except
+                            that a Range with sortBy then has no key.
                           items:
                             format: int32
                             minimum: 1
@@ -193,12 +193,12 @@ spec:
                                 description: Descending puts the greatest first.
                                 type: boolean
                               field:
-                                description: Field counts from 1.
+                                description: Field is the field's position, counted from 1.
                                 format: int32
                                 minimum: 1
                                 type: integer
                               numeric:
-                                description: Numeric compares decimal numbers exactly, with what is not a number last. Otherwise bytes are compared.
+                                description: Numeric compares decimal numbers exactly, and puts all other values last. Otherwise bytes are compared.
                                 type: boolean
                             required:
                             - field
@@ -207,7 +207,7 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         unsorted:
-                          description: 'Unsorted saves the sort of a Hash shuffle: records come in task order.'
+                          description: 'Unsorted skips the sort of a Hash shuffle: records come in the order of the tasks that made them.'
                           type: boolean
                       type: object
                   type: object
@@ -215,7 +215,7 @@ spec:
                 x-kubernetes-list-type: atomic
               parallelism:
                 description: |-
-                  Parallelism is the Job's when it was planned. Splits and partitions are sized by it, so that
+                  Parallelism is what the Job's was when it was planned. Splits and partitions are sized by it, so that
                   they come out the same if they have to be made again.
                 format: int32
                 type: integer
@@ -228,7 +228,7 @@ spec:
                   or to lay it out for a shuffle.
                 type: boolean
               stages:
-                description: Stages is how many the plan has in all.
+                description: Stages is how many stages the Job has.
                 format: int32
                 type: integer
               steps:
@@ -266,15 +266,15 @@ spec:
             description: Status is what the stage has made, and from what.
             properties:
               attempts:
-                description: Attempts is how often the stage's commands have been submitted.
+                description: Attempts is how many times the stage's commands have been submitted.
                 format: int32
                 type: integer
               completionTime:
-                description: CompletionTime is when it last succeeded.
+                description: CompletionTime is when the stage last succeeded.
                 format: date-time
                 type: string
               conditions:
-                description: Conditions may hold Skewed.
+                description: Conditions has Skewed if a task is slow because it has far more input than most.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -333,18 +333,18 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               epoch:
-                description: Epoch is that of the operator's leader that wrote this status. An earlier leader leaves it alone.
+                description: Epoch numbers the operator's leader that wrote this status. A leader with a lower epoch does not change it.
                 format: int64
                 type: integer
               key:
-                description: Key identifies the stage's work across jobs. Only cached stages and their ancestors have one.
+                description: Key is the cache key, which identifies the stage's work across jobs. Only cached stages and their ancestors have one.
                 type: string
               launched:
-                description: Launched is the attempts of its commands, in all.
+                description: Launched is how many attempts of its tasks have been started, in all its TaskSets that run commands.
                 format: int64
                 type: integer
               localBytes:
-                description: LocalBytes is what tasks read from the store of their own node.
+                description: LocalBytes is how many bytes tasks read from the store of their own node.
                 format: int64
                 type: integer
               message:
@@ -354,11 +354,11 @@ spec:
                 description: Output is what the stage makes.
                 properties:
                   digest:
-                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   inputs:
-                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    description: Inputs is a hash of all that the output depends on. Output with another hash is never used.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   scope:
@@ -377,14 +377,14 @@ spec:
                 description: Phase is Pending, Waiting, Running, Suspended, Succeeded, Skipped or Failed.
                 type: string
               probe:
-                description: Probe is what the key takes from a pod. Every task makes sure that its own pod has the same.
+                description: Probe is the part of the key that was found in a pod. Every task checks that its own pod matches.
                 properties:
                   configuration:
-                    description: Configuration is a salted hash of what the pod has from ConfigMaps and Secrets.
+                    description: Configuration is a salted hash of what the pod gets from ConfigMaps and Secrets.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   content:
-                    description: Content is a hash of the bytes of those that are on volumes.
+                    description: Content is a hash of the bytes of the input files that are on volumes.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   fingerprint:
@@ -395,7 +395,9 @@ spec:
                     description: Image is the image's digest, as the pod's status gives it.
                     type: string
                   touched:
-                    description: 'Touched is a hash of their change times. It is not in the key: it tells when content is in doubt.'
+                    description: |-
+                      Touched is a hash of the change times of the input files on volumes. It is not in the key. If it
+                      changes while the stage runs, the files' content is hashed again.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                 required:
@@ -409,7 +411,7 @@ spec:
                 description: Reason is, in a word, what the stage waits for or why it failed.
                 type: string
               remoteBytes:
-                description: RemoteBytes is what tasks read from the stores of other nodes.
+                description: RemoteBytes is how many bytes tasks read from the stores of other nodes.
                 format: int64
                 type: integer
               resubmissions:
@@ -442,29 +444,29 @@ spec:
                   description: Hash is a 64-bit hash in hexadecimal.
                   pattern: ^[0-9a-f]{16}$
                   type: string
-                description: Sources are those of the Cache that is reused.
+                description: Sources are the digests of the outputs that the reused Cache was made from, by step.
                 type: object
               startTime:
                 description: StartTime is when the stage first ran.
                 format: date-time
                 type: string
               succeeded:
-                description: Succeeded is how many of them have succeeded and need not run again.
+                description: Succeeded is how many tasks have succeeded and need not run again.
                 format: int32
                 type: integer
               survey:
                 description: Survey is the listing of the stage's files, or the bounds of its partitions.
                 properties:
                   digest:
-                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   found:
-                    description: Found is how many tasks it gives the stage.
+                    description: Found is how many tasks the survey gives the stage.
                     format: int32
                     type: integer
                   inputs:
-                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    description: Inputs is a hash of all that the output depends on. Output with another hash is never used.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   scope:

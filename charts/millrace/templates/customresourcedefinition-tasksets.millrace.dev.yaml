@@ -94,11 +94,11 @@ spec:
                   description: StageOutput is the output of a certain stage.
                   properties:
                     digest:
-                      description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                      description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
                       pattern: ^[0-9a-f]{16}$
                       type: string
                     inputs:
-                      description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                      description: Inputs is a hash of all that the output depends on. Output with another hash is never used.
                       pattern: ^[0-9a-f]{16}$
                       type: string
                     scope:
@@ -139,11 +139,11 @@ spec:
                 description: Output is what they make or act on.
                 properties:
                   digest:
-                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   inputs:
-                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    description: Inputs is a hash of all that the output depends on. Output with another hash is never used.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   scope:
@@ -166,11 +166,11 @@ spec:
                 description: Survey is the block that says what each task reads.
                 properties:
                   digest:
-                    description: Digest sums up the blocks' content. It is set once every task has succeeded.
+                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   inputs:
-                    description: Inputs is a hash of all that the output depends on. Output with other inputs is void.
+                    description: Inputs is a hash of all that the output depends on. Output with another hash is never used.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   scope:

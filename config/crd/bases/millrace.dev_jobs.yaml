@@ -166,8 +166,8 @@ spec:
                 minimum: 1
                 type: integer
               env:
-                description: Env is the commands' environment. A step's merges with
-                  the Job's by name.
+                description: Env is the commands' environment. A step's variables
+                  merge with the Job's by name.
                 items:
                   properties:
                     name:
@@ -255,8 +255,8 @@ spec:
                 x-kubernetes-list-type: atomic
               heartbeatTimeout:
                 description: |-
-                  HeartbeatTimeout is the silence after which a task pod is lost. Left out, it is the
-                  operator's, 120s unless configured.
+                  HeartbeatTimeout is how long a task pod may send no heartbeat before it counts as lost. Left
+                  out, it is the operator's setting, which is 120s by default.
                 maxLength: 32
                 nullable: true
                 type: string
@@ -291,7 +291,7 @@ spec:
               podTemplate:
                 description: |-
                   PodTemplate sets anything else about the pods. Its container named "task" runs the commands;
-                  image, env and resources win over it. Other containers are sidecars. A step's template merges
+                  image, env and resources override that container's. Other containers are sidecars. A step's template merges
                   strategically with the Job's.
                 properties:
                   metadata:
@@ -4435,8 +4435,8 @@ spec:
                 - message: pool is immutable
                   rule: self == oldSelf
               resources:
-                description: Resources are those of one pod, however many slots it
-                  has. A step's replace the Job's.
+                description: Resources are for one pod, however many slots it has.
+                  A step's resources replace the Job's.
                 properties:
                   claims:
                     items:
@@ -4513,7 +4513,7 @@ spec:
                   maxAttempts:
                     default: 4
                     description: |-
-                      MaxAttempts is how often one task may fail before the job does. Retries back off from 1s to
+                      MaxAttempts is how many failures of one task fail the job. Retries back off from 1s to
                       30s. Evictions, lost nodes and lost input do not count.
                     format: int32
                     maximum: 1000
@@ -4526,15 +4526,15 @@ spec:
                     - type: string
                     description: |-
                       MaxMemory lets a task that runs out of memory try again with double its pod's memory limit,
-                      up to this. Those retries spend no attempt.
+                      up to this amount. Those retries do not count towards maxAttempts.
                     maxLength: 64
                     nullable: true
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
                     x-kubernetes-int-or-string: true
                   maxStageAttempts:
                     default: 4
-                    description: MaxStageAttempts is how often in a row a stage may
-                      be submitted with no progress in between.
+                    description: MaxStageAttempts is how many times in a row a stage
+                      may be submitted with no progress in between.
                     format: int32
                     maximum: 1000
                     minimum: 1
@@ -4586,8 +4586,9 @@ spec:
                 properties:
                   multiplier:
                     default: "1.5"
-                    description: Multiplier is how many times their median duration
-                      a task must have run.
+                    description: |-
+                      Multiplier is how long a task must have run to be copied, as a multiple of the median duration
+                      of the tasks that have succeeded.
                     maxLength: 16
                     nullable: true
                     pattern: ^[1-9][0-9]{0,3}(\.[0-9]+)?$
@@ -4595,7 +4596,7 @@ spec:
                   quantile:
                     default: "0.75"
                     description: Quantile is the share of a stage's tasks that must
-                      have succeeded first.
+                      have succeeded before any task is copied.
                     maxLength: 16
                     nullable: true
                     pattern: ^(0(\.[0-9]+)?|1(\.0+)?)$
@@ -4811,7 +4812,7 @@ spec:
                     of count, items, read and from.
                   properties:
                     after:
-                      description: After holds the step, and the listing of its files,
+                      description: After delays the step, and the listing of its files,
                         until these steps have succeeded.
                       items:
                         description: StepName names a step.
@@ -4866,7 +4867,7 @@ spec:
                       type: object
                     collect:
                       description: Collect puts the output in the Job's status.results.
-                        Over 256 KiB in one Job fails it.
+                        A Job that collects over 256 KiB in all fails.
                       nullable: true
                       type: boolean
                     command:
@@ -4887,8 +4888,8 @@ spec:
                       nullable: true
                       type: integer
                     env:
-                      description: Env is the commands' environment. A step's merges
-                        with the Job's by name.
+                      description: Env is the commands' environment. A step's variables
+                        merge with the Job's by name.
                       items:
                         properties:
                           name:
@@ -4989,8 +4990,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     from:
                       description: |-
-                        From takes the output of these steps: one task for each of theirs, in the listed order, or as
-                        shuffle says.
+                        From takes the output of these steps: one task for each of their tasks, in the listed order,
+                        unless shuffle regroups it.
                       items:
                         description: StepName names a step.
                         maxLength: 63
@@ -5010,8 +5011,8 @@ spec:
                       nullable: true
                       type: string
                     items:
-                      description: Items runs one task for each, with the item and
-                        a newline as input, and in $MILLRACE_ITEM.
+                      description: Items runs one task for each item. The task's input
+                        is the item and a newline, and $MILLRACE_ITEM is the item.
                       items:
                         type: string
                       maxItems: 100000
@@ -5021,8 +5022,8 @@ spec:
                       x-kubernetes-list-type: atomic
                     join:
                       description: |-
-                        Join shuffles and sorts these steps' output like from's, each by its shuffle.joinKeys, and gives
-                        each as the file $MILLRACE_INPUTS/STEP. It needs a Hash shuffle.
+                        Join shuffles and sorts the output of these steps like that of from, by shuffle.joinKeys. A task
+                        gets its share of each as the file $MILLRACE_INPUTS/STEP. It needs a Hash shuffle.
                       items:
                         description: StepName names a step.
                         maxLength: 63
@@ -5051,7 +5052,7 @@ spec:
                     podTemplate:
                       description: |-
                         PodTemplate sets anything else about the pods. Its container named "task" runs the commands;
-                        image, env and resources win over it. Other containers are sidecars. A step's template merges
+                        image, env and resources override that container's. Other containers are sidecars. A step's template merges
                         strategically with the Job's.
                       properties:
                         metadata:
@@ -9308,7 +9309,7 @@ spec:
                           type: string
                         encoding:
                           description: |-
-                            Encoding is that of Lines or CSV files without a byte-order mark, such as Shift_JIS or windows-1252.
+                            Encoding is the character encoding of Lines or CSV files with no byte-order mark, such as Shift_JIS or windows-1252.
                             Commands then get UTF-8. Left out, bytes pass unchanged.
                           maxLength: 40
                           nullable: true
@@ -9362,8 +9363,8 @@ spec:
                           - type: integer
                           - type: string
                           description: |-
-                            SplitSize is about how much input one task gets. Left out, it is up to 128Mi, and less if
-                            that fills parallelism.
+                            SplitSize is about how much input one task gets. Left out, it is 128Mi, or less if smaller
+                            splits are needed to give the job as many tasks as its parallelism.
                           maxLength: 64
                           nullable: true
                           pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?[0-9]{1,2}))?$
@@ -9372,8 +9373,8 @@ spec:
                       - paths
                       type: object
                     resources:
-                      description: Resources are those of one pod, however many slots
-                        it has. A step's replace the Job's.
+                      description: Resources are for one pod, however many slots it
+                        has. A step's resources replace the Job's.
                       properties:
                         claims:
                           items:
@@ -9523,15 +9524,15 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           description: |-
-                            JoinKeys lists the key's fields in each step of join, by its name. It needs every one of them,
-                            unless key is [1]: a step that is then left out has its key first too.
+                            JoinKeys gives the key's fields for each step in join, by the step's name. Every such step must
+                            be listed, unless key is [1]: then a step that is left out also has the key [1].
                           maxProperties: 200
                           nullable: true
                           type: object
                         key:
                           description: |-
-                            Key lists the key's fields, counted from 1. Left out, it is the first, except that a Range
-                            with sortBy then has no key.
+                            Key lists the key's fields, counted from 1. Left out, the key is the first field, except
+                            that a Range with sortBy then has no key.
                           items:
                             format: int32
                             maximum: 2147483647
@@ -9593,14 +9594,15 @@ spec:
                                 nullable: true
                                 type: boolean
                               field:
-                                description: Field counts from 1.
+                                description: Field is the field's position, counted
+                                  from 1.
                                 format: int32
                                 maximum: 2147483647
                                 minimum: 1
                                 type: integer
                               numeric:
                                 description: Numeric compares decimal numbers exactly,
-                                  with what is not a number last. Otherwise bytes
+                                  and puts all other values last. Otherwise bytes
                                   are compared.
                                 nullable: true
                                 type: boolean
@@ -9612,8 +9614,8 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         unsorted:
-                          description: 'Unsorted saves the sort of a Hash shuffle:
-                            records come in task order.'
+                          description: 'Unsorted skips the sort of a Hash shuffle:
+                            records come in the order of the tasks that made them.'
                           nullable: true
                           type: boolean
                       type: object
@@ -9676,8 +9678,8 @@ spec:
                           type: string
                         overwrite:
                           description: |-
-                            Overwrite replaces an earlier job's output: all that is in a folder with _SUCCESS and no other below it,
-                            or what an interrupted publish left. Other content fails the job, and without this, so does any.
+                            Overwrite replaces an earlier job's output: all of a folder that has _SUCCESS, unless a folder below it has
+                            one too, or what an interrupted publish left. Other content fails the job. Without overwrite, any content does.
                           nullable: true
                           type: boolean
                         path:
@@ -9792,13 +9794,13 @@ spec:
                   description: StageOutput is the output of a certain stage.
                   properties:
                     digest:
-                      description: Digest sums up the blocks' content. It is set once
-                        every task has succeeded.
+                      description: Digest is a hash of the blocks' content. It is
+                        set once every task has succeeded.
                       pattern: ^[0-9a-f]{16}$
                       type: string
                     inputs:
                       description: Inputs is a hash of all that the output depends
-                        on. Output with other inputs is void.
+                        on. Output with another hash is never used.
                       pattern: ^[0-9a-f]{16}$
                       type: string
                     scope:
@@ -9900,11 +9902,12 @@ spec:
                 format: int64
                 type: integer
               outputTurn:
-                description: OutputTurn is set if the job has found others at its
-                  output paths, under another name for them.
+                description: OutputTurn is set if the job has found other jobs that
+                  write to its output folders by other paths.
                 properties:
                   rivals:
-                    description: Rivals names the staging areas that the job has found.
+                    description: Rivals names the other jobs' staging areas that this
+                      job has found.
                     items:
                       type: string
                     type: array

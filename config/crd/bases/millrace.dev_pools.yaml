@@ -95,8 +95,8 @@ spec:
                 - Fair
                 type: string
               namespaceSelector:
-                description: NamespaceSelector limits whose jobs may use this pool
-                  and those inside it.
+                description: NamespaceSelector selects the namespaces whose jobs may
+                  use this pool and those inside it.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -147,22 +147,23 @@ spec:
                 type: string
               weight:
                 default: 1
-                description: Weight is the pool's share against its siblings'.
+                description: Weight is the pool's share, relative to the other pools
+                  with the same parent.
                 format: int32
                 maximum: 1000000
                 minimum: 1
                 type: integer
             type: object
           status:
-            description: Status is the pool's use.
+            description: Status is how many slots the pool uses and waits for.
             properties:
               running:
-                description: Running is the slots that run a task.
+                description: Running is how many slots run a task.
                 format: int32
                 type: integer
               waiting:
-                description: Waiting is the further slots that its jobs could use
-                  now.
+                description: Waiting is how many more slots the pool's jobs could
+                  use now.
                 format: int32
                 type: integer
             type: object
