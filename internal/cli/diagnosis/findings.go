@@ -7,13 +7,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
 const (
-	// A task is skewed if it has skewFactor times the median's input, and at least leastSkewBytes.
-	skewFactor     = 4
-	leastSkewBytes = 1 << 20
 	// A node is slow if leastSlowTasks or more typically took slowFactor times what their stage and input explain.
 	slowFactor     = 2
 	leastSlowTasks = 3
@@ -38,7 +36,7 @@ func findSkew(stage *Stage, skewed *metav1.Condition) (Skew, bool) {
 		skew.Message = skewed.Message
 	}
 	for i, a := range stage.done {
-		if a.InputBytes < max(skewFactor*skew.MedianBytes, leastSkewBytes) {
+		if !scheduler.HasSkewedInput(a.InputBytes, skew.MedianBytes) {
 			continue
 		}
 		if skew.Tasks++; skew.Largest == nil || a.InputBytes > skew.Largest.InputBytes {

@@ -52,18 +52,14 @@ func (s *Scheduler) Skew(id SetID) *Skew {
 		return nil
 	}
 	duration, size := p.medians()
-	if !IsSkewed(p.largest.Bytes, size, p.largestElapsed, duration) {
+	if !HasSkewedInput(p.largest.Bytes, size) || p.largestElapsed < max(minElapsed, time.Duration(skewLag*float64(duration))) {
 		return nil
 	}
 	return &Skew{Index: p.largest.Index, Bytes: p.largest.Bytes, MedianBytes: size}
 }
 
-// IsSkewed reports whether a task is slow because it has far more input than its stage's median task.
-func IsSkewed(bytes, medianBytes int64, elapsed, medianElapsed time.Duration) bool {
-	return hasSkewedInput(bytes, medianBytes) && elapsed >= max(minElapsed, time.Duration(skewLag*float64(medianElapsed)))
-}
-
-func hasSkewedInput(bytes, median int64) bool { return bytes >= skewFactor*max(median, smallInput) }
+// HasSkewedInput reports whether a task has far more input than the median task of its stage.
+func HasSkewedInput(bytes, median int64) bool { return bytes >= skewFactor*max(median, smallInput) }
 
 // notePace records a successful attempt's duration and size, and what they show about its node.
 func (s *Scheduler) notePace(now time.Time, a *Attempt) {
@@ -103,7 +99,7 @@ func (s *Scheduler) measureLag(now time.Time, a *Attempt) (lag float64) {
 		return 0
 	}
 	duration, size := p.medians()
-	if hasSkewedInput(bytes, size) {
+	if HasSkewedInput(bytes, size) {
 		return 0
 	}
 	lag = float64(elapsed) / float64(max(duration, time.Millisecond))
