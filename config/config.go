@@ -1,5 +1,5 @@
-// Package config embeds the manifests that install Millrace, so that `millrace local` and the
-// tests use the same definitions and roles as a real cluster.
+// Package config embeds the manifests that install Millrace. [CRDs] and [RBAC] give `millrace local` and the tests
+// the same definitions and roles as a real cluster has.
 package config
 
 import (
@@ -26,7 +26,7 @@ const (
 	Namespace             = "millrace-system"
 	ManagerServiceAccount = "millrace-manager"
 	StoreServiceAccount   = "millrace-store"
-	// Service leads to the leading manager.
+	// Service is the Service that selects the leader.
 	Service = "millrace"
 )
 

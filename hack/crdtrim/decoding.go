@@ -13,8 +13,8 @@ const (
 	maxQuantityLength = 64
 )
 
-// keepDecodable refuses the numbers that the API server would store and no client could then read:
-// one that overflows its field, and a quantity such as 1e99999999999, which takes for ever to work out.
+// keepDecodable refuses numbers that the API server would store but no client could decode: an integer that
+// overflows its field, and a quantity such as 1e99999999999, which takes for ever to parse.
 func keepDecodable(_ string, s *schema) {
 	if s.Format == "int32" && s.Maximum == nil {
 		s.Maximum = new(float64(math.MaxInt32))

@@ -15,12 +15,11 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/millrace-dev/millrace/pkg/planner/nulls"
 )
 
 const header = "# Generated from api/ by `make manifests`. DO NOT EDIT.\n"
-
-// embedded names the fields whose type is Kubernetes' own.
-var embedded = []string{"env", "podTemplate", "resources"}
 
 type schema = apiextensionsv1.JSONSchemaProps
 
@@ -78,7 +77,7 @@ func trim(parent *schema) {
 			// Tools that are written in Go put "creationTimestamp: null" in the templates that they print.
 			child.Properties["metadata"].Properties["creationTimestamp"] = schema{Type: "string", Format: "date-time"}
 		}
-		if slices.Contains(embedded, name) {
+		if nulls.HasKubernetesType(name) {
 			eachChild(child, undescribe)
 		} else {
 			trim(child)

@@ -10,9 +10,9 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner/nulls"
 )
 
-// refuseNulls has the API server refuse a null in an object's optional fields, at any depth. It drops
-// one before any check unless the field is nullable, so each is made nullable and then checked. A
-// required field, and an item of a list, are refused without this.
+// refuseNulls makes the API server refuse a null in an object's optional fields, at any depth. The server drops a
+// null before any check unless the field is nullable, so each field is made nullable and then checked. The server
+// already refuses a null in a required field or in a list.
 func refuseNulls(object *schema) {
 	if object.Items != nil {
 		refuseNulls(object.Items.Schema)

@@ -25,7 +25,7 @@ const introduction = "<!-- Generated from api/ by `make manifests`. DO NOT EDIT.
 var written = []string{"Job", "Pool"}
 
 // borrowed maps the fields whose type Kubernetes documents to that type.
-var borrowed = map[string]string{
+var kubernetesTypes = map[string]string{
 	"conditions":        "list of Condition",
 	"env":               "list of EnvVar",
 	"namespaceSelector": "LabelSelector",
@@ -84,8 +84,8 @@ func section(page *strings.Builder, path string, object schema) {
 	var nested []string
 	for _, name := range slices.Sorted(maps.Keys(object.Properties)) {
 		field := object.Properties[name]
-		kind, isBorrowed := borrowed[name]
-		if !isBorrowed {
+		kind, isKubernetesType := kubernetesTypes[name]
+		if !isKubernetesType {
 			kind = typeOf(field)
 			if len(element(field).Properties) > 0 {
 				nested = append(nested, name)

@@ -39,8 +39,8 @@ func chart(config fs.FS, image string) (chartFiles, error) {
 		case "Namespace":
 			continue // Helm needs it before the chart is installed.
 		case "CustomResourceDefinition":
-			// As templates, CRDs are upgraded, which those in crds/ never are. They outlast the
-			// release because deleting them would strand Jobs on their finalizer.
+			// The CRDs are templates because Helm never upgrades what is in crds/. They are kept after an uninstall,
+			// because deleting them would leave Jobs stuck on their finalizer.
 			if err := resource.PipeE(yaml.SetAnnotation("helm.sh/resource-policy", "keep")); err != nil {
 				return nil, err
 			}
@@ -78,8 +78,8 @@ func (t *templater) files(templates []*yaml.RNode) (chartFiles, error) {
 	}
 
 	pairs := []string{"{{", `{{ "{{" }}`, "namespace: millrace-system", "namespace: {{ toJson .Release.Namespace }}"}
-	for standIn, expression := range t.expressions {
-		pairs = append(pairs, standIn, "{{ "+expression+" | toJson }}")
+	for placeholder, expression := range t.expressions {
+		pairs = append(pairs, placeholder, "{{ "+expression+" | toJson }}")
 	}
 	substitute := strings.NewReplacer(pairs...)
 	for _, resource := range templates {
@@ -93,7 +93,7 @@ func (t *templater) files(templates []*yaml.RNode) (chartFiles, error) {
 	return files, nil
 }
 
-// valuesSchema makes Helm refuse a misspelt value. What is inside one is left to the API server.
+// valuesSchema makes Helm refuse a value whose name is misspelt. The values' contents are left to the API server.
 func valuesSchema(values *yaml.RNode) apiextensionsv1.JSONSchemaProps {
 	schema := onlyFieldsOf(values)
 	for _, group := range []string{"manager", "store"} {
@@ -116,7 +116,7 @@ func onlyFieldsOf(mapping *yaml.RNode) apiextensionsv1.JSONSchemaProps {
 	return schema
 }
 
-// write leaves no template of an earlier run behind.
+// write writes the chart to a folder, after removing the templates of an earlier run.
 func (files chartFiles) write(folder string) error {
 	templates := filepath.Join(folder, "templates")
 	if err := os.RemoveAll(templates); err != nil {

@@ -57,7 +57,7 @@ func (t *templater) parameterize(w workloads) {
 // read. After its first error it does nothing.
 type templater struct {
 	values *yaml.RNode
-	// expressions maps each stand-in, a word that YAML leaves unquoted, to its expression.
+	// expressions maps each placeholder, a word that YAML leaves unquoted, to its expression.
 	expressions map[string]string
 	err         error
 }
@@ -95,12 +95,12 @@ func (t *templater) replace(expression string, node *yaml.RNode) {
 	if t.err != nil {
 		return
 	}
-	standIn := fmt.Sprintf("EXPRESSION_%d_", len(t.expressions))
-	t.expressions[standIn] = expression
-	node.SetYNode(yaml.NewScalarRNode(standIn).YNode())
+	placeholder := fmt.Sprintf("EXPRESSION_%d_", len(t.expressions))
+	t.expressions[placeholder] = expression
+	node.SetYNode(yaml.NewScalarRNode(placeholder).YNode())
 }
 
-// expose makes a field a value. A field that the manifest may leave out gives its empty form.
+// expose turns a manifest's field into a chart value. If the manifest may lack the field, empty is its default.
 func (t *templater) expose(key, comment, empty string, workload *yaml.RNode, path ...string) {
 	if empty != "" && t.pipe(workload, yaml.Lookup(path...)) == nil {
 		t.pipe(workload, yaml.Lookup(path[:len(path)-1]...), yaml.SetField(path[len(path)-1], yaml.MustParse(empty)))
@@ -118,7 +118,7 @@ func (t *templater) args(workload *yaml.RNode) []*yaml.Node {
 	return args.Content()
 }
 
-// exposeFlag makes a value of what follows the prefix in one of a container's arguments.
+// exposeFlag turns what follows the prefix, in one of a container's arguments, into a chart value.
 func (t *templater) exposeFlag(key, comment string, workload *yaml.RNode, prefix string) {
 	for _, arg := range t.args(workload) {
 		if value, ok := strings.CutPrefix(arg.Value, prefix); ok {

@@ -23,7 +23,8 @@ type step struct {
 
 	reads  []location.Location
 	writes location.Location
-	// claims are all that it mounts; pathClaims those that its descendants mount too.
+	// claims are all the claims that the step mounts. pathClaims are those that a Paths read refers to, which the
+	// step's descendants mount too.
 	claims, pathClaims []string
 }
 
@@ -36,9 +37,9 @@ type edge struct {
 type graphBuilder struct {
 	job    *v1alpha1.JobSpec
 	byName map[v1alpha1.StepName]*step
-	// trail is the chain of steps being visited, to name a cycle.
-	trail  []string
-	sorted []*step
+	// visiting is the chain of steps being visited, which an error about a cycle shows.
+	visiting []string
+	sorted   []*step
 }
 
 // buildGraph returns the steps parents first, and otherwise as listed.
@@ -63,14 +64,14 @@ func (b *graphBuilder) visit(s *step) error {
 	if slices.Contains(b.sorted, s) {
 		return nil
 	}
-	if start := slices.Index(b.trail, string(s.Name)); start >= 0 {
-		return fmt.Errorf("step %s is in a cycle: %s needs %[1]s", s.Name, strings.Join(b.trail[start:], " needs "))
+	if start := slices.Index(b.visiting, string(s.Name)); start >= 0 {
+		return fmt.Errorf("step %s is in a cycle: %s needs %[1]s", s.Name, strings.Join(b.visiting[start:], " needs "))
 	}
-	b.trail = append(b.trail, string(s.Name))
+	b.visiting = append(b.visiting, string(s.Name))
 	if err := b.link(s); err != nil {
 		return err
 	}
-	b.trail = b.trail[:len(b.trail)-1]
+	b.visiting = b.visiting[:len(b.visiting)-1]
 	if err := b.describe(s); err != nil {
 		return fmt.Errorf("step %s: %w", s.Name, err)
 	}
@@ -165,7 +166,7 @@ func (b *graphBuilder) describe(s *step) (err error) {
 	return checkKeys(s)
 }
 
-// takes reports whether some parent in `from` gives files, or, if not files, lines.
+// takes reports whether some parent in `from` gives files (if files is true) or lines (if it is false).
 func (s *step) takes(files bool) bool {
 	return slices.ContainsFunc(s.inputs, func(e edge) bool { return e.role == v1alpha1.RoleFrom && e.parent.files == files })
 }

@@ -1,4 +1,5 @@
-// Package planner turns a Job's steps into stages. It is pure: the same Job always gives the same plan.
+// Package planner turns a Job's steps into stages. Its entry point is [Plan], which is pure: the same Job
+// always gives the same plan.
 //
 // Steps joined one to one by lines, in the same kind of pod, fuse into one stage. Anything else
 // ends a stage, and so does a second reader, so that every step runs once.
@@ -18,8 +19,8 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner/nulls"
 )
 
-// Plan returns a Job's stages, parents first. The Job has been through the API's defaults and
-// validation. An error is a fault in its spec, and names the step.
+// Plan returns a Job's stages, parents first. The Job must already have the API's defaults, and have passed its
+// validation. An error is a mistake in the spec, and names the step.
 func Plan(job *v1alpha1.Job) ([]v1alpha1.StageSpec, error) {
 	if err := cmp.Or(checkSize(job), nulls.CheckApplied(job)); err != nil {
 		return nil, err
@@ -44,7 +45,8 @@ func Plan(job *v1alpha1.Job) ([]v1alpha1.StageSpec, error) {
 type plan struct {
 	job    *v1alpha1.Job
 	stages []v1alpha1.StageSpec
-	// stageOf runs a step's command; shuffledFrom is the stage that shuffles read its output from.
+	// stageOf is the stage that runs a step's command. shuffledFrom is the stage from which shuffles read the step's
+	// output: the same stage, or its relay.
 	stageOf, shuffledFrom map[*step]int32
 }
 
@@ -64,7 +66,7 @@ func (p *plan) place(s *step) {
 	if s.Collect || s.Cache != nil {
 		p.layout(id, nil)
 	}
-	// A cache holds the output as it is, since later jobs may want other shuffles.
+	// A cache holds the output unshuffled, since later jobs may want other shuffles. A relay does the shuffling.
 	if s.Cache != nil && slices.ContainsFunc(s.readers, func(e edge) bool { return e.shuffle != nil }) {
 		p.shuffledFrom[s] = p.relay(s)
 	}
@@ -110,7 +112,8 @@ func (p *plan) read(parent int32, role v1alpha1.InputRole, shuffle *v1alpha1.Shu
 	return v1alpha1.StageInput{Stage: parent, Role: role, Layout: p.layout(parent, shuffle)}
 }
 
-// layout has a stage store its output for this shuffle. Readers that want the same share it.
+// layout makes a stage store its output for a shuffle, or unshuffled for nil, and returns the layout's index.
+// Readers that want the same shuffle share a layout.
 func (p *plan) layout(id int32, shuffle *v1alpha1.Shuffle) int32 {
 	stage := &p.stages[id]
 	i := slices.IndexFunc(stage.Layouts, func(l v1alpha1.Layout) bool { return reflect.DeepEqual(l.Shuffle, shuffle) })

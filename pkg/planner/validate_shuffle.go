@@ -33,8 +33,8 @@ func checkShuffle(shuffle *v1alpha1.Shuffle) error {
 	return nil
 }
 
-// checkKeys makes sure that equal keys of all a step's parents can meet. That joinKeys is there when
-// it is needed is a rule of the API, which can tell a new Job from one that was stored without it.
+// checkKeys makes sure that the keys of a step's parents can be equal. It does not require joinKeys: the API does,
+// because only the API can tell a new Job from one that was stored before joinKeys was required.
 func checkKeys(s *step) error {
 	if s.Shuffle == nil {
 		return nil

@@ -1,8 +1,8 @@
-// Package nulls finds the fields of a Job that have no value, as a bare "shuffle:" line has in YAML.
-// Kubernetes drops such a field in silence, and the Job then means something else than was written.
+// Package nulls finds the fields of a Job that have no value, such as a bare "shuffle:" line in YAML. Kubernetes
+// would silently drop such a field, which changes what the Job means. The entry point is [Check].
 //
-// The CRD refuses them; see hack/crdtrim. A client-side `kubectl apply` drops them before the API
-// server can, but leaves the whole manifest in an annotation, which the planner checks.
+// The CRD refuses these fields too; see hack/crdtrim. A client-side `kubectl apply` drops them before the API server
+// sees them, but leaves the whole manifest in an annotation, which [CheckApplied] reads.
 package nulls
 
 import (
@@ -23,10 +23,13 @@ const maxReported = 10
 // Allowed reports whether a field, and all that is in it, may be null. Kubernetes' own types keep
 // Kubernetes' rules, and null is the usual way to unset a field that can change.
 func Allowed(field string) bool {
-	return slices.Contains([]string{
-		"env", "podTemplate", "resources",
-		"parallelism", "suspend", "activeDeadlineSeconds", "ttlSecondsAfterFinished",
-	}, field)
+	return HasKubernetesType(field) ||
+		slices.Contains([]string{"parallelism", "suspend", "activeDeadlineSeconds", "ttlSecondsAfterFinished"}, field)
+}
+
+// HasKubernetesType reports whether a field of a Job has one of Kubernetes' own types.
+func HasKubernetesType(field string) bool {
+	return slices.Contains([]string{"env", "podTemplate", "resources"}, field)
 }
 
 // Check refuses the nulls in the spec of a Job, which is given as decoded JSON.
@@ -51,7 +54,7 @@ func Check(job map[string]any) error {
 			}
 		}
 	}
-	if spec := job["spec"]; spec != nil { // The schema requires it.
+	if spec := job["spec"]; spec != nil { // The schema refuses a missing spec.
 		visit("spec", spec, "")
 	}
 	return errors.Join(faults...)
@@ -60,7 +63,7 @@ func Check(job map[string]any) error {
 // CheckApplied refuses the nulls that `kubectl apply` dropped from a Job.
 func CheckApplied(job *v1alpha1.Job) error {
 	var applied map[string]any
-	_ = json.Unmarshal([]byte(job.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) // Without it, there is nothing to check.
+	_ = json.Unmarshal([]byte(job.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) // With no annotation, there is nothing to check.
 	if err := Check(applied); err != nil {
 		return fmt.Errorf("in the manifest that kubectl applied, %w", err)
 	}

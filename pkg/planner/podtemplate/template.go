@@ -101,7 +101,7 @@ func mergeTemplates(base, over *corev1.PodTemplateSpec) (merged corev1.PodTempla
 	}
 	patch := over.DeepCopy()
 	if patch.Spec.Containers == nil {
-		patch.Spec.Containers = []corev1.Container{} // null would delete the Job's
+		patch.Spec.Containers = []corev1.Container{} // In a patch, null would delete the Job's containers.
 	}
 	base = base.DeepCopy()
 	dropReplacedSources(&base.Spec, &patch.Spec)
@@ -114,15 +114,15 @@ func mergeTemplates(base, over *corev1.PodTemplateSpec) (merged corev1.PodTempla
 	if err := json.Unmarshal(mergedJSON, &merged); err != nil {
 		return merged, err
 	}
-	merged.Spec.InitContainers = inFirstOrder(merged.Spec.InitContainers, base.Spec.InitContainers, patch.Spec.InitContainers)
-	merged.Spec.Containers = inFirstOrder(merged.Spec.Containers, base.Spec.Containers, patch.Spec.Containers)
+	merged.Spec.InitContainers = restoreOrder(merged.Spec.InitContainers, base.Spec.InitContainers, patch.Spec.InitContainers)
+	merged.Spec.Containers = restoreOrder(merged.Spec.Containers, base.Spec.Containers, patch.Spec.Containers)
 	return merged, nil
 }
 
-// inFirstOrder mends what a strategic merge does to containers. It puts a patch's new entries first,
-// which would run a step's init containers before the Job's and break $(VAR) references, and it can
-// leave a variable with both a value and a source.
-func inFirstOrder(merged, base, patch []corev1.Container) (ordered []corev1.Container) {
+// restoreOrder undoes two effects of a strategic merge on containers. The merge puts a patch's new entries first,
+// which would run a step's init containers before the Job's and break $(VAR) references. It can also leave a
+// variable with both a value and a source.
+func restoreOrder(merged, base, patch []corev1.Container) (ordered []corev1.Container) {
 	for _, source := range slices.Concat(base, patch) {
 		named := func(container corev1.Container) bool { return container.Name == source.Name }
 		i := slices.IndexFunc(ordered, named)
