@@ -21,7 +21,8 @@ import (
 
 const fieldOwner = client.FieldOwner("millrace")
 
-// apply applies what the Jobs may need, then the Jobs, and returns these as the server has them.
+// apply applies the other objects first, since the Jobs may need them, and then the Jobs. It returns the Jobs as the
+// server has them.
 func (r *run) apply(ctx context.Context, c client.Client, namespace string, documents []jobfile.Document) ([]*v1alpha1.Job, error) {
 	c = client.WithFieldValidation(c, metav1.FieldValidationStrict)
 	for _, document := range documents {
@@ -43,7 +44,7 @@ func (r *run) apply(ctx context.Context, c client.Client, namespace string, docu
 			continue
 		}
 		object := document.Object
-		if err := r.makeWay(ctx, c, client.ObjectKeyFromObject(object)); err != nil {
+		if err := r.removeOldJob(ctx, c, client.ObjectKeyFromObject(object)); err != nil {
 			return nil, explain(object, err)
 		}
 		if err := applyObject(ctx, c, object); err != nil {
@@ -58,8 +59,8 @@ func (r *run) apply(ctx context.Context, c client.Client, namespace string, docu
 	return jobs, nil
 }
 
-// checkNames refuses the whole file, before anything is changed, if one of its Jobs would not run
-// because of another by its name. The results of an earlier run must not pass for those of this one.
+// checkNames refuses the whole file, before anything is changed, if one of its Jobs has the name of another in the
+// file or of a Job that has ended. Otherwise an earlier run's results would be printed as if they were new.
 func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfile.Document) error {
 	var faults []error
 	named := map[client.ObjectKey]bool{}
@@ -77,7 +78,7 @@ func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfi
 			return explain(document.Object, err)
 		}
 		if !r.replace && old.DeletionTimestamp == nil && old.Ending() {
-			faults = append(faults, fmt.Errorf("job %s has already run, and is %s; --replace deletes it and runs it again", key.Name, verdict(&old)))
+			faults = append(faults, fmt.Errorf("job %s has already run, and is %s; --replace deletes it and runs it again", key.Name, describeEnd(&old)))
 		}
 	}
 	if len(faults) > 0 {
@@ -86,16 +87,16 @@ func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfi
 	return nil
 }
 
-// verdict says how a Job ends.
-func verdict(job *v1alpha1.Job) string {
+// describeEnd names the outcome of a Job that has ended or is ending.
+func describeEnd(job *v1alpha1.Job) string {
 	if job.Failing() && !job.Status.Phase.Finished() {
 		return "failing"
 	}
 	return string(job.Status.Phase)
 }
 
-// makeWay deletes the Job of this name if it is to be replaced, and waits for one that is being deleted.
-func (r *run) makeWay(ctx context.Context, c client.Client, key client.ObjectKey) error {
+// removeOldJob deletes the Job of this name if --replace was given, and waits for any deletion of it to finish.
+func (r *run) removeOldJob(ctx context.Context, c client.Client, key client.ObjectKey) error {
 	if key.Name == "" {
 		return nil
 	}
@@ -131,7 +132,7 @@ func explain(object *unstructured.Unstructured, err error) error {
 	case ours && meta.IsNoMatchError(err):
 		return fmt.Errorf("the cluster does not have Millrace installed (--local needs no cluster): %w", err)
 	case ours && apierrors.IsInvalid(err):
-		// The file has been checked, so the fault is a difference from the object that exists.
+		// The file passed the same rules offline, so it must change an immutable field of an existing object.
 		return invalid(fmt.Errorf("%w\n--replace deletes the existing Job first", err))
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
 		return invalid(err)

@@ -27,7 +27,7 @@ func (c oneJob) Get(_ context.Context, key client.ObjectKey, into client.Object,
 	return nil
 }
 
-func TestRunRefusesAJobWhoseVerdictIsIn(t *testing.T) {
+func TestRunRefusesAJobThatHasAlreadyRun(t *testing.T) {
 	g := NewWithT(t)
 	const step = "  - {name: a, count: 1}\n"
 	documents, err := jobfile.Read(t.Context(), strings.NewReader(jobHeader+step+"---\n"+strings.Replace(jobHeader, "name: j", "name: old", 1)+step))

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -70,7 +69,7 @@ command runs on this machine, as its tasks did.`,
 }
 
 func (d *debugger) task(ctx context.Context, name, step string, index uint32) error {
-	job, err := d.openJob(ctx, name, operatorPatience)
+	job, err := d.openJob(ctx, name, operatorWait)
 	if err != nil {
 		return err
 	}
@@ -83,12 +82,12 @@ func (d *debugger) task(ctx context.Context, name, step string, index uint32) er
 	} else if err != nil {
 		return err
 	}
-	order, err := d.podOrder(ctx, job, replay.Stage)
+	params, err := d.podParams(ctx, job, replay.Stage)
 	if err != nil {
 		return err
 	}
 	secret := replaySecret(job, replay.Order)
-	pod := replay.Pods.BuildDebug(order, secret.Name)
+	pod := replay.Pods.BuildDebug(params, secret.Name)
 	pod.OwnerReferences = secret.OwnerReferences
 	switch {
 	case d.dryRun:
@@ -99,7 +98,7 @@ func (d *debugger) task(ctx context.Context, name, step string, index uint32) er
 	return d.inPod(ctx, pod, secret)
 }
 
-func (d *debugger) podOrder(ctx context.Context, job *v1alpha1.Job, stage int32) (podspec.Params, error) {
+func (d *debugger) podParams(ctx context.Context, job *v1alpha1.Job, stage int32) (podspec.Params, error) {
 	stages, err := listStages(ctx, d.client, job)
 	if err != nil {
 		return podspec.Params{}, err
@@ -111,20 +110,20 @@ func (d *debugger) podOrder(ctx context.Context, job *v1alpha1.Job, stage int32)
 	if int(stage) >= len(kinds) {
 		return podspec.Params{}, fmt.Errorf("job %s is being deleted", job.Name)
 	}
-	order := podspec.Params{Job: job, Kind: kinds[stage]}
-	for _, name := range order.Kind.AllClaims() {
+	params := podspec.Params{Job: job, Kind: kinds[stage]}
+	for _, name := range params.Kind.AllClaims() {
 		var claim corev1.PersistentVolumeClaim
 		if err := d.client.Get(ctx, client.ObjectKey{Namespace: job.Namespace, Name: name}, &claim); err != nil {
-			return order, err
+			return params, err
 		}
-		if modes := claim.Spec.AccessModes; !slices.Contains(modes, corev1.ReadWriteMany) && !slices.Contains(modes, corev1.ReadOnlyMany) {
-			order.Placement.SingleNodeClaims = append(order.Placement.SingleNodeClaims, name)
+		if !podspec.IsMultiNode(claim.Spec.AccessModes) {
+			params.Placement.SingleNodeClaims = append(params.Placement.SingleNodeClaims, name)
 		}
 	}
-	return order, nil
+	return params, nil
 }
 
-// runnerArgs have the runner replay the task in a file.
+// runnerArgs returns the arguments that make the runner replay the task that a file describes.
 func (d *debugger) runnerArgs(file string) []string {
 	if len(d.command) == 0 {
 		return []string{"debug", file}
@@ -136,7 +135,7 @@ func exitedWith(code int) error {
 	return exitError{fmt.Errorf("the command exited with code %d", code), code}
 }
 
-// onHost runs the pod as a local cluster's node would, but on this terminal.
+// onHost runs the pod's runner on this machine, as a local cluster's node would, attached to this terminal.
 func (d *debugger) onHost(ctx context.Context, pod *corev1.Pod, order []byte) (err error) {
 	self, err := os.Executable()
 	if err != nil {

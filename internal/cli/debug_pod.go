@@ -30,7 +30,8 @@ const (
 	removalTimeout  = 10 * time.Second
 )
 
-// replaySecret belongs to the Job, which takes it away if this program cannot.
+// replaySecret returns the Secret that gives a debug pod its task. The Job owns the Secret, so that it is deleted
+// even if the CLI is cut off.
 func replaySecret(job *v1alpha1.Job, order []byte) *corev1.Secret {
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
@@ -82,7 +83,8 @@ func (d *debugger) remove(ctx context.Context, object client.Object) {
 	}
 }
 
-// awaitPod says what holds the pod up, and leaves giving up to the user.
+// awaitPod waits until the task container runs, and prints each new reason why it does not. There is no timeout: the
+// user can press Ctrl-C.
 func (d *debugger) awaitPod(ctx context.Context, pod *corev1.Pod) error {
 	said := ""
 	return wait.PollUntilContextCancel(ctx, podPollInterval, false, func(ctx context.Context) (bool, error) {
@@ -136,11 +138,11 @@ func (d *debugger) exec(ctx context.Context, pod *corev1.Pod) error {
 		Container: v1alpha1.TaskContainer, Command: append([]string{wire.RunnerPath}, d.runnerArgs(podspec.ReplayPath)...),
 		Stdin: true, Stdout: true, Stderr: !streams.Tty, TTY: streams.Tty,
 	}, scheme.ParameterCodec).URL()
-	executor, err := remotecommand.NewWebSocketExecutor(d.config, http.MethodGet, target.String())
+	session, err := remotecommand.NewWebSocketExecutor(d.config, http.MethodGet, target.String())
 	if err != nil {
 		return err
 	}
-	return executor.StreamWithContext(ctx, streams)
+	return session.StreamWithContext(ctx, streams)
 }
 
 func isTerminal(file *os.File) bool { return file != nil && term.IsTerminal(int(file.Fd())) }

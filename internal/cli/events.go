@@ -2,8 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
-	"encoding/json"
 
 	"github.com/spf13/cobra"
 
@@ -26,24 +24,14 @@ nodes. An event of type Missed stands for any that are no longer kept.`,
 	(&outputFormat{value: formatJSON, choices: []string{formatJSON}}).addTo(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		job, err := in.openJob(ctx, args[0], operatorPatience)
+		job, err := in.openJob(ctx, args[0], operatorWait)
 		if err != nil {
 			return err
 		}
 		out := bufio.NewWriter(a.Out)
-		encoder, read, seen := json.NewEncoder(out), in.operator.Events(job, in.warn), false
-		encoder.SetEscapeHTML(false)
-		emit := func(event events.Event) error {
-			seen = true
-			return encoder.Encode(event)
-		}
-		if err := in.readJob(ctx, job, *live, func() error { return cmp.Or(read(ctx, emit), out.Flush()) }); err != nil {
-			return err
-		}
-		if !seen {
-			a.notef("The stores have no events of job %s.", job.Name)
-		}
-		return nil
+		encoder := jsonLines(out)
+		write := func(event events.Event) error { return encoder.Encode(event) }
+		return printJournal(ctx, in, job, *live, "events", in.operator.Events(job, in.warn), write, out)
 	}
 	return cmd
 }

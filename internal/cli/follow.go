@@ -17,11 +17,12 @@ import (
 const (
 	// refreshInterval is about how often the operator writes a Stage's status.
 	refreshInterval = time.Second
-	// maxRefusals allows for an API server that is starting, and does not know the roles yet.
+	// maxRefusals is how many refusals in a row end a follow. An API server that is starting refuses requests until
+	// it has loaded the roles.
 	maxRefusals = 4
 )
 
-// follow keeps job current, and on display, until it has finished or is gone. It outlasts an outage of the API.
+// follow updates *job and the display until the Job has finished or is gone. It waits out an outage of the API.
 func follow(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, display *progress) error {
 	for refusals := 0; ; {
 		over, err := watchJob(ctx, c, job, display)
@@ -44,8 +45,8 @@ func follow(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, display 
 	}
 }
 
-// watchJob follows a job for as long as one watch lasts. It takes a watch to see the verdict of a
-// Job that is deleted as soon as it has one.
+// watchJob follows a Job for as long as one watch lasts. Polling would miss the outcome of a Job that is deleted as
+// soon as it finishes.
 func watchJob(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, display *progress) (over bool, err error) {
 	var found v1alpha1.JobList
 	in, named := client.InNamespace(job.Namespace), client.MatchingFields{"metadata.name": job.Name}
@@ -86,7 +87,7 @@ func watchJob(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, displa
 	}
 }
 
-// listStages returns a Job's Stages in order.
+// listStages returns a Job's Stages in order of id.
 func listStages(ctx context.Context, c client.Reader, job *v1alpha1.Job) ([]v1alpha1.Stage, error) {
 	var stages v1alpha1.StageList
 	err := c.List(ctx, &stages, client.InNamespace(job.Namespace), client.MatchingLabels{v1alpha1.JobUIDLabel: string(job.UID)})

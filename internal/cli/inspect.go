@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,13 +22,13 @@ import (
 )
 
 const (
-	// operatorPatience outlasts a change of leader.
-	operatorPatience = 30 * time.Second
-	// briefPatience is for verbs that have something to show without the operator.
-	briefPatience = 3 * time.Second
-	pollInterval  = 500 * time.Millisecond
-	// lastWords is how long after a Job's end its pods may still be sending their logs.
-	lastWords = 2 * time.Second
+	// operatorWait is how long a request to the operator is retried. It is long enough for a failover.
+	operatorWait = 30 * time.Second
+	// briefOperatorWait replaces it for verbs that have something to show without the operator.
+	briefOperatorWait = 3 * time.Second
+	pollInterval      = 500 * time.Millisecond
+	// lateLogWait is how long after a Job's end its pods may still be sending their logs.
+	lateLogWait = 2 * time.Second
 )
 
 // inspector is what the verbs that look into Jobs share.
@@ -86,31 +88,48 @@ func (in *inspector) openJob(ctx context.Context, name string, patience time.Dur
 
 func (in *inspector) warn(message string) { in.notef("warning: %s", message) }
 
-// readJob calls read once, or if live, again and again until the Job has ended.
+// printJournal passes a Job's logs or events to write, and flushes out after each read. If there are
+// no records, it tells the user so, calling them what.
+func printJournal[T any](ctx context.Context, in *inspector, job *v1alpha1.Job, live bool, what string,
+	read inspect.Reader[T], write func(T) error, out *bufio.Writer,
+) error {
+	seen := false
+	emit := func(record T) error {
+		seen = true
+		return write(record)
+	}
+	err := in.readJob(ctx, job, live, func() error { return cmp.Or(read(ctx, emit), out.Flush()) })
+	if err == nil && !seen {
+		in.notef("The stores have no %s of job %s.", what, job.Name)
+	}
+	return err
+}
+
+// readJob calls read once, or if live is set, repeatedly until the Job has ended.
 func (in *inspector) readJob(ctx context.Context, job *v1alpha1.Job, live bool, read func() error) error {
 	current, warned := job.DeepCopy(), false
 	var endedAt time.Time
 	for {
 		if ended := current.Status.CompletionTime; ended != nil && endedAt.IsZero() {
-			// The cluster's clock may be ahead of ours, and rounds down to seconds.
+			// CompletionTime is rounded down to seconds, and the cluster's clock may be ahead of this machine's.
 			endedAt = slices.MinFunc([]time.Time{time.Now(), ended.Add(time.Second)}, time.Time.Compare)
 		}
-		last := !live || (!endedAt.IsZero() && time.Since(endedAt) > lastWords)
+		last := !live || (!endedAt.IsZero() && time.Since(endedAt) > lateLogWait)
 		err := read()
-		away := errors.Is(err, inspect.ErrUnavailable) && ctx.Err() == nil
-		if last || (err != nil && !away) {
+		unavailable := errors.Is(err, inspect.ErrUnavailable) && ctx.Err() == nil
+		if last || (err != nil && !unavailable) {
 			return err
 		}
-		if away && !warned {
+		if unavailable && !warned {
 			in.warn(err.Error())
 		}
-		warned = away
+		warned = unavailable
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pollInterval):
 		}
-		// The next read reports an outage, or the Job's deletion.
+		// An error can be ignored: the next read reports an outage or the Job's deletion.
 		_ = in.client.Get(ctx, client.ObjectKeyFromObject(job), current)
 	}
 }
@@ -129,7 +148,7 @@ func checkStep(job *v1alpha1.Job, name string) error {
 	return nil
 }
 
-// completeJob completes a first argument.
+// completeJob completes the first argument with the names of the namespace's Jobs.
 func (a *app) completeJob(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	var jobs v1alpha1.JobList
 	if c, namespace, err := a.connect(); len(args) == 0 && err == nil && c.List(cmd.Context(), &jobs, client.InNamespace(namespace)) == nil {

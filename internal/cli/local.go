@@ -88,7 +88,8 @@ func (a *app) localOptions(f *localFlags) (local.Options, error) {
 	return options, err
 }
 
-// withLocalCluster calls use while a cluster runs. Its context also ends if the cluster breaks.
+// withLocalCluster starts a cluster, calls use, and stops the cluster. The context of use ends if the cluster
+// breaks.
 func withLocalCluster(ctx context.Context, options local.Options, use func(context.Context, *local.Cluster) error) error {
 	options.Announce("starting a local cluster")
 	cluster, err := local.Start(ctx, options)

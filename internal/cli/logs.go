@@ -2,8 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -40,7 +38,7 @@ Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first a
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		job, err := in.openJob(ctx, args[0], operatorPatience)
+		job, err := in.openJob(ctx, args[0], operatorWait)
 		if err == nil && filter.Step != "" {
 			err = checkStep(job, filter.Step)
 		}
@@ -50,27 +48,15 @@ Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first a
 		if flags.Changed("task") {
 			filter.Index = task
 		}
-		out, read, seen := bufio.NewWriter(a.Out), in.operator.Logs(job, filter, in.warn), false
-		write := lineWriter(out, format.value, *prefix)
-		emit := func(line inspect.LogLine) error {
-			seen = true
-			return write(line)
-		}
-		if err := in.readJob(ctx, job, *live, func() error { return cmp.Or(read(ctx, emit), out.Flush()) }); err != nil {
-			return err
-		}
-		if !seen {
-			a.notef("The stores have no such logs of job %s.", job.Name)
-		}
-		return nil
+		out := bufio.NewWriter(a.Out)
+		return printJournal(ctx, in, job, *live, "such logs", in.operator.Logs(job, filter, in.warn), lineWriter(out, format.value, *prefix), out)
 	}
 	return cmd
 }
 
 func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine) error {
 	if format == formatJSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
+		encoder := jsonLines(out)
 		return func(line inspect.LogLine) error { return encoder.Encode(line) }
 	}
 	return func(line inspect.LogLine) error {

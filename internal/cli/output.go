@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 
 	"github.com/spf13/cobra"
@@ -47,14 +48,29 @@ func (f *outputFormat) Set(value string) error {
 	return nil
 }
 
-func writeJSON[T any](w io.Writer, value T) error {
+// jsonLines returns an encoder that writes one value on each line, and leaves <, > and & readable.
+func jsonLines(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := jsonLines(w)
+	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }
 
-// printable keeps text that commands wrote, such as the end of standard error, from steering the terminal.
+// alignColumns makes a table of rows whose cells are separated by tabs.
+func alignColumns(rows []string) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	_, _ = io.WriteString(table, strings.Join(rows, "\n")+"\n") // Writing to memory cannot fail.
+	_ = table.Flush()
+	return text.String()
+}
+
+// printable replaces control characters, so that text from a task's command cannot control the user's terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
@@ -63,3 +79,5 @@ func printable(text string) string {
 		return r
 	}, text)
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(printable(text)), " ") }

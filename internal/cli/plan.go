@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -91,23 +88,20 @@ func (a *app) load(ctx context.Context, path string) ([]jobfile.Document, []plan
 }
 
 func (p plan) table() string {
-	var text bytes.Buffer
-	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
-	_, _ = fmt.Fprintln(table, "STAGE\tTYPE\tSTEPS\tINPUT\tOUTPUT")
+	rows := []string{"STAGE\tTYPE\tSTEPS\tINPUT\tOUTPUT"}
 	for _, stage := range p.Stages {
 		inputs := p.sources(stage)
 		for _, edge := range p.edges(stage) {
 			inputs = append(inputs, fmt.Sprintf("%s %s-%d", edge.label, p.Name, edge.parent))
 		}
-		_, _ = fmt.Fprintf(table, "%s-%d\t%s\t%s\t%s\t%s\n", p.Name, stage.ID, stage.Type, stage.Pipeline,
-			oneLine(strings.Join(inputs, ", ")), oneLine(strings.Join(p.sinks(stage), ", ")))
+		rows = append(rows, fmt.Sprintf("%s-%d\t%s\t%s\t%s\t%s", p.Name, stage.ID, stage.Type, stage.Pipeline,
+			oneLine(strings.Join(inputs, ", ")), oneLine(strings.Join(p.sinks(stage), ", "))))
 	}
-	_ = table.Flush() // A buffer takes every write.
-	return text.String()
+	return alignColumns(rows)
 }
 
 func (p plan) mermaid() string {
-	// Mermaid reads these even inside quotes.
+	// Mermaid treats these characters as markup even inside quotes.
 	quote := strings.NewReplacer(`#`, "#35;", `"`, "#34;", `<`, "#60;", `>`, "#62;", `&`, "#38;", "`", "#96;", `%`, "#37;", `*`, "#42;")
 	lines := []string{"flowchart LR"}
 	addf := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
@@ -128,14 +122,9 @@ func (p plan) mermaid() string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func (p plan) step(name v1alpha1.StepName) *v1alpha1.Step {
-	steps := p.job.Spec.Steps
-	return &steps[slices.IndexFunc(steps, func(step v1alpha1.Step) bool { return step.Name == name })]
-}
-
 // sources describes the input that comes from no other stage.
 func (p plan) sources(stage v1alpha1.StageSpec) []string {
-	switch first := p.step(stage.Steps[0]); {
+	switch first := p.job.Spec.Step(stage.Steps[0]); {
 	case stage.Relay:
 	case first.Count != nil:
 		return []string{fmt.Sprintf("count %d", *first.Count)}
@@ -172,7 +161,7 @@ const sinkBlocks = "blocks"
 
 // sinks describes where the output goes.
 func (p plan) sinks(stage v1alpha1.StageSpec) (sinks []string) {
-	last := p.step(stage.Steps[len(stage.Steps)-1])
+	last := p.job.Spec.Step(stage.Steps[len(stage.Steps)-1])
 	if stage.Writes {
 		sinks = append(sinks, "write "+last.Write.Path)
 	}
@@ -190,5 +179,3 @@ func (p plan) sinks(stage v1alpha1.StageSpec) (sinks []string) {
 	}
 	return sinks
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(printable(text)), " ") }

@@ -41,7 +41,7 @@ type progress struct {
 
 func newProgress(out io.Writer, mayRedraw bool) *progress {
 	p := &progress{out: out, rows: map[types.UID][]row{}}
-	if file, ok := out.(*os.File); ok && mayRedraw && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+	if file, _ := out.(*os.File); mayRedraw && isTerminal(file) && os.Getenv("TERM") != "dumb" {
 		p.size = func() (int, int) {
 			width, height, _ := term.GetSize(int(file.Fd()))
 			return cmp.Or(width, 80), cmp.Or(height, 24)
@@ -90,7 +90,7 @@ func (p *progress) update(job types.UID, rows []row) {
 	if !known {
 		p.order = append(p.order, job)
 	}
-	// Keep the last sight of the stages when they can no longer be seen.
+	// Keep the stages' last rows when the Stages can no longer be listed.
 	if len(rows) == 1 && len(before) > 1 {
 		rows = append(slices.Clone(before[:len(before)-1]), rows[0])
 	}
@@ -106,10 +106,11 @@ func (p *progress) update(job types.UID, rows []row) {
 			}
 		}
 	}
-	_, _ = io.WriteString(p.out, text.String()) // Nobody is left to tell.
+	_, _ = io.WriteString(p.out, text.String()) // There is nowhere to report a failure to write to standard error.
 }
 
-// redraw replaces the last drawing. The cursor can only go back over lines that neither wrap nor scroll away.
+// redraw replaces the last drawing. Lines are cut to the terminal's size, because the cursor cannot go back over
+// lines that have wrapped or scrolled away.
 func (p *progress) redraw(text *strings.Builder) {
 	width, height := p.size()
 	var rows []row
@@ -126,7 +127,7 @@ func (p *progress) redraw(text *strings.Builder) {
 			lines = append(lines, fmt.Sprintf("%-*s  %-*.*s  %s  %-9s %s %s", nameWidth, r.name, stepsWidth, stepsWidth, r.steps, r.bar(), r.phase, r.count(), r.note))
 			continue
 		}
-		// What a job waits for is worth a few lines.
+		// A Job's row says what it waits for, so it may take several lines.
 		line := []rune(r.plain())
 		chunks := slices.Collect(slices.Chunk(line, max(width-1, 1)))
 		for _, chunk := range chunks[:min(len(chunks), 4)] {
@@ -145,7 +146,7 @@ func (p *progress) redraw(text *strings.Builder) {
 	p.drawn = len(lines)
 }
 
-// fit leaves out idle stages, first ones first, until the rows fit or only those of interest remain.
+// fit drops the rows of stages that are neither running nor failed, from the top, until the rest fit the height.
 func fit(rows []row, height int) []row {
 	excess := len(rows) - height
 	return slices.DeleteFunc(rows, func(r row) bool {

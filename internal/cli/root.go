@@ -1,4 +1,4 @@
-// Package cli is the millrace command. Each verb has a file.
+// Package cli is the millrace command. [Run] runs one command line. Each verb is in the file of its name.
 package cli
 
 import (
@@ -54,7 +54,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl millrace"}
 	}
-	// An error from before any verb has begun is about the command line.
+	// An error that comes before any verb has begun is a mistake in the command line.
 	begun := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
@@ -120,7 +120,7 @@ func (a *app) connect() (client.WithWatch, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	config.QPS = -1 // The server shares out its capacity by itself.
+	config.QPS = -1 // Leave rate limiting to the API server.
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, "", err

@@ -89,7 +89,7 @@ func (r *run) file(ctx context.Context, path string) error {
 	})
 }
 
-// checkClaims refuses a job that would wait for a claim that nobody can add.
+// checkClaims refuses a job that needs a claim that no --claim gives. On a temporary cluster it would wait for ever.
 func checkClaims(plans []plan, mapped map[string]string) error {
 	for _, p := range plans {
 		for _, stage := range p.Stages {
@@ -109,7 +109,7 @@ func (r *run) on(ctx context.Context, c client.WithWatch, namespace string, docu
 	if err != nil {
 		return err
 	}
-	// Logs would tear a display that redraws itself.
+	// Log lines would corrupt a display that redraws itself.
 	display := newProgress(r.ErrOut, !r.localFlags.logs && !r.localFlags.verbose)
 	group, following := errgroup.WithContext(ctx)
 	for _, job := range jobs {
@@ -149,7 +149,7 @@ func jobNames(jobs []*v1alpha1.Job) string {
 	return strings.Join(names, " ")
 }
 
-// print writes the results as they are, under headings if the file asks for more than one.
+// print writes the collected results unchanged, each under a heading if there is more than one.
 func (r *run) print(jobs []*v1alpha1.Job) error {
 	var headings, results []string
 	for _, job := range jobs {

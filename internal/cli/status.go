@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -30,7 +29,7 @@ skewed partitions, slow nodes, and retries with their cost. It exits with 0 what
 	in, format := a.newInspector(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		job, err := in.openJob(ctx, args[0], briefPatience)
+		job, err := in.openJob(ctx, args[0], briefOperatorWait)
 		if err != nil {
 			return err
 		}
@@ -63,12 +62,10 @@ skewed partitions, slow nodes, and retries with their cost. It exits with 0 what
 // page is text in sections, whose columns line up.
 type page struct{ bytes.Buffer }
 
-// section leaves out a heading that has no rows.
+// section adds a heading and its rows, or nothing if there are no rows.
 func (p *page) section(heading string, rows []string) {
 	if len(rows) > 0 {
-		table := tabwriter.NewWriter(p, 0, 0, 3, ' ', 0)
-		_, _ = io.WriteString(table, "\n"+heading+"\n"+strings.Join(rows, "\n")+"\n")
-		_ = table.Flush() // A buffer takes every write.
+		p.WriteString("\n" + alignColumns(append([]string{heading}, rows...)))
 	}
 }
 

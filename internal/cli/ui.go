@@ -32,14 +32,14 @@ their tasks, and logs. It uses your credentials, and its address holds a secret 
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "List the jobs of every namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		if err := in.open(briefPatience); err != nil {
+		if err := in.open(briefOperatorWait); err != nil {
 			return err
 		}
 		source := clusterSource{Client: in.operator, reader: in.client, namespace: in.namespace}
 		if *everywhere {
 			source.namespace = ""
 		}
-		// A cluster that refuses is better reported here than in the browser.
+		// Report a cluster's refusal now, on the terminal, and not later in the browser.
 		if _, err := source.Jobs(ctx); err != nil {
 			return err
 		}
@@ -67,7 +67,7 @@ their tasks, and logs. It uses your credentials, and its address holds a secret 
 	return cmd
 }
 
-// clusterSource is a web.Source.
+// clusterSource is the web.Source that reads a cluster with the user's credentials.
 type clusterSource struct {
 	*inspect.Client
 	reader    client.Reader

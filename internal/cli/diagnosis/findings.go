@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// A node is slow if leastSlowTasks or more typically took slowFactor times what their stage and input explain.
+	// A node is slow if it ran at least leastSlowTasks, and their median time is slowFactor times what their stage
+	// and input explain.
 	slowFactor     = 2
 	leastSlowTasks = 3
 	// leastSlowMillis keeps the noise in very short tasks from blaming a node.
@@ -22,11 +23,11 @@ const (
 // Skew is a stage in which some tasks have far more input than most.
 type Skew struct {
 	Stage int32 `json:"stage"`
-	// Tasks is how many of those have ended, and Largest the one with the most input.
+	// Tasks is how many such tasks have ended. Largest is the one with the most input.
 	Tasks       int      `json:"tasks"`
 	Largest     *Attempt `json:"largest,omitempty"`
 	MedianBytes int64    `json:"medianBytes"`
-	// Message is the operator's, which also sees tasks that are still running.
+	// Message is from the Stage's Skewed condition, which also covers tasks that are still running.
 	Message string `json:"message,omitempty"`
 }
 
@@ -49,10 +50,10 @@ func findSkew(stage *Stage, skewed *metav1.Condition) (Skew, bool) {
 // SlowNode is a node whose tasks take longer than their input explains, or that the scheduler avoids.
 type SlowNode struct {
 	Node string `json:"node"`
-	// Factor is how many times as long as expected its median task took, of Tasks.
+	// Factor is the median, over the node's Tasks, of a task's time divided by its expected time.
 	Factor float64 `json:"factor"`
 	Tasks  int     `json:"tasks"`
-	// Message is the operator's, if it has acted.
+	// Message is from the operator's event, if the scheduler found the node slow or avoided it.
 	Message string `json:"message,omitempty"`
 }
 
@@ -82,10 +83,10 @@ func findSlowNodes(stages []Stage, incidents []events.Event) (slow []SlowNode) {
 	return slow
 }
 
-// Redone is the Outcome of a Retry for attempts that succeeded, and whose task had to succeed again.
+// Redone is the Outcome of a Retry for attempts that succeeded, but whose task had to run again.
 const Redone = "Redone"
 
-// Retry is the attempts of a stage that came to nothing in one way.
+// Retry totals the wasted attempts of a stage that have the same outcome and reason.
 type Retry struct {
 	Stage int32 `json:"stage"`
 	// Outcome is that of an attempt, or Redone.
@@ -93,11 +94,11 @@ type Retry struct {
 	Reason   string `json:"reason,omitempty"`
 	Attempts int    `json:"attempts"`
 	Millis   int64  `json:"millis"`
-	// Last is the latest of them.
+	// Last is the latest of those attempts.
 	Last Attempt `json:"last"`
 }
 
-// findRetries returns the costliest first.
+// findRetries groups the wasted attempts, and returns the group that took the most time first.
 func findRetries(ended []Attempt, incidents []events.Event) (retries []Retry) {
 	type cause struct {
 		stage           int32
@@ -124,7 +125,7 @@ func findRetries(ended []Attempt, incidents []events.Event) (retries []Retry) {
 	for i, a := range ended {
 		if a.Outcome != events.Succeeded {
 			waste(a, a.Outcome)
-		} else if a.didWork() {
+		} else if a.isCommandSuccess() {
 			if earlier, again := succeeded[task{a.Stage, a.Index}]; again {
 				void := ended[earlier]
 				if void.Reason, void.Message = "OutputLost", losses[a.Stage]; void.Message == "" {

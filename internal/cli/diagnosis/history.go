@@ -1,4 +1,5 @@
-// Package diagnosis explains a Job's time from its Stages and events. It is pure.
+// Package diagnosis explains where a Job's time went. Add the Job's events to a [History], and give that and its
+// Stages to [Diagnose]. The package has no I/O or clock.
 package diagnosis
 
 import (
@@ -18,7 +19,7 @@ type Attempt struct {
 	Copy         bool              `json:"copy,omitempty"`
 	Node         string            `json:"node"`
 	Start        int64             `json:"start"`
-	// The rest is set once it has ended.
+	// The remaining fields are set once the attempt has ended.
 	Millis      int64  `json:"millis"`
 	Outcome     string `json:"outcome,omitempty"`
 	Reason      string `json:"reason,omitempty"`
@@ -27,12 +28,12 @@ type Attempt struct {
 	OutputBytes int64  `json:"outputBytes"`
 }
 
-// History is what a Job's events add up to. The zero value has none.
+// History holds the attempts and incidents that a Job's events describe. The zero value is empty and ready to use.
 type History struct {
-	// Ended only ever grows.
+	// Ended is only appended to, so callers may keep slices of it.
 	Ended   []Attempt
 	Running map[v1alpha1.Hash]Attempt
-	// Incidents are the events that concern no one task or TaskSet, gaps included.
+	// Incidents are the events that are not about a single task or TaskSet, including Missed events.
 	Incidents []events.Event
 }
 
@@ -46,7 +47,7 @@ func (h *History) Add(e events.Event) {
 		h.Running[e.Task.ID] = attemptOf(e)
 	case events.TaskEnded:
 		ended := attemptOf(e)
-		// A new leader knows only since when it has watched an attempt.
+		// Prefer the start event's time: after a failover, the elapsed time counts only from the attempt's adoption.
 		if started, seen := h.Running[e.Task.ID]; seen {
 			ended.Start, ended.Millis = started.Start, max(e.Time.UnixMilli()-started.Start, 0)
 		}
@@ -54,7 +55,7 @@ func (h *History) Add(e events.Event) {
 		h.Ended = append(h.Ended, ended)
 	case events.TaskSetStarted:
 	case events.TaskSetEnded:
-		// The end of an attempt can be among the events that were missed.
+		// Drop the TaskSet's attempts whose end events were missed, or they would seem to run for ever.
 		maps.DeleteFunc(h.Running, func(_ v1alpha1.Hash, a Attempt) bool {
 			return e.Stage != nil && a.Stage == *e.Stage && a.Kind == e.Kind && a.StageAttempt <= e.StageAttempt
 		})
@@ -73,4 +74,6 @@ func attemptOf(e events.Event) Attempt {
 
 func (a Attempt) end() int64 { return a.Start + a.Millis }
 
-func (a Attempt) didWork() bool { return a.Kind == v1alpha1.KindRun && a.Outcome == events.Succeeded }
+func (a Attempt) isCommandSuccess() bool {
+	return a.Kind == v1alpha1.KindRun && a.Outcome == events.Succeeded
+}

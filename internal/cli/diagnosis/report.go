@@ -15,12 +15,12 @@ import (
 type Report struct {
 	Job
 	Stages []Stage `json:"stages"`
-	// CriticalPath is the chain of stages that held up the last one, first to last.
+	// CriticalPath is the chain of stages that the last stage to end had to wait for, first to last.
 	CriticalPath []Leg      `json:"criticalPath,omitempty"`
 	Skews        []Skew     `json:"skews,omitempty"`
 	SlowNodes    []SlowNode `json:"slowNodes,omitempty"`
 	Retries      []Retry    `json:"retries,omitempty"`
-	// TaskMillis is the time of all attempts, which is what Retries are a share of.
+	// TaskMillis is the total time of all attempts, including those in Retries.
 	TaskMillis int64 `json:"taskMillis"`
 	// Gaps say what the report could not take into account.
 	Gaps []string `json:"gaps,omitempty"`
@@ -59,7 +59,7 @@ type Stage struct {
 
 	done             []Attempt
 	medianInputBytes int64
-	// start and end span all its attempts, of any kind but those that publish. longest is a command's.
+	// start and end span the stage's Survey and Run attempts. longest is its longest Run attempt.
 	start, end int64
 	longest    *Attempt
 }
@@ -67,10 +67,10 @@ type Stage struct {
 // Leg is one stage of the critical path.
 type Leg struct {
 	Stage int32 `json:"stage"`
-	// WaitedMillis passed between the leg before, or the Job's creation, and its first task.
+	// WaitedMillis is the time from the end of the previous leg, or the Job's creation, to the stage's first task.
 	WaitedMillis int64 `json:"waitedMillis"`
 	RanMillis    int64 `json:"ranMillis"`
-	// Longest is its longest attempt of a command, if it had one.
+	// Longest is the stage's longest Run attempt, if it had any.
 	Longest *Attempt `json:"longest,omitempty"`
 }
 
@@ -87,11 +87,12 @@ func Summarize(job *v1alpha1.Job, now time.Time) Job {
 	}
 }
 
-// Diagnose takes the Stages in order of id.
+// Diagnose builds the report of a Job. The Stages must be in order of id.
 func Diagnose(job *v1alpha1.Job, stages []v1alpha1.Stage, history *History, now time.Time) Report {
 	report := Report{Job: Summarize(job, now), Stages: []Stage{}}
 	for i := range stages {
-		// While a plan is being written, only its start has all that it refers to.
+		// While the Stages are being created some may be missing. Stop at the first gap, so that every parent
+		// exists.
 		if int(stages[i].Spec.ID) == len(report.Stages) {
 			report.Stages = append(report.Stages, summarizeStage(&stages[i]))
 		}
@@ -153,13 +154,13 @@ func (r *Report) count(a Attempt) bool {
 	if a.Kind == v1alpha1.KindRun && (stage.longest == nil || a.Millis > stage.longest.Millis) {
 		stage.longest = new(a)
 	}
-	if a.didWork() {
+	if a.isCommandSuccess() {
 		stage.done = append(stage.done, a)
 	}
 	return true
 }
 
-// measure counts each task once, by its last success.
+// measure computes a stage's figures, from the last success of each task.
 func (s *Stage) measure() {
 	slices.Reverse(s.done)
 	seen := make(map[uint32]bool, len(s.done))
@@ -176,7 +177,7 @@ func (s *Stage) measure() {
 	s.MedianMillis, s.medianInputBytes = median(millis), median(inputs)
 }
 
-// median takes the lower of two middles, and sorts its argument.
+// median sorts the values and returns the middle one, or the lower of the two in the middle.
 func median[T int64 | float64](values []T) T {
 	if len(values) == 0 {
 		return 0

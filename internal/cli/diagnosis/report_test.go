@@ -17,7 +17,7 @@ var created = time.Unix(1_800_000_000, 0)
 
 func at(seconds int) time.Time { return created.Add(time.Duration(seconds) * time.Second) }
 
-// run is a history in the making, with times in seconds.
+// run builds a history from attempts whose times are in seconds.
 type run struct {
 	diagnosis.History
 	attempts uint64
@@ -32,7 +32,7 @@ type attempt struct {
 	outcome    string
 }
 
-// add leaves an attempt with no outcome running.
+// add adds the events of each attempt. An attempt with no outcome is left running.
 func (r *run) add(attempts ...attempt) {
 	for _, a := range attempts {
 		r.attempts++
@@ -45,7 +45,7 @@ func (r *run) add(attempts ...attempt) {
 	}
 }
 
-// diagnose takes each stage's parents, at second 100.
+// diagnose reports at second 100 on a job whose stages have these parents.
 func (r *run) diagnose(parents ...[]int32) diagnosis.Report {
 	var stages []v1alpha1.Stage
 	for id, after := range parents {

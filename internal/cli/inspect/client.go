@@ -1,3 +1,7 @@
+// Package inspect asks the operator's endpoint for a Job's logs, events and replays. Its entry point is [Client].
+//
+// Each request carries the secret of a ticket that the user has created. The operator keeps no state for a
+// reader and returns one page of one store's journal at a time, so a [Reader] merges the pages here.
 package inspect
 
 import (
@@ -31,15 +35,15 @@ const (
 
 // Errors that callers tell apart.
 var (
-	// ErrUnavailable may pass: no leader answered.
+	// ErrUnavailable means that no leader answered. A later request may succeed.
 	ErrUnavailable = errors.New("the operator is not answering")
 	// ErrBadRequest means that the Job has no such step or task.
 	ErrBadRequest = errors.New("bad request")
-	// ErrRefused means that no ticket vouches for the request.
+	// ErrRefused means that the operator found no valid ticket for the request.
 	ErrRefused = errors.New("the operator refused the ticket")
 )
 
-// Route leads to the operator's API.
+// Route is a way to reach the operator's endpoint.
 type Route struct {
 	HTTP *http.Client
 	URL  string
@@ -72,7 +76,7 @@ type Client struct {
 	Patience time.Duration
 
 	mu sync.Mutex
-	// secrets are those of LogTickets, by namespace.
+	// secrets holds the secret of the current LogTicket of each namespace.
 	secrets map[string]secret
 }
 
@@ -81,16 +85,16 @@ type secret struct {
 	renewAt time.Time
 }
 
-// Replay asks for one task of a step.
+// Replay fetches what is needed to run one task of a step again. It creates a DebugTicket.
 func (c *Client) Replay(ctx context.Context, job *v1alpha1.Job, step string, index uint32) (endpoint.Replay, error) {
-	text, err := c.buyTicket(ctx, &v1alpha1.DebugTicket{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace}})
+	text, err := c.createTicket(ctx, &v1alpha1.DebugTicket{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace}})
 	if err != nil {
 		return endpoint.Replay{}, fmt.Errorf("asking for the right to debug: %w", err)
 	}
 	return get[endpoint.Replay](ctx, c, job, "replay", url.Values{"step": {step}, "index": {fmt.Sprint(index)}}, text)
 }
 
-func (c *Client) buyTicket(ctx context.Context, ticket client.Object) (string, error) {
+func (c *Client) createTicket(ctx context.Context, ticket client.Object) (string, error) {
 	text := rand.Text()
 	ticket.SetName(v1alpha1.TicketName(text))
 	return text, c.User.Create(ctx, ticket)
@@ -99,12 +103,12 @@ func (c *Client) buyTicket(ctx context.Context, ticket client.Object) (string, e
 func (c *Client) logSecret(ctx context.Context, namespace string) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// Tickets expire by the wall clock, which goes on while a machine is suspended.
+	// Drop the monotonic clock, which stops while this machine is suspended: tickets expire by the wall clock.
 	now := time.Now().Round(0)
 	if held := c.secrets[namespace]; now.Before(held.renewAt) {
 		return held.text, nil
 	}
-	text, err := c.buyTicket(ctx, &v1alpha1.LogTicket{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
+	text, err := c.createTicket(ctx, &v1alpha1.LogTicket{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}})
 	if err != nil {
 		return "", fmt.Errorf("asking for the right to read logs and events: %w", err)
 	}

@@ -14,11 +14,11 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// Reader passes on, in order, what a journal has gained since it was last called. After an error
-// from the operator it can be called again, and repeats nothing.
+// Reader emits, in order, the records that a journal has gained since the last call. After an error from the
+// operator it can be called again, and repeats nothing.
 type Reader[T any] func(ctx context.Context, emit func(T) error) error
 
-// LogLine is one line that a task printed, without its end.
+// LogLine is one line that a task printed, without the line ending.
 type LogLine struct {
 	Time    time.Time `json:"time"`
 	Step    string    `json:"step"`
@@ -63,7 +63,7 @@ func (c *Client) Events(job *v1alpha1.Job, warn func(string)) Reader[events.Even
 		encoded, err := read[endpoint.Page[[]byte]](ctx, c, job, "events", query)
 		page := endpoint.Page[*wire.EventBatch]{Next: encoded.Next, Trouble: encoded.Trouble}
 		for _, record := range encoded.Records {
-			// What a damaged record held is on the other store, or shows as a gap.
+			// Skip a damaged record. Its events are on the other store too, or else are reported as Missed.
 			if batch, err := events.Decode(record); err == nil {
 				page.Records = append(page.Records, batch)
 			}
@@ -83,7 +83,7 @@ func (c *Client) Events(job *v1alpha1.Job, warn func(string)) Reader[events.Even
 	}
 }
 
-// merger merges one journal of several stores, and holds one page of each.
+// merger merges the journals that several stores keep of one Job. It holds one page of each at a time.
 type merger[T any] struct {
 	client  *Client
 	job     *v1alpha1.Job
@@ -95,9 +95,9 @@ type merger[T any] struct {
 
 type source[T any] struct {
 	endpoint.Store
-	cursor   int64
-	unread   []T
-	troubled bool
+	cursor     int64
+	unread     []T
+	unreadable bool
 }
 
 func (m *merger[T]) drain(ctx context.Context, emit func(T) error) error {
@@ -124,7 +124,8 @@ func (m *merger[T]) drain(ctx context.Context, emit func(T) error) error {
 	}
 }
 
-// findSources keeps those that are no longer listed: they may be back, and if not, that is worth a warning.
+// findSources adds the stores that the operator lists. A store that is no longer listed stays a source: it may come
+// back, and if it does not, the user should be warned.
 func (m *merger[T]) findSources(ctx context.Context) error {
 	stores, err := read[[]endpoint.Store](ctx, m.client, m.job, "stores", nil)
 	for _, store := range stores {
@@ -135,17 +136,17 @@ func (m *merger[T]) findSources(ctx context.Context) error {
 	return err
 }
 
-// fill leaves a source with nothing unread only at its end.
+// fill fetches pages until a source has an unread record, is at its end, or cannot be read.
 func (m *merger[T]) fill(ctx context.Context, s *source[T]) error {
 	for len(s.unread) == 0 {
 		page, err := m.fetch(ctx, s.Store, url.Values{"store": {s.ID}, "cursor": {fmt.Sprint(s.cursor)}})
 		if err != nil {
 			return err
 		}
-		if page.Trouble != "" && !s.troubled {
+		if page.Trouble != "" && !s.unreadable {
 			m.warn(fmt.Sprintf("what is kept on node %s cannot be read: %s", s.Node, page.Trouble))
 		}
-		if s.troubled = page.Trouble != ""; s.troubled || page.Next == s.cursor {
+		if s.unreadable = page.Trouble != ""; s.unreadable || page.Next == s.cursor {
 			break
 		}
 		s.unread, s.cursor = page.Records, page.Next

@@ -31,7 +31,7 @@ func (c *ticketCounter) Create(context.Context, client.Object, ...client.CreateO
 
 func TestLogsAreMergedByTimeAndResumeAfterAnOutage(t *testing.T) {
 	g := NewWithT(t)
-	// Each page has one line, which is its own time. Store b has forgotten its start.
+	// Each page has one line, whose text is its time. Store b has dropped the start of its log.
 	journals, awayAt := map[string][]int{"a": {1, 4, 5}, "b": {2, 3, 6}}, 2
 	operator := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.Expect(path.Dir(r.URL.Path)).To(Equal("/api/v1/namespaces/sys/services/https:millrace:api/proxy/v1/namespaces/ns/jobs/job/uid"))

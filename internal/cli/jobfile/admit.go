@@ -31,11 +31,12 @@ import (
 // generatedSuffix stands for what the API server adds to a generateName.
 const generatedSuffix = "xxxxx"
 
-// admit checks an object, against its CRD if it is of Millrace's group. If it is a Job, it returns it with its defaults.
+// admit checks an object, against its CRD if it is one of Millrace's kinds. For a Job, it returns the Job with its
+// defaults.
 func admit(ctx context.Context, written *unstructured.Unstructured) (*v1alpha1.Job, error) {
 	kind := written.GroupVersionKind()
-	if !isOurs(written) {
-		return nil, admitOther(written)
+	if !isMillraceKind(written) {
+		return nil, admitKubernetesKind(written)
 	}
 	if kind.GroupVersion() != v1alpha1.GroupVersion {
 		return nil, fmt.Errorf("apiVersion must be %s", v1alpha1.GroupVersion)
@@ -59,7 +60,7 @@ func admit(ctx context.Context, written *unstructured.Unstructured) (*v1alpha1.J
 	if err != nil {
 		return nil, err
 	}
-	// The nulls that are left mean nothing, but a server-side apply would refuse them.
+	// Drop the nulls that are allowed. They mean nothing, but a server-side apply would refuse them.
 	defaulting.PruneNonNullableNullsWithoutDefaults(written.Object, structural)
 
 	object := written.DeepCopy()
@@ -77,7 +78,7 @@ func admit(ctx context.Context, written *unstructured.Unstructured) (*v1alpha1.J
 	return job, checkPods(&job.Spec)
 }
 
-// definitions are slow to parse, and a file may hold many Jobs.
+// definitions parses the CRDs only once, since that is slow and a file may hold many Jobs.
 var definitions = sync.OnceValues(config.CRDs)
 
 func schemaOf(kind string) (*apiextensions.JSONSchemaProps, error) {
@@ -94,7 +95,7 @@ func schemaOf(kind string) (*apiextensions.JSONSchemaProps, error) {
 	return props, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(versioned, props, nil)
 }
 
-// validate takes the API server's steps in its order, and leaves the defaults in the object.
+// validate makes the API server's checks in the same order, and fills in the object's defaults.
 func validate(ctx context.Context, object *unstructured.Unstructured, props *apiextensions.JSONSchemaProps, structural *schema.Structural) error {
 	validator, _, err := validation.NewSchemaValidator(props)
 	if err != nil {
@@ -122,7 +123,7 @@ func validate(ctx context.Context, object *unstructured.Unstructured, props *api
 		checkMeta(*meta),
 		validation.ValidateCustomResource(nil, object.Object, validator),
 		listtype.ValidateListSetsAndMaps(nil, structural, object.Object))
-	// Rules take the schema for granted.
+	// CEL rules assume that the object fits the schema.
 	if len(faults) == 0 {
 		faults, _ = cel.NewValidator(structural, true, celconfig.PerCallLimit).
 			Validate(ctx, nil, structural, object.Object, nil, celconfig.RuntimeCELCostBudget)
@@ -134,7 +135,7 @@ func validate(ctx context.Context, object *unstructured.Unstructured, props *api
 	return errors.Join(errs...)
 }
 
-// withRemedy explains text that YAML has taken for something else, as it does with 1, no and y.
+// withRemedy explains a string field that YAML has read as another type, as it does with 1, no and y.
 func withRemedy(fault *field.Error) error {
 	found, _ := fault.BadValue.(string)
 	if fault.Type == field.ErrorTypeTypeInvalid && strings.Contains(fault.Detail, "must be of type string") &&

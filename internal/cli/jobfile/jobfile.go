@@ -1,5 +1,5 @@
-// Package jobfile reads a file of manifests and checks Millrace's kinds as the API server would,
-// with no cluster.
+// Package jobfile reads a file of manifests and, with no cluster, checks Millrace's kinds as the API server would.
+// Its entry point is [Read].
 package jobfile
 
 import (
@@ -41,7 +41,7 @@ func Read(ctx context.Context, r io.Reader) ([]Document, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(objects, isOurs) {
+	if !slices.ContainsFunc(objects, isMillraceKind) {
 		return nil, errNoJob
 	}
 	var documents []Document
@@ -66,7 +66,7 @@ func Read(ctx context.Context, r io.Reader) ([]Document, error) {
 	return documents, nil
 }
 
-func isOurs(object *unstructured.Unstructured) bool {
+func isMillraceKind(object *unstructured.Unstructured) bool {
 	return object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 }
 

@@ -1,7 +1,8 @@
-// Package web is the web view: some embedded files, and the JSON that they show.
+// Package web is the web view of `millrace ui`: embedded static files, and the JSON that they show. [New] returns
+// its handler.
 //
-// It acts with its user's credentials, so it answers only that user's browser. Other users of the
-// machine lack the secret in its path, and other sites have the wrong Host or Origin.
+// The view acts with its user's credentials, so it answers only that user's browser. Other users of the machine lack
+// the secret in its path, and other sites send the wrong Host or Origin.
 package web
 
 import (
@@ -50,7 +51,7 @@ func New(host string, source Source) *Server {
 	return s
 }
 
-// URL is the only way in.
+// URL returns the view's address, which includes the secret that every request needs.
 func (s *Server) URL() string { return "http://" + s.host + "/" + s.secret + "/" }
 
 // ServeHTTP implements http.Handler.
@@ -79,7 +80,7 @@ func asJSON[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 		default:
 			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(value) // The browser has left.
+			_ = json.NewEncoder(w).Encode(value) // A failure means that the browser has gone.
 		}
 	}
 }

@@ -27,16 +27,16 @@ const (
 	maxWarnings = 5
 )
 
-// Source is what the user may see.
+// Source supplies the data that the view shows.
 type Source interface {
 	Jobs(ctx context.Context) ([]v1alpha1.Job, error)
-	// Job returns the Stages in order of id.
+	// Job returns a Job and its Stages, in order of id.
 	Job(ctx context.Context, namespace, name string) (*v1alpha1.Job, []v1alpha1.Stage, error)
 	Events(job *v1alpha1.Job, warn func(string)) inspect.Reader[events.Event]
 	Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(string)) inspect.Reader[inspect.LogLine]
 }
 
-// viewer answers the page's polls, and reads only what is new for each.
+// viewer answers the page's polls. It keeps what it has read, so that each poll fetches only new records.
 type viewer struct {
 	source    Source
 	histories watches[events.Event, diagnosis.History]
@@ -53,10 +53,10 @@ func (v *viewer) jobs(r *http.Request) ([]diagnosis.Job, error) {
 	return summaries, err
 }
 
-// jobUpdate has the attempts that ended since the page last asked, and all the rest afresh.
+// jobUpdate answers a poll. Ended has only the attempts from position From on; the other fields are complete.
 type jobUpdate struct {
 	Report diagnosis.Report `json:"report"`
-	// Watch names the history that From counts in. A page that has another's must start over.
+	// Watch identifies the history in which From is a position. When it changes, the page must start over.
 	Watch     string              `json:"watch"`
 	From      int                 `json:"from"`
 	Ended     []diagnosis.Attempt `json:"ended,omitempty"`
@@ -80,7 +80,7 @@ func (v *viewer) job(r *http.Request) (jobUpdate, error) {
 	if from, err := strconv.Atoi(r.FormValue("from")); err == nil && r.FormValue("watch") == w.id {
 		update.From = min(max(from, 0), len(history.Ended))
 	}
-	// Both only grow, so what is there now can be read without the lock.
+	// Both slices are only appended to, so they can still be encoded after the lock is released.
 	update.Ended, update.Incidents = history.Ended[update.From:], history.Incidents
 	if !job.Status.Phase.Finished() {
 		update.Running = slices.Collect(maps.Values(history.Running))
@@ -122,7 +122,7 @@ func (v *viewer) logs(r *http.Request) (tail, error) {
 	return w.state, nil
 }
 
-// watch is a reader, and what its records have added up to.
+// watch is a Reader and the state that has been built from its records.
 type watch[Record, State any] struct {
 	sync.Mutex
 	key, id  string
@@ -131,7 +131,7 @@ type watch[Record, State any] struct {
 	warnings []string
 }
 
-// catchUp returns what could not be read, which is no reason to show nothing.
+// catchUp reads the new records. It returns failures as messages, so that the page still shows the rest.
 func (w *watch[Record, State]) catchUp(ctx context.Context, add func(Record)) (gaps []string) {
 	err := w.read(ctx, func(record Record) error {
 		add(record)
@@ -143,7 +143,7 @@ func (w *watch[Record, State]) catchUp(ctx context.Context, add func(Record)) (g
 	return gaps
 }
 
-// watches keeps those that were used last.
+// watches keeps the maxWatches watches that were used most recently.
 type watches[Record, State any] struct {
 	mu     sync.Mutex
 	recent []*watch[Record, State]

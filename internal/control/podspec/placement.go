@@ -3,6 +3,7 @@ package podspec
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +20,11 @@ type Placement struct {
 	AvoidNodes []string
 	// SingleNodeClaims can be mounted by one node at a time.
 	SingleNodeClaims []string
+}
+
+// IsMultiNode reports whether several nodes can mount a claim with these access modes at once.
+func IsMultiNode(modes []corev1.PersistentVolumeAccessMode) bool {
+	return slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany)
 }
 
 const (

@@ -9,7 +9,8 @@ import (
 const (
 	// minElapsed is how long an attempt must have run to be called slow. Shorter times are mostly noise.
 	minElapsed = 500 * time.Millisecond
-	// A task is skewed if it has skewFactor times the median input and has run skewLag times the median time.
+	// A task's input is skewed at skewFactor times the median. Skew reports the task once it has also run skewLag
+	// times the median time.
 	skewFactor = 3
 	skewLag    = 1.5
 	// smallInput is the size below which all inputs count as equal: an item's length says nothing of its work.

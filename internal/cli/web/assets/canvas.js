@@ -1,6 +1,6 @@
 import { html, showTip } from "./dom.js";
 
-// Red and orange are kept for what went wrong.
+// Red and orange are left out here, because they mark what went wrong.
 const stageColours = ["#4c94ec", "#2fb5a0", "#9b7fe8", "#7fb842", "#3fb4dc", "#d178c4", "#6674d8", "#4aa568"];
 
 export const stageColour = (stage) => stageColours[stage % stageColours.length];

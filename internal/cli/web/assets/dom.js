@@ -1,4 +1,4 @@
-// Elements are only ever built from parts, so that what users wrote stays text.
+// Elements are never built from HTML strings, so text that users wrote cannot become markup.
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -19,7 +19,7 @@ export const card = (title, extras, ...children) =>
 
 export const phase = (name) => html("span", { class: "phase", "data-phase": name }, name);
 
-// whenChanged skips a render that would show the same, which would cost the reader a selection.
+// whenChanged skips a render that would change nothing, since rendering clears the user's selection.
 export function whenChanged(render) {
   let shown;
   return (...values) => {

@@ -1,4 +1,4 @@
-// exactly leaves nothing out, so that an axis's labels all differ.
+// exactly formats a duration without rounding, so that an axis's labels all differ.
 export function exactly(millis) {
   if (millis < 1000) return millis ? `${millis}ms` : "0s";
   const parts = { h: Math.floor(millis / 3_600_000), m: Math.floor(millis / 60_000) % 60, s: (millis % 60_000) / 1000 };

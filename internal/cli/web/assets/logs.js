@@ -32,7 +32,7 @@ export function logPanel(path, signal) {
   return {
     element,
     offer: whenChanged((steps) => step.replaceChildren(new Option("all", ""), ...[...new Set(steps)].map((name) => new Option(name)))),
-    // choose shows one task. Fused steps share their tasks, so no one of them is picked.
+    // choose shows one task's log. It picks no step of a fused stage, since all those steps share the task.
     choose(steps, index) {
       [step.value, task.value, failed.checked] = [steps.length === 1 ? steps[0] : "", index, false];
       follow();

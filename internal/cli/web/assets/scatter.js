@@ -27,7 +27,7 @@ export function scatterPlot(signal, choose) {
     pen.textAlign = "center";
     for (const tick of ticks(0, mostBytes, 2 ** Math.ceil(Math.log2(mostBytes / 6)))) pen.fillText(size(tick), x(tick), height - 8);
 
-    // Of the tasks that fall on one spot, one is drawn.
+    // Only one task is drawn at each spot.
     const radius = tasks.length > 2000 ? 1.5 : 3.5;
     points = new Map(tasks.map((task) => [(x(task.inputBytes) >> 1) * height + (y(task.millis) >> 1), task]));
     points = [...points.values()].map((attempt) => ({ attempt, x: x(attempt.inputBytes), y: y(attempt.millis) }));

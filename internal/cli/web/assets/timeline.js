@@ -5,7 +5,7 @@ const margin = { top: 22, right: 14, node: 5 };
 const tallestLane = 20;
 const roomForLanes = 460;
 
-// arrange gives each node as few lanes as hold its attempts, each lane in order of time.
+// arrange packs each node's attempts into as few lanes as possible, each lane in order of time.
 function arrange(attempts) {
   const byNode = Map.groupBy(attempts.toSorted((a, b) => a.start - b.start), (attempt) => attempt.node);
   const nodes = [...byNode.keys()].sort((a, b) => a.localeCompare(b, "en", { numeric: true })).map((name) => {

@@ -21,20 +21,21 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
-// The API server's rules for Kubernetes' own kinds are in no library. These are the ones that a job
-// file is most likely to break.
+// No library has the API server's rules for Kubernetes' own kinds. This file repeats the rules that a job file is
+// most likely to break.
 
 var strictDecoder = serializer.NewCodecFactory(scheme.Scheme, serializer.EnableStrict).UniversalDeserializer()
 
-// admitOther checks the fields and types of an object of one of Kubernetes' kinds, and all of a ConfigMap or Secret.
-func admitOther(written *unstructured.Unstructured) error {
+// admitKubernetesKind checks the fields and types of an object of one of Kubernetes' own kinds. For a ConfigMap or
+// Secret it also checks the metadata, keys and size.
+func admitKubernetesKind(written *unstructured.Unstructured) error {
 	data, err := written.MarshalJSON()
 	if err != nil {
 		return err
 	}
 	object, _, err := strictDecoder.Decode(data, nil, nil)
 	if runtime.IsNotRegisteredError(err) {
-		return nil // Only the cluster knows it.
+		return nil // A custom resource can be checked only by the cluster.
 	}
 	switch object := object.(type) {
 	case *corev1.ConfigMap:
@@ -73,7 +74,7 @@ func checkMeta(meta metav1.ObjectMeta) field.ErrorList {
 	return metavalidation.ValidateObjectMeta(&meta, meta.Namespace != "", metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 }
 
-// checkPods finds what the API server takes in a Job, and then refuses in its pods.
+// checkPods finds mistakes that the API server would accept in a Job, but refuse in the Job's pods.
 func checkPods(job *v1alpha1.JobSpec) error {
 	for i := range job.Steps {
 		pod, err := podtemplate.ForStep(job, &job.Steps[i])
