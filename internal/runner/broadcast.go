@@ -24,7 +24,7 @@ type broadcasts struct {
 	entries map[broadcastKey]*broadcast
 }
 
-// broadcastKey names the content, wherever its blocks are.
+// broadcastKey identifies a broadcast's content, whichever stores hold its blocks.
 type broadcastKey struct {
 	step, scope    string
 	inputs, digest uint64
@@ -32,8 +32,8 @@ type broadcastKey struct {
 
 type broadcast struct {
 	holders int
-	// turn is held while the copy is fetched, checked or linked.
-	turn chan struct{}
+	// lock is held while the copy is fetched, checked or linked. It is a channel so that a wait can be cancelled.
+	lock chan struct{}
 	copy *sharedCopy
 }
 
@@ -42,10 +42,10 @@ type sharedCopy struct {
 	dir string
 	// entries lists its folders and files, parents first.
 	entries []copyEntry
-	// loans counts the tasks that have borrowed it, and returns those that have finished.
+	// loans counts the tasks that have borrowed the copy, and returns counts how many of them have finished.
 	loans, returns atomic.Int64
-	// spoiled is set once a change is seen.
-	spoiled atomic.Bool
+	// modified is set once a change is seen.
+	modified atomic.Bool
 }
 
 type copyEntry struct {
@@ -80,7 +80,7 @@ func (b *broadcasts) count(work *wire.Work, change int) {
 		key := keyOf(parent)
 		entry := b.entries[key]
 		if entry == nil {
-			entry = &broadcast{turn: make(chan struct{}, 1)}
+			entry = &broadcast{lock: make(chan struct{}, 1)}
 			b.entries[key] = entry
 		}
 		if entry.holders += change; entry.holders == 0 {
@@ -90,15 +90,15 @@ func (b *broadcasts) count(work *wire.Work, change int) {
 	}
 }
 
-// lend links a held broadcast into dir. If the pod has no sound copy, fetch first makes one in the
-// folder that it is given. The task calls giveBack when its processes are gone, and fails on an error.
+// lend links a held broadcast into dir. If the pod has no unmodified copy, lend first calls fetch to make
+// one. The task must call giveBack when its processes are gone, and fail if that returns an error.
 func (b *broadcasts) lend(ctx context.Context, parent *wire.Input, dir string, fetch func(dir string) error) (giveBack func() error, err error) {
 	b.mu.Lock()
 	entry := b.entries[keyOf(parent)]
 	b.mu.Unlock()
 	select {
-	case entry.turn <- struct{}{}:
-		defer func() { <-entry.turn }()
+	case entry.lock <- struct{}{}:
+		defer func() { <-entry.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
@@ -127,7 +127,7 @@ func (b *broadcasts) lend(ctx context.Context, parent *wire.Input, dir string, f
 
 func (b *broadcast) discard() {
 	if b.copy != nil {
-		_ = removeTree(b.copy.dir) // What cannot be removed goes with the pod.
+		_ = removeTree(b.copy.dir) // Anything that remains is deleted with the pod.
 		b.copy = nil
 	}
 }
@@ -148,7 +148,7 @@ func fetchCopy(scratch string, fetch func(dir string) error) (*sharedCopy, error
 	return c, nil
 }
 
-// protect notes one of the copy's entries, and makes a file read-only.
+// protect records one file or folder of the copy, and makes a file read-only.
 func (c *sharedCopy) protect(path string, entry fs.DirEntry, err error) error {
 	if err != nil || path == c.dir {
 		return err
@@ -161,7 +161,7 @@ func (c *sharedCopy) protect(path string, entry fs.DirEntry, err error) error {
 		if err := os.Chmod(path, info.Mode()&^0o222); err != nil {
 			return err
 		}
-		// With a time in the past, a write shows however coarse the clock is.
+		// Backdating the file makes any write change its time, however coarse the file system's clock is.
 		if err := os.Chtimes(path, time.Time{}, info.ModTime().Add(-time.Minute)); err != nil {
 			return err
 		}
@@ -175,16 +175,16 @@ func (c *sharedCopy) protect(path string, entry fs.DirEntry, err error) error {
 
 func (c *sharedCopy) intact() bool {
 	for _, entry := range c.entries {
-		if entry.info.IsDir() || c.spoiled.Load() {
+		if entry.info.IsDir() || c.modified.Load() {
 			continue
 		}
 		now, err := os.Lstat(filepath.Join(c.dir, entry.name))
-		// Other changes of mode are let pass: a task may well make a broadcast program executable.
+		// Other changes of mode are allowed: a task may need to make a broadcast program executable.
 		if err != nil || now.Size() != entry.info.Size() || !now.ModTime().Equal(entry.info.ModTime()) || now.Mode()&0o400 == 0 {
-			c.spoiled.Store(true)
+			c.modified.Store(true)
 		}
 	}
-	return !c.spoiled.Load()
+	return !c.modified.Load()
 }
 
 func (c *sharedCopy) linkInto(dir string) (err error) {

@@ -16,7 +16,7 @@ func (a *attempt) collect(ctx context.Context) (string, error) {
 	parent := a.work.GetInputs()[0]
 	text, err := a.collectText(ctx, parent)
 	if err != nil {
-		return "", blame(parent.GetStep(), err)
+		return "", toFailure(parent.GetStep(), err)
 	}
 	return string(text), nil
 }

@@ -41,7 +41,7 @@ func without(environ []string, names ...string) []string {
 	})
 }
 
-// commands makes ready those of the steps that run something.
+// commands returns a Command for each step that has a command or script.
 func (a *attempt) commands(ctx context.Context, steps []*wire.Step, in *input, outputDir string) ([]pipeline.Command, error) {
 	var commands []pipeline.Command
 	for _, step := range steps {
@@ -53,14 +53,15 @@ func (a *attempt) commands(ctx context.Context, steps []*wire.Step, in *input, o
 			err = a.resolver.Resolve(ctx, &command)
 		}
 		if err != nil {
-			return nil, blame(step.GetName(), err)
+			return nil, toFailure(step.GetName(), err)
 		}
 		commands = append(commands, command)
 	}
 	return commands, nil
 }
 
-// newCommand gives a step its folders and environment. Fused steps share no folder, as they would not unfused.
+// newCommand gives a step its folders and environment. Each fused step gets its own folders, so that
+// fusing changes nothing that a command can see.
 func (a *attempt) newCommand(step *wire.Step, in *input, outputDir string) (pipeline.Command, error) {
 	c := pipeline.Command{Step: step}
 	if step.GetFiles() {

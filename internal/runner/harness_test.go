@@ -24,14 +24,14 @@ const (
 	// asRunner makes the test binary the runner, which needs a process of its own.
 	asRunner = settingPrefix + "TEST"
 	jobUID   = "job-uid"
-	patience = 30 * time.Second
+	timeout  = 30 * time.Second
 )
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asRunner) != "" {
 		os.Exit(Main(os.Args[1:]))
 	}
-	SetDefaultEventuallyTimeout(patience)
+	SetDefaultEventuallyTimeout(timeout)
 	os.Exit(m.Run())
 }
 
@@ -150,7 +150,7 @@ func receive[T any](t testing.TB, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		t.Fatalf("no %T came", value)
 	}
 	return value

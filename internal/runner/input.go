@@ -28,7 +28,7 @@ type input struct {
 	closers []func() error
 }
 
-// close must succeed before any output counts: it finds input that changed while it was in use.
+// close reports input that changed while it was in use, so it must succeed before output is committed.
 func (in *input) close() error {
 	closers := in.closers
 	in.closers = nil
@@ -49,7 +49,7 @@ func (a *attempt) openInput(ctx context.Context, in *input) (err error) {
 			return err
 		}
 	}
-	// The source comes last, so that its connections do not idle while the others are fetched.
+	// The source is opened last, so that its connections do not idle while joins and broadcasts are fetched.
 	for _, parent := range parents {
 		switch parent.GetRole() {
 		case wire.Input_ROLE_JOIN:
@@ -97,7 +97,7 @@ func (a *attempt) lendBroadcast(ctx context.Context, in *input, parent *wire.Inp
 	return err
 }
 
-// save puts a parent's output at dir/step, as a file or a folder, and closes it.
+// save writes a parent's output to dir/step, as a file or a folder, and closes blocks.
 func save(blocks *blockio.Input, dir, step string) error {
 	defer blocks.Close()
 	if blocks.Files {

@@ -12,8 +12,8 @@ var localeCategories = []string{
 }
 
 // collateByBytes makes tools such as sort and join order text as a shuffle does, and leaves the rest
-// of the locale as it is. It is for every command, since what one step sorts, a later one may join
-// with what was shuffled.
+// of the locale as it is. Every command needs this, not only a shuffle's reader: a later step may join
+// what an earlier step sorted with shuffled input.
 func collateByBytes(environ []string) []string {
 	var all string
 	if i := slices.IndexFunc(environ, func(variable string) bool { return strings.HasPrefix(variable, "LC_ALL=") }); i >= 0 {

@@ -1,8 +1,10 @@
-// Package runner is the first process of a task pod. It keeps a stream to the operator, and for each
-// task that it is given, it fetches the input, runs the commands and stores the output.
+// Package runner is PID 1 of a task pod. It keeps a stream to the operator, and for each attempt that
+// it is ordered to launch, it fetches the input, runs the commands and stores the output. The program
+// starts at [Main].
 //
-// A session (session.go, stream.go) owns the attempts and their results. An executor (executor.go)
-// carries out one attempt, with packages pipeline for its commands and tasklog for what they print.
+// A session (session.go) holds the attempts and their results, whichever stream is open. An attempt
+// (attempt.go) runs a built-in task (builtin.go) or the user's commands (run.go), with package pipeline
+// for the processes and package tasklog for what they print.
 package runner
 
 import (
@@ -28,12 +30,14 @@ const usage = `usage:
   runner debug FILE [-- COMMAND...] prepare the task that FILE describes, then start a shell or COMMAND`
 
 const (
-	// stopPatience is how long tasks get to end after SIGTERM.
-	stopPatience = 2 * time.Second
-	// lastLogPatience is how long after SIGTERM their logs may still reach a store. It leaves time to say farewell.
-	lastLogPatience = wire.PodGrace - time.Second
-	// farewellPatience is how much longer their results get. It is all spent if the operator is away.
-	farewellPatience = 400 * time.Millisecond
+	// stopTimeout is how long attempts get to end after SIGTERM.
+	stopTimeout = 2 * time.Second
+	// lastLogTimeout is how long after SIGTERM the runner waits for logs to reach a store. It leaves
+	// time to send the last results before the kubelet kills the pod.
+	lastLogTimeout = wire.PodGrace - time.Second
+	// lastResultTimeout is how long the runner then waits for those results to be sent. It waits all
+	// of this time if the operator cannot be reached.
+	lastResultTimeout = 400 * time.Millisecond
 )
 
 // Main runs the program with the arguments that follow its name, and returns its exit code.
@@ -64,7 +68,7 @@ func Main(args []string) int {
 
 // serve takes tasks until it is told to stop.
 func serve() error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	ctx, stop := untilSignalled()
 	defer stop()
 	settings, err := readSettings(os.Environ())
 	if err != nil {
@@ -78,39 +82,44 @@ func serve() error {
 		return err
 	}
 	debug.SetMemoryLimit(settings.heapLimit())
-	executor, err := newExecutor(settings, os.Stdout)
+	services, err := newServices(settings, os.Stdout)
 	if err != nil {
 		return err
 	}
-	session := newSession(ctx, executor)
+	session := newSession(ctx, services)
 
-	// The link outlasts ctx, to report the tasks that its end interrupts.
+	// The link must outlast ctx, to report the attempts that are interrupted when ctx ends.
 	linkCtx, hangUp := context.WithCancel(context.Background())
 	defer hangUp()
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	go operator.Maintain(linkCtx, func(streamCtx context.Context, dispatch wire.DispatchClient) error {
 		err := session.serve(streamCtx, dispatch)
-		if session.hasLeft() {
+		if session.isClosing() {
 			hangUp()
 		}
 		return err
 	}, func(err error) { log.Warn("no stream to the operator; dialing again", "error", err) })
 
 	<-ctx.Done()
-	logCtx, cancel := context.WithTimeout(context.Background(), lastLogPatience)
+	logCtx, cancel := context.WithTimeout(context.Background(), lastLogTimeout)
 	defer cancel()
-	session.leave(stopPatience)
-	executor.logger.Flush(logCtx)
+	session.shutDown(stopTimeout)
+	services.logger.Flush(logCtx)
 	select {
 	case <-linkCtx.Done():
-	case <-time.After(farewellPatience):
+	case <-time.After(lastResultTimeout):
 	}
 	return nil
 }
 
-// wait keeps a pod open for `runner debug`, whatever its image lacks.
+// untilSignalled returns a context that ends when the runner is told to stop.
+func untilSignalled() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+}
+
+// wait keeps a pod running for `runner debug`, even if its image has no sleep or shell.
 func wait() {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	ctx, stop := untilSignalled()
 	defer stop()
 	<-ctx.Done()
 }

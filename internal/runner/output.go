@@ -14,7 +14,7 @@ type output struct {
 	stream io.Writer
 	// dir is $MILLRACE_OUTPUT, if the step makes files.
 	dir string
-	// commit makes the output count. It returns the block, if there is one.
+	// commit stores or stages the output. It returns the block, if there is one.
 	commit func() (*wire.Block, error)
 	// abort discards the output, unless it was committed.
 	abort func()
@@ -70,7 +70,7 @@ func (a *attempt) stageStream(ctx context.Context, last *wire.Step, out *output)
 	return nil
 }
 
-// stepWriter blames a step for its errors, and counts what it writes unless written is nil.
+// stepWriter names a step in its errors, and counts what it writes unless written is nil.
 type stepWriter struct {
 	to      io.Writer
 	step    string
@@ -83,7 +83,7 @@ func (w stepWriter) Write(b []byte) (int, error) {
 		w.written.Add(int64(n))
 	}
 	if err != nil {
-		return n, blame(w.step, err)
+		return n, toFailure(w.step, err)
 	}
 	return n, nil
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/millrace-dev/millrace/internal/runner/configuration"
 )
 
-// probe finds what the stage's cache key is made of or, once there is a key, whether the input still agrees with it.
+// probe computes the hashes that the stage's cache key is made of. If the key has already been made, it
+// checks instead that the input still matches.
 func (a *attempt) probe(ctx context.Context, result *wire.Result) error {
 	if a.work.GetProbed() != nil {
 		return a.recheckInput(ctx)
@@ -27,8 +28,8 @@ func (a *attempt) probe(ctx context.Context, result *wire.Result) error {
 	return err
 }
 
-// recheckInput catches a file that was replaced, with its size and time kept, while the stage ran.
-// Its tasks have seen to every other change, so files that have since come or gone are no matter.
+// recheckInput catches a file whose content was replaced, with its size and time kept, while the stage ran.
+// The stage's own tasks detect every other change, so files added or removed since then are ignored.
 func (a *attempt) recheckInput(ctx context.Context) error {
 	probed := a.work.GetProbed()
 	listing, err := a.storage.Probe(ctx, a.work.GetRead())
@@ -44,9 +45,9 @@ func (a *attempt) recheckInput(ctx context.Context) error {
 	return err
 }
 
-// watchPod fails if the pod is not as its stage's cache key says. So does the function that it
-// returns, if the pod has not stayed so; output must not be committed before that is called.
-func (a *attempt) watchPod() (stayed func() error, err error) {
+// checkPod fails if the pod's image or configuration differs from what the stage's cache key was made of.
+// recheck fails if the configuration has changed since then. Call it before committing output.
+func (a *attempt) checkPod() (recheck func() error, err error) {
 	probed := a.work.GetProbed()
 	if probed == nil {
 		return func() error { return nil }, nil

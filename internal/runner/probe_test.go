@@ -39,7 +39,7 @@ func TestTaskStoresNothingUnlessItsPodIsAsProbed(t *testing.T) {
 	refused("echo wrong; printf 2 >$DIR/rates/rate", probed.GetImage(), "a ConfigMap or Secret")
 	refused("echo wrong", probed.GetImage(), "a ConfigMap or Secret")
 
-	// A store answers with the first block that it got.
+	// A store answers with the first block that it got for a task.
 	p.write("rates/rate", "1")
 	p.Expect(p.succeed(work("echo ok"), &wire.Task{Image: "mirror/tools@sha256:1"}).GetBlock().GetBytes()).To(BeEquivalentTo(3))
 }
@@ -53,7 +53,7 @@ func TestInputIsHeldToWhatWasProbed(t *testing.T) {
 		p.launch(p.define(&wire.Work{Kind: kind, Read: read, Probed: probed}), &wire.Task{})
 		return p.result().GetFailure().GetReason()
 	}
-	// Change times are coarse, so this goes on until one has moved.
+	// Change times are coarse, so this repeats until the file's has changed.
 	change := func(text string) {
 		touched := p.probe(read, nil).GetTouched()
 		p.Eventually(func() uint64 {

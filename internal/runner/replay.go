@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,9 +26,9 @@ const (
 	envReplay = "MILLRACE_REPLAY"
 )
 
-// replay prepares the task that a wire.Replay file describes, and becomes the command, or a shell.
+// replay prepares the task that a wire.Replay file describes, and then execs the command, or a shell.
 func replay(path string, command []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	ctx, stop := untilSignalled()
 	defer stop()
 	encoded, err := os.ReadFile(path)
 	if err != nil {
@@ -43,25 +42,25 @@ func replay(path string, command []string) error {
 	if err != nil {
 		return err
 	}
-	// A pod can be used for several replays, and none clears up after itself.
+	// Each replay needs its own folder: a pod can serve several, and none removes its files.
 	if settings.scratch, err = os.MkdirTemp(settings.scratch, "debug-"); err != nil {
 		return err
 	}
-	executor, err := newExecutor(settings, os.Stderr)
+	services, err := newServices(settings, os.Stderr)
 	if err != nil {
 		return err
 	}
-	executor.grant.Store(&order.Grant)
-	executor.broadcasts.hold(order.GetWork())
+	services.grant.Store(&order.Grant)
+	services.broadcasts.hold(order.GetWork())
 	task := cmp.Or(order.GetTask(), &wire.Task{})
 	task.Store = nil // Not even the log is stored.
 
-	step, err := executor.newAttempt(order.GetWork(), task).prepareReplay(ctx, order.GetStep())
+	step, err := services.newAttempt(order.GetWork(), task).prepareReplay(ctx, order.GetStep())
 	if err != nil {
-		failure := blame(order.GetStep(), err)
+		failure := toFailure(order.GetStep(), err)
 		return fmt.Errorf("preparing the input: step %s: %w", failure.GetStep(), failure)
 	}
-	return become(command, step)
+	return execCommand(command, step)
 }
 
 // prepareReplay leaves the named step's input on disk, says how to use it, and returns its command.
@@ -96,7 +95,7 @@ func (a *attempt) prepareReplay(ctx context.Context, name string) (*pipeline.Com
 	line := "cat"
 	if pipeline.Runs(step) {
 		if err := a.resolver.Resolve(ctx, &command); err != nil {
-			// This may be the very failure that is being looked into.
+			// The user may be debugging this very failure, so the shell must still start.
 			command.Args = []string{"sh", "-c", `echo "$0" >&2; exit 127`, err.Error()}
 		}
 		line = shellLine(command.Args)
@@ -121,9 +120,9 @@ func shellLine(args []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// become replaces the runner with the command, or with the image's shell if there is no command.
-// It has the step's environment and working directory.
-func become(command []string, step *pipeline.Command) error {
+// execCommand replaces the runner with the command, or with the image's shell if there is no command.
+// The new program gets the step's environment and working directory.
+func execCommand(command []string, step *pipeline.Command) error {
 	for _, shell := range []string{"bash", "sh"} {
 		if _, err := exec.LookPath(shell); err == nil && command == nil {
 			command = []string{shell}

@@ -31,8 +31,8 @@ func (a *attempt) run(ctx context.Context) (*wire.Block, error) {
 	return block, nil
 }
 
-// timePassThrough keeps the timeouts of steps that have no process to time. Those before the first
-// command end when the input has passed, and the others with the task.
+// timePassThrough enforces the timeouts of steps that have no command, and so no process to time. A step
+// before the first command ends when inputPassed is called, and any other when stop is called.
 func timePassThrough(steps []*wire.Step, fail context.CancelCauseFunc) (inputPassed, stop func()) {
 	firstCommand := slices.IndexFunc(steps, pipeline.Runs)
 	var timers []*time.Timer
@@ -56,7 +56,7 @@ func timePassThrough(steps []*wire.Step, fail context.CancelCauseFunc) (inputPas
 }
 
 func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step, inputPassed func()) (*wire.Block, error) {
-	stayedAsProbed, err := a.watchPod()
+	recheckPod, err := a.checkPod()
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step, inputPassed 
 	last := steps[len(steps)-1]
 	out, err := a.openOutput(ctx, last, in.item)
 	if err != nil {
-		return nil, blame(last.GetName(), err)
+		return nil, toFailure(last.GetName(), err)
 	}
 	defer out.abort()
 
@@ -86,12 +86,12 @@ func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step, inputPassed 
 		err = a.pipe(ctx, steps, in, out)
 	}
 	// Input that changed explains a failed command better than its exit code does.
-	if err := cmp.Or(in.close(), stayedAsProbed(), err); err != nil {
+	if err := cmp.Or(in.close(), recheckPod(), err); err != nil {
 		return nil, err
 	}
 	block, err := out.commit()
 	if err != nil {
-		return nil, blame(last.GetName(), err)
+		return nil, toFailure(last.GetName(), err)
 	}
 	return block, nil
 }
@@ -114,7 +114,7 @@ func (a *attempt) pipe(ctx context.Context, steps []*wire.Step, in *input, out *
 	return in.source(ctx, cancellable{ctx, log})
 }
 
-// cancellable is a writer that fails once its context ends, which stops a copy that has no process to kill.
+// cancellable is a writer that fails once its context ends. It stops a copy in a task that has no process to kill.
 type cancellable struct {
 	ctx context.Context
 	to  io.Writer
@@ -130,7 +130,7 @@ func (c cancellable) Write(b []byte) (int, error) {
 // passFiles moves the files of all `from` parents into one output folder.
 func passFiles(steps []*wire.Step, in *input, outputDir string) error {
 	if !in.isFiles || slices.ContainsFunc(steps, pipeline.Runs) {
-		return blame(steps[len(steps)-1].GetName(),
+		return toFailure(steps[len(steps)-1].GetName(),
 			wire.Fatalf(wire.ReasonBadOutput, "output is Files, but the step has no command or script, and its input is not files"))
 	}
 	for _, path := range in.files {

@@ -209,8 +209,8 @@ func TestFilesArriveAsAFolderAndPassThrough(t *testing.T) {
 	parent := func(name, text string) *wire.Input {
 		return p.stage(&wire.Work{Steps: filesScript(name, text), Layouts: []*wire.Shuffle{single}})
 	}
-	a, b, clash := parent("a", "mkdir k; echo 1 >'k/x y'; echo chatter"), parent("b", "echo 2 >z"), parent("clash", "echo 3 >k")
-	p.Eventually(p.console.String).Should(ContainSubstring("[a 0] chatter\n"))
+	a, b, clash := parent("a", "mkdir k; echo 1 >'k/x y'; echo progress"), parent("b", "echo 2 >z"), parent("clash", "echo 3 >k")
+	p.Eventually(p.console.String).Should(ContainSubstring("[a 0] progress\n"))
 
 	list := script("s", `cd /; while read -r path; do echo "${path#$MILLRACE_INPUTS/}=$(cat "$path")"; done`)
 	p.Expect(p.output(&wire.Work{Shuffle: single, Inputs: []*wire.Input{a, b}, Steps: list})).To(Equal("a/k/x y=1\nb/z=2\n"))
@@ -242,7 +242,7 @@ func TestCollectRefusesWhatAStatusCannotHold(t *testing.T) {
 func TestAnyErrorBecomesAFailureThatCanBeSent(t *testing.T) {
 	g := NewWithT(t)
 	_, err := os.Open("\xff" + strings.Repeat("é", 10_000))
-	failure := blame("s", err)
+	failure := toFailure("s", err)
 	g.Expect(proto.Marshal(failure)).To(WithTransform(func(b []byte) int { return len(b) }, BeNumerically("<", 2*maxMessageBytes)))
 	g.Expect(failure.GetReason()).To(Equal(wire.ReasonIOError))
 }

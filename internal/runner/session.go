@@ -24,17 +24,17 @@ func interruption(message string) *wire.Failure {
 	return &wire.Failure{Class: wire.Failure_CLASS_INTERRUPTED, Reason: wire.ReasonInterrupted, Message: message}
 }
 
-// session is what the runner remembers from one stream to the next.
+// A session is the runner's state that outlives any one stream to the operator.
 type session struct {
 	// ctx ends when the pod is to stop.
 	ctx      context.Context
-	executor *executor
-	// news tells the stream that unsent has grown.
-	news chan struct{}
-	// left is closed when the stream should send its last results and hang up.
-	left chan struct{}
-	idle *time.Timer
-	// workers is where goroutines with no attempt wait for one.
+	services *services
+	// resultReady tells the stream that unsent has grown.
+	resultReady chan struct{}
+	// closing is closed when the stream should send its last results and end.
+	closing chan struct{}
+	idle    *time.Timer
+	// workers hands an attempt to an idle goroutine.
 	workers chan func()
 
 	mu       sync.Mutex
@@ -42,16 +42,16 @@ type session struct {
 	accepted uint32
 	works    map[string]*wire.Work
 	running  map[uint64]*attempt
-	// killed are those of the running attempts that the operator has ordered to end.
+	// killed holds the running attempts that the operator has ordered to end.
 	killed  map[uint64]bool
 	results map[uint64]*wire.Result
 	unsent  []*wire.Result
 }
 
-func newSession(ctx context.Context, executor *executor) *session {
+func newSession(ctx context.Context, services *services) *session {
 	return &session{
-		ctx: ctx, executor: executor,
-		news: make(chan struct{}, 1), left: make(chan struct{}), workers: make(chan func()),
+		ctx: ctx, services: services,
+		resultReady: make(chan struct{}, 1), closing: make(chan struct{}), workers: make(chan func()),
 		idle: time.AfterFunc(idleAfter, func() {
 			runtime.GC() // Pooled buffers survive one collection.
 			debug.FreeOSMemory()
@@ -60,8 +60,8 @@ func newSession(ctx context.Context, executor *executor) *session {
 	}
 }
 
-// obey carries out an order without blocking. An error means that the stream must end.
-func (s *session) obey(order *wire.RunnerOrder) error {
+// apply carries out an order without blocking. An error means that the stream must end.
+func (s *session) apply(order *wire.RunnerOrder) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if order.GetEpoch() < s.epoch {
@@ -70,9 +70,9 @@ func (s *session) obey(order *wire.RunnerOrder) error {
 	s.epoch = order.GetEpoch()
 	switch order := order.GetOrder().(type) {
 	case *wire.RunnerOrder_Grant:
-		s.executor.grant.Store(&order.Grant)
+		s.services.grant.Store(&order.Grant)
 	case *wire.RunnerOrder_Work:
-		s.executor.broadcasts.hold(order.Work)
+		s.services.broadcasts.hold(order.Work)
 		s.forgetWork(order.Work.GetId())
 		s.works[order.Work.GetId()] = order.Work
 	case *wire.RunnerOrder_Launch:
@@ -94,7 +94,7 @@ func (s *session) obey(order *wire.RunnerOrder) error {
 }
 
 func (s *session) forgetWork(id string) {
-	s.executor.broadcasts.release(s.works[id])
+	s.services.broadcasts.release(s.works[id])
 	delete(s.works, id)
 }
 
@@ -104,7 +104,7 @@ func (s *session) launch(task *wire.Task) {
 		return
 	}
 	work := s.works[task.GetWork()]
-	a := s.executor.newAttempt(work, task)
+	a := s.services.newAttempt(work, task)
 	ctx, cancel := context.WithCancelCause(s.ctx)
 	a.cancel = cancel
 	if work == nil {
@@ -114,17 +114,18 @@ func (s *session) launch(task *wire.Task) {
 	}
 	s.running[id] = a
 	s.idle.Stop()
-	s.executor.broadcasts.hold(work)
-	s.hand(func() {
+	s.services.broadcasts.hold(work)
+	s.runOnWorker(func() {
 		defer cancel(nil)
 		result := a.execute(ctx)
-		s.executor.broadcasts.release(work)
+		s.services.broadcasts.release(work)
 		s.finish(id, result)
 	})
 }
 
-// hand prefers a goroutine that has run an attempt before, since growing a stack is a twentieth of a short one.
-func (s *session) hand(run func()) {
+// runOnWorker reuses an idle goroutine if there is one. Growing a new goroutine's stack would take a
+// twentieth of the time of a short attempt.
+func (s *session) runOnWorker(run func()) {
 	select {
 	case s.workers <- run:
 	default:
@@ -148,17 +149,17 @@ func (s *session) finish(id uint64, result *wire.Result) {
 		s.idle.Reset(idleAfter)
 	}
 	select {
-	case s.news <- struct{}{}:
+	case s.resultReady <- struct{}{}:
 	default:
 	}
 }
 
-// hello starts a stream. Results that follow it are those that it does not name.
+// hello returns the first report of a stream. It has every result so far, so none remains unsent.
 func (s *session) hello() *wire.RunnerHello {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	hello := &wire.RunnerHello{
-		Running: s.progress(), Accepted: s.accepted, Epoch: s.epoch, Node: s.executor.settings.node, Revision: wire.Revision,
+		Running: s.progress(), Accepted: s.accepted, Epoch: s.epoch, Node: s.services.settings.node, Revision: wire.Revision,
 	}
 	for _, result := range s.results {
 		hello.Results = append(hello.Results, result)
@@ -194,11 +195,11 @@ func (s *session) progress() []*wire.Progress {
 	return running
 }
 
-// leave waits for the attempts that the end of the session's context interrupts, then tells the
-// stream to hang up.
-func (s *session) leave(patience time.Duration) {
-	defer close(s.left)
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+// shutDown is called once the session's context has ended. It waits for the interrupted attempts, and
+// then tells the stream to end.
+func (s *session) shutDown(timeout time.Duration) {
+	defer close(s.closing)
+	for deadline := time.Now().Add(timeout); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
 		s.mu.Lock()
 		running := len(s.running)
 		s.mu.Unlock()
@@ -208,9 +209,9 @@ func (s *session) leave(patience time.Duration) {
 	}
 }
 
-func (s *session) hasLeft() bool {
+func (s *session) isClosing() bool {
 	select {
-	case <-s.left:
+	case <-s.closing:
 		return true
 	default:
 		return false

@@ -162,12 +162,12 @@ func BenchmarkFloor(b *testing.B) {
 }
 
 func TestAHelloSaysWhichAttemptsHaveYetToObeyAKill(t *testing.T) {
-	s := newSession(t.Context(), &executor{})
+	s := newSession(t.Context(), &services{})
 	for id := range uint64(2) {
 		s.running[id] = &attempt{task: &wire.Task{AttemptId: id}, blocks: &blockio.Task{}, cancel: func(error) {}}
 	}
 	g := NewWithT(t)
-	g.Expect(s.obey(&wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: 1}})).To(Succeed())
+	g.Expect(s.apply(&wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: 1}})).To(Succeed())
 	g.Expect(s.hello().GetRunning()).To(ConsistOf(
 		And(HaveField("AttemptId", uint64(0)), HaveField("Killed", false)),
 		And(HaveField("AttemptId", uint64(1)), HaveField("Killed", true))))

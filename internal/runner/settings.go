@@ -17,7 +17,7 @@ const (
 	settingPrefix = "MILLRACE_RUNNER_"
 
 	minSortBytes = 2 << 20
-	// maxSortBytes is also the budget where memory has no limit. More would save few spills.
+	// maxSortBytes is also the budget of a container with no memory limit. More would save few spills.
 	maxSortBytes = 256 << 20
 	// baseHeapBytes is what the runner needs apart from sorting.
 	baseHeapBytes = 24 << 20
@@ -30,7 +30,7 @@ type settings struct {
 	claims  string
 	node    string
 	slots   int64
-	// memory is the container's, in bytes, or 0.
+	// memory is the container's limit or request in bytes, or 0.
 	memory int64
 	// freshDirs means that each command starts in an empty folder, and not in the runner's.
 	freshDirs bool
@@ -54,7 +54,7 @@ func readSettings(environ []string) (settings, error) {
 	s.node = own[wire.EnvNode]
 
 	s.environ = collateByBytes(s.environ)
-	dir, _ := os.Getwd() // One that has no name is not /.
+	dir, _ := os.Getwd() // If this fails, the folder is not /.
 	s.freshDirs = own[wire.EnvWorkingDir] == wire.WorkingDirFresh || own[wire.EnvWorkingDir] == "" && dir == "/"
 	if s.freshDirs {
 		s.environ = without(s.environ, envWorkingDir)
@@ -78,8 +78,8 @@ func readSettings(environ []string) (settings, error) {
 	return s, err
 }
 
-// sortBytes is the memory for each of a task's input and output. Together they take a third of the
-// slot's share, which leaves room for garbage and half for the commands.
+// sortBytes is the memory budget of an attempt's input, and also of its output. The two take a third of
+// the slot's share. With garbage that makes about half, which leaves the other half for the commands.
 func (s settings) sortBytes() int64 {
 	if s.memory == 0 {
 		return maxSortBytes

@@ -32,7 +32,7 @@ func (s *session) serve(ctx context.Context, dispatch wire.DispatchClient) error
 			if err != nil {
 				return err
 			}
-			if err := s.obey(order); err != nil {
+			if err := s.apply(order); err != nil {
 				return err
 			}
 		}
@@ -51,10 +51,10 @@ func (s *session) send(ctx context.Context, stream wire.Dispatch_RunClient, hell
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-s.news:
+		case <-s.resultReady:
 		case <-ticker.C:
 			heartbeat = true
-		case <-s.left:
+		case <-s.closing:
 			last = true
 		}
 		for _, report := range s.reports(heartbeat) {

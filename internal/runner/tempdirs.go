@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tempDirs gives each command its empty folders. Most never touch one, and it then serves the next:
-// making and removing a folder costs a fifth as much as starting a process.
+// tempDirs gives each command its empty folders. A folder that a command did not touch is reused,
+// because making and removing a folder costs a fifth as much as starting a process.
 type tempDirs struct {
 	scratch string
 
@@ -22,8 +22,8 @@ type tempDirs struct {
 }
 
 type tempDir struct {
-	path string
-	born unix.Stat_t
+	path    string
+	created unix.Stat_t
 }
 
 func (t *tempDirs) take() (dir tempDir, err error) {
@@ -34,15 +34,15 @@ func (t *tempDirs) take() (dir tempDir, err error) {
 		return dir, nil
 	}
 	t.made++
-	// A short name leaves room for a socket's.
+	// The name is short because a command may put a socket here, and a socket's path has about 100 bytes at most.
 	dir.path = filepath.Join(t.scratch, "tmp"+strconv.Itoa(t.made))
 	if err := os.Mkdir(dir.path, 0o777); err != nil {
 		return dir, err
 	}
-	return dir, unix.Lstat(dir.path, &dir.born)
+	return dir, unix.Lstat(dir.path, &dir.created)
 }
 
-// giveBack is for a folder whose command has left no process.
+// giveBack reuses or removes a folder. All processes of the command that had it must be gone.
 func (t *tempDirs) giveBack(dir tempDir) error {
 	if !dir.untouched() {
 		return removeTree(dir.path)
@@ -53,13 +53,13 @@ func (t *tempDirs) giveBack(dir tempDir) error {
 	return nil
 }
 
-// untouched does not rest on the time of change alone, which can be too coarse to show a quick one.
+// untouched also lists the folder, because its change time can be too coarse to show a quick change.
 func (d tempDir) untouched() bool {
 	var now unix.Stat_t
 	if unix.Lstat(d.path, &now) != nil {
 		return false
 	}
-	if now.Atim = d.born.Atim; now != d.born {
+	if now.Atim = d.created.Atim; now != d.created {
 		return false
 	}
 	fd, err := unix.Open(d.path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)

@@ -10,7 +10,7 @@ import (
 )
 
 // workspace is an attempt's folders on the scratch volume. They have no common parent and are made
-// on demand, since one more folder is a large part of what a short task costs.
+// on demand, since each extra folder is a large part of what a short task costs.
 type workspace struct {
 	prefix string
 	made   []string

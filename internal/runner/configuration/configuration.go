@@ -1,5 +1,6 @@
-// Package configuration hashes what a pod has from ConfigMaps and Secrets, for a cache key. Only the
-// pod can: the operator may not read Secrets, and a kubelet's copy may be older than the API's.
+// Package configuration hashes what a pod has from ConfigMaps and Secrets, for a cache key: see [Read].
+// The hash must be made in the pod, because the operator may not read Secrets, and the kubelet's copy
+// may be older than the API server's.
 package configuration
 
 import (
@@ -17,18 +18,18 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// currentLink is the link in a volume that the kubelet turns to a new folder with each update.
+// currentLink is the symbolic link in a volume that the kubelet points at a new folder with each update.
 const currentLink = "..data"
 
 // State is a pod's configuration at one moment.
 type State struct {
-	// Hash is the same in all pods that have the same, and 0 where there is none.
+	// Hash is equal in pods with equal configuration, and 0 in a pod that has none.
 	Hash uint64
-	// updates tells apart two states of one pod with an edit and its undoing between them.
+	// updates makes two states of one pod differ if an edit was made and undone between them.
 	updates string
 }
 
-// Read looks where the pod's spec says that its configuration is.
+// Read hashes the variables and mounts that where names.
 func Read(where *wire.Configuration, environ []string) (state State) {
 	if where == nil {
 		return state
@@ -36,14 +37,14 @@ func Read(where *wire.Configuration, environ []string) (state State) {
 	mac := hmac.New(sha256.New, where.GetSalt())
 	for _, variable := range slices.Sorted(slices.Values(environ)) {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, wire.EnvFromPrefix) || slices.Contains(where.GetVariables(), name) {
-			_, _ = fmt.Fprintf(mac, "%q\n", variable) // A hash takes every write.
+			_, _ = fmt.Fprintf(mac, "%q\n", variable) // Writing to a hash never fails.
 		}
 	}
 	for _, mount := range where.GetMounts() {
 		root := mount.GetPath()
 		if update, err := os.Readlink(filepath.Join(root, currentLink)); err == nil {
 			root = filepath.Join(root, update)
-			if len(mount.GetSkipped()) == 0 { // A renewed token is an update too.
+			if len(mount.GetSkipped()) == 0 { // Otherwise the renewal of a projected token would count as a change.
 				state.updates += update
 			}
 		}
@@ -55,7 +56,7 @@ func Read(where *wire.Configuration, environ []string) (state State) {
 
 func hashFiles(to io.Writer, root string, mount *wire.Configuration_Mount) {
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		name, _ := filepath.Rel(root, path) // It is under root.
+		name, _ := filepath.Rel(root, path) // The path is under root.
 		switch skipped := slices.Contains(mount.GetSkipped(), name); {
 		case err == nil && skipped && entry.IsDir():
 			return fs.SkipDir

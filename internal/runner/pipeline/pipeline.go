@@ -1,8 +1,11 @@
-// Package pipeline runs the fused steps of one task, each piped into the next.
+// Package pipeline runs the fused steps of one task, each piped into the next. A [Resolver] turns
+// steps into commands, and [Host.Run] runs them. A command's feeder is the command before it, and its
+// reader is the command after it.
 //
-// It is stricter than a shell. The runner keeps both ends of every pipe open, so a command sees the
-// end of its input only once its feeder has succeeded, and a broken pipe only once its reader has.
-// The first failure is therefore always the root cause, and no command mistakes it for short input.
+// A pipeline is stricter than a shell's. The runner keeps both ends of every pipe open, so a command
+// sees the end of its input only once its feeder has succeeded, and a broken pipe only once its reader
+// has succeeded. So the first failure is always the root cause, and no command takes a failed feeder's
+// output for complete input.
 package pipeline
 
 import (
@@ -42,15 +45,16 @@ type Host struct {
 	supervisor *process.Supervisor
 	oom        process.OOMCounter
 	null       *os.File
-	patience   patience
-	// hasRun and hasLogged are true once any command has ended, and once any has printed to the log.
+	limits     waitLimits
+	// hasRun is true once any command has ended, and hasLogged once any has printed to the log.
 	hasRun, hasLogged atomic.Bool
 }
 
-// shortCommand is how long a pipe may be left unread, in the hope that its command ends first.
+// shortCommand is how long a pipe is left unread, so that a command that ends sooner costs no goroutine.
 const shortCommand = 10 * time.Millisecond
 
-// logDelay is 0 unless commands have proved silent: only reading at once keeps two streams in order.
+// logDelay is how long a pipe to the log is left unread. It is 0 unless all commands so far have been
+// silent, because standard output and error stay in order only if they are read at once.
 func (h *Host) logDelay() time.Duration {
 	if h.hasRun.Load() && !h.hasLogged.Load() {
 		return shortCommand
@@ -58,9 +62,9 @@ func (h *Host) logDelay() time.Duration {
 	return 0
 }
 
-// logFrom returns an outlet that passes a pipe to the log.
-func (h *Host) logFrom(pipe *process.Pipe, open func() io.WriteCloser, also io.Writer) *process.Outlet {
-	return pipe.Outlet(h.logDelay(), func(written io.Reader) {
+// logFrom copies a pipe to the log stream that open returns, and to also.
+func (h *Host) logFrom(pipe *process.Pipe, open func() io.WriteCloser, also io.Writer) *process.Drain {
+	return pipe.Drain(h.logDelay(), func(written io.Reader) {
 		stream := open()
 		if n, _ := Copy(io.MultiWriter(stream, also), written); n > 0 { // Neither side can fail.
 			h.hasLogged.Store(true)
@@ -69,10 +73,10 @@ func (h *Host) logFrom(pipe *process.Pipe, open func() io.WriteCloser, also io.W
 	})
 }
 
-// NewHost returns a host that fails a command for want of memory if the counter rises while it runs.
+// NewHost returns a host. A command fails as out of memory if the oom counter rises while it runs.
 func NewHost(supervisor *process.Supervisor, oom process.OOMCounter) (*Host, error) {
 	null, err := os.Open(os.DevNull)
-	return &Host{supervisor: supervisor, oom: oom, null: null, patience: defaultPatience}, err
+	return &Host{supervisor: supervisor, oom: oom, null: null, limits: defaultLimits}, err
 }
 
 // run is a Pipeline in progress.
@@ -109,12 +113,12 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 		pipes[i] = pipe
 	}
 
-	outlet := r.drain(pipes[last], p.Output, p.Commands[last-1].Step.GetName())
+	drain := r.drain(pipes[last], p.Output, p.Commands[last-1].Step.GetName())
 
 	var running sync.WaitGroup
-	var feeder *stage
+	var feeder *stepRun
 	for i, command := range p.Commands {
-		s := &stage{run: r, Command: command, in: pipes[i], out: pipes[i+1], feeder: feeder, done: make(chan struct{})}
+		s := &stepRun{run: r, Command: command, in: pipes[i], out: pipes[i+1], feeder: feeder, done: make(chan struct{})}
 		s.ctx, s.stop = context.WithCancel(ctx)
 		if i == 0 {
 			s.source = p.Input
@@ -130,9 +134,9 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 	running.Wait()
 
 	if ctx.Err() != nil && p.Output != nil {
-		outlet.Abort()
+		drain.Abort()
 	} else {
-		outlet.Finish()
+		drain.Finish()
 	}
 	if _, isProbe := p.Log.(noLog); !isProbe {
 		h.hasRun.Store(true)
@@ -140,11 +144,11 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 	return context.Cause(ctx)
 }
 
-func (r *run) drain(pipe *process.Pipe, output io.Writer, step string) *process.Outlet {
+func (r *run) drain(pipe *process.Pipe, output io.Writer, step string) *process.Drain {
 	if output == nil {
 		return r.logFrom(pipe, func() io.WriteCloser { return r.log.Stdout(step) }, io.Discard)
 	}
-	return pipe.Outlet(shortCommand, func(written io.Reader) {
+	return pipe.Drain(shortCommand, func(written io.Reader) {
 		if _, err := Copy(output, written); err != nil {
 			r.fail(err)
 		}

@@ -113,7 +113,7 @@ func (l *memoryLog) String() string {
 	return l.text.String()
 }
 
-func endless(_ context.Context, w io.Writer) error {
+func infiniteInput(_ context.Context, w io.Writer) error {
 	for {
 		if _, err := io.WriteString(w, strings.Repeat("y\n", 1000)); err != nil {
 			return err
@@ -144,7 +144,7 @@ func TestAReaderThatEndsEarlySucceedsWithItsFeeders(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
-			r.Expect(r.run(endless, scripts(append(feeders, "head -n 1")...)...)).To(Equal("y\n"))
+			r.Expect(r.run(infiniteInput, scripts(append(feeders, "head -n 1")...)...)).To(Equal("y\n"))
 		})
 	}
 }
@@ -244,9 +244,9 @@ func TestACancelledCommandGetsSIGTERMAndCannotSucceed(t *testing.T) {
 	}
 }
 
-func TestAStrayThatHoldsAPipeHangsNothing(t *testing.T) {
+func TestALeftoverThatHoldsAPipeHangsNothing(t *testing.T) {
 	r := newRig(t)
-	r.Expect(r.run(endless, scripts("sleep 1000 <&0 & echo x", "cat; sleep 1000 &")...)).To(Equal("x\n"))
+	r.Expect(r.run(infiniteInput, scripts("sleep 1000 <&0 & echo x", "cat; sleep 1000 &")...)).To(Equal("x\n"))
 	r.Expect(r.log.String()).To(ContainSubstring(`a: stopping what the command left running: "sleep"`))
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// defaultPath serves where the environment has no PATH.
+	// defaultPath is used if the environment has no PATH.
 	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 	shellRemedies = "start the script with a #! line, use command instead, or choose an image that has bash"
@@ -71,7 +71,7 @@ func (r *Resolver) Resolve(ctx context.Context, c *Command) error {
 		return r.notFound(step, c.Args[0])
 	}
 	if strings.Contains(c.Args[0], "/") && c.Args[0] != c.Path {
-		// Programs find their own files by this name. The list may be a script's, which tasks share.
+		// Programs find their own files through argument 0. Args is copied, because tasks share a script's Args.
 		c.Args = slices.Concat([]string{c.Path}, c.Args[1:])
 	}
 	return nil
@@ -85,8 +85,8 @@ func (r *Resolver) notFound(step *wire.Step, program string) error {
 	return fatal(step, wire.ReasonProgramNotFound, "program %q is not in the image's PATH (%s)%s", program, r.path, hint)
 }
 
-// find returns a program's absolute path, or "". A relative one counts from the runner's working
-// directory, since a command that starts in an empty folder could mean nothing there.
+// find returns a program's absolute path, or "". A relative path is resolved from the runner's working
+// directory, since the command's own may be a new, empty folder.
 func (r *Resolver) find(name string) string {
 	if strings.Contains(name, "/") {
 		return absolute(name)
@@ -108,7 +108,7 @@ func absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	path, _ = filepath.Abs(path) // It is "" if the working directory is gone, and the program with it.
+	path, _ = filepath.Abs(path) // The result is "" if the working directory has been removed.
 	return path
 }
 
@@ -131,7 +131,8 @@ func (r *Resolver) saveScript(ctx context.Context, step *wire.Step) ([]string, e
 	return append(args, file.Name()), errors.Join(err, file.Chmod(0o444), file.Close())
 }
 
-// cleanScript undoes what a Windows editor does. A carriage return in any other script is meant.
+// cleanScript removes the byte order mark and line ends that a Windows editor adds. If the first line
+// has no carriage return, those in other lines are taken to be deliberate.
 func cleanScript(script string) string {
 	script = strings.TrimPrefix(script, "\ufeff")
 	if first, _, _ := strings.Cut(script, "\n"); strings.HasSuffix(first, "\r") {
@@ -161,7 +162,7 @@ func (r *Resolver) interpreter(ctx context.Context, step *wire.Step, script stri
 	}
 	program, argument := line[:gap], strings.TrimSpace(line[gap:])
 	if filepath.Base(program) == "env" && !strings.HasPrefix(argument, "-") && !strings.Contains(argument, "=") {
-		// Doing env's work makes a missing interpreter fatal, where env would exit 127 and be retried.
+		// Bypassing env makes a missing interpreter fatal. env would exit 127, and the task would be retried.
 		return strings.Fields(argument), nil
 	}
 	return []string{program, argument}, nil

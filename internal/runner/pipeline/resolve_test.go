@@ -64,7 +64,8 @@ func TestCommandsRunWithNoShell(t *testing.T) {
 	r.Expect(r.run(nil, &wire.Step{Command: []string{"echo", "$(DIR)", "$DIR; *"}})).To(Equal(r.dir + " $DIR; *\n"))
 }
 
-// writeProgram keeps other tests from forking while the file is open, which would make it busy.
+// writeProgram keeps other tests from forking while the file is open. A child that inherited the
+// descriptor would make running the program fail with ETXTBSY.
 func (r *rig) writeProgram(name, content string) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
@@ -111,7 +112,7 @@ func TestImagesWithNoBash(t *testing.T) {
 	r.Expect(r.failure(scripts("false | true")...).GetExitCode()).To(BeEquivalentTo(1))
 }
 
-// wrapBash makes the image's only shell: bash under this name, after some lines of sh.
+// wrapBash installs the image's only shell under this name. The shell runs some lines of sh, and then bash.
 func (r *rig) wrapBash(name, prelude string) {
 	for _, program := range []string{"env", "sleep"} {
 		path, err := exec.LookPath(program)

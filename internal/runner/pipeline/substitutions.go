@@ -11,9 +11,9 @@ import (
 // turnsErrexitOff matches `set +e` in its usual spellings.
 var turnsErrexitOff = regexp.MustCompile(`\bset\s[^\n;&|]*(\+[a-zA-Z]*e|\+[a-zA-Z]*o\s+errexit)`)
 
-// strictSubstitutions starts each $(...) of a script with `set -e`, for shells that switch it off there
-// and have no option to keep it on. No line moves, so the shell's messages still name the right one.
-// A script that handles failures itself is left as it is, as is one that only the shell can parse.
+// strictSubstitutions starts each $(...) of a script with `set -e`, for shells that switch errexit off
+// there and have no option to keep it on. It adds no line, so the shell's messages keep their line numbers.
+// A script that says `set +e` is returned unchanged, as is a script that cannot be parsed here.
 func strictSubstitutions(script string) string {
 	tree, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil || turnsErrexitOff.MatchString(script) {
@@ -64,8 +64,8 @@ func conditions(node syntax.Node) []*syntax.Stmt {
 	return nil
 }
 
-// mayGoOn reports whether a substitution could run more after a failure. It rules out $(<file),
-// $(jobs) and $(trap), which shells treat specially only while they stand alone.
+// mayGoOn reports whether a substitution could run more after a failure. It is false for $(<file),
+// $(jobs) and $(trap), which lose their special meaning if anything is added to them.
 func mayGoOn(substitution *syntax.CmdSubst) bool {
 	if len(substitution.Stmts) != 1 {
 		return len(substitution.Stmts) > 1

@@ -17,29 +17,29 @@ import (
 const clockTick = 10 * time.Millisecond
 
 // describe returns the orphans and all that descends from them, parents first.
-func describe(_ *Process, orphans []int) ([]Stray, error) {
+func describe(_ *Process, orphans []int) ([]Leftover, error) {
 	byParent, err := scanProcesses()
 	if err != nil {
 		return nil, err
 	}
-	strays := slices.DeleteFunc(byParent[os.Getpid()], func(child Stray) bool { return !slices.Contains(orphans, child.PID) })
+	leftovers := slices.DeleteFunc(byParent[os.Getpid()], func(child Leftover) bool { return !slices.Contains(orphans, child.PID) })
 	sockets := sync.OnceValue(readSockets)
-	for i := 0; i < len(strays); i++ {
-		strays = append(strays, byParent[strays[i].PID]...)
-		stray := &strays[i]
-		args, _ := os.ReadFile(procPath(stray.PID, "cmdline"))
-		stray.Args = strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")
-		stray.Written, _ = strconv.ParseInt(procField(stray.PID, "io", "wchar:"), 10, 64)
-		stray.readDescriptors(sockets)
+	for i := 0; i < len(leftovers); i++ {
+		leftovers = append(leftovers, byParent[leftovers[i].PID]...)
+		leftover := &leftovers[i]
+		args, _ := os.ReadFile(procPath(leftover.PID, "cmdline"))
+		leftover.Args = strings.Split(strings.TrimSuffix(string(args), "\x00"), "\x00")
+		leftover.Written, _ = strconv.ParseInt(procField(leftover.PID, "io", "wchar:"), 10, 64)
+		leftover.readDescriptors(sockets)
 	}
-	return strays, nil
+	return leftovers, nil
 }
 
-// scanProcesses returns all processes by their parent. Of those that have ended, it keeps only the
-// runner's children, which are about to be reaped.
-func scanProcesses() (map[int][]Stray, error) {
+// scanProcesses returns all processes, by their parent's pid. It leaves out zombies, except for the
+// runner's own children, which are about to be reaped.
+func scanProcesses() (map[int][]Leftover, error) {
 	entries, err := os.ReadDir("/proc")
-	byParent, self := map[int][]Stray{}, os.Getpid()
+	byParent, self := map[int][]Leftover{}, os.Getpid()
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			if process, alive := readStatus(pid); alive || process.Parent == self {
@@ -50,8 +50,8 @@ func scanProcesses() (map[int][]Stray, error) {
 	return byParent, err
 }
 
-// readStatus fills in what /proc/PID/stat tells.
-func readStatus(pid int) (s Stray, alive bool) {
+// readStatus reads /proc/PID/stat.
+func readStatus(pid int) (s Leftover, alive bool) {
 	// These count from the first field after the name.
 	const state, parent, firstTime, lastTime, threads = 0, 1, 11, 14, 17
 	data, _ := os.ReadFile(procPath(pid, "stat"))
@@ -62,7 +62,7 @@ func readStatus(pid int) (s Stray, alive bool) {
 	if len(fields) <= threads {
 		return s, false
 	}
-	s = Stray{PID: pid, Name: text[start+1 : end], Running: fields[state] == "R" || fields[state] == "D"}
+	s = Leftover{PID: pid, Name: text[start+1 : end], Running: fields[state] == "R" || fields[state] == "D"}
 	s.Parent, _ = strconv.Atoi(fields[parent])
 	for _, field := range fields[firstTime : lastTime+1] {
 		ticks, _ := strconv.Atoi(field)
@@ -71,7 +71,7 @@ func readStatus(pid int) (s Stray, alive bool) {
 	return s, fields[state] != "Z" || fields[threads] != "1"
 }
 
-func (s *Stray) readDescriptors(sockets func() map[uint64]socketState) {
+func (s *Leftover) readDescriptors(sockets func() map[uint64]socketState) {
 	entries, err := os.ReadDir(procPath(s.PID, "fd"))
 	s.Hidden = errors.Is(err, fs.ErrPermission)
 	for _, entry := range entries {

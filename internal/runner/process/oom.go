@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// OOMCounter counts the processes that the kernel has killed in this cgroup for want of memory.
+// OOMCounter counts the processes that the kernel has killed in this cgroup because memory ran out.
 type OOMCounter struct{ file *os.File }
 
-// OpenOOMCounter finds the counter of cgroup v1 or v2 in the file system at root. Where there is
-// none, the count stays 0.
+// OpenOOMCounter finds the counter of cgroup v1 or v2 in the file system at root. If there is no
+// counter, the count stays 0.
 func OpenOOMCounter(root string) OOMCounter {
 	memberships, _ := os.ReadFile(filepath.Join(root, "proc/self/cgroup"))
 	for line := range strings.Lines(string(memberships)) {
@@ -38,7 +38,7 @@ func (c OOMCounter) Kills() int {
 		return 0
 	}
 	var text [256]byte
-	n, _ := c.file.ReadAt(text[:], 0) // It ends with io.EOF.
+	n, _ := c.file.ReadAt(text[:], 0) // The file is shorter than the buffer, so the error is io.EOF.
 	_, rest, _ := bytes.Cut(text[:n], []byte("\noom_kill "))
 	count, _, _ := bytes.Cut(rest, []byte("\n"))
 	kills, _ := strconv.Atoi(string(count))

@@ -18,8 +18,8 @@ const (
 	WriteEnd
 )
 
-// Pipe is an OS pipe. Unlike those of os.Pipe, its ends stay blocking, as commands expect, and
-// stay out of Go's poller until an Inlet or Outlet claims one. Each end is for one goroutine at a time.
+// Pipe is an OS pipe. Unlike the ends of os.Pipe, its ends stay blocking, as commands expect, and
+// stay out of Go's poller until a Writer or Drain takes one over. Each end is for one goroutine at a time.
 type Pipe struct {
 	fds [2]int
 	// capacity is known only if the pipe has been widened.
@@ -41,7 +41,7 @@ func (p *Pipe) Fd(end End) uintptr { return uintptr(p.fds[end]) }
 // PipeID is the same for both ends of a pipe, in every process.
 type PipeID uint64
 
-// ID names the pipe, of which this end must be open.
+// ID identifies the pipe. The given end must be open.
 func (p *Pipe) ID(end End) PipeID {
 	var stat unix.Stat_t
 	_ = unix.Fstat(p.fds[end], &stat) // It fails only for a closed descriptor.
@@ -51,7 +51,7 @@ func (p *Pipe) ID(end End) PipeID {
 // Full reports whether a writer would have to wait.
 func (p *Pipe) Full() bool { return poll(p.fds[WriteEnd], unix.POLLOUT, 0) == 0 }
 
-// handOver gives up an end that no command uses.
+// handOver returns an end that no command uses, and makes the caller responsible for closing it.
 func (p *Pipe) handOver(end End) int {
 	fd := p.fds[end]
 	p.fds[end] = -1

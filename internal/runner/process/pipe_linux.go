@@ -2,8 +2,8 @@ package process
 
 import "golang.org/x/sys/unix"
 
-// widePipeBytes is well under the most that one pipe may hold, since all pipes of one user on a
-// node share 64 MiB, after which new ones get only two pages.
+// widePipeBytes is well under the most that a pipe may hold. All pipes of one user on a node share
+// 64 MiB, and once that is used up, new pipes get only two pages.
 const widePipeBytes = 256 << 10
 
 func openPipe(fds []int) error { return unix.Pipe2(fds, unix.O_CLOEXEC) }

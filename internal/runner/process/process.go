@@ -1,7 +1,8 @@
-// Package process starts commands, waits for them, and ends whatever they leave behind.
+// Package process starts commands, waits for them, and ends their leftovers: the processes that they
+// leave running. Its entry point is [NewSupervisor].
 //
-// It takes over all waiting in the program, which must therefore not use os/exec to run anything.
-// It signals only what descends from a command, so it cannot hit a `kubectl exec` session or a sidecar.
+// The supervisor reaps every child of the program, so nothing else in the program may run one with os/exec.
+// It signals only descendants of a command, so it cannot hit a `kubectl exec` session or a sidecar.
 package process
 
 import (
@@ -16,12 +17,13 @@ import (
 
 // Supervisor is the parent of every command, and of every orphan that they make.
 type Supervisor struct {
-	// mu keeps reaping apart from starting and signalling.
+	// mu is held to reap, start or signal a process. Otherwise a child could be reaped before it is
+	// recorded, or a signal could reach a new process that has reused a pid.
 	mu      sync.Mutex
 	running map[int]*Process
-	// watched holds the commands that run or may have strays.
-	watched map[*Process]bool
-	family  *family
+	// watched holds the commands that are running or may have leftovers.
+	watched  map[*Process]bool
+	ancestry *ancestry
 }
 
 // Process is a command, which leads a process group of its own.
@@ -33,17 +35,17 @@ type Process struct {
 	exitCode   int
 
 	// The supervisor's lock guards these.
-	strayExits []Exit
-	dismissed  []int
+	leftoverExits []Exit
+	terminated    []int
 }
 
 // NewSupervisor starts reaping, for the rest of the program's life. Call it once.
 func NewSupervisor() (*Supervisor, error) {
-	family, err := newFamily()
+	ancestry, err := newAncestry()
 	if err != nil {
 		return nil, fmt.Errorf("adopting orphans: %w", err)
 	}
-	s := &Supervisor{running: map[int]*Process{}, watched: map[*Process]bool{}, family: family}
+	s := &Supervisor{running: map[int]*Process{}, watched: map[*Process]bool{}, ancestry: ancestry}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
@@ -57,12 +59,12 @@ func NewSupervisor() (*Supervisor, error) {
 func (s *Supervisor) reap() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for pid := s.family.nextToReap(); pid != 0; pid = s.family.nextToReap() {
+	for pid := s.ancestry.nextToReap(); pid != 0; pid = s.ancestry.nextToReap() {
 		var owner *Process
 		var name string
 		if s.running[pid] == nil {
-			// Once an orphan is reaped, nothing tells whose it was.
-			owner, name = s.family.identify(pid, s.watched)
+			// The orphan's command can be found only before the orphan is reaped.
+			owner, name = s.ancestry.identify(pid, s.watched)
 		}
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(pid, &status, syscall.WNOHANG, nil)
@@ -85,11 +87,11 @@ func (s *Supervisor) reap() {
 }
 
 // Start runs the program at path with the given standard input, output and error, in dir unless that
-// is "". If the program cannot be run, the error is a syscall.Errno. Otherwise EndStrays must follow.
+// is "". If the program cannot be run, the error is a syscall.Errno. Otherwise EndLeftovers must follow.
 func (s *Supervisor) Start(path string, args, env []string, dir string, stdio [3]uintptr) (*Process, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	pid, mark, err := s.family.spawn(path, args, &syscall.ProcAttr{Dir: dir, Env: env, Files: stdio[:]})
+	pid, mark, err := s.ancestry.spawn(path, args, &syscall.ProcAttr{Dir: dir, Env: env, Files: stdio[:]})
 	if err != nil {
 		return nil, err
 	}
@@ -107,8 +109,8 @@ func (p *Process) Wait() int {
 	return p.exitCode
 }
 
-// Stop asks the command's group to end, kills it if the command outlasts the grace, and waits.
-// It returns what is left of the grace.
+// Stop sends SIGTERM to the command's group, and SIGKILL if the command outlasts the grace period.
+// It waits for the command, and returns what is left of the grace period.
 func (p *Process) Stop(grace time.Duration) time.Duration {
 	deadline := time.Now().Add(grace)
 	p.signal(syscall.SIGTERM)
@@ -118,14 +120,15 @@ func (p *Process) Stop(grace time.Duration) time.Duration {
 		p.signal(syscall.SIGKILL)
 		select {
 		case <-p.done:
-		case <-time.After(killPatience):
+		case <-time.After(killTimeout):
 			p.abandon()
 		}
 	}
 	return max(0, time.Until(deadline))
 }
 
-// abandon counts as killed a command that is stuck in the kernel, as on a dead mount, so that its task can end.
+// abandon records a command as killed although it is stuck in the kernel, as on a dead mount.
+// Otherwise its attempt could never end.
 func (p *Process) abandon() {
 	p.supervisor.mu.Lock()
 	defer p.supervisor.mu.Unlock()
@@ -147,9 +150,9 @@ func (p *Process) signal(sig syscall.Signal) {
 	if p.supervisor.running[p.pid] != p {
 		return
 	}
-	// Either fails only if there is nobody to signal.
+	// Kill fails only if there is no process to signal.
 	_ = syscall.Kill(-p.pid, sig)
 	if sig == syscall.SIGKILL {
-		_ = syscall.Kill(p.pid, sig) // It may have left its group.
+		_ = syscall.Kill(p.pid, sig) // The command may have left its group.
 	}
 }

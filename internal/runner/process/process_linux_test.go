@@ -28,10 +28,10 @@ func start(t *testing.T, script string) (*Process, string) {
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() {
 		p.Stop(0)
-		g.Expect(p.EndStrays(0)).Error().NotTo(HaveOccurred())
+		g.Expect(p.EndLeftovers(0)).Error().NotTo(HaveOccurred())
 	})
 	lines := make(chan string, 1)
-	defer pipe.Outlet(0, func(written io.Reader) {
+	defer pipe.Drain(0, func(written io.Reader) {
 		line, _ := bufio.NewReader(written).ReadString('\n')
 		lines <- line
 	}).Abort()
@@ -40,28 +40,28 @@ func start(t *testing.T, script string) (*Process, string) {
 	return p, strings.TrimSpace(line)
 }
 
-// hidden leaves a grandchild with a new session and no environment, and prints its pid.
+// hidden is a script that leaves a grandchild with a new session and no environment, and prints its pid.
 const hidden = `(env -i "$(command -v setsid)" /bin/sh -c '/bin/sh -c "echo \$\$; exec /bin/sleep 1000" & wait' &)`
 
-func TestACommandsStraysEndAndNoOthers(t *testing.T) {
+func TestACommandsLeftoversEndAndNoOthers(t *testing.T) {
 	g := NewWithT(t)
-	first, firstStray := start(t, hidden)
-	second, secondStray := start(t, hidden)
+	first, firstLeftover := start(t, hidden)
+	second, secondLeftover := start(t, hidden)
 	g.Expect(second.Wait()).To(BeZero())
 
-	g.Expect(first.EndStrays(0)).To(BeTrue())
-	g.Expect("/proc/" + firstStray).NotTo(BeADirectory())
-	g.Expect("/proc/" + secondStray).To(BeADirectory())
+	g.Expect(first.EndLeftovers(0)).To(BeTrue())
+	g.Expect("/proc/" + firstLeftover).NotTo(BeADirectory())
+	g.Expect("/proc/" + secondLeftover).To(BeADirectory())
 
-	g.Expect(second.EndStrays(0)).To(BeTrue())
-	g.Expect("/proc/" + secondStray).NotTo(BeADirectory())
+	g.Expect(second.EndLeftovers(0)).To(BeTrue())
+	g.Expect("/proc/" + secondLeftover).NotTo(BeADirectory())
 }
 
-func TestAStrayMayFinishWithinItsGrace(t *testing.T) {
+func TestALeftoverMayFinishWithinItsGrace(t *testing.T) {
 	g := NewWithT(t)
 	file := t.TempDir() + "/late"
 	p, _ := start(t, "(sleep 0.05; : >"+file+") & echo")
-	g.Expect(p.EndStrays(time.Minute)).To(BeFalse())
+	g.Expect(p.EndLeftovers(time.Minute)).To(BeFalse())
 	g.Expect(file).To(BeAnExistingFile())
 }
 

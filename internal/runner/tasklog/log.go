@@ -1,5 +1,5 @@
-// Package tasklog sends what tasks print to the pod's standard output, with each line marked by its
-// task, and to the journal of the task's store, which outlives the pod.
+// Package tasklog sends what tasks print to two places: the pod's standard output, with each line marked
+// by its task, and the journal of the task's store, which outlives the pod. Its entry point is [New].
 package tasklog
 
 import (
@@ -18,7 +18,7 @@ import (
 const (
 	// MaxLineBytes is where a longer line is broken.
 	MaxLineBytes = 16 << 10
-	// recentBytes is about how much of a failed attempt's log is kept apart from other tasks' chatter.
+	// recentBytes is about how much of the end of a failed attempt's log goes to the journal of failures.
 	recentBytes = 16 << 10
 )
 
@@ -100,7 +100,7 @@ func (t *Task) Note(step, text string) {
 	_ = stream.Close()
 }
 
-// MarkFailed ships the end of the log once more, as that of a failed attempt.
+// MarkFailed ships the end of the log again, this time to the journal of failures.
 func (t *Task) MarkFailed() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -110,7 +110,7 @@ func (t *Task) MarkFailed() {
 	}
 }
 
-// emit takes over whole lines.
+// emit prints and ships whole lines. It keeps the slice, so the caller must not reuse it.
 func (t *Task) emit(step, stream string, lines []byte) {
 	t.logger.print(step, t.task.GetIndex(), lines)
 	if t.task.GetStore() == nil {

@@ -101,9 +101,9 @@ func TestAStalledStoreDelaysNoTaskAndKeepsTheEndOfAFailure(t *testing.T) {
 	logger, task, journal := newLog(io.Discard)
 	journal.gate.Lock()
 	stream := task.Stderr("a")
-	chatter := bytes.Repeat([]byte(strings.Repeat("x", 1023)+"\n"), 1<<10)
+	lines := bytes.Repeat([]byte(strings.Repeat("x", 1023)+"\n"), 1<<10)
 	for range 20 {
-		_, _ = stream.Write(chatter)
+		_, _ = stream.Write(lines)
 	}
 	task.Note("a", "the end")
 	task.MarkFailed()

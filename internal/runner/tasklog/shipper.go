@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// batchDelay is how long a record waits for company, unless batchBytes gather sooner.
+	// A batch is shipped batchDelay after its first record, or as soon as it has batchBytes.
 	batchDelay = 200 * time.Millisecond
 	batchBytes = 512 << 10
 	// maxQueuedBytes is how far a store may fall behind before lines are left out of its journal.
@@ -24,8 +24,8 @@ const (
 // shipper queues records so that no task ever waits for a store.
 type shipper struct {
 	journal Journal
-	// turn is held while shipping, which keeps batches in order.
-	turn sync.Mutex
+	// shipMu is held while shipping, which keeps batches in order.
+	shipMu sync.Mutex
 
 	mu     sync.Mutex
 	queues map[destination]*queue
@@ -75,8 +75,8 @@ func (s *shipper) add(store *wire.Store, scope string, record storeapi.LogRecord
 
 // ship sends what is queued. No caller can cut it short, since a batch holds other tasks' lines too.
 func (s *shipper) ship() {
-	s.turn.Lock()
-	defer s.turn.Unlock()
+	s.shipMu.Lock()
+	defer s.shipMu.Unlock()
 	s.mu.Lock()
 	queues := s.queues
 	if s.timer != nil {
@@ -95,7 +95,7 @@ func (s *shipper) ship() {
 			notice.Text = fmt.Appendf(nil, "millrace: %d bytes came too fast to keep; they are in the pod's own log\n", q.droppedBytes)
 			q.records = append(q.records, notice)
 		}
-		// The pod's own log has these lines too, so a batch that fails is let go.
+		// The pod's own log has these lines too, so a batch that fails is not retried.
 		shipping.Go(func() { _ = s.journal.AppendLogs(ctx, q.store, to.scope, q.records) })
 	}
 	shipping.Wait()

@@ -33,22 +33,22 @@ func TestMain(m *testing.M) {
 	os.Exit(1)
 }
 
-// newStrayRig has the folders $OUT and $TMP, the program $SERVE, and patience for this much idleness.
-func newStrayRig(t *testing.T, idle time.Duration) *rig {
+// newLeftoverRig gives scripts the folders $OUT and $TMP and the program $SERVE, and sets the idle limit.
+func newLeftoverRig(t *testing.T, idle time.Duration) *rig {
 	r := newRig(t)
 	self, err := os.Executable()
 	r.Expect(err).NotTo(HaveOccurred())
 	r.env = append(r.env, "OUT="+r.path("out"), "TMP="+r.path("temp"), "SERVE="+self, asServer+"=1")
 	r.write("out/.keep", "", 0o644)
 	r.write("temp/.keep", "", 0o644)
-	r.host.patience.settle, r.host.patience.idle = 100*time.Millisecond, idle
+	r.host.limits.settle, r.host.limits.idle = 100*time.Millisecond, idle
 	return r
 }
 
 const (
 	short   = 300 * time.Millisecond
 	forever = time.Hour
-	// listening follows the start of $SERVE.
+	// listening puts $SERVE in the background, and waits until it listens.
 	listening = " & until [ -e $DIR/listening ]; do sleep 0.01; done; echo x"
 )
 
@@ -64,7 +64,7 @@ func leftRunningFailure(class wire.Failure_Class, phrases ...string) OmegaMatche
 	return And(matchers...)
 }
 
-func TestFilesThatStraysWriteAreWhole(t *testing.T) {
+func TestFilesThatLeftoversWriteAreWhole(t *testing.T) {
 	for name, script := range map[string]string{
 		"process substitution":     "seq 30000 | tee >(sleep 0.5; sort -R >$OUT/f) >/dev/null",
 		"a file not yet opened":    "(sleep 0.5; seq 30000 >$OUT/f) >/dev/null 2>&1 &",
@@ -77,7 +77,7 @@ func TestFilesThatStraysWriteAreWhole(t *testing.T) {
 		"a search that finds none": "seq 30000 | tee >(grep x >$OUT/none) >$OUT/f",
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newStrayRig(t, forever)
+			r := newLeftoverRig(t, forever)
 			r.Expect(r.runFiles(script)).To(Succeed())
 			text, err := os.ReadFile(r.path("out/f"))
 			r.Expect(strings.Count(string(text), "\n"), err).To(Equal(30000))
@@ -85,7 +85,7 @@ func TestFilesThatStraysWriteAreWhole(t *testing.T) {
 	}
 }
 
-func TestLinesThatStraysPrintAreWhole(t *testing.T) {
+func TestLinesThatLeftoversPrintAreWhole(t *testing.T) {
 	for name, steps := range map[string][]string{
 		"late":                  {"echo a; (sleep 0.5; echo b) &"},
 		"process substitution":  {"exec > >(sleep 0.5; sort); echo b; echo a"},
@@ -94,25 +94,25 @@ func TestLinesThatStraysPrintAreWhole(t *testing.T) {
 		"beside a sleep":        {"sleep 1000 & (sleep 0.5; echo a; echo b) &"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newStrayRig(t, forever)
+			r := newLeftoverRig(t, forever)
 			r.Expect(r.run(nil, scripts(steps...)...)).To(Equal("a\nb\n"))
 		})
 	}
 }
 
-func TestAStrayIsNotIdleWhileItWaitsForAnotherStep(t *testing.T) {
+func TestALeftoverIsNotIdleWhileItWaitsForAnotherStep(t *testing.T) {
 	for name, steps := range map[string][]string{
 		"its reader": {"seq 200000 &", "sleep 1.5; wc -l"},
 		"its feeder": {"seq 100000; sleep 1.5; seq 100000", "exec 3<&0; wc -l <&3 &"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newStrayRig(t, 2*short)
+			r := newLeftoverRig(t, 2*short)
 			r.Expect(r.run(nil, scripts(steps...)...)).To(Equal("200000\n"))
 		})
 	}
 }
 
-func TestStraysWithNoWorkToFinishHoldNoTask(t *testing.T) {
+func TestLeftoversWithNoWorkToFinishHoldNoTask(t *testing.T) {
 	for name, script := range map[string]string{
 		"a sleep":                 "sleep 1000 & echo x",
 		"a wrapped sleep":         "sh -c 'sleep 1000' & timeout 2000 sleep 1000 & (sleep 1000) & echo x",
@@ -124,42 +124,42 @@ func TestStraysWithNoWorkToFinishHoldNoTask(t *testing.T) {
 		"one that was killed":     "(while :; do sleep 1000; done) & sleep 0.1; kill $!; echo x",
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newStrayRig(t, forever)
+			r := newLeftoverRig(t, forever)
 			r.Expect(r.run(nil, scripts(script)...)).To(Equal("x\n"))
 		})
 	}
 }
 
-func TestIdleStraysAreKilledIfTheyCannotAddToTheOutput(t *testing.T) {
+func TestIdleLeftoversAreKilledIfTheyCannotAddToTheOutput(t *testing.T) {
 	for name, script := range map[string]string{
 		"a loop":                     "while :; do sleep 1000; done >$TMP/log 2>&1 & echo x",
 		"a server that nobody calls": "$SERVE tcp 127.0.0.1:0" + listening,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newStrayRig(t, short)
+			r := newLeftoverRig(t, short)
 			r.Expect(r.run(nil, scripts(script)...)).To(Equal("x\n"))
 		})
 	}
 }
 
-func TestIdleStraysFailAStepWhoseOutputTheyCouldAddTo(t *testing.T) {
+func TestIdleLeftoversFailAStepWhoseOutputTheyCouldAddTo(t *testing.T) {
 	idle := func(phrase string) OmegaMatcher {
 		return leftRunningFailure(wire.Failure_CLASS_FAILED, "idle for", phrase)
 	}
 	t.Run("lines", func(t *testing.T) {
-		r := newStrayRig(t, short)
+		r := newLeftoverRig(t, short)
 		r.Expect(r.failure(scripts("echo x; (sleep 1000; echo late) &", "cat; : >$DIR/ended")...)).To(idle(`"bash", "sleep"`))
 		r.Expect(r.path("ended")).NotTo(BeAnExistingFile())
 		r.Expect(r.log.String()).To(ContainSubstring("a: the command has ended; waiting for"))
 		r.Expect(r.failure(scripts("(sleep 1000; echo late) >$DIR/kept &")...)).To(idle(`"sleep"`))
 	})
 	t.Run("files", func(t *testing.T) {
-		r := newStrayRig(t, short)
+		r := newLeftoverRig(t, short)
 		r.Expect(r.runFiles("(sleep 1000; : >$OUT/f) >/dev/null 2>&1 &")).To(idle(`"sleep"`))
 		r.Expect(r.runFiles("$SERVE tcp 127.0.0.1:0 >$OUT/f" + listening)).To(idle(`the output file "f" open`))
 	})
 	t.Run("a connection", func(t *testing.T) {
-		r := newStrayRig(t, short)
+		r := newLeftoverRig(t, short)
 		silent, err := net.Listen("tcp", "127.0.0.1:0")
 		r.Expect(err).NotTo(HaveOccurred())
 		defer func() { _ = silent.Close() }()
@@ -168,9 +168,9 @@ func TestIdleStraysFailAStepWhoseOutputTheyCouldAddTo(t *testing.T) {
 	})
 }
 
-func TestAStrayThatWorksForEverMeetsALimit(t *testing.T) {
-	r := newStrayRig(t, forever)
-	r.host.patience.mostWork = short
+func TestALeftoverThatWorksForEverMeetsALimit(t *testing.T) {
+	r := newLeftoverRig(t, forever)
+	r.host.limits.maxWork = short
 	steps := scripts("while :; do :; done >/dev/null &")
 	r.Expect(r.failure(steps...)).To(leftRunningFailure(wire.Failure_CLASS_FATAL, `"bash"`, "still at work"))
 
@@ -178,7 +178,7 @@ func TestAStrayThatWorksForEverMeetsALimit(t *testing.T) {
 	r.Expect(r.failure(steps...)).To(And(HaveField("Reason", wire.ReasonTimeout), HaveField("Message", ContainSubstring(`left "bash" running`))))
 }
 
-func TestAStrayThatFailsFailsItsStep(t *testing.T) {
+func TestALeftoverThatFailsFailsItsStep(t *testing.T) {
 	for script, want := range map[string]string{
 		afterScript("echo half; exit 3"):                       `"bash", which the command ran in the background, failed with exit code 3`,
 		afterScript("kill -SEGV $BASHPID"):                     "exit code 139",
@@ -187,14 +187,14 @@ func TestAStrayThatFailsFailsItsStep(t *testing.T) {
 		"seq 9 | tee >(sort >/dev/full) >/dev/null; sleep 0.2": `"sort"`,
 	} {
 		t.Run(want, func(t *testing.T) {
-			r := newStrayRig(t, forever)
+			r := newLeftoverRig(t, forever)
 			r.Expect(r.failure(scripts("ulimit -c 0; " + script)...).GetMessage()).To(ContainSubstring(want))
 		})
 	}
 }
 
-func TestStraysHoldAndFailOnlyTheirOwnTask(t *testing.T) {
-	r := newStrayRig(t, forever)
+func TestLeftoversHoldAndFailOnlyTheirOwnTask(t *testing.T) {
+	r := newLeftoverRig(t, forever)
 	first := make(chan error, 1)
 	go func() {
 		first <- r.runFiles(afterScript(": >$DIR/left; until [ -e $DIR/go ]; do sleep 0.01; done; exit 3"))
@@ -208,8 +208,8 @@ func TestStraysHoldAndFailOnlyTheirOwnTask(t *testing.T) {
 	}, scripts(": >$DIR/go; cat")...)).To(ContainSubstring("exit code 3"))
 }
 
-func TestWaitingForStraysEndsWithTheTask(t *testing.T) {
-	r := newStrayRig(t, forever)
+func TestWaitingForLeftoversEndsWithTheTask(t *testing.T) {
+	r := newLeftoverRig(t, forever)
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error, 1)
 	go func() { done <- r.start(ctx, Pipeline{}, scripts("(sleep 1000; true) &")...) }()

@@ -18,7 +18,7 @@ const (
 	stopGrace = time.Second
 	// feederGrace is how long a command may go on after its reader has succeeded.
 	feederGrace = 2 * time.Second
-	// peekInterval is how often a wait on a silent pipe looks for other news.
+	// peekInterval is how often a wait on an empty pipe checks whether it has been cancelled.
 	peekInterval = 50 * time.Millisecond
 )
 
@@ -34,25 +34,25 @@ type Command struct {
 	OutputDir string
 }
 
-// stage is one command's place in a run. It owns the read end of in and the write end of out.
-type stage struct {
+// stepRun is one command of a run. It owns the read end of in and the write end of out.
+type stepRun struct {
 	*run
 	Command
 	in, out *process.Pipe
 	// At most one of these writes to in.
 	source Source
-	feeder *stage
+	feeder *stepRun
 	// logsOutput means that nothing but the log takes what is written to out.
 	logsOutput bool
 
 	ctx  context.Context
 	stop context.CancelFunc
-	// dismissed means that the reader needs no more, so the command succeeds however it ends.
-	dismissed atomic.Bool
-	done      chan struct{}
+	// unneeded means that the reader wants no more input, so the command succeeds however it ends.
+	unneeded atomic.Bool
+	done     chan struct{}
 }
 
-func (s *stage) execute() {
+func (s *stepRun) execute() {
 	defer s.stop()
 	if s.source != nil {
 		defer s.feed()()
@@ -68,21 +68,21 @@ func (s *stage) execute() {
 	}
 	close(s.done)
 	if err == nil && s.feeder != nil {
-		s.dismissFeeder()
+		s.stopFeeder()
 	}
 }
 
 // feed starts the source, and returns the function that ends it once the command has ended.
-func (s *stage) feed() (end func()) {
+func (s *stepRun) feed() (end func()) {
 	ctx, cancel := context.WithCancel(s.ctx)
-	input := s.in.Inlet()
+	input := s.in.Writer()
 	var feeding sync.WaitGroup
 	feeding.Go(func() {
 		switch err := s.source(ctx, input); {
 		case err == nil:
 			input.Close()
 		case ctx.Err() == nil:
-			s.fail(err) // The input stays open: its end would look like a complete, short one.
+			s.fail(err) // The pipe stays open, or the command would take what it got for the whole input.
 		}
 	})
 	return func() {
@@ -92,9 +92,9 @@ func (s *stage) feed() (end func()) {
 	}
 }
 
-// awaitFeeder holds the command back until its feeder has written or succeeded. A feeder that works
-// in silence then runs to its end, even if this command never reads.
-func (s *stage) awaitFeeder() error {
+// awaitFeeder delays the command's start until its feeder has written something or succeeded.
+// Otherwise a command that ignores its input could end first, and cut short a feeder that prints nothing.
+func (s *stepRun) awaitFeeder() error {
 	for s.feeder != nil && s.ctx.Err() == nil {
 		if data, ended := s.in.Peek(peekInterval); data || ended {
 			break
@@ -103,9 +103,9 @@ func (s *stage) awaitFeeder() error {
 	return s.ctx.Err()
 }
 
-// dismissFeeder follows this command's success. A feeder that leaves output unread gets a broken
-// pipe. One that does not has a grace in which to end on its own account.
-func (s *stage) dismissFeeder() {
+// stopFeeder is called once this command has succeeded. A feeder with unread output gets a broken
+// pipe. Any feeder that has not ended after feederGrace is stopped.
+func (s *stepRun) stopFeeder() {
 	deadline := time.Now().Add(feederGrace)
 	for time.Now().Before(deadline) && s.feeder.ctx.Err() == nil {
 		data, ended := s.in.Peek(peekInterval)
@@ -113,7 +113,7 @@ func (s *stage) dismissFeeder() {
 			return
 		}
 		if data {
-			s.feeder.dismissed.Store(true)
+			s.feeder.unneeded.Store(true)
 			s.in.CloseEnd(process.ReadEnd)
 			break
 		}
@@ -121,13 +121,13 @@ func (s *stage) dismissFeeder() {
 	select {
 	case <-s.feeder.done:
 	case <-time.After(time.Until(deadline)):
-		s.feeder.dismissed.Store(true)
+		s.feeder.unneeded.Store(true)
 		s.log.Note(s.feeder.Step.GetName(), "stopping the command, since its reader, step "+s.Step.GetName()+", has finished")
 		s.feeder.stop()
 	}
 }
 
-func (s *stage) runCommand() error {
+func (s *stepRun) runCommand() error {
 	errPipe, err := process.NewPipe()
 	if err != nil {
 		return err
@@ -143,24 +143,24 @@ func (s *stage) runCommand() error {
 		return StartFailure(s.Command, err)
 	}
 
-	var lastWords tail
-	stderr := s.logFrom(errPipe, func() io.WriteCloser { return s.log.Stderr(s.Step.GetName()) }, &lastWords)
+	var stderrTail tail
+	stderr := s.logFrom(errPipe, func() io.WriteCloser { return s.log.Stderr(s.Step.GetName()) }, &stderrTail)
 
 	verdict := s.await(proc)
 	var grace time.Duration
 	select {
 	case <-proc.Done():
 	default:
-		// A script's shell ends at once, and the programs that it started need the rest of the time.
+		// A script's shell ends at once on SIGTERM, so the programs that it started get the rest of the grace period.
 		grace = proc.Stop(stopGrace)
 	}
-	killed, err := proc.EndStrays(grace)
+	killed, err := proc.EndLeftovers(grace)
 	stderr.Finish()
 	if killed && grace > 0 {
 		s.log.Note(s.Step.GetName(), "killed the processes that the command left running")
 	}
 	if failure, ok := errors.AsType[*wire.Failure](verdict); ok {
-		failure.Stderr = lastWords.String()
+		failure.Stderr = stderrTail.String()
 	}
 	if verdict != nil {
 		return verdict
@@ -168,8 +168,8 @@ func (s *stage) runCommand() error {
 	return err
 }
 
-// await waits until the command and its strays have ended or must be stopped, and judges them.
-func (s *stage) await(proc *process.Process) error {
+// await waits until the command and its leftovers have ended or must be stopped, and returns the step's failure, if any.
+func (s *stepRun) await(proc *process.Process) error {
 	started := time.Now()
 	var timeout <-chan time.Time
 	if limit := Timeout(s.Step); limit > 0 {
@@ -178,9 +178,9 @@ func (s *stage) await(proc *process.Process) error {
 	var verdict error
 	select {
 	case <-proc.Done():
-		if verdict = s.judge(proc.Wait()); verdict == nil {
-			verdict = s.awaitStrays(proc, time.Since(started), timeout)
-			// A shell can miss that one of its processes was killed, and go on with what little it gave.
+		if verdict = s.exitFailure(proc.Wait()); verdict == nil {
+			verdict = s.awaitLeftovers(proc, time.Since(started), timeout)
+			// A shell can exit 0 although one of its processes was killed, leaving the output incomplete.
 			verdict = cmp.Or(s.outOfMemory(nil), verdict)
 		}
 	case <-timeout:
@@ -188,7 +188,7 @@ func (s *stage) await(proc *process.Process) error {
 	case <-s.ctx.Done():
 		verdict = s.ctx.Err()
 	}
-	if s.dismissed.Load() {
+	if s.unneeded.Load() {
 		return nil
 	}
 	return verdict

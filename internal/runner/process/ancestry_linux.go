@@ -17,46 +17,46 @@ import (
 // firstMark is far from any limit that a person would set.
 const firstMark = 1 << 40
 
-// family tells which command an orphan descends from.
+// ancestry finds which command an orphan descends from.
 //
-// Each command is born with a mark: a unique value of RLIMIT_LOCKS, which Linux has not enforced
-// since 2.4. Unlike a process group or a variable, it survives setsid and `env -i`, and unlike a
-// cgroup it needs no privilege.
-type family struct {
+// Each command starts with a mark, which its descendants inherit: a unique value of RLIMIT_LOCKS, a
+// limit that Linux has not enforced since 2.4. Unlike a process group or a variable, the mark survives
+// setsid and `env -i`, and unlike a cgroup it needs no privilege.
+type ancestry struct {
 	lastMark uint64
-	// orphanList lists the children of the main thread, which is the one that adopts.
+	// orphanList is the file that lists the children of the main thread, which adopts all orphans.
 	orphanList string
 	oomScore   *os.File
 	ownScore   []byte
 }
 
-func newFamily() (*family, error) {
+func newAncestry() (*ancestry, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
 		return nil, err
 	}
-	f := &family{lastMark: firstMark, orphanList: fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())}
+	a := &ancestry{lastMark: firstMark, orphanList: fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())}
 	// A sandbox may hide the score. Commands then share the runner's.
 	if score, err := os.ReadFile("/proc/self/oom_score_adj"); err == nil {
-		f.ownScore = score
-		f.oomScore, _ = os.OpenFile("/proc/self/oom_score_adj", os.O_WRONLY, 0)
+		a.ownScore = score
+		a.oomScore, _ = os.OpenFile("/proc/self/oom_score_adj", os.O_WRONLY, 0)
 	}
-	return f, nil
+	return a, nil
 }
 
-// spawn puts on itself what the child must inherit. To set it on the child afterwards would miss
-// whatever the child had forked by then.
-func (f *family) spawn(path string, args []string, attr *syscall.ProcAttr) (pid int, mark uint64, err error) {
-	f.lastMark++
-	// Where this is refused, strays are still known by their process group.
-	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: f.lastMark, Max: unix.RLIM_INFINITY})
-	if f.oomScore != nil {
-		// When memory runs out, the kernel should take a command and leave the runner to say so.
-		_, _ = f.oomScore.WriteAt([]byte("1000"), 0)
-		defer func() { _, _ = f.oomScore.WriteAt(f.ownScore, 0) }()
+// spawn sets the mark and the OOM score on the runner itself, for the child to inherit. Setting them
+// on the child afterwards would miss whatever the child had forked by then.
+func (a *ancestry) spawn(path string, args []string, attr *syscall.ProcAttr) (pid int, mark uint64, err error) {
+	a.lastMark++
+	// If this is refused, leftovers are still recognized by their process group.
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: a.lastMark, Max: unix.RLIM_INFINITY})
+	if a.oomScore != nil {
+		// When memory runs out, the kernel should kill a command, so that the runner survives to report it.
+		_, _ = a.oomScore.WriteAt([]byte("1000"), 0)
+		defer func() { _, _ = a.oomScore.WriteAt(a.ownScore, 0) }()
 	}
 	attr.Sys = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	pid, err = syscall.ForkExec(path, args, attr)
-	return pid, f.lastMark, err
+	return pid, a.lastMark, err
 }
 
 // childInfo is the start of a siginfo_t, with the field that unix.Siginfo hides.
@@ -74,15 +74,15 @@ func peekChild() (int, error) {
 }
 
 // nextToReap returns the pid to wait for, or 0 if no child has ended.
-func (*family) nextToReap() int {
+func (*ancestry) nextToReap() int {
 	pid, _ := peekChild() // It fails only if there is no child.
 	return pid
 }
 
 // identify returns the command that an orphan descends from, if any, and the orphan's name.
-func (*family) identify(pid int, commands map[*Process]bool) (*Process, string) {
+func (*ancestry) identify(pid int, commands map[*Process]bool) (*Process, string) {
 	for p := range commands {
-		if p.begat(pid) {
+		if p.isAncestorOf(pid) {
 			status, _ := readStatus(pid)
 			return p, status.Name
 		}
@@ -90,26 +90,26 @@ func (*family) identify(pid int, commands map[*Process]bool) (*Process, string) 
 	return nil, ""
 }
 
-func (p *Process) begat(orphan int) bool {
+func (p *Process) isAncestorOf(orphan int) bool {
 	group, _ := unix.Getpgid(orphan)
 	return group == p.pid || markOf(orphan) == p.mark
 }
 
 // orphans returns the adopted children that descend from p. Nothing may be reaped meanwhile.
-func (f *family) orphans(p *Process, commands map[int]*Process) ([]int, error) {
-	children, err := f.children()
+func (a *ancestry) orphans(p *Process, commands map[int]*Process) ([]int, error) {
+	children, err := a.children()
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(children, func(pid int) bool { return commands[pid] != nil || !p.begat(pid) }), nil
+	return slices.DeleteFunc(children, func(pid int) bool { return commands[pid] != nil || !p.isAncestorOf(pid) }), nil
 }
 
-func (f *family) children() ([]int, error) {
+func (a *ancestry) children() ([]int, error) {
 	if _, err := peekChild(); errors.Is(err, unix.ECHILD) {
 		return nil, nil
 	}
-	list, err := os.ReadFile(f.orphanList)
-	if errors.Is(err, fs.ErrNotExist) { // The list is a kernel option.
+	list, err := os.ReadFile(a.orphanList)
+	if errors.Is(err, fs.ErrNotExist) { // A kernel can be built without this file.
 		return scanChildren()
 	}
 	var pids []int

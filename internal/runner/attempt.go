@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -14,67 +13,20 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-dev/millrace/internal/data/blockio"
-	"github.com/millrace-dev/millrace/internal/data/files"
-	"github.com/millrace-dev/millrace/internal/protocol/auth"
-	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
-	"github.com/millrace-dev/millrace/internal/runner/pipeline"
-	"github.com/millrace-dev/millrace/internal/runner/process"
 	"github.com/millrace-dev/millrace/internal/runner/tasklog"
 )
 
 const (
-	// failureLogPatience is how long a failure's result waits for its log to reach the store.
-	failureLogPatience = 2 * time.Second
+	// failureLogTimeout is how long a failed attempt's result is held back for its log to reach the store.
+	failureLogTimeout = 2 * time.Second
 	// maxMessageBytes bounds a failure's message, which ends up in the Job's status.
 	maxMessageBytes = 2 << 10
 )
 
-// executor holds what all the attempts of a pod share.
-type executor struct {
-	settings   settings
-	host       *pipeline.Host
-	resolver   *pipeline.Resolver
-	storage    *files.Storage
-	stores     *storeapi.Client
-	logger     *tasklog.Logger
-	broadcasts *broadcasts
-	tempDirs   *tempDirs
-
-	grant    atomic.Pointer[string]
-	attempts atomic.Int64
-}
-
-func newExecutor(settings settings, console io.Writer) (*executor, error) {
-	roots, err := auth.ParseCA(settings.link.CA)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", wire.EnvCA, err)
-	}
-	supervisor, err := process.NewSupervisor()
-	if err != nil {
-		return nil, err
-	}
-	host, err := pipeline.NewHost(supervisor, process.OpenOOMCounter("/"))
-	if err != nil {
-		return nil, err
-	}
-	e := &executor{
-		settings:   settings,
-		host:       host,
-		resolver:   pipeline.NewResolver(host, settings.environ, settings.scratch),
-		storage:    files.New(settings.claims),
-		broadcasts: newBroadcasts(settings.scratch),
-		tempDirs:   &tempDirs{scratch: settings.scratch},
-	}
-	e.grant.Store(new(""))
-	e.stores = storeapi.NewClient(storeapi.Config{Roots: roots, Node: settings.node, Grant: func() string { return *e.grant.Load() }})
-	e.logger = tasklog.New(console, e.stores)
-	return e, nil
-}
-
 // attempt is one run of one task.
 type attempt struct {
-	*executor
+	*services
 	work *wire.Work
 	task *wire.Task
 
@@ -87,12 +39,12 @@ type attempt struct {
 	cancel     context.CancelCauseFunc
 }
 
-func (e *executor) newAttempt(work *wire.Work, task *wire.Task) *attempt {
+func (s *services) newAttempt(work *wire.Work, task *wire.Task) *attempt {
 	return &attempt{
-		executor: e, work: work, task: task, started: time.Now(),
-		blocks:  &blockio.Task{Client: e.stores, Work: work, Task: task, Scratch: e.settings.scratch, Memory: e.settings.sortBytes()},
-		log:     e.logger.Task(work, task),
-		folders: workspace{prefix: filepath.Join(e.settings.scratch, strconv.FormatInt(e.attempts.Add(1), 10)+"-"), tempDirs: e.tempDirs},
+		services: s, work: work, task: task, started: time.Now(),
+		blocks:  &blockio.Task{Client: s.stores, Work: work, Task: task, Scratch: s.settings.scratch, Memory: s.settings.sortBytes()},
+		log:     s.logger.Task(work, task),
+		folders: workspace{prefix: filepath.Join(s.settings.scratch, strconv.FormatInt(s.attempts.Add(1), 10)+"-"), tempDirs: s.tempDirs},
 	}
 }
 
@@ -124,7 +76,7 @@ func (a *attempt) execute(ctx context.Context) *wire.Result {
 	case err != nil && ctx.Err() != nil:
 		result = &wire.Result{Failure: interruptionOf(ctx)}
 	case err != nil:
-		result = &wire.Result{Failure: blame(a.firstStep(), err)}
+		result = &wire.Result{Failure: toFailure(a.firstStep(), err)}
 		a.logFailure(ctx, result.GetFailure())
 	}
 	result.Progress = a.progress()
@@ -139,7 +91,7 @@ func (a *attempt) logFailure(ctx context.Context, failure *wire.Failure) {
 	a.log.Note(failure.GetStep(), text)
 	a.log.MarkFailed()
 	if failure.GetClass() != wire.Failure_CLASS_STORE_UNREACHABLE {
-		ctx, cancel := context.WithTimeout(ctx, failureLogPatience)
+		ctx, cancel := context.WithTimeout(ctx, failureLogTimeout)
 		defer cancel()
 		a.logger.Flush(ctx)
 	}
@@ -152,8 +104,8 @@ func (a *attempt) firstStep() string {
 	return ""
 }
 
-// blame turns an error into a failure that can be sent. It names step unless it names one already.
-func blame(step string, err error) *wire.Failure {
+// toFailure turns an error into a failure that can be sent. The failure names step, unless err already names one.
+func toFailure(step string, err error) *wire.Failure {
 	failure := &wire.Failure{Reason: wire.ReasonIOError}
 	if cause, ok := errors.AsType[*wire.Failure](err); ok {
 		failure = proto.CloneOf(cause)

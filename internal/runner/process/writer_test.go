@@ -8,7 +8,7 @@ import (
 func TestOnlyASlowReaderIsWaitedForInPauses(t *testing.T) {
 	const capacity = 256 << 10
 	now := time.Unix(0, 0)
-	in := &Inlet{capacity: capacity, since: now}
+	w := &Writer{capacity: capacity, since: now}
 	for _, c := range []struct {
 		pipefuls   int
 		each, want time.Duration
@@ -21,10 +21,10 @@ func TestOnlyASlowReaderIsWaitedForInPauses(t *testing.T) {
 	} {
 		for range 4 * c.pipefuls {
 			now = now.Add(c.each / 4)
-			in.pace(capacity/4, now)
+			w.pace(capacity/4, now)
 		}
-		if in.pause != c.want {
-			t.Errorf("at %s for a pipeful the pause is %s, want %s", c.each, in.pause, c.want)
+		if w.pause != c.want {
+			t.Errorf("at %s for a pipeful the pause is %s, want %s", c.each, w.pause, c.want)
 		}
 	}
 }

@@ -22,8 +22,8 @@ func isSuccess(step *wire.Step, exitCode int) bool {
 	return slices.Contains(success, int32(exitCode)) || len(success) == 0 && exitCode == 0
 }
 
-// judge returns nil if the exit code is one of success.
-func (s *stage) judge(exitCode int) error {
+// exitFailure returns the failure that an exit code stands for, or nil if the code means success.
+func (s *stepRun) exitFailure(exitCode int) error {
 	if isSuccess(s.Step, exitCode) {
 		return nil
 	}
@@ -39,16 +39,16 @@ func (s *stage) judge(exitCode int) error {
 	case signal != "":
 		failure.Message = "the command failed with the code for " + signal
 	}
-	if name := s.fileLeftBehind(); name != "" {
+	if name := s.fileOnlyInRoot(); name != "" {
 		failure.Message += fmt.Sprintf("; it starts in an empty folder, so if %q means the image's /%s, "+
 			"write that, or set workingDir: / on the podTemplate's container task", name, filepath.Clean(name))
 	}
 	return failure
 }
 
-// fileLeftBehind returns a word of the step that names a file when seen from /, but not from the
-// folder that the command was given.
-func (c Command) fileLeftBehind() string {
+// fileOnlyInRoot returns a word of the step's command or script that names a file relative to /, but
+// not relative to the command's working directory. It returns "" if there is no such word.
+func (c Command) fileOnlyInRoot() string {
 	if c.Dir == "" {
 		return ""
 	}
@@ -65,8 +65,8 @@ func (c Command) fileLeftBehind() string {
 }
 
 // outOfMemory returns a failure if the kernel has killed a process of the pod since the run began.
-// It does not say whose, so the tasks that share a pod all fail, and are then run alone.
-func (s *stage) outOfMemory(exitCode *int32) error {
+// The kernel does not say which process, so all tasks in the pod fail, and each is then retried alone.
+func (s *stepRun) outOfMemory(exitCode *int32) error {
 	if s.oom.Kills() <= s.oomKills {
 		return nil
 	}

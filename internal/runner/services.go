@@ -1,0 +1,57 @@
+package runner
+
+import (
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/millrace-dev/millrace/internal/data/files"
+	"github.com/millrace-dev/millrace/internal/protocol/auth"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/internal/runner/pipeline"
+	"github.com/millrace-dev/millrace/internal/runner/process"
+	"github.com/millrace-dev/millrace/internal/runner/tasklog"
+)
+
+// services holds what all the attempts of a pod share.
+type services struct {
+	settings   settings
+	host       *pipeline.Host
+	resolver   *pipeline.Resolver
+	storage    *files.Storage
+	stores     *storeapi.Client
+	logger     *tasklog.Logger
+	broadcasts *broadcasts
+	tempDirs   *tempDirs
+
+	grant    atomic.Pointer[string]
+	attempts atomic.Int64
+}
+
+func newServices(settings settings, console io.Writer) (*services, error) {
+	roots, err := auth.ParseCA(settings.link.CA)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", wire.EnvCA, err)
+	}
+	supervisor, err := process.NewSupervisor()
+	if err != nil {
+		return nil, err
+	}
+	host, err := pipeline.NewHost(supervisor, process.OpenOOMCounter("/"))
+	if err != nil {
+		return nil, err
+	}
+	s := &services{
+		settings:   settings,
+		host:       host,
+		resolver:   pipeline.NewResolver(host, settings.environ, settings.scratch),
+		storage:    files.New(settings.claims),
+		broadcasts: newBroadcasts(settings.scratch),
+		tempDirs:   &tempDirs{scratch: settings.scratch},
+	}
+	s.grant.Store(new(""))
+	s.stores = storeapi.NewClient(storeapi.Config{Roots: roots, Node: settings.node, Grant: func() string { return *s.grant.Load() }})
+	s.logger = tasklog.New(console, s.stores)
+	return s, nil
+}
