@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"flag"
 	"io"
 	"net"
 	"os"
@@ -30,6 +31,10 @@ const (
 func TestMain(m *testing.M) {
 	if os.Getenv(asRunner) != "" {
 		os.Exit(Main(os.Args[1:]))
+	}
+	// The tests mostly wait for processes, so more of them run at once than there are processors.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
 	}
 	SetDefaultEventuallyTimeout(timeout)
 	os.Exit(m.Run())

@@ -93,7 +93,7 @@ func serve() error {
 	defer hangUp()
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	go operator.Maintain(linkCtx, func(streamCtx context.Context, dispatch wire.DispatchClient) error {
-		err := session.serve(streamCtx, dispatch)
+		err := link.Exchange(streamCtx, dispatch.Run, session.apply, session.report)
 		if session.isClosing() {
 			hangUp()
 		}

@@ -19,7 +19,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// The folders of a store. The last holds uploads and what is being deleted, and is emptied at the start.
+// The folders of a store. transientDir holds uploads and what is being deleted, and is emptied at startup.
 const (
 	blocksDir    = "blocks"
 	journalsDir  = "journals"
@@ -36,8 +36,8 @@ type disk struct {
 	dir   string
 	quota int64
 	log   *slog.Logger
-	// news has a value when there may be drops to report.
-	news chan struct{}
+	// dropsPending has a value when there may be drops to report.
+	dropsPending chan struct{}
 
 	mu sync.Mutex
 	// used includes what uploads have reserved.
@@ -65,7 +65,7 @@ func (id datasetID) proto() *wire.Dataset { return &wire.Dataset{Scope: id.scope
 
 type dataset struct {
 	held *roaring.Bitmap
-	// The sizes of its slots, its pack and its other files.
+	// The sizes of the slots file, the pack, and the files of large blocks.
 	slots, pack, files int64
 }
 
@@ -75,7 +75,7 @@ func (d *disk) datasetDir(id datasetID) string {
 	return filepath.Join(d.dir, blocksDir, id.scope, fmt.Sprintf("%016x", id.inputs))
 }
 
-// unlock also deletes what was discarded, which may be slow and needs no lock.
+// unlock releases mu, and then deletes what was discarded, which may be slow and needs no lock.
 func (d *disk) unlock() {
 	trash := d.trash
 	d.trash = nil
@@ -125,16 +125,16 @@ func (d *disk) touch(name string) {
 	}
 }
 
-// claim takes bytes of the quota for a scope. Cache gives way if it must.
-func (d *disk) claim(scope string, bytes int64) error {
+// reserve takes bytes of the quota for a scope, and evicts the cache of other scopes if it must.
+func (d *disk) reserve(scope string, bytes int64) error {
 	d.mu.Lock()
 	defer d.unlock()
-	return d.claimLocked(scope, bytes)
+	return d.reserveLocked(scope, bytes)
 }
 
-func (d *disk) claimLocked(scope string, bytes int64) error {
+func (d *disk) reserveLocked(scope string, bytes int64) error {
 	for bytes > 0 && d.used+bytes > d.quota {
-		victim, ok := d.nextToGiveWay(scope)
+		victim, ok := d.nextToEvict(scope)
 		if !ok {
 			return fmt.Errorf("%w: it holds %d bytes of a quota of %d", errFull, d.used, d.quota)
 		}
@@ -148,8 +148,8 @@ func (d *disk) claimLocked(scope string, bytes int64) error {
 	return nil
 }
 
-// nextToGiveWay chooses cache that no running job uses before any that one does, and the oldest first.
-func (d *disk) nextToGiveWay(except string) (string, bool) {
+// nextToEvict chooses the least recently used cache scope, preferring scopes that no running Job uses.
+func (d *disk) nextToEvict(except string) (string, bool) {
 	var idle, busy []string
 	for name := range d.scopes {
 		switch {
@@ -177,7 +177,8 @@ func (d *disk) setInUse(scopes []string) {
 	d.inUse = scopes
 }
 
-// release frees a scope. An upload that ends later brings it back, and heartbeats then list it again.
+// release frees a scope. An upload that ends later recreates the scope, and heartbeats then list it
+// again, so that the operator repeats the release.
 func (d *disk) release(scope string, journals bool) {
 	d.mu.Lock()
 	defer d.unlock()
@@ -218,15 +219,15 @@ func (d *disk) removeIfEmpty(id datasetID) {
 	}
 }
 
-// drop removes blocks by order.
+// drop removes blocks on the operator's order.
 func (d *disk) drop(id datasetID, indexes *roaring.Bitmap) error {
 	d.mu.Lock()
 	defer d.unlock()
 	return d.dropLocked(id, indexes, func(slot) bool { return true })
 }
 
-// dropDamaged removes and reports a block, unless another has taken its place since it was read.
-// The slot is empty but for its index if it was the slot that could not be read.
+// dropDamaged removes and reports a block, unless a new block has replaced it since it was read.
+// If the slot itself could not be read, damaged has only an index.
 func (d *disk) dropDamaged(id datasetID, damaged slot, cause error) {
 	d.mu.Lock()
 	defer d.unlock()
@@ -244,14 +245,14 @@ func (d *disk) dropDamaged(id datasetID, damaged slot, cause error) {
 	}
 }
 
-// dropLocked frees a large block's space at once, and a small one's along with the last of its dataset.
+// dropLocked frees a large block's space at once. A packed block's space is freed only with the whole dataset.
 func (d *disk) dropLocked(id datasetID, indexes *roaring.Bitmap, confirm func(slot) bool) error {
 	set := d.find(id)
 	if set == nil || !set.held.Intersects(indexes) {
 		return nil
 	}
 	defer d.removeIfEmpty(id)
-	from, err := openShelf(d.datasetDir(id))
+	from, err := openDataset(d.datasetDir(id))
 	if err != nil {
 		return err
 	}
@@ -272,7 +273,7 @@ func (d *disk) dropLocked(id datasetID, indexes *roaring.Bitmap, confirm func(sl
 			d.discard(filepath.Join(from.dir, at.fileName()))
 			set.files, d.used = set.files-at.length, d.used-at.length
 		}
-		if err := writeSlot(from.dir, index, make([]byte, slotBytes)); err != nil {
+		if err := clearSlot(from.dir, index); err != nil {
 			return err
 		}
 	}
@@ -285,12 +286,12 @@ func (d *disk) noteDropped(id datasetID, indexes *roaring.Bitmap) {
 	}
 	d.dropped[id].Or(indexes)
 	select {
-	case d.news <- struct{}{}:
+	case d.dropsPending <- struct{}{}:
 	default:
 	}
 }
 
-// takeDropped returns the blocks that were dropped unasked since the last call.
+// takeDropped returns the blocks that were dropped without an order since the last call.
 func (d *disk) takeDropped() map[datasetID]*roaring.Bitmap {
 	d.mu.Lock()
 	defer d.unlock()

@@ -17,31 +17,31 @@ const (
 	// A journal keeps its last maxJournalBytes, or a share of the quota if that is less.
 	maxJournalBytes   = 32 << 20
 	journalQuotaShare = 16
-	// journalVolumes is how many files a full journal has, and so how much it forgets at a time.
-	journalVolumes      = 8
+	// filesPerJournal is how many files a full journal has. A journal drops a whole file at a time.
+	filesPerJournal     = 8
 	maxJournalsPerScope = 8
 )
 
-// A journal is an endless sequence of records, of which the last are kept. A cursor is a position in it.
+// A journal is a sequence of records, of which only the latest are kept. A cursor is a byte position in it.
 type journal struct {
-	volumes []volume
-	// appendable is false while the last volume may end in a torn record.
+	files []journalFile
+	// appendable is false while the last file may end in a torn record.
 	appendable bool
 }
 
-// A volume is a file of records, named after the position of its first.
-type volume struct{ start, end int64 }
+// A journalFile holds the records from position start to end, and is named after start.
+type journalFile struct{ start, end int64 }
 
 func (j *journal) end() int64 {
-	if len(j.volumes) == 0 {
+	if len(j.files) == 0 {
 		return 0
 	}
-	return j.volumes[len(j.volumes)-1].end
+	return j.files[len(j.files)-1].end
 }
 
 func (j *journal) size() (size int64) {
-	for _, v := range j.volumes {
-		size += v.end - v.start
+	for _, f := range j.files {
+		size += f.end - f.start
 	}
 	return size
 }
@@ -50,7 +50,7 @@ func (d *disk) journalDir(scope, name string) string {
 	return filepath.Join(d.dir, journalsDir, scope, name)
 }
 
-func (v volume) fileName() string { return fmt.Sprintf("%016x", v.start) }
+func (f journalFile) fileName() string { return fmt.Sprintf("%016x", f.start) }
 
 func (d *disk) addJournal(scope, name string, j *journal) {
 	if d.journals[scope] == nil {
@@ -71,10 +71,10 @@ func (d *disk) loadJournal(scope, name string) (bool, error) {
 			return false, err
 		}
 		if start, err := strconv.ParseInt(file.Name(), 16, 64); err == nil && info.Size() > 0 {
-			j.volumes = append(j.volumes, volume{start, start + info.Size()})
+			j.files = append(j.files, journalFile{start, start + info.Size()})
 		}
 	}
-	if len(j.volumes) == 0 {
+	if len(j.files) == 0 {
 		return false, nil
 	}
 	d.addJournal(scope, name, j)
@@ -82,7 +82,7 @@ func (d *disk) loadJournal(scope, name string) (bool, error) {
 	return true, nil
 }
 
-// appendRecords adds encoded records to a journal, which forgets its oldest to make room.
+// appendRecords adds encoded records to a journal, which drops its oldest files to make room.
 func (d *disk) appendRecords(scope, name string, records []byte) error {
 	d.mu.Lock()
 	defer d.unlock()
@@ -100,18 +100,18 @@ func (d *disk) appendRecords(scope, name string, records []byte) error {
 	}
 
 	limit := min(maxJournalBytes, d.quota/journalQuotaShare)
-	// The last volume stays, as the record of where the journal ends.
-	for len(j.volumes) > 1 && j.size()+length > limit {
-		oldest := j.volumes[0]
+	// The last file always stays, because after a restart only it tells where the journal ends.
+	for len(j.files) > 1 && j.size()+length > limit {
+		oldest := j.files[0]
 		d.discard(filepath.Join(dir, oldest.fileName()))
-		j.volumes, d.used = j.volumes[1:], d.used-(oldest.end-oldest.start)
+		j.files, d.used = j.files[1:], d.used-(oldest.end-oldest.start)
 	}
-	if err := d.claimLocked("", length); err != nil {
+	if err := d.reserveLocked("", length); err != nil {
 		return err
 	}
 
-	kept, last := j.volumes, volume{j.end(), j.end()}
-	if n := len(kept) - 1; j.appendable && kept[n].end-kept[n].start < limit/journalVolumes {
+	kept, last := j.files, journalFile{j.end(), j.end()}
+	if n := len(kept) - 1; j.appendable && kept[n].end-kept[n].start < limit/filesPerJournal {
 		kept, last = kept[:n], kept[n]
 	}
 	if err := writeAt(filepath.Join(dir, last.fileName()), records, last.end-last.start); err != nil {
@@ -119,7 +119,7 @@ func (d *disk) appendRecords(scope, name string, records []byte) error {
 		return err
 	}
 	last.end += length
-	j.volumes, j.appendable = append(kept, last), true
+	j.files, j.appendable = append(kept, last), true
 	return nil
 }
 
@@ -128,24 +128,24 @@ func (d *disk) readJournal(scope, name string, cursor int64) (storeapi.Page, err
 	var j journal
 	d.mu.Lock()
 	if found := d.journals[scope][name]; found != nil {
-		j.volumes = slices.Clone(found.volumes)
+		j.files = slices.Clone(found.files)
 	}
 	d.unlock()
 	if cursor > j.end() {
 		cursor = 0 // The cursor is from a journal that has since been lost.
 	}
 
-	for _, v := range j.volumes {
-		from := max(cursor, v.start)
-		if from >= v.end {
+	for _, f := range j.files {
+		from := max(cursor, f.start)
+		if from >= f.end {
 			continue
 		}
-		encoded := make([]byte, min(v.end-from, storeapi.MaxAppendBytes))
-		n, err := readAt(filepath.Join(d.journalDir(scope, name), v.fileName()), encoded, from-v.start)
+		encoded := make([]byte, min(f.end-from, storeapi.MaxAppendBytes))
+		n, err := readAt(filepath.Join(d.journalDir(scope, name), f.fileName()), encoded, from-f.start)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.EOF) {
 			return storeapi.Page{}, err
 		}
-		// What is left of a volume that is torn, or was forgotten just now, counts as dropped.
+		// The rest of a file that is torn, or was removed just now, counts as dropped.
 		if records, length := storeapi.ParseRecords(encoded[:n]); length > 0 {
 			return storeapi.Page{Records: records, Next: from + int64(length), Dropped: from - cursor}, nil
 		}

@@ -13,7 +13,7 @@ type part struct {
 }
 
 // A partList is a queue of parts, packed so that a fetch of a million tiny blocks holds about 12 MB.
-// Of each slot it keeps only what finds the block.
+// Of each slot it keeps only the fields that locate the block.
 type partList []byte
 
 func (l *partList) add(p part) {

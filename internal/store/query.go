@@ -20,7 +20,7 @@ type query struct {
 	blockquery.Query
 	disk  *disk
 	id    datasetID
-	shelf *shelf
+	from  *datasetReader
 	block shuffle.Block
 
 	answer  blockquery.Answer
@@ -55,7 +55,7 @@ func (q *query) prepare(ctx context.Context, operation blockquery.Operation, wor
 			working()
 			lastWord = time.Now()
 		}
-		at, ok := q.shelf.slot(index)
+		at, ok := q.from.slot(index)
 		if !ok {
 			q.disk.dropDamaged(q.id, slot{index: index}, errSlotUnreadable)
 			lost.Add(index)
@@ -103,7 +103,7 @@ func (q *query) count(at slot) error {
 }
 
 func (q *query) sample(at slot) error {
-	if err := q.shelf.open(&q.block, at); err != nil {
+	if err := q.from.open(&q.block, at); err != nil {
 		return err
 	}
 	return q.block.Sample(q.Layout, at.index, q.Step, func(label []byte, weight int64) {
@@ -126,7 +126,7 @@ func (q *query) locate(at slot) error {
 			span.High = nil
 		}
 	}
-	if err := q.shelf.open(&q.block, at); err != nil {
+	if err := q.from.open(&q.block, at); err != nil {
 		return err
 	}
 	extent, before, err := q.block.Select(q.Layout, span)
@@ -153,7 +153,8 @@ func (q *query) locate(at slot) error {
 	return err
 }
 
-// send writes the answer and the parts. Damage ends them, in a way that the reader recognises.
+// send writes the answer and the parts. At a damaged block it writes a frame that the reader reports
+// as damage, and stops.
 func (q *query) send(to io.Writer) error {
 	return shuffle.Buffered(to, func(w *bufio.Writer) error {
 		if err := blockquery.WriteAnswer(w, &q.answer); err != nil {
@@ -165,7 +166,7 @@ func (q *query) send(to io.Writer) error {
 			if _, err := w.Write(header.AppendTo(w.AvailableBuffer())); err != nil {
 				return err
 			}
-			block, err := q.shelf.bytes(p.slot)
+			block, err := q.from.bytes(p.slot)
 			if err != nil {
 				return err
 			}

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	patience = 30 * time.Second
+	timeout = 30 * time.Second
 	// ownFileBytes is the size of a block that is too large for the pack.
 	ownFileBytes = 1_100_000
 )
@@ -49,7 +49,7 @@ func (o *operator) Keep(stream wire.Dispatch_KeepServer) error {
 
 func newOperator(t *testing.T, quota int64) *operator {
 	o := &operator{WithT: gomega.NewWithT(t), t: t, cluster: storetest.New(t), streams: make(chan wire.Dispatch_KeepServer, 10)}
-	o.SetDefaultEventuallyTimeout(patience)
+	o.SetDefaultEventuallyTimeout(timeout)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	o.Expect(err).To(gomega.Succeed())
 	o.server = grpc.NewServer(link.ServerOptions(o.cluster.Authority.ServerTLS(time.Now, time.Hour))...)
@@ -60,6 +60,7 @@ func newOperator(t *testing.T, quota int64) *operator {
 	o.config = store.Config{
 		Dir: t.TempDir(), Quota: quota, Listen: "127.0.0.1:0", Operator: listener.Addr().String(),
 		CA: o.cluster.CA, TokenFile: filepath.Join(t.TempDir(), "token"), Log: slog.New(slog.DiscardHandler),
+		HeartbeatInterval: 50 * time.Millisecond,
 	}
 	o.Expect(os.WriteFile(o.config.TokenFile, []byte("token"), 0o600)).To(gomega.Succeed())
 	o.client = o.cluster.Client("node", "job", "other", "cache-old", "cache-new", "cache-busy")
@@ -78,7 +79,7 @@ func (o *operator) startStore() (stop func()) {
 	return stop
 }
 
-// A session is one stream from a store that has told its inventory and been given credentials.
+// A session is one stream from a store that has sent its inventory and been given credentials.
 type session struct {
 	*operator
 	stream    wire.Dispatch_KeepServer
@@ -125,7 +126,7 @@ func (s *session) order(order *wire.StoreOrder) {
 	s.Expect(s.stream.Send(order)).To(gomega.Succeed())
 }
 
-// settle returns once the store has obeyed all earlier orders.
+// settle returns once the store has applied all earlier orders.
 func (s *session) settle() {
 	s.issue(storetest.New(s.t))
 	s.issue(s.cluster)
@@ -175,7 +176,7 @@ func (o *operator) files(pattern string) []string {
 	return names
 }
 
-func TestARestartedStoreReportsWhatIsSoundOnItsDisk(t *testing.T) {
+func TestARestartedStoreReportsWhatIsIntactOnItsDisk(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t, 1<<30)
 	stop := o.startStore()
@@ -235,7 +236,7 @@ func TestOrdersFreeBlocksAndJournals(t *testing.T) {
 	o.Expect(o.files("*")).To(gomega.HaveLen(3))
 }
 
-func TestIdleCacheGivesWayFirstAndOldestFirst(t *testing.T) {
+func TestIdleCacheIsEvictedFirstAndOldestFirst(t *testing.T) {
 	t.Parallel()
 	o := newOperator(t, ownFileBytes*7/2)
 	o.startStore()

@@ -29,7 +29,7 @@ import (
 
 const (
 	maxQueryBytes = 1 << 20
-	// maxUnauthenticated is how many connections may have yet to show a grant. A stage's tasks can all dial at once.
+	// maxUnauthenticated is how many connections may be waiting to send a grant. A stage's tasks can all dial at once.
 	maxUnauthenticated = 4096
 	// idleTimeout is longer than a client's, so that an upload never meets a connection that is closing.
 	idleTimeout = 2 * time.Minute
@@ -51,7 +51,7 @@ type Server struct {
 	epoch atomic.Uint64
 }
 
-// NewServer takes stock of a folder, and makes a new identity for it.
+// NewServer loads what a folder holds, and generates a new id and key for the store.
 func NewServer(dir string, quota int64, log *slog.Logger) (*Server, error) {
 	if quota <= 0 {
 		return nil, fmt.Errorf("the quota must be positive, not %d", quota)
@@ -119,13 +119,13 @@ func (s *Server) Serve(listener net.Listener) error {
 // Close ends all connections.
 func (s *Server) Close() error { return s.http.Close() }
 
-// granted lets a request through only with a grant for its scope, and turns errors into statuses.
+// granted calls handle only if the request has a grant for its scope, and turns errors into statuses.
 func (s *Server) granted(handle func(w http.ResponseWriter, r *http.Request, scope string) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		signed, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 		grant, err := s.credentials.Load().verify(signed, time.Now())
 		if err != nil {
-			w.Header().Set("Connection", "close") // Or the answer would wait for a body that is not read.
+			w.Header().Set("Connection", "close") // Otherwise net/http would wait for the body before it answers.
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 			return
 		}
@@ -136,7 +136,7 @@ func (s *Server) granted(handle func(w http.ResponseWriter, r *http.Request, sco
 			return
 		}
 		if err := handle(w, r, scope); err != nil {
-			// A client that is cut off while it sends may never see the status.
+			// Read the whole body, or a client that is still sending may see a reset instead of the status.
 			_, _ = io.Copy(io.Discard, r.Body)
 			http.Error(w, err.Error(), statusOf(err))
 		}
@@ -194,10 +194,10 @@ func (s *Server) queryBlocks(w http.ResponseWriter, r *http.Request, scope strin
 	if err := json.Unmarshal(body, &q.Query); err != nil {
 		return fmt.Errorf("%w: %w", errBadRequest, err)
 	}
-	if q.shelf, err = openShelf(s.disk.datasetDir(id)); err != nil {
+	if q.from, err = openDataset(s.disk.datasetDir(id)); err != nil {
 		return err
 	}
-	defer q.shelf.close()
+	defer q.from.close()
 	s.disk.touch(scope)
 
 	operation := blockquery.Operation(r.PathValue("operation"))
@@ -206,7 +206,7 @@ func (s *Server) queryBlocks(w http.ResponseWriter, r *http.Request, scope strin
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	if err := q.send(w); err != nil {
-		// The status has gone out, so only a broken connection can say that this failed.
+		// The status has already been sent, so only breaking the connection can report the failure.
 		panic(http.ErrAbortHandler)
 	}
 	return nil

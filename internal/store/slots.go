@@ -32,7 +32,7 @@ type slot struct {
 	offset, length int64
 }
 
-// fileName has the digest in it, so that a reader never opens the successor of the block that it wants.
+// fileName includes the digest, so that a reader never opens a block that has replaced the one it wants.
 func (s slot) fileName() string { return fmt.Sprintf("%d-%016x", s.index, s.Digest) }
 
 // samePlace reports whether two slots of one index lead to the same bytes.
@@ -63,6 +63,8 @@ func writeSlot(dir string, index uint32, encoded []byte) error {
 	return writeAt(filepath.Join(dir, slotsFile), encoded, int64(index)*slotBytes)
 }
 
+func clearSlot(dir string, index uint32) error { return writeSlot(dir, index, make([]byte, slotBytes)) }
+
 func writeAt(name string, p []byte, offset int64) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o600)
 	if err != nil {
@@ -72,8 +74,8 @@ func writeAt(name string, p []byte, offset int64) error {
 	return errors.Join(err, file.Close())
 }
 
-// A shelf reads the folder of one dataset, and needs no lock to do so. A missing file reads as empty.
-type shelf struct {
+// A datasetReader reads the folder of one dataset, and needs no lock to do so. A missing file reads as empty.
+type datasetReader struct {
 	dir string
 	// The pack stays open, so that its offsets keep their meaning if the dataset is removed and made again.
 	slots, pack *os.File
@@ -84,20 +86,20 @@ type shelf struct {
 	windowFirst uint32
 }
 
-func openShelf(dir string) (*shelf, error) {
-	s := &shelf{dir: dir}
+func openDataset(dir string) (*datasetReader, error) {
+	r := &datasetReader{dir: dir}
 	var slotsErr, packErr error
-	s.slots, slotsErr = openIfPresent(filepath.Join(dir, slotsFile))
-	s.pack, packErr = openIfPresent(filepath.Join(dir, packFile))
+	r.slots, slotsErr = openIfPresent(filepath.Join(dir, slotsFile))
+	r.pack, packErr = openIfPresent(filepath.Join(dir, packFile))
 	if err := errors.Join(slotsErr, packErr); err != nil {
-		s.close()
+		r.close()
 		return nil, err
 	}
-	return s, nil
+	return r, nil
 }
 
 func openIfPresent(name string) (*os.File, error) {
-	// The flag means nothing to a regular file, but saves the runtime from setting and clearing it.
+	// O_NONBLOCK has no effect on a regular file, but saves the system calls with which Go would set and clear it.
 	file, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -105,37 +107,37 @@ func openIfPresent(name string) (*os.File, error) {
 	return file, err
 }
 
-// slot is quickest when indexes rise. A slot that cannot be read is empty.
-func (s *shelf) slot(index uint32) (slot, bool) {
-	at := (int64(index) - int64(s.windowFirst)) * slotBytes
-	if at < 0 || at+slotBytes > int64(len(s.window)) {
-		if s.window == nil {
-			s.window = make([]byte, 64*slotBytes)
+// slot returns false for a slot that is empty or cannot be read. It is quickest when indexes rise.
+func (r *datasetReader) slot(index uint32) (slot, bool) {
+	at := (int64(index) - int64(r.windowFirst)) * slotBytes
+	if at < 0 || at+slotBytes > int64(len(r.window)) {
+		if r.window == nil {
+			r.window = make([]byte, 64*slotBytes)
 		}
-		n, _ := s.slots.ReadAt(s.window[:cap(s.window)], int64(index)*slotBytes)
-		s.window, s.windowFirst, at = s.window[:n], index, 0
+		n, _ := r.slots.ReadAt(r.window[:cap(r.window)], int64(index)*slotBytes)
+		r.window, r.windowFirst, at = r.window[:n], index, 0
 		if n < slotBytes {
 			return slot{}, false
 		}
 	}
-	found, ok := decodeSlot(s.window[at:])
+	found, ok := decodeSlot(r.window[at:])
 	return found, ok && found.index == index
 }
 
 // bytes returns the bytes of a block, which can be read until the next call.
-func (s *shelf) bytes(at slot) (io.ReaderAt, error) {
+func (r *datasetReader) bytes(at slot) (io.ReaderAt, error) {
 	if at.offset != ownFile {
-		return io.NewSectionReader(s.pack, at.offset, at.length), nil
+		return io.NewSectionReader(r.pack, at.offset, at.length), nil
 	}
-	_ = s.large.Close()
+	_ = r.large.Close()
 	var err error
-	s.large, err = openIfPresent(filepath.Join(s.dir, at.fileName()))
-	return s.large, err
+	r.large, err = openIfPresent(filepath.Join(r.dir, at.fileName()))
+	return r.large, err
 }
 
 // open reads the footer of a block, and checks that it is the one that the slot describes.
-func (s *shelf) open(block *shuffle.Block, at slot) error {
-	bytes, err := s.bytes(at)
+func (r *datasetReader) open(block *shuffle.Block, at slot) error {
+	bytes, err := r.bytes(at)
 	if err != nil {
 		return err
 	}
@@ -148,8 +150,8 @@ func (s *shelf) open(block *shuffle.Block, at slot) error {
 	return nil
 }
 
-func (s *shelf) close() {
-	for _, file := range []*os.File{s.slots, s.pack, s.large} {
+func (r *datasetReader) close() {
+	for _, file := range []*os.File{r.slots, r.pack, r.large} {
 		_ = file.Close() // It was only read, and may be nil.
 	}
 }

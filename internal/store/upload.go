@@ -21,13 +21,13 @@ type upload struct {
 	slot
 	small []byte
 	file  *os.File
-	// claimed is how much of the quota it holds.
-	claimed int64
+	// reserved is how much of the quota the upload holds.
+	reserved int64
 }
 
-// put stores a block, unless there is one already. It describes the one that is kept.
+// put stores a block, unless the index already has a block. It returns the summary of the block that is kept.
 func (d *disk) put(id datasetID, index uint32, body io.Reader) (shuffle.Summary, error) {
-	if first, ok := d.soundBlock(id, index); ok {
+	if first, ok := d.intactBlock(id, index); ok {
 		return first.Summary, nil
 	}
 	buffer := uploadBuffers.Get().(*[packLimit]byte)
@@ -50,9 +50,9 @@ func (d *disk) put(id datasetID, index uint32, body io.Reader) (shuffle.Summary,
 	return d.commit(id, u)
 }
 
-// soundBlock finds a block that is held. One whose slot or footer is damaged is dropped, since
-// a task that runs again should not be told that such a block is its output.
-func (d *disk) soundBlock(id datasetID, index uint32) (slot, bool) {
+// intactBlock returns the slot of a block that is held. It drops a block whose slot or footer is
+// damaged, or else the task's new upload would be discarded in favour of the damaged block.
+func (d *disk) intactBlock(id datasetID, index uint32) (slot, bool) {
 	d.mu.Lock()
 	set := d.find(id)
 	held := set != nil && set.held.Contains(index)
@@ -60,7 +60,7 @@ func (d *disk) soundBlock(id datasetID, index uint32) (slot, bool) {
 	if !held {
 		return slot{}, false
 	}
-	from, err := openShelf(d.datasetDir(id))
+	from, err := openDataset(d.datasetDir(id))
 	if err != nil {
 		return slot{}, false
 	}
@@ -83,10 +83,10 @@ func (d *disk) receive(scope string, u *upload, body io.Reader, buffer []byte) e
 		if err != nil {
 			return err
 		}
-		if err := d.claim(scope, int64(n)); err != nil {
+		if err := d.reserve(scope, int64(n)); err != nil {
 			return err
 		}
-		u.claimed += int64(n)
+		u.reserved += int64(n)
 		u.length += int64(n)
 		if u.length < packLimit {
 			u.small = buffer[:n]
@@ -134,7 +134,7 @@ func (d *disk) commit(id datasetID, u *upload) (shuffle.Summary, error) {
 	defer d.removeIfEmpty(id)
 
 	growth := max(int64(u.index+1)*slotBytes-set.slots, 0)
-	if err := d.claimLocked(id.scope, growth); err != nil {
+	if err := d.reserveLocked(id.scope, growth); err != nil {
 		return shuffle.Summary{}, err
 	}
 	set.slots += growth
@@ -152,7 +152,7 @@ func (d *disk) commit(id datasetID, u *upload) (shuffle.Summary, error) {
 		}
 		set.files += u.length
 	}
-	u.claimed = 0
+	u.reserved = 0
 	if err := writeSlot(dir, u.index, u.encode()); err != nil {
 		return shuffle.Summary{}, err
 	}
@@ -163,7 +163,7 @@ func (d *disk) commit(id datasetID, u *upload) (shuffle.Summary, error) {
 var errSlotUnreadable = errors.New("the block's slot cannot be read")
 
 func firstSummary(dir string, index uint32) (shuffle.Summary, error) {
-	from, err := openShelf(dir)
+	from, err := openDataset(dir)
 	if err != nil {
 		return shuffle.Summary{}, err
 	}
@@ -180,12 +180,12 @@ func (d *disk) endUpload(u *upload) {
 	if u.file != nil {
 		_ = u.file.Close() // Checksums catch a write that was lost.
 	}
-	if u.claimed == 0 {
+	if u.reserved == 0 {
 		return
 	}
 	d.mu.Lock()
 	defer d.unlock()
-	d.used -= u.claimed
+	d.used -= u.reserved
 	if u.file != nil {
 		d.discard(u.file.Name())
 	}

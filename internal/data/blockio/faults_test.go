@@ -202,18 +202,19 @@ func (r *rig) relay(t *testing.T, limit int64, hangUp bool) {
 	}()
 }
 
-func (r *rig) impatient(stall time.Duration) {
+func (r *rig) setStallTimeout(stall time.Duration) {
 	r.client = storeapi.NewClient(storeapi.Config{Roots: r.cluster.Roots, Grant: func() string { return r.cluster.Grant(scope) }, StallTimeout: stall})
 }
 
 func TestAStoreThatStopsMidwayIsUnreachable(t *testing.T) {
+	t.Parallel()
 	for name, hangUp := range map[string]bool{"was silent": false, "cannot be used": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, 1)
 			input := r.produce(t, &wire.Shuffle{}, randomLines(1, 10_000))
 			r.relay(t, 200_000, hangUp)
-			r.impatient(2 * time.Second) // It bounds the handshake too.
+			r.setStallTimeout(2 * time.Second) // The timeout bounds the handshake too, so it cannot be much shorter.
 			_, err := r.whole(input)
 			wantFailure(t, err, wire.Failure_CLASS_STORE_UNREACHABLE, name)
 			// The first upload fits in the kernel's buffers, and the second does not.
@@ -234,7 +235,7 @@ func TestASlowCommandIsNotAStall(t *testing.T) {
 	const stall = time.Second
 	r, output := newRig(t, 1), randomLines(1, 10_000)
 	input := r.produce(t, &wire.Shuffle{}, output)
-	r.impatient(stall)
+	r.setStallTimeout(stall)
 	in, err := r.task(nil, 0).OpenWhole(t.Context(), input)
 	check(t, err)
 	defer in.Close()

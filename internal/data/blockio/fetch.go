@@ -28,7 +28,9 @@ const concurrentQueries = 32
 type reply struct {
 	input   *wire.Input
 	holding *wire.Holding
-	query   blockquery.Query
+	// held is the holding's indexes, decoded. Only newSource sets it.
+	held  *roaring.Bitmap
+	query blockquery.Query
 
 	call   *storeapi.Call
 	body   *bufio.Reader
@@ -44,7 +46,7 @@ func (t *Task) ask(ctx context.Context, operation blockquery.Operation, replies 
 	group.SetLimit(concurrentQueries)
 	for _, r := range replies {
 		group.Go(func() error {
-			// A call outlives the group, but is not waited for once another has failed.
+			// The call uses ctx because its body is read after ask returns. Until then, another call's failure cancels it.
 			r.call = t.Client.NewCall(ctx, r.holding.GetStore())
 			defer context.AfterFunc(pending, r.call.Cancel)()
 			return r.open(operation)
@@ -79,7 +81,7 @@ func (r *reply) open(operation blockquery.Operation) error {
 // advance reads the header of the next part. After the last, it frees the connection.
 func (r *reply) advance() error {
 	if r.answer.Parts == 0 {
-		_, _ = r.body.Peek(1) // Only a body that was read to its end leaves its connection open.
+		_, _ = r.body.Peek(1) // The connection is reused only if the body has been read to its end.
 		r.call.Close()
 		return nil
 	}
@@ -98,8 +100,8 @@ func (r *reply) lost(indexes []byte, why string) error {
 	return failure
 }
 
-// blame turns damage in the current part into the loss of its block.
-func (r *reply) blame(err error) error {
+// asLost turns damage in the current part into the loss of its block. It returns other errors unchanged.
+func (r *reply) asLost(err error) error {
 	if !errors.Is(err, shuffle.ErrDamaged) {
 		return err
 	}
@@ -119,7 +121,7 @@ func closeReplies(replies []*reply) {
 }
 
 // heldIndexes returns the indexes of each holding, having checked that together they name every
-// block of the input once. A gap would otherwise pass for a block with no records.
+// block of the input once. Otherwise a missing block would look like a block with no records.
 func heldIndexes(input *wire.Input) ([]*roaring.Bitmap, error) {
 	var each []*roaring.Bitmap
 	var named uint64
@@ -159,7 +161,7 @@ func (s source) visit(t *Task, payload *shuffle.FrameReader, visit func(shuffle.
 		}
 		payload.Reset(r.body, r.next.Payload, count)
 		if err := visit(s.part(r, payload)); err != nil {
-			return r.blame(err)
+			return r.asLost(err)
 		}
 		r.answer.Parts--
 		if err := r.advance(); err != nil {
@@ -208,7 +210,7 @@ func newSource(input *wire.Input, position int, partition shuffle.Partition) (so
 	}
 	for i, holding := range input.GetHoldings() {
 		if held[i].IntersectsWithInterval(uint64(window.First), uint64(window.Last)+1) {
-			s.replies = append(s.replies, &reply{input: input, holding: holding, query: query})
+			s.replies = append(s.replies, &reply{input: input, holding: holding, held: held[i], query: query})
 		}
 	}
 	return s, nil

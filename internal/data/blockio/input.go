@@ -173,8 +173,8 @@ func (in *Input) fetch() (*Input, error) {
 	return in, nil
 }
 
-// checkShuffled fails if the shuffle could not have grouped or ordered some parent's records as it was asked to.
-// Every reader hears of all the records, so that none starts its command.
+// checkShuffled fails if the shuffle could not have grouped or ordered some parent's records as asked.
+// The census covers all records and not only this task's, so every task fails here and none starts its command.
 func (in *Input) checkShuffled() error {
 	for _, s := range in.sources {
 		var census *shuffle.Census
@@ -186,7 +186,7 @@ func (in *Input) checkShuffled() error {
 			}
 			census, parent = shuffle.SumCensuses(census, r.answer.Census), r.input
 		}
-		if err := census.Judge(in.how, parent); err != nil {
+		if err := census.Check(in.how, parent); err != nil {
 			return err
 		}
 	}
@@ -208,7 +208,7 @@ func (in *Input) parts(visit func(shuffle.Part) error) error {
 	return nil
 }
 
-// WriteTo writes the input, in order. After an error, what was written must not be taken for all of it.
+// WriteTo writes the input, in order. After an error, what was written is incomplete.
 func (in *Input) WriteTo(to io.Writer) (int64, error) {
 	if in.form == asItem {
 		n, err := io.WriteString(to, *in.Item+"\n")
@@ -235,7 +235,8 @@ func (in *Input) Unpack(dir string) ([]string, error) {
 // Close ends whatever has not been read.
 func (in *Input) Close() { closeReplies(in.replies()) }
 
-// A countingWriter also ends a merge, which waits for no store, when the task is cancelled.
+// A countingWriter counts bytes, and fails once its context ends. Nothing else would stop a cancelled
+// task's merge, which no longer reads from any store.
 type countingWriter struct {
 	ctx     context.Context
 	to      io.Writer

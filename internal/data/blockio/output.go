@@ -22,17 +22,17 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// A Task is the data path of one attempt. Its methods may be called concurrently.
+// A Task reads one attempt's inputs and stores its output. Its methods may be called concurrently.
 type Task struct {
 	Client *storeapi.Client
 	Work   *wire.Work
 	Task   *wire.Task
-	// Scratch is a folder for spills. They have no names, so tasks may share it.
+	// Scratch is a folder for spills. Spill files are unlinked at once, so tasks may share the folder.
 	Scratch string
 	// Memory is the budget, in bytes, of each Output and of each Input while it is read.
 	Memory int64
 
-	// These count input from this node's store, input from others, and output, as the bytes pass.
+	// These count input from this node's store, input from other stores, and output, as the bytes pass.
 	LocalBytes, RemoteBytes, OutputBytes atomic.Int64
 
 	entryMu sync.Mutex
@@ -144,7 +144,7 @@ func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) e
 
 var uploadBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 512<<10) }}
 
-// An uploadBody sends itself in large chunks. The transport's own are small, and take three packets each.
+// An uploadBody sends itself in large chunks. net/http's chunks are small, and take three packets each.
 type uploadBody struct{ *io.PipeReader }
 
 func (b uploadBody) WriteTo(w io.Writer) (int64, error) {

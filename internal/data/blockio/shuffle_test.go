@@ -22,8 +22,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// The command line, which is parsed later, can choose another seed or more cases.
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "30")); err != nil {
+	// The command line, which is parsed later, can choose another seed or more cases. Some parallel
+	// tests only wait for a timeout, so more of them run at once than there are processors.
+	if err := errors.Join(flag.Set("test.parallel", "8"), flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "30")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
@@ -96,7 +97,7 @@ func sorted(records []string, order func(a, b string) int) []string {
 	return slices.SortedStableFunc(slices.Values(records), order)
 }
 
-// verify holds the readers' inputs against what the design promises.
+// verify checks the readers' inputs against a simple model of the shuffle.
 func verify(t failer, how *wire.Shuffle, outputs, parts []string) {
 	t.Helper()
 	want, got := lines(outputs...), lines(parts...)
@@ -204,11 +205,13 @@ func digestOf(input *wire.Input) (sum uint64) {
 }
 
 func TestEveryShuffleMatchesTheOracleWhateverTheMemoryAndPlacement(t *testing.T) {
+	t.Parallel()
 	for kind, most := range map[wire.Shuffle_By]int{
 		wire.Shuffle_BY_HASH: 150, wire.Shuffle_BY_RANGE: 150, wire.Shuffle_BY_SINGLE: 150,
 		wire.Shuffle_BY_ROUND_ROBIN: 150, wire.Shuffle_BY_EACH: 3,
 	} {
 		t.Run(kind.String(), func(t *testing.T) {
+			t.Parallel()
 			r := newRig(t, 3)
 			rapid.Check(t, func(t *rapid.T) {
 				how := drawShuffle(t, kind)
@@ -246,6 +249,7 @@ func randomLines(seed uint64, count int) string {
 }
 
 func TestLargeInputSpillsAndIsDividedEvenly(t *testing.T) {
+	t.Parallel()
 	long := "5\t" + strings.Repeat("long", 40_000) + "\n"
 	outputs := []string{randomLines(1, 30_000), long + randomLines(2, 20_000), randomLines(3, 20)}
 	want := lines(outputs...)

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -48,7 +46,7 @@ func (t *Task) SurveyEntry(ctx context.Context) ([]byte, error) {
 	if len(survey.GetHoldings()) == 0 {
 		return nil, errors.New("the task's stage has no survey")
 	}
-	// A survey is not input, so it has counters of its own.
+	// A separate Task keeps the survey's bytes out of t's counts of input.
 	reader := &Task{Client: t.Client}
 	in, err := reader.openBlock(ctx, survey, survey.GetHoldings()[0], blockquery.Query{Span: shuffle.EntrySpan(t.Task.GetIndex())})
 	if err != nil {
@@ -143,7 +141,7 @@ func (t *Task) plan(ctx context.Context, inputs []*wire.Input) ([]shuffle.Partit
 	}
 }
 
-// askAll puts a query to every store that holds some of an input.
+// askAll sends a query to every store that holds some of an input.
 func (t *Task) askAll(ctx context.Context, input *wire.Input, operation blockquery.Operation, query blockquery.Query) ([]*reply, error) {
 	s, err := newSource(input, 0, shuffle.Partition{})
 	if err != nil {
@@ -171,15 +169,11 @@ func (t *Task) count(ctx context.Context, inputs []*wire.Input) (inputSizes, err
 		}
 		records := make([]int64, input.GetTasks())
 		for _, r := range replies {
-			indexes := roaring.New()
-			if err := indexes.UnmarshalBinary(r.holding.GetIndexes()); err != nil {
-				return inputSizes{}, err
-			}
-			if uint64(len(r.answer.Records)) != indexes.GetCardinality() {
+			if uint64(len(r.answer.Records)) != r.held.GetCardinality() {
 				return inputSizes{}, r.call.Fail(errors.New("it counted other blocks than it was asked to"))
 			}
 			sizes.bytes += r.answer.Bytes
-			for i, index := range indexes.ToArray() {
+			for i, index := range r.held.ToArray() {
 				records[index] = r.answer.Records[i]
 				sizes.allRecords += records[index]
 				if input.GetFiles() {

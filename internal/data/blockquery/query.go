@@ -43,8 +43,8 @@ type Query struct {
 
 	// Span is what to fetch of each block.
 	Span shuffle.Span `json:"span,omitzero"`
-	// Window, if set, fetches only some of the blocks. Then the span's low end applies to the first
-	// of them alone, and its high end to the last.
+	// Window, if set, limits the fetch to some of the blocks. Then the span's low end applies only to
+	// the first of those blocks, and its high end only to the last.
 	Window *Window `json:"window,omitempty"`
 	// Item asks for the item of the only block.
 	Item bool `json:"item,omitempty"`
@@ -60,7 +60,7 @@ type Window struct {
 
 // An Answer opens the response to a Query.
 type Answer struct {
-	// Lost is a roaring bitmap of the blocks that are missing or damaged. If it is set, nothing else counts.
+	// Lost is a roaring bitmap of the blocks that are missing or damaged. If it is set, the other fields are empty.
 	Lost []byte `json:"lost,omitempty"`
 	// Digest is the sum of wire.DigestTerm over the blocks.
 	Digest uint64 `json:"digest"`

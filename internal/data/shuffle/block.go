@@ -26,7 +26,7 @@ const (
 	maxLabelBytes = 256
 	// windowBytes is how much is read at once around a footer or an index entry.
 	windowBytes = 4 << 10
-	// guessMargin is how many entries a bucket may be from where it is first looked for, within one window.
+	// guessMargin is how many index entries bracket looks to either side of its guess. Both fit in one window.
 	guessMargin = 36
 )
 
@@ -48,7 +48,7 @@ type section struct {
 	start, index int64
 	segments     int
 	width        int
-	// If segments straddle, a label is that of the segment's last record, not of all of them.
+	// If segments straddle, a segment may hold records of several labels, and has the label of its last record.
 	straddles bool
 	notes     notes
 }
@@ -195,7 +195,7 @@ func (b *Block) segmentEnd(s section, i int) (segmentEnd, error) {
 
 // search returns the first segment, from low on, whose label is not less than this one.
 func (b *Block) search(s section, low int, label []byte) (int, error) {
-	// A reader's range is short, so its end is looked for near its start.
+	// A reader's span is short, so the search for its end takes small steps from its start at first.
 	high, stride := s.segments, s.segments
 	if low > 0 {
 		stride = 1
@@ -217,8 +217,9 @@ func (b *Block) search(s section, low int, label []byte) (int, error) {
 	return low, nil
 }
 
-// bracket narrows a search to where a label would be if labels were evenly spread, as buckets are.
-// A wide shuffle searches every block for every reader, and each far step is a read. The search reports damage.
+// bracket narrows a search to where a label would be if labels were evenly spread, as hash buckets are.
+// A wide shuffle searches every block for every reader, and each long step of a binary search costs a read.
+// bracket ignores damage, which the search that follows reports.
 func (b *Block) bracket(s section, label []byte) (low, high int) {
 	last, err := b.segmentEnd(s, s.segments-1)
 	if err != nil || len(last.label) != bucketBytes {
@@ -284,9 +285,9 @@ func (b *Block) Select(layout uint32, span Span) (extent Extent, before []byte, 
 	return Extent{s.start + from.stored, to.stored - from.stored, to.payload - from.payload}, from.label, nil
 }
 
-// Sample lays points over the payload of a layout, step bytes apart, and visits each segment that
-// they hit, with step times the hits. With a step of 1 that is every segment and its size.
-// Where the points start depends on the task's index, so that like blocks give unlike samples.
+// Sample places points step bytes apart over the payload of a layout, and visits each segment that has
+// any, with a weight of step times their number. With a step of 1 that is every segment and its size.
+// The first point depends on the task's index, so that similar blocks do not all give the same samples.
 func (b *Block) Sample(layout, index uint32, step int64, visit func(label []byte, weight int64)) error {
 	s, err := b.section(layout)
 	if err != nil {

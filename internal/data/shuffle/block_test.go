@@ -121,7 +121,7 @@ func TestTheFormatIsUnchanged(t *testing.T) {
 			t.Errorf("the block %q is written differently", name)
 		}
 	}
-	// This one has no notes. It differs from the labels of its numeric Range on, which are of order version 0.
+	// This block has no notes. It matches a new block only up to the labels of its numeric Range, which are of order version 0.
 	plain, err := os.ReadFile("testdata/lines.v1.block")
 	check(t, err)
 	var block Block
@@ -183,7 +183,7 @@ func TestAReaderOfARangeGetsLittleElse(t *testing.T) {
 	}
 }
 
-// Tasks whose keys are alike must not all offer the same few as bounds.
+// Tasks with similar keys must not all give the same few samples.
 func TestEveryBucketIsFoundHoweverBucketsAreSpread(t *testing.T) {
 	const buckets = 2000
 	for name, used := range map[string]func(bucket uint32) bool{

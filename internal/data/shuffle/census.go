@@ -14,28 +14,28 @@ import (
 // exampleBytes is how much of a record a message shows.
 const exampleBytes = 120
 
-// A Census says what is amiss with the key and sort fields of some records. One task may well have only
-// a header, so each block keeps its own, and a reader judges the sum of them all.
+// A Census records problems with the key and sort fields of some records. One task's output may be only
+// a header line, so no task judges its own: each block stores a census, and a reader checks their sum.
 type Census struct {
 	// Lacking has bit i set if no record has the ith of censusFields, as a number if it is numeric.
 	Lacking uint64 `json:"lacking,omitempty"`
 	// First is the first record that is not blank. If there is none, every field is lacking.
 	First *Example `json:"first,omitempty"`
-	// Misread is the first record that has a number which its numeric field does not show.
+	// Misread is the first record whose numeric field holds a number that cannot be parsed, such as 1,200.
 	Misread *Example `json:"misread,omitempty"`
 	// Unsplit has bit i set if every record has the ith of otherSeparators, and none has the separator.
 	Unsplit uint8 `json:"unsplit,omitempty"`
 }
 
-// otherSeparators are those that people use and forget to name.
+// otherSeparators are the separators that people commonly use without setting shuffle.separator.
 const otherSeparators = ",;| "
 
 // An Example is a record for a message to show.
 type Example struct {
 	Task uint32 `json:"task"`
-	// Start is up to exampleBytes of the record, and one more if it goes on.
+	// Start is up to exampleBytes of the record, and one more byte if the record is longer.
 	Start []byte `json:"start"`
-	// Field is the number of the field that is misread, and Padded whether blanks are why.
+	// Field is the number of the misread field. Padded means that leading blanks are the cause.
 	Field  uint32 `json:"field,omitempty"`
 	Padded bool   `json:"padded,omitempty"`
 }
@@ -91,12 +91,13 @@ func newCensusTaker(how *wire.Shuffle, files bool, task uint32) *censusTaker {
 	return c
 }
 
-// add counts a line that has no newline. Once every field has been seen, that costs next to nothing.
-func (c *censusTaker) add(line []byte) {
+// add counts a line that has no newline. Once every field has been seen, that costs next to nothing,
+// unless numeric fields must be parsed. numbersParsed says that the caller has just parsed them all.
+func (c *censusTaker) add(line []byte, numbersParsed bool) {
 	if c.Lacking != 0 {
 		c.seekLacking(line)
 	}
-	if len(c.numeric) > 0 && c.Misread == nil {
+	if len(c.numeric) > 0 && c.Misread == nil && !numbersParsed {
 		c.seekMisread(line)
 	}
 	if c.Unsplit != 0 {
@@ -142,17 +143,17 @@ func (c *censusTaker) isPadding(line, text []byte) bool {
 	return c.atBlanks && text != nil && len(text) == 0 && bytes.HasPrefix(line, c.separator) && !isBlank(line)
 }
 
-// forPeople matches numbers as they are written for people to read: 1,234.5 and 12,5, which mean different
-// things in different lands, and 1 200, $30, 15%, 1.5M, (7), "7" and a minus that is no hyphen.
-var forPeople = regexp.MustCompile(`^\s*["(]?[-+−]?\p{Sc}?\s?[-+]?` +
+// formattedNumber matches numbers that are formatted for people: 1,234.5 and 12,5, whose meaning depends
+// on the locale, and 1 200, $30, 15%, 1.5M, (7), "7" and a number with the Unicode minus sign.
+var formattedNumber = regexp.MustCompile(`^\s*["(]?[-+−]?\p{Sc}?\s?[-+]?` +
 	`(\d[\d.]*(,\d+)+|\d{1,3}([ '’_.\x{a0}\x{202f}]\d{3})+|\d+)(\.\d+)?` +
 	`[\s\x{a0}]?(\p{Sc}|%|[kKMGT](i?B)?|B)?[")]?\s*$`)
 
-// seekMisread looks for a number that would be taken for none, and so be put last whatever its size.
+// seekMisread looks for a number that does not parse, and so would be sorted last whatever its size.
 func (c *censusTaker) seekMisread(line []byte) {
 	for _, f := range c.numeric {
 		text, _ := fieldOf(line, c.separator, f.number)
-		if padded := c.isPadding(line, text); padded || (!isNumber(text) && forPeople.Match(text)) {
+		if padded := c.isPadding(line, text); padded || (!isNumber(text) && formattedNumber.Match(text)) {
 			c.Misread = c.example(line)
 			c.Misread.Field, c.Misread.Padded = f.number, padded
 			return
@@ -166,7 +167,7 @@ func (c *censusTaker) example(line []byte) *Example {
 	return &Example{Task: c.task, Start: bytes.Clone(line[:min(len(line), exampleBytes+1)])}
 }
 
-// result returns the census if anything is amiss, and otherwise nil.
+// result returns the census if it has found a problem, and otherwise nil.
 func (c *censusTaker) result() *Census {
 	if c.Lacking == 0 && c.Misread == nil && c.Unsplit == 0 {
 		return nil
@@ -174,9 +175,9 @@ func (c *censusTaker) result() *Census {
 	return &c.Census
 }
 
-// Judge returns the failure of a shuffle whose input has this census, or nil. A joined input need have
-// only its key: sortBy counts the fields of `from`, and the steps of a join seldom have the same ones.
-func (c *Census) Judge(how *wire.Shuffle, input *wire.Input) error {
+// Check returns the failure of a shuffle whose input has this census, or nil. A joined input need have
+// only its key: sortBy numbers the fields of `from`, and a joined step seldom has the same fields.
+func (c *Census) Check(how *wire.Shuffle, input *wire.Input) error {
 	if c == nil {
 		return nil
 	}
@@ -224,7 +225,7 @@ func (c *Census) Judge(how *wire.Shuffle, input *wire.Input) error {
 }
 
 // likelierSeparator returns what seems to be between the fields of records that lack the separator, or "".
-// A joined step may well be a list of names, so blanks are no sign there.
+// A joined step may be a list of names that contain blanks, so blanks do not count there.
 func (c *Census) likelierSeparator(joined bool) string {
 	if c.Unsplit == 0 || c.First == nil {
 		return ""

@@ -4,21 +4,21 @@ import "sync"
 
 const (
 	chunkSize = 64 << 10
-	// slabChunks make 4 MiB, so that slabs end to end are mostly in huge pages.
+	// A slab is many chunks in one allocation. At 4 MiB, consecutive slabs lie mostly in huge pages.
 	slabChunks = 64
-	// A slab is freed only with the last of its chunks, which a smaller budget than this could not afford.
+	// A slab is freed only with the last of its chunks, so smaller budgets than this use no slabs.
 	minSlabBudget = 64 << 20
 )
 
-// A chunk is the one kind of buffer. Chunks are pooled, so that a tiny task allocates none.
+// A chunk is the buffer that this package uses everywhere. Chunks are pooled, so that a tiny task allocates none.
 type chunk = [chunkSize]byte
 
 var chunks sync.Pool
 
 func newChunk() *chunk { return Budget{}.nextChunk(0) }
 
-// nextChunk is for a holder of so many chunks already. One that has many will want more, and is given
-// them from huge pages: sorting reads memory at random, and faults each page in first.
+// nextChunk returns a chunk to a caller that already holds this many. A caller with many is likely to want
+// more, and gets them from a slab. Huge pages make sorting's page faults and random reads cheaper.
 func (b Budget) nextChunk(held int) *chunk {
 	if pooled, ok := chunks.Get().(*chunk); ok {
 		return pooled

@@ -126,7 +126,7 @@ func (f *Folder) WriteBlock(to io.Writer) error {
 			if err := f.writeSection(w, how); err != nil {
 				return Summary{}, err
 			}
-			if err := w.annotate(how, f.census(how)); err != nil {
+			if err := w.writeNotes(how, f.census(how)); err != nil {
 				return Summary{}, err
 			}
 		}
@@ -168,7 +168,7 @@ func (f *Folder) writeSection(w *blockWriter, how *wire.Shuffle) error {
 func (f *Folder) census(how *wire.Shuffle) *Census {
 	taker := newCensusTaker(how, true, f.producer.Index)
 	for _, each := range f.files {
-		taker.add(fileKey(each.name))
+		taker.add(fileKey(each.name), false)
 	}
 	return taker.result()
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// ErrDamaged marks bytes that are not what a writer of blocks wrote.
+// ErrDamaged matches errors about bytes that are not a valid block.
 var ErrDamaged = errors.New("damaged block")
 
 func damaged(why string) error { return fmt.Errorf("%w: %s", ErrDamaged, why) }
@@ -24,13 +24,13 @@ const (
 
 	// Smaller payloads are not worth compressing.
 	minCompressedBytes = 2 << 10
-	// After a payload that did not shrink to half, this many are not tried.
+	// After a payload that did not shrink to half, this many payloads are written without trying to compress them.
 	compressionPause = 63
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Checksum is the CRC-32C that guards every structure in a store.
+// Checksum is the CRC-32C of every structure in a block, and of a store's slots.
 func Checksum(p []byte) uint32 { return crc32.Checksum(p, castagnoli) }
 
 func frameChecksum(frame []byte) uint32 {
@@ -95,7 +95,7 @@ func (w *frameWriter) flush() error {
 	return err
 }
 
-// compress returns nil where compression does not pay.
+// compress returns nil if the payload is not worth compressing.
 func (w *frameWriter) compress(payload []byte) []byte {
 	if len(payload) < minCompressedBytes {
 		return nil
@@ -113,7 +113,7 @@ func (w *frameWriter) compress(payload []byte) []byte {
 	return w.compressed
 }
 
-// A FrameReader yields the payload of a known length of frames, and no byte that it has not checked.
+// A FrameReader reads a known amount of payload from frames. It returns no byte before it has checked the byte's frame.
 type FrameReader struct {
 	from             io.Reader
 	left             int64
@@ -209,7 +209,7 @@ func readFull(from io.Reader, p []byte) error {
 	return err
 }
 
-// CopyFrames copies an extent of a block as it is stored. It writes only whole, sound frames.
+// CopyFrames copies an extent of a block as it is stored. It writes only whole frames that match their checksums.
 func CopyFrames(to io.Writer, block io.ReaderAt, extent Extent) error {
 	buffer := newChunk()
 	defer chunks.Put(buffer)
@@ -230,7 +230,7 @@ func CopyFrames(to io.Writer, block io.ReaderAt, extent Extent) error {
 	return nil
 }
 
-// checkFrames returns the length of the whole frames at the start of p. There must be one.
+// checkFrames returns the length of the whole frames at the start of p. It fails if there is none.
 func checkFrames(p []byte) (whole int, err error) {
 	for len(p)-whole >= frameHeaderBytes {
 		length, err := frameLength(p[whole:])
@@ -257,7 +257,7 @@ func WriteDamage(to io.Writer) error {
 	return err
 }
 
-// readAt reads stored bytes. Whatever keeps them from being read has damaged the block.
+// readAt reads stored bytes, and reports any failure as damage to the block.
 func readAt(block io.ReaderAt, p []byte, offset int64) error {
 	if n, err := block.ReadAt(p, offset); n < len(p) {
 		return fmt.Errorf("%w: reading %d bytes at %d: %w", ErrDamaged, len(p), offset, err)

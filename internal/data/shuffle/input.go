@@ -17,12 +17,12 @@ type Part struct {
 	// Step and Index name the task that made the block.
 	Step  string
 	Index uint32
-	// Of the lines in Payload, the reader wants Take after the first Skip.
+	// The reader skips the first Skip lines of Payload, and wants the next Take.
 	Skip, Take int64
 	Payload    *FrameReader
 }
 
-// Parts visits a reader's parts in task order, until visit fails. Each is to be read to its end.
+// Parts visits a reader's parts in task order, until visit fails. visit must read each part to its end.
 type Parts func(visit func(Part) error) error
 
 // WriteLines writes the input of a task that reads a span of a shuffle. With no shuffle, it writes
@@ -78,7 +78,7 @@ func (t *trimmer) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// passLines returns how much of p belongs to the next count lines, and counts down those that end in it.
+// passLines returns how many bytes of p belong to the next count lines, and subtracts the lines that end in p from count.
 func passLines(p []byte, count *int64) (n int) {
 	for ; *count > 0; *count-- {
 		end := bytes.IndexByte(p[n:], '\n')

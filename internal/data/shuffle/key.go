@@ -21,6 +21,8 @@ type keyer struct {
 	// If there are buckets, the key is the number of the one that the fields hash to.
 	buckets uint64
 	buffer  []byte
+	// numbersParsed is true if the last key was made of all the sort fields, and each numeric field held a number.
+	numbersParsed bool
 }
 
 type field struct {
@@ -74,8 +76,8 @@ func orderKeyer(how *wire.Shuffle, files bool) (k keyer, sorted bool) {
 	}
 }
 
-// rangeKeyFields returns the fields of a Range's key, if it has one. Where sortBy names one of them,
-// it says how that field compares, since it could have no other effect.
+// rangeKeyFields returns the fields of a Range's key, if it has a key. If sortBy names a key field, that
+// entry decides how the field compares. As a tie-breaker the entry would have no effect.
 func rangeKeyFields(how *wire.Shuffle, files bool) (fields []field) {
 	sortBy := sortFields(how)
 	if files && len(sortBy) > 0 {
@@ -86,15 +88,16 @@ func rangeKeyFields(how *wire.Shuffle, files bool) (fields []field) {
 			f = sortBy[i]
 		}
 		if fields = append(fields, f); f.numeric {
-			// 1 and 1.0 are different keys, as are all that are not numbers, and each must stay together.
+			// 1 and 1.0 are equal numbers but different keys, as are all texts that are not numbers. Comparing
+			// the text next keeps the records of each key together.
 			fields = append(fields, field{number: f.number})
 		}
 	}
 	return fields
 }
 
-// A labeller gives the label of a line of a Range, which has the given key in the order of orderKeyer.
-// Labels are in that order too, and no range ends among equal ones.
+// A labeller returns the label of a line of a Range, given the line and its key from orderKeyer.
+// Labels are in the order of the keys, and lines with equal labels go to the same task.
 type labeller func(line, key []byte) []byte
 
 func rangeLabeller(how *wire.Shuffle) labeller {
@@ -147,10 +150,13 @@ func fieldOf(line, separator []byte, number uint32) (text []byte, offset int) {
 
 func (k *keyer) encode(line []byte) []byte {
 	key := k.buffer[:0]
+	k.numbersParsed = k.buckets == 0
 	for _, f := range k.fields {
 		text, _ := fieldOf(line, k.separator, f.number)
 		if f.numeric {
+			lead := len(key)
 			key = appendNumber(key, text, f.descending)
+			k.numbersParsed = k.numbersParsed && key[lead] != leadNoNumber
 		} else {
 			key = appendText(key, text, f.descending)
 		}
@@ -190,7 +196,7 @@ func invert(key []byte) {
 const prefixBytes = 7
 
 // prefixOf packs the start of a key, and in the last byte its length up to 8, into a number.
-// Unequal prefixes compare as their keys do, and so do equal ones unless truncated.
+// Unequal prefixes compare as their keys do. Equal prefixes mean equal keys, unless they are truncated.
 func prefixOf(key []byte) uint64 {
 	if len(key) > prefixBytes {
 		return binary.BigEndian.Uint64(key)&^0xff | (prefixBytes + 1)

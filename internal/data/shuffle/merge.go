@@ -39,7 +39,7 @@ func (r *runs) add(record, _ []byte) error {
 	return err
 }
 
-// Write appends records, cut anywhere, to the open run.
+// Write appends records to the open run. The bytes may begin or end inside a record.
 func (r *runs) Write(p []byte) (int, error) {
 	for rest := p; ; {
 		length := bytes.IndexByte(rest, '\n') + 1
@@ -78,7 +78,7 @@ func (r *runs) merge(memory int64, emit emitter) error {
 	return r.mergeAtOnce(r.list, memory, emit)
 }
 
-// fanIn returns how many of the first runs can be merged at once. Two always can.
+// fanIn returns how many of the first runs can be merged at once. That is at least two, whatever the memory.
 func fanIn(list []run, memory int64) int {
 	for i, r := range list {
 		// A cursor may hold its longest record twice: as it is, and as a key.
@@ -205,7 +205,7 @@ func (t *tournament) play(node int) player {
 	return winner
 }
 
-// replay returns the next winner, once the last one has advanced.
+// replay returns the next winner, once the last winner's cursor has advanced.
 func (t *tournament) replay(p player) player {
 	for node := (p.cursor + len(t.cursors)) / 2; node > 0; node /= 2 {
 		if t.beats(t.losers[node], p) {

@@ -7,7 +7,8 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// notes is the last byte of a section's row in the table: the version of its order, and this flag.
+// notes is the last byte of a section's row in the table: the version of the section's order, and the
+// flag censusFollows.
 type notes byte
 
 const (
@@ -17,8 +18,8 @@ const (
 	maxCensusBytes          = 4 << 10
 )
 
-// annotate adds the notes of the section that was written last. The census is nil if nothing is amiss.
-func (w *blockWriter) annotate(how *wire.Shuffle, census *Census) error {
+// writeNotes sets the notes of the section that was written last, and writes its census unless that is nil.
+func (w *blockWriter) writeNotes(how *wire.Shuffle, census *Census) error {
 	s := &w.sections[len(w.sections)-1]
 	s.notes = notes(how.GetOrderVersion())
 	if census == nil || s.segments == 0 {
@@ -35,22 +36,22 @@ func (w *blockWriter) annotate(how *wire.Shuffle, census *Census) error {
 	return err
 }
 
-// Notes returns the version of the order that a layout was written in, and the census of its records,
-// which is nil if it has none.
+// Notes returns the version of the order that a layout was written in, and the census of its records.
+// The census is nil if there are no records.
 func (b *Block) Notes(layout uint32) (orderVersion uint32, census *Census, err error) {
 	s, err := b.section(layout)
 	if err != nil || s.segments == 0 {
 		return uint32(s.notes &^ censusFollows), nil, err
 	}
 	if s.notes&censusFollows == 0 {
-		return uint32(s.notes), sound, nil
+		return uint32(s.notes), cleanCensus, nil
 	}
 	census, err = b.readCensus(s.index + int64(s.segments)*int64(indexEntryBytes+s.width))
 	return uint32(s.notes &^ censusFollows), census, err
 }
 
-// sound is the census of records with nothing amiss. No census changes once it is made.
-var sound = &Census{}
+// cleanCensus is the census of records with no problem. It can be shared because no census is ever modified.
+var cleanCensus = &Census{}
 
 func (b *Block) readCensus(offset int64) (*Census, error) {
 	header, err := b.peek(offset, censusHeaderBytes)

@@ -18,7 +18,7 @@ const (
 	leadNoNumber = 0xff
 
 	maxShortExponent = (leadHuge-leadTiny)/2 - 1
-	// An exponent of so many digits, moved by the length of any record, fits an int64.
+	// An exponent of this many digits still fits an int64 after the length of any record is added to it.
 	maxIntDigits = 18
 )
 
@@ -64,14 +64,14 @@ func cutDigits(text []byte) (digits, rest []byte) {
 	return text[:n], text[n:]
 }
 
-// appendNumber writes a key that orders numbers exactly, is the same for every spelling of one number,
-// and is the start of no other. It is no longer than the text, but for a few bytes.
+// appendNumber appends a key that orders numbers exactly, is the same for every spelling of one number,
+// and is never a prefix of another number's key. The key is at most a few bytes longer than the text.
 func appendNumber(key, text []byte, descending bool) []byte {
 	var d decimal
 	if !d.parse(text) {
 		return append(key, leadNoNumber)
 	}
-	// The number is 0.DIGITS, with no zero at either end of them, times ten to the exponent plus point.
+	// The number is 0.DIGITS times 10^(exponent+point), where DIGITS has no zero at either end.
 	whole, fraction := trimLeadingZeros(d.whole), trimTrailingZeros(d.fraction)
 	point := len(whole)
 	if len(fraction) == 0 {

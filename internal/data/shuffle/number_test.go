@@ -13,8 +13,8 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// wantOrder checks the keys of two texts in both directions. A key that began another would
-// let the next field decide.
+// wantOrder checks the keys of two texts in both directions. Neither key may be a prefix of the other,
+// or the next field would decide the order.
 func wantOrder(t *testing.T, a, b string, ascending, descending int) {
 	t.Helper()
 	for reversed, want := range map[bool]int{false: ascending, true: descending} {

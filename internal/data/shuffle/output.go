@@ -10,7 +10,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// A reader of a range gets up to two segments of each block that are not wholly its own,
+// A reader of a range gets up to two segments of each block that also hold other readers' records,
 // and a range can end only where a segment does. So segments are many and small.
 const (
 	minSegments          = 512
@@ -97,10 +97,10 @@ func (l *Lines) addRecord(record []byte) error {
 		if s == nil {
 			continue
 		}
-		l.censuses[i].add(record[:len(record)-1])
 		if err := s.add(record); err != nil {
 			return err
 		}
+		l.censuses[i].add(record[:len(record)-1], s.keyer.numbersParsed)
 	}
 	return nil
 }
@@ -121,7 +121,7 @@ func (l *Lines) WriteBlock(to io.Writer) error {
 			if err := l.writeSection(w, how, l.sorters[i]); err != nil {
 				return Summary{}, err
 			}
-			if err := w.annotate(how, l.censuses[i].result()); err != nil {
+			if err := w.writeNotes(how, l.censuses[i].result()); err != nil {
 				return Summary{}, err
 			}
 		}
@@ -134,9 +134,9 @@ func (l *Lines) writeSection(w *blockWriter, how *wire.Shuffle, s *sorter) error
 	case how.GetBy() == wire.Shuffle_BY_HASH:
 		return writeBuckets(w, s)
 	case how.GetBy() == wire.Shuffle_BY_RANGE:
-		return l.writeCut(w, how, min(s.longestKey, maxLabelBytes), rangeLabeller(how), s.drain)
+		return l.writeStraddling(w, how, min(s.longestKey, maxLabelBytes), rangeLabeller(how), s.drain)
 	case how.GetBy() == wire.Shuffle_BY_ROUND_ROBIN:
-		return l.writeCut(w, how, ordinalBytes, labelByKey, l.numberRecords)
+		return l.writeStraddling(w, how, ordinalBytes, labelByKey, l.numberRecords)
 	case s != nil:
 		return w.section(0, false, func() error { return s.drain(emitTo(w)) })
 	default:
@@ -168,11 +168,11 @@ func writeBuckets(w *blockWriter, s *sorter) error {
 	})
 }
 
-// writeCut writes ordered records in segments of about equal size, each labelled by its last record.
-func (l *Lines) writeCut(w *blockWriter, how *wire.Shuffle, width int, label labeller, records func(emitter) error) error {
+// writeStraddling writes ordered records in segments of about equal size, each labelled by its last record.
+func (l *Lines) writeStraddling(w *blockWriter, how *wire.Shuffle, width int, label labeller, records func(emitter) error) error {
 	segments := max(minSegments, segmentsPerPartition*int64(how.GetPartitions()))
 	usual := min(l.size/segments, maxSegmentBytes)
-	// Tasks with like output must not all cut at the same keys.
+	// The first segment's size depends on the task, or tasks with similar output would all cut at the same keys.
 	wanted := usual - scatter(l.producer.Index, usual)
 	left := l.size
 	return w.section(width, true, func() error {
@@ -180,7 +180,7 @@ func (l *Lines) writeCut(w *blockWriter, how *wire.Shuffle, width int, label lab
 			if _, err := w.Write(record); err != nil {
 				return err
 			}
-			// Ending by the count of bytes saves keeping every key in case it is the last.
+			// Counting bytes identifies the last record, which saves copying every key in case it is the last.
 			if left -= int64(len(record)); w.segmentBytes() < wanted && left > 0 {
 				return nil
 			}
@@ -214,45 +214,4 @@ func (l *Lines) Close() {
 			s.reset()
 		}
 	}
-}
-
-// WriteEntries writes a block whose only layout has one segment for each entry that list adds.
-// EntrySpan selects one.
-func WriteEntries(to io.Writer, scratch string, list func(add func(entry []byte) error) error) error {
-	return writeBlock(to, scratch, nil, func(w *blockWriter) (Summary, error) {
-		var summary Summary
-		var hash xxh3.Hasher
-		add := func(entry []byte) error {
-			if summary.Records == wire.MaxTasks {
-				return TooManyTasks()
-			}
-			// The length keeps entries apart in the digest, and gives an empty one a segment.
-			length := binary.LittleEndian.AppendUint32(nil, uint32(len(entry)))
-			for _, p := range [][]byte{length, entry} {
-				_, _ = hash.Write(p) // A hash never fails.
-				if _, err := w.Write(p); err != nil {
-					return err
-				}
-			}
-			summary.Bytes += int64(len(entry))
-			summary.Records++
-			return w.endSegment(OrdinalLabel(summary.Records - 1))
-		}
-		err := w.section(ordinalBytes, false, func() error { return list(add) })
-		summary.Digest = hash.Sum64()
-		return summary, err
-	})
-}
-
-// ParseEntry returns the entry in the payload of one segment of a block that WriteEntries wrote.
-func ParseEntry(payload []byte) ([]byte, error) {
-	if len(payload) < 4 || int(binary.LittleEndian.Uint32(payload)) != len(payload)-4 {
-		return nil, damaged("it does not hold the entry")
-	}
-	return payload[4:], nil
-}
-
-// TooManyTasks is the failure of a stage that would have more than wire.MaxTasks.
-func TooManyTasks() error {
-	return wire.Fatalf(wire.ReasonLimitExceeded, "the input would make more than %d tasks, the limit for one step", wire.MaxTasks)
 }

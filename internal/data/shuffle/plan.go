@@ -125,7 +125,7 @@ func SampleStep(total int64, ranges int) int64 {
 func PlanRange(how *wire.Shuffle, samples Weights, ranges int) []Partition {
 	labels := samples.Labels()
 	var bounds []string
-	// The share is worked out afresh after each bound, so that one heavy key starves no later range.
+	// The share is recomputed after each bound, so that a heavy key does not leave later ranges empty.
 	left, weight := samples.total(), int64(0)
 	for i, label := range labels {
 		rangesLeft := int64(ranges - len(bounds))
@@ -169,7 +169,7 @@ func PlanRoundRobin(how *wire.Shuffle, records [][]int64, size int64, parallelis
 	}
 
 	var at Position
-	// advance moves on by n records, to one that exists.
+	// advance moves on by n records. The record that it reaches must exist.
 	advance := func(n int64) Position {
 		for at.Record += n; ; {
 			switch blocks := records[at.Input]; {

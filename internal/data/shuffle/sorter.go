@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// A record in the arena follows its length, and its key's offset and length.
-	arenaHeaderBytes = 12
-	// entryCost is the memory of an entry, its twin while sorting, and the slack of a growing slice.
+	// In a page, a record comes after a header: its length, and its key's offset and length.
+	recordHeaderBytes = 12
+	// entryCost is the memory of an entry, its copy while sorting, and the slack of a growing slice.
 	entryCost = 48
 	// Fewer entries than this are sorted by insertion.
 	radixThreshold = 48
@@ -29,10 +29,10 @@ type sorter struct {
 	// longestKey is the length of the longest key so far.
 	longestKey int
 
-	// Records are packed into pages. One that is large has a page to itself.
+	// Records are packed into pages. A large record has a page to itself.
 	pages   [][]byte
 	entries []entry
-	twins   []entry
+	spare   []entry
 	used    int64
 	spilled *runs
 	// touched is written only so that the reads that bring records into the cache are not compiled away.
@@ -55,7 +55,7 @@ func (s *sorter) add(record []byte) error {
 	if keyOffset < 0 {
 		separateKey, keyOffset = key, len(record)
 	}
-	size := arenaHeaderBytes + len(record) + len(separateKey)
+	size := recordHeaderBytes + len(record) + len(separateKey)
 	if s.used+int64(size)+entryCost > s.budget.Memory && len(s.entries) > 0 {
 		if err := s.spill(); err != nil {
 			return err
@@ -95,7 +95,7 @@ func (s *sorter) pageWithRoom(size int) int {
 
 func (s *sorter) lookUp(e entry) (record, key []byte) {
 	header := s.pages[e.page][e.offset:]
-	body := header[arenaHeaderBytes:]
+	body := header[recordHeaderBytes:]
 	keyOffset := binary.LittleEndian.Uint32(header[4:])
 	return body[:binary.LittleEndian.Uint32(header)], body[keyOffset : keyOffset+binary.LittleEndian.Uint32(header[8:])]
 }
@@ -108,7 +108,7 @@ func (s *sorter) drain(emit emitter) error {
 	if err := s.spill(); err != nil {
 		return err
 	}
-	s.entries, s.twins = nil, nil
+	s.entries, s.spare = nil, nil
 	return s.spilled.merge(s.budget.Memory, emit)
 }
 
@@ -120,7 +120,7 @@ func (s *sorter) spill() error {
 
 func (s *sorter) drainMemory(emit emitter) error {
 	defer s.freePages()
-	s.twins = slices.Grow(s.twins[:0], len(s.entries))[:len(s.entries)]
+	s.spare = slices.Grow(s.spare[:0], len(s.entries))[:len(s.entries)]
 	s.sort(s.entries, 0)
 
 	// Looking up a batch at a time lets the processor overlap the cache misses.
@@ -144,7 +144,7 @@ func (s *sorter) drainMemory(emit emitter) error {
 
 // sort orders entries whose keys agree on their first depth bytes, and whose prefixes start there.
 func (s *sorter) sort(entries []entry, depth int) {
-	radixSort(entries, s.twins[:len(entries)])
+	radixSort(entries, s.spare[:len(entries)])
 	for len(entries) > 0 {
 		n := 1
 		for n < len(entries) && entries[n].prefix == entries[0].prefix {
@@ -173,8 +173,8 @@ func (s *sorter) sortTies(entries []entry, depth int) {
 	})
 }
 
-// radixSort is a stable sort by prefix. It deals entries out by the highest eight bits that vary.
-func radixSort(entries, twins []entry) {
+// radixSort is a stable sort by prefix. Each pass distributes entries by the highest eight bits that vary.
+func radixSort(entries, spare []entry) {
 	if len(entries) < radixThreshold {
 		insertionSort(entries)
 		return
@@ -198,15 +198,15 @@ func radixSort(entries, twins []entry) {
 	}
 	for _, e := range entries {
 		digit := byte(e.prefix >> shift)
-		twins[next[digit]] = e
+		spare[next[digit]] = e
 		next[digit]++
 	}
-	copy(entries, twins)
+	copy(entries, spare)
 
 	start = 0
 	for _, end := range &next {
 		if end-start > 1 {
-			radixSort(entries[start:end], twins[start:end])
+			radixSort(entries[start:end], spare[start:end])
 		}
 		start = end
 	}
@@ -233,6 +233,6 @@ func (s *sorter) freePages() {
 // reset frees everything.
 func (s *sorter) reset() {
 	s.freePages()
-	s.entries, s.twins = nil, nil
+	s.entries, s.spare = nil, nil
 	s.spilled.reset()
 }

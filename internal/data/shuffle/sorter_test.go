@@ -49,7 +49,7 @@ func TestSorterIsStableWhateverTheMemory(t *testing.T) {
 func liveHeap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
-	runtime.GC() // The second one empties the pools.
+	runtime.GC() // The second collection empties the pools.
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }

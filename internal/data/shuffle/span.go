@@ -43,5 +43,5 @@ func OrdinalAfter(label []byte) int64 {
 // successor returns the least label that is greater than this one.
 func successor(label []byte) []byte { return append(bytes.Clone(label), 0) }
 
-// capped returns the label of a key. Capping keeps the order, and equal keys together.
+// capped returns the label of a key: its first maxLabelBytes. Labels are in the same order as their keys.
 func capped(key []byte) []byte { return key[:min(len(key), maxLabelBytes)] }

@@ -10,7 +10,7 @@ import (
 
 // Budget is what one writer or reader may use.
 type Budget struct {
-	// Memory is in bytes. A record that is larger than this still has to fit, a few times over.
+	// Memory is in bytes. It is exceeded if a few copies of the largest record need more.
 	Memory int64
 	// Scratch is the folder that the rest spills to.
 	Scratch string

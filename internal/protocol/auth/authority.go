@@ -1,6 +1,6 @@
-// Package auth issues and checks what the operator, runners and stores show each other:
-// certificates from the operator's own CA, and signed grants of access to blocks.
-// It imports no Kubernetes package; package review checks service account tokens.
+// Package auth issues and checks the credentials of the operator, runners and stores: certificates
+// from the operator's own CA, and signed grants of access to blocks. The operator issues both through
+// an [Authority]. Service account tokens need Kubernetes, so package review checks them instead.
 package auth
 
 import (
@@ -20,7 +20,7 @@ import (
 const (
 	// authorityLifetime outlasts any installation: pods pin the CA when they are created.
 	authorityLifetime = 100 * 365 * 24 * time.Hour
-	// clockSkew is how far behind the issuer's a peer's clock may be.
+	// clockSkew is how far a peer's clock may be behind the issuer's.
 	clockSkew = time.Hour
 
 	certificateBlock = "CERTIFICATE"

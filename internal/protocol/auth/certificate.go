@@ -66,7 +66,8 @@ type rotatingLeaf struct {
 func (l *rotatingLeaf) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// Certificates expire by the wall clock, which goes on while a machine is suspended.
+	// Round drops the monotonic reading. Certificates expire by the wall clock, which keeps running
+	// while a machine is suspended.
 	now := l.now().Round(0)
 	if now.Before(l.renewAt) {
 		return l.current, nil

@@ -1,5 +1,6 @@
 // Package link is the connection that runners and stores keep to the operator: gRPC over TLS, with
-// the pod's token on every stream. Both ends' settings are here because they must agree.
+// the pod's token on every stream. A client calls [Link.Maintain], and the operator serves with
+// [ServerOptions]. The settings of both ends are here because they must agree.
 package link
 
 import (
@@ -21,7 +22,7 @@ import (
 const (
 	minBackoff = 50 * time.Millisecond
 	maxBackoff = 2 * time.Second
-	// dialTimeout is short because the Service can lead to a dead leader until the next takes over.
+	// dialTimeout is short because the Service can route to a dead leader until a new leader takes over.
 	dialTimeout = 3 * time.Second
 
 	// clientPingAfter is the least that gRPC allows. A dead host is noticed sooner: gRPC also gives
@@ -30,10 +31,10 @@ const (
 	serverPingAfter = 5 * time.Second
 	pingTimeout     = 5 * time.Second
 
-	// windowBytes is fixed, since gRPC sizes its own by answering nearly every small message with a ping.
+	// windowBytes is fixed, because gRPC's automatic sizing answers nearly every small message with a ping.
 	windowBytes = 1 << 20
-	// writeBufferBytes suits small messages, and TLS buffers what is read. gRPC's own sizes would be
-	// nearly half of the operator's memory.
+	// Messages are small, and TLS already buffers reads. gRPC's default buffers would take nearly half
+	// of the operator's memory.
 	writeBufferBytes, readBufferBytes = 4 << 10, 0
 )
 
@@ -98,7 +99,7 @@ func redial(ctx context.Context, connect func() error, report func(error)) {
 }
 
 func (l *Link) connect(ctx context.Context, session Session) error {
-	// A dialer of our own also keeps the task's HTTPS_PROXY from applying to this connection.
+	// A custom dialer also keeps the task's HTTPS_PROXY from applying to this connection.
 	dialer := net.Dialer{Timeout: dialTimeout}
 	conn, err := grpc.NewClient("passthrough:///"+l.config.Address,
 		grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {

@@ -17,6 +17,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/millrace-dev/millrace/internal/protocol/auth"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -64,7 +65,7 @@ func (c Config) dial(ctx context.Context, network, host string) (net.Conn, error
 		return nil, err
 	}
 	name := (&url.URL{Host: host}).Hostname()
-	conn := newConn(tls.Client, plain, &tls.Config{MinVersion: tls.VersionTLS13, RootCAs: c.Roots, ServerName: name})
+	conn := newConn(tls.Client, plain, auth.ClientTLS(c.Roots, name))
 	if err := conn.HandshakeContext(ctx); err != nil {
 		_ = plain.Close() // Nothing was sent on it.
 		return nil, err

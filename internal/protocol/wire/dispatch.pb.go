@@ -31,7 +31,7 @@ const (
 	Failure_CLASS_OUT_OF_MEMORY Failure_Class = 2
 	// Killed by order, or because the pod is stopping.
 	Failure_CLASS_INTERRUPTED Failure_Class = 3
-	// The store does not have the blocks, or has others, or they are damaged.
+	// The store does not have the blocks, or they have other digests, or they are damaged.
 	Failure_CLASS_BLOCKS_LOST Failure_Class = 4
 	// The store refused the connection or the grant, or stalled for 10 s, in a read or a write.
 	Failure_CLASS_STORE_UNREACHABLE Failure_Class = 5
@@ -194,9 +194,9 @@ type RunnerHello struct {
 	Accepted uint32 `protobuf:"varint,3,opt,name=accepted,proto3" json:"accepted,omitempty"`
 	// The highest epoch seen.
 	Epoch uint64 `protobuf:"varint,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	// Stands in until the operator's view of the pod shows its node.
+	// The pod's node, which the operator uses until its own copy of the Pod shows the node.
 	Node string `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
-	// The runner's wire.Revision. One of another revision than the operator's gets no new task.
+	// The runner's wire.Revision. A runner whose revision differs from the operator's gets no new task.
 	Revision      uint32 `protobuf:"varint,6,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -327,11 +327,11 @@ type Progress struct {
 	ElapsedMillis int64                  `protobuf:"varint,5,opt,name=elapsed_millis,json=elapsedMillis,proto3" json:"elapsed_millis,omitempty"`
 	// The size of the task's whole input; 0 while unknown.
 	InputBytes int64 `protobuf:"varint,6,opt,name=input_bytes,json=inputBytes,proto3" json:"input_bytes,omitempty"`
-	// Fetched from the store of this node, and from those of others.
+	// Bytes fetched from this node's store, and from other nodes' stores.
 	LocalBytes  int64 `protobuf:"varint,7,opt,name=local_bytes,json=localBytes,proto3" json:"local_bytes,omitempty"`
 	RemoteBytes int64 `protobuf:"varint,8,opt,name=remote_bytes,json=remoteBytes,proto3" json:"remote_bytes,omitempty"`
 	OutputBytes int64 `protobuf:"varint,9,opt,name=output_bytes,json=outputBytes,proto3" json:"output_bytes,omitempty"`
-	// True once the runner has had the order to kill it, from any leader.
+	// True once the runner has had the order to kill the attempt, from any leader.
 	Killed        bool `protobuf:"varint,10,opt,name=killed,proto3" json:"killed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -781,7 +781,7 @@ type isRunnerOrder_Order interface {
 }
 
 type RunnerOrder_Grant struct {
-	// Replaces the grant shown to stores, also by running tasks. Comes first on every stream.
+	// Replaces the grant that is sent to stores, also by running tasks. Comes first on every stream.
 	Grant string `protobuf:"bytes,2,opt,name=grant,proto3,oneof"`
 }
 
@@ -815,7 +815,7 @@ func (*RunnerOrder_Forget) isRunnerOrder_Order() {}
 
 type Forget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Results that are durable, or of no use.
+	// Results that the operator has recorded in a status, or does not need.
 	AttemptIds []uint64 `protobuf:"fixed64,1,rep,packed,name=attempt_ids,json=attemptIds,proto3" json:"attempt_ids,omitempty"`
 	// Works that will get no more tasks unless they are sent again.
 	Works         []string `protobuf:"bytes,2,rep,name=works,proto3" json:"works,omitempty"`
@@ -971,7 +971,7 @@ type StoreReport_Inventory struct {
 }
 
 type StoreReport_Dropped struct {
-	// Blocks that the store dropped unasked: damaged ones, or cache that gave way.
+	// Blocks that the store dropped without an order: damaged blocks, or evicted cache.
 	Dropped *BlockSet `protobuf:"bytes,4,opt,name=dropped,proto3,oneof"`
 }
 
@@ -988,7 +988,7 @@ type StoreHello struct {
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// host:port
 	Address string `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
-	// The PKIX public key that its certificates are for.
+	// The PKIX public key that the store's certificates are issued for.
 	PublicKey []byte `protobuf:"bytes,3,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
 	// The highest epoch seen.
 	Epoch         uint64 `protobuf:"varint,4,opt,name=epoch,proto3" json:"epoch,omitempty"`
@@ -1058,7 +1058,7 @@ type StoreHeartbeat struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	UsedBytes  int64                  `protobuf:"varint,1,opt,name=used_bytes,json=usedBytes,proto3" json:"used_bytes,omitempty"`
 	QuotaBytes int64                  `protobuf:"varint,2,opt,name=quota_bytes,json=quotaBytes,proto3" json:"quota_bytes,omitempty"`
-	// The scopes that it holds blocks of, and those that it holds journals of.
+	// The scopes that the store holds blocks of, and the scopes that it holds journals of.
 	BlockScopes   []string `protobuf:"bytes,3,rep,name=block_scopes,json=blockScopes,proto3" json:"block_scopes,omitempty"`
 	JournalScopes []string `protobuf:"bytes,4,rep,name=journal_scopes,json=journalScopes,proto3" json:"journal_scopes,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1340,7 +1340,7 @@ type StoreOrder_Release struct {
 }
 
 type StoreOrder_InUse struct {
-	// The cache scopes that running jobs use. Other cache gives way first when the store fills.
+	// The cache scopes that running jobs use. A full store evicts other cache first.
 	InUse *Scopes `protobuf:"bytes,5,opt,name=in_use,json=inUse,proto3,oneof"`
 }
 

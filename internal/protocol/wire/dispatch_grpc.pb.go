@@ -27,9 +27,10 @@ const (
 //
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
-// Dispatch is the operator's side of runners and stores. Each keeps one stream open, starts it with
-// a hello and sends a heartbeat every second. Whatever ends the stream, it keeps its work and dials
-// again for ever. It hangs up on an order whose epoch is lower than the highest that it has seen.
+// Dispatch is the service that the operator offers to runners (Run) and stores (Keep). A client keeps
+// one stream open, starts it with a hello and sends a heartbeat every second. When the stream ends for
+// any reason, the client keeps its work and dials again, without limit. A client ends the stream on
+// an order whose epoch is lower than the highest that it has seen.
 type DispatchClient interface {
 	Run(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RunnerReport, RunnerOrder], error)
 	Keep(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[StoreReport, StoreOrder], error)
@@ -73,9 +74,10 @@ type Dispatch_KeepClient = grpc.BidiStreamingClient[StoreReport, StoreOrder]
 // All implementations must embed UnimplementedDispatchServer
 // for forward compatibility.
 //
-// Dispatch is the operator's side of runners and stores. Each keeps one stream open, starts it with
-// a hello and sends a heartbeat every second. Whatever ends the stream, it keeps its work and dials
-// again for ever. It hangs up on an order whose epoch is lower than the highest that it has seen.
+// Dispatch is the service that the operator offers to runners (Run) and stores (Keep). A client keeps
+// one stream open, starts it with a hello and sends a heartbeat every second. When the stream ends for
+// any reason, the client keeps its work and dials again, without limit. A client ends the stream on
+// an order whose epoch is lower than the highest that it has seen.
 type DispatchServer interface {
 	Run(grpc.BidiStreamingServer[RunnerReport, RunnerOrder]) error
 	Keep(grpc.BidiStreamingServer[StoreReport, StoreOrder]) error

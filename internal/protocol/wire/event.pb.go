@@ -334,7 +334,7 @@ func (x *Event) GetCount() uint32 {
 // EventBatch is one record of a Job's journal of events, before compression.
 type EventBatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The leader's epoch, and how many events of the Job it had seen before these.
+	// The leader's epoch, and how many events of the Job that leader had seen before this batch.
 	Epoch         uint64   `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	First         uint64   `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
 	Events        []*Event `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`

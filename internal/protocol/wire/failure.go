@@ -29,7 +29,7 @@ const (
 // Other errors are reported as CLASS_FAILED with ReasonIOError.
 func (f *Failure) Error() string { return f.GetMessage() }
 
-// Fatalf returns a failure that no retry can mend.
+// Fatalf returns a failure that no retry can fix.
 func Fatalf(reason, format string, args ...any) error {
 	return &Failure{Class: Failure_CLASS_FATAL, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

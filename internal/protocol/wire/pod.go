@@ -19,7 +19,7 @@ const (
 	// EnvMemory is the container's memory limit in bytes, else its request, else 0.
 	EnvMemory = "MILLRACE_RUNNER_MEMORY"
 	// EnvWorkingDir says where commands start. If it is not set, the image decides: a runner that
-	// finds itself in / takes WorkingDirFresh, and any other WorkingDirShared.
+	// starts in / uses WorkingDirFresh, and a runner that starts anywhere else uses WorkingDirShared.
 	EnvWorkingDir = "MILLRACE_RUNNER_WORKING_DIR"
 )
 

@@ -6,8 +6,8 @@ import "strings"
 // made of. It does not fail the Job: the stage starts again, and goes without the cache.
 const ReasonNotAsProbed = "NotAsProbed"
 
-// EnvFromPrefix starts the names of a second copy of the variables that envFrom gives. Nothing else
-// would tell the runner which those are.
+// EnvFromPrefix starts the names of a second copy of the variables that envFrom sets. Without the
+// copy, the runner could not tell them from the container's other variables.
 const EnvFromPrefix = "MILLRACE_RUNNER_FROM_"
 
 // CheckPod fails if a pod has another image or configuration than was probed.
@@ -21,7 +21,7 @@ func (p *Probe) CheckPod(image string, configuration uint64) error {
 	return nil
 }
 
-// The failures of a task that is not as probed, but for its image.
+// The failures of a task whose configuration or input differs from what was probed.
 var (
 	ErrConfigurationChanged = Fatalf(ReasonNotAsProbed, "a ConfigMap or Secret of its pod changed after the cache key was made")
 	ErrFilesChanged         = Fatalf(ReasonNotAsProbed, "its input files changed after the cache key was made")

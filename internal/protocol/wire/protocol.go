@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// Revision goes up with each release in which a runner must do a task differently, or know a new
-	// field. Task pods keep their runner through an upgrade, so the operator replaces those of another.
+	// Revision goes up with each release in which a runner must do a task differently, or know a new field.
+	// A pod keeps its runner through an upgrade, so the operator replaces pods of any other revision.
 	Revision = 1
 
 	// Audience is the only audience whose tokens the operator accepts.

@@ -84,7 +84,7 @@ type Read struct {
 	// Empty if the user gave none.
 	Delimiter  string `protobuf:"bytes,5,opt,name=delimiter,proto3" json:"delimiter,omitempty"`
 	AllowEmpty bool   `protobuf:"varint,6,opt,name=allow_empty,json=allowEmpty,proto3" json:"allow_empty,omitempty"`
-	// The Job's `write` paths that have `overwrite`. A file that really lies under one is refused.
+	// The Job's `write` paths that have `overwrite`. An input file under such a path is refused.
 	Replaced []string `protobuf:"bytes,7,rep,name=replaced,proto3" json:"replaced,omitempty"`
 	// Absent if the user gave none, and empty if the files have none.
 	Quote         *string `protobuf:"bytes,8,opt,name=quote,proto3,oneof" json:"quote,omitempty"`

@@ -26,9 +26,9 @@ const (
 type Replay struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Work  *Work                  `protobuf:"bytes,1,opt,name=work,proto3" json:"work,omitempty"`
-	// Its store is not used, since a replay stores nothing.
+	// The task's store is not used, since a replay stores nothing.
 	Task *Task `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
-	// Shown to the stores that hold the input.
+	// Sent to the stores that hold the input.
 	Grant string `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
 	// The step to stop at. The steps that are fused before it are run.
 	Step          string `protobuf:"bytes,4,opt,name=step,proto3" json:"step,omitempty"`

@@ -84,7 +84,7 @@ func (Shuffle_By) EnumDescriptor() ([]byte, []int) {
 type Shuffle struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	By    Shuffle_By             `protobuf:"varint,1,opt,name=by,proto3,enum=millrace.v1.Shuffle_By" json:"by,omitempty"`
-	// 0 follows the sizes. There is a SURVEY unless this is SINGLE, or HASH with partitions.
+	// 0 lets the input's size decide. There is a SURVEY unless this is SINGLE, or HASH with partitions.
 	Partitions uint32 `protobuf:"varint,2,opt,name=partitions,proto3" json:"partitions,omitempty"`
 	Separator  string `protobuf:"bytes,3,opt,name=separator,proto3" json:"separator,omitempty"`
 	// Empty for a RANGE that is ordered by sort_by alone.
@@ -93,9 +93,9 @@ type Shuffle struct {
 	Unsorted bool         `protobuf:"varint,6,opt,name=unsorted,proto3" json:"unsorted,omitempty"`
 	// What takes the place of `key` in a joined input, by its step. Never set in a layout.
 	JoinKeys map[string]*JoinKey `protobuf:"bytes,7,rep,name=join_keys,json=joinKeys,proto3" json:"join_keys,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// A block records this, and a reader merges only blocks that were sorted under its own.
+	// The version of the sort order. A block records it, and a reader refuses blocks of another version.
 	OrderVersion uint32 `protobuf:"varint,8,opt,name=order_version,json=orderVersion,proto3" json:"order_version,omitempty"`
-	// Set for a join that names no separator, so that records which all seem to use another are refused.
+	// Set for a join that names no separator. Input whose records all seem to use another separator is then refused.
 	CheckSeparator bool `protobuf:"varint,9,opt,name=check_separator,json=checkSeparator,proto3" json:"check_separator,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache

@@ -2,7 +2,7 @@ package wire
 
 import "fmt"
 
-// StagingPrefix starts the name of every staging area. Its dot hides it from wildcards.
+// StagingPrefix starts the name of every staging area. The dot hides the folder from wildcards.
 const StagingPrefix = ".millrace-"
 
 // StagingName names the folder in which a stage's output waits to be published.

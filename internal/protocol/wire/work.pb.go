@@ -27,7 +27,7 @@ type Kind int32
 const (
 	// Run the steps' commands.
 	Kind_KIND_RUN Kind = 0
-	// Report the hashes that a cache key needs. With `probed`, make sure that the input's content is still that.
+	// Report the hashes that a cache key needs. With `probed`, check that the input's content still matches.
 	Kind_KIND_PROBE Kind = 1
 	// Make sure that `write` can be published, and create its staging area.
 	Kind_KIND_CHECK Kind = 2
@@ -166,12 +166,12 @@ type Work struct {
 	Inputs  []*Input `protobuf:"bytes,11,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// The one block that this stage's SURVEY made, if it has one. Its entry i says what task i reads.
 	Survey *Input `protobuf:"bytes,12,opt,name=survey,proto3" json:"survey,omitempty"`
-	// Names what the tasks make, be it blocks or staged files.
+	// Names the tasks' output, whether blocks or staged files.
 	Output *Dataset `protobuf:"bytes,13,opt,name=output,proto3" json:"output,omitempty"`
 	// A RUN task stores one block, which holds its output once for each of these.
 	Layouts []*Shuffle `protobuf:"bytes,14,rep,name=layouts,proto3" json:"layouts,omitempty"`
-	// A RUN task stages its output for this. A stage has layouts or a write, never both;
-	// with neither, its output goes to the log.
+	// Where a RUN task stages its output. A stage has layouts or a write, never both.
+	// With neither, its output goes to the log.
 	Write *Write `protobuf:"bytes,15,opt,name=write,proto3" json:"write,omitempty"`
 	// Set for a PROBE, and with `probed`, if the pod has anything from ConfigMaps or Secrets.
 	Configuration *Configuration `protobuf:"bytes,16,opt,name=configuration,proto3" json:"configuration,omitempty"`
@@ -333,7 +333,7 @@ func (x *Work) GetProbed() *Probe {
 // Configuration says where a pod has the contents of ConfigMaps and Secrets.
 type Configuration struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Names. Those that start with EnvFromPrefix count too.
+	// The names of variables. Variables that start with EnvFromPrefix are hashed too.
 	Variables []string               `protobuf:"bytes,1,rep,name=variables,proto3" json:"variables,omitempty"`
 	Mounts    []*Configuration_Mount `protobuf:"bytes,2,rep,name=mounts,proto3" json:"mounts,omitempty"`
 	// The key of the hash.
@@ -844,7 +844,7 @@ func (x *Store) GetNode() string {
 }
 
 // Block describes one task's stored output. A store keeps the first block that it gets for a
-// dataset and index, and answers later ones with this description of the first.
+// dataset and index, and answers later uploads with the description of that first block.
 type Block struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Index uint32                 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
@@ -1080,7 +1080,7 @@ type Configuration_Mount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A file or a folder.
 	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	// What differs from pod to pod or is another volume, relative to the path.
+	// Paths, relative to `path`, that differ from pod to pod or belong to another volume.
 	Skipped       []string `protobuf:"bytes,2,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

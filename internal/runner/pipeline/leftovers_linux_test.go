@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -20,6 +21,10 @@ const asServer = "AS_SERVER"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asServer) == "" {
+		// The tests mostly wait for processes, so more of them run at once than there are processors.
+		if err := flag.Set("test.parallel", "8"); err != nil {
+			panic(err)
+		}
 		os.Exit(m.Run())
 	}
 	listener, err := net.Listen(os.Args[1], os.Args[2])
