@@ -129,32 +129,32 @@ func (s *Scheduler) updateShares(now time.Time) {
 	}
 }
 
-// shareNode is a job or a pool in the tree down which divideSlots passes slots.
-type shareNode struct {
+// member is a job or a pool in the tree down which divideSlots passes slots.
+type member struct {
 	PoolSpec
 	job *job
 	// children are in order of their oldest job.
-	children      []*shareNode
+	children      []*member
 	demand, given int
 }
 
 // divideSlots divides slots among jobs, which must be given oldest first. The result is the same as handing out the
 // slots one at a time, each to whichever pool or job is then first in line.
 func divideSlots(jobs []*job, slots int, demand func(*job) int) map[*job]int {
-	root := &shareNode{PoolSpec: PoolSpec{Fair: true}}
-	nodes := map[*pool]*shareNode{nil: root}
-	var nodeOf func(p *pool) *shareNode
-	nodeOf = func(p *pool) *shareNode {
-		if nodes[p] == nil {
-			nodes[p] = &shareNode{PoolSpec: p.PoolSpec}
-			parent := nodeOf(p.parent)
-			parent.children = append(parent.children, nodes[p])
+	root := &member{PoolSpec: PoolSpec{Fair: true}}
+	members := map[*pool]*member{nil: root}
+	var memberOf func(p *pool) *member
+	memberOf = func(p *pool) *member {
+		if members[p] == nil {
+			members[p] = &member{PoolSpec: p.PoolSpec}
+			parent := memberOf(p.parent)
+			parent.children = append(parent.children, members[p])
 		}
-		return nodes[p]
+		return members[p]
 	}
 	for _, j := range jobs {
-		parent := nodeOf(j.pool)
-		parent.children = append(parent.children, &shareNode{PoolSpec: PoolSpec{Weight: 1}, job: j, demand: demand(j)})
+		parent := memberOf(j.pool)
+		parent.children = append(parent.children, &member{PoolSpec: PoolSpec{Weight: 1}, job: j, demand: demand(j)})
 	}
 	shares := make(map[*job]int, len(jobs))
 	root.given = min(slots, root.sumDemand())
@@ -162,31 +162,31 @@ func divideSlots(jobs []*job, slots int, demand func(*job) int) map[*job]int {
 	return shares
 }
 
-func (n *shareNode) sumDemand() int {
-	for _, child := range n.children {
-		n.demand += child.sumDemand()
+func (m *member) sumDemand() int {
+	for _, child := range m.children {
+		m.demand += child.sumDemand()
 	}
-	if n.MaxSlots != nil {
-		n.demand = min(n.demand, *n.MaxSlots)
+	if m.MaxSlots != nil {
+		m.demand = min(m.demand, *m.MaxSlots)
 	}
-	return n.demand
+	return m.demand
 }
 
-// distribute divides the slots given to a node among its children, and records each job's share.
-func (n *shareNode) distribute(shares map[*job]int) {
-	if n.job != nil {
-		shares[n.job] = n.given
+// distribute divides the slots given to a member among its children, and records each job's share.
+func (m *member) distribute(shares map[*job]int) {
+	if m.job != nil {
+		shares[m.job] = m.given
 		return
 	}
 	var queue fairQueue
 	total := 0
-	for age, child := range n.children {
+	for age, child := range m.children {
 		if total += child.demand; child.demand > 0 {
-			queue = append(queue, agedNode{child, age})
+			queue = append(queue, agedMember{child, age})
 		}
 	}
-	if left := n.given; !n.Fair || left == total {
-		for _, child := range n.children {
+	if left := m.given; !m.Fair || left == total {
+		for _, child := range m.children {
 			child.given = min(child.demand, left)
 			left -= child.given
 		}
@@ -199,19 +199,19 @@ func (n *shareNode) distribute(shares map[*job]int) {
 			}
 		}
 	}
-	for _, child := range n.children {
+	for _, child := range m.children {
 		child.distribute(shares)
 	}
 }
 
-type agedNode struct {
-	*shareNode
+type agedMember struct {
+	*member
 	age int
 }
 
 // fairQueue is a heap. It puts first the child that is furthest below its minimum share, and otherwise the child
 // with the fewest slots for its weight.
-type fairQueue []agedNode
+type fairQueue []agedMember
 
 func (q fairQueue) Less(i, j int) bool {
 	a, b := q[i], q[j]
@@ -227,7 +227,7 @@ func (q fairQueue) Less(i, j int) bool {
 }
 func (q fairQueue) Len() int      { return len(q) }
 func (q fairQueue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *fairQueue) Push(c any)   { *q = append(*q, c.(agedNode)) }
+func (q *fairQueue) Push(c any)   { *q = append(*q, c.(agedMember)) }
 func (q *fairQueue) Pop() any {
 	last := (*q)[len(*q)-1]
 	*q = (*q)[:len(*q)-1]
