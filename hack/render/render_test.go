@@ -47,13 +47,19 @@ func (d documents) store(t *testing.T) *appsv1.DaemonSet {
 	return decode[appsv1.DaemonSet](t, d["DaemonSet/millrace-store"])
 }
 
+// rendered caches the manifest of each image, since Kustomize is slow.
+var rendered = map[string][]byte{}
+
 func installed(t *testing.T, image string) documents {
 	t.Helper()
-	manifest, err := install(os.DirFS("../../config"), image)
-	if err != nil {
-		t.Fatal(err)
+	if rendered[image] == nil {
+		manifest, err := install(os.DirFS("../../config"), image)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rendered[image] = manifest
 	}
-	return split(t, manifest)
+	return split(t, rendered[image])
 }
 
 func TestImageReachesManagerStoreAndRunner(t *testing.T) {
