@@ -32,7 +32,7 @@ func plan(t *testing.T, manifests string) error {
 	return err
 }
 
-// withNulls returns, by the path of each field of a schema, the least object that has null there.
+// withNulls maps the path of each optional field of a schema to the smallest object that has null there.
 func withNulls(path string, schema apiextensionsv1.JSONSchemaProps) map[string]string {
 	objects := map[string]string{}
 	if schema.Items != nil {

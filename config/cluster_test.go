@@ -80,7 +80,8 @@ func (c cluster) testPodSecurity(t *testing.T) {
 
 func (c cluster) testRights(t *testing.T) {
 	g := NewWithT(t)
-	// No controller aggregates roles here, so the users "view" and "edit" are bound to the parts.
+	// No controller aggregates roles here, so the users "view" and "edit" are bound directly to the roles that would
+	// be aggregated.
 	for _, user := range []string{"view", "edit"} {
 		var parts rbacv1.ClusterRoleList
 		g.Expect(c.objects.List(t.Context(), &parts, client.MatchingLabels{"rbac.authorization.k8s.io/aggregate-to-" + user: "true"})).To(Succeed())
@@ -99,7 +100,7 @@ func (c cluster) testRights(t *testing.T) {
 		store   = account + config.StoreServiceAccount
 		ours    = "millrace.dev"
 	)
-	// What is allowed comes first, so that the bindings have taken effect before a refusal counts.
+	// The allowed requests come first, so that a refusal cannot be due to a binding that has yet to take effect.
 	for _, test := range []struct {
 		allowed                                      bool
 		user, verb, group, resource, namespace, name string
@@ -133,7 +134,7 @@ func (c cluster) testRights(t *testing.T) {
 	}
 }
 
-// send sends YAML as a user wrote it, which a typed client would fill in.
+// send sends YAML exactly as written. A typed client would add the fields that it leaves out.
 func send(t *testing.T, request *rest.Request, document string) error {
 	body, err := yaml.YAMLToJSON([]byte(document))
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())

@@ -17,7 +17,7 @@ func TestCRDsFitAClientSideApply(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(crds).NotTo(BeEmpty())
 	for _, crd := range crds {
-		// kubectl keeps this copy in an annotation. The margin is for what installers add.
+		// kubectl keeps this JSON in an annotation, whose size is limited. The margin is for what installers add.
 		lastApplied, err := json.Marshal(crd)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(len(lastApplied)).To(BeNumerically("<", validation.TotalAnnotationSizeLimitB*9/10), crd.Name)
