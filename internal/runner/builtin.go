@@ -4,7 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/millrace-dev/millrace/internal/data/files"
+	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -20,24 +21,24 @@ func (a *attempt) perform(ctx context.Context, result *wire.Result) (err error) 
 	case wire.Kind_KIND_COLLECT:
 		result.Collected, err = a.collect(ctx)
 	case wire.Kind_KIND_CHECK:
-		err = a.atDestination(ctx, func(d *files.Destination, ctx context.Context) (err error) {
+		err = a.atDestination(ctx, func(d *commit.Destination, ctx context.Context) (err error) {
 			result.Rivals, err = d.Check(ctx)
 			return err
 		})
 	case wire.Kind_KIND_SEAL:
-		err = a.atDestination(ctx, (*files.Destination).Seal)
+		err = a.atDestination(ctx, (*commit.Destination).Seal)
 	case wire.Kind_KIND_PUBLISH:
-		err = a.atDestination(ctx, (*files.Destination).Publish)
+		err = a.atDestination(ctx, (*commit.Destination).Publish)
 	case wire.Kind_KIND_CLEAN:
-		err = a.atDestination(ctx, (*files.Destination).Clean)
+		err = a.atDestination(ctx, (*commit.Destination).Clean)
 	default:
 		err = fmt.Errorf("the runner does not know tasks of kind %s", kind)
 	}
 	return err
 }
 
-func (a *attempt) atDestination(ctx context.Context, do func(*files.Destination, context.Context) error) error {
-	destination, err := a.storage.Destination(a.work)
+func (a *attempt) atDestination(ctx context.Context, do func(*commit.Destination, context.Context) error) error {
+	destination, err := commit.Open(a.storage, a.work)
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (a *attempt) survey(ctx context.Context) (*wire.Block, error) {
 	if a.work.GetRead() == nil {
 		return a.blocks.SurveyShuffle(ctx)
 	}
-	entries, fingerprint, err := a.storage.List(ctx, a.work.GetRead(), int(a.work.GetParallelism()))
+	entries, fingerprint, err := formats.Survey(ctx, a.storage, a.work.GetRead(), int(a.work.GetParallelism()))
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/millrace-dev/millrace/internal/data/blockio"
+	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 )
@@ -123,7 +124,7 @@ func (a *attempt) openSplit(ctx context.Context, in *input) error {
 	if err != nil {
 		return err
 	}
-	split, err := a.storage.Open(ctx, a.work.GetRead(), entry, downloads)
+	split, err := formats.Open(ctx, a.storage, a.work.GetRead(), entry, downloads)
 	if err != nil {
 		return err
 	}

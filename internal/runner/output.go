@@ -5,6 +5,7 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -47,7 +48,7 @@ func (a *attempt) stageFolder(ctx context.Context, dir string) error {
 	if a.work.GetWrite() == nil {
 		return nil
 	}
-	destination, err := a.storage.Destination(a.work)
+	destination, err := commit.Open(a.storage, a.work)
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (a *attempt) stageFolder(ctx context.Context, dir string) error {
 }
 
 func (a *attempt) stageStream(ctx context.Context, last *wire.Step, out *output) error {
-	destination, err := a.storage.Destination(a.work)
+	destination, err := commit.Open(a.storage, a.work)
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/millrace-dev/millrace/internal/data/files"
+	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -19,7 +19,7 @@ type services struct {
 	settings   settings
 	host       *pipeline.Host
 	resolver   *pipeline.Resolver
-	storage    *files.Storage
+	storage    *storage.Storage
 	stores     *storeapi.Client
 	logger     *tasklog.Logger
 	broadcasts *broadcasts
@@ -46,7 +46,7 @@ func newServices(settings settings, console io.Writer) (*services, error) {
 		settings:   settings,
 		host:       host,
 		resolver:   pipeline.NewResolver(host, settings.environ, settings.scratch),
-		storage:    files.New(settings.claims),
+		storage:    storage.New(settings.claims),
 		broadcasts: newBroadcasts(settings.scratch),
 		tempDirs:   &tempDirs{scratch: settings.scratch},
 	}

@@ -4,5 +4,5 @@ package s3test
 
 import "syscall"
 
-// dieWithParent has no means outside Linux.
+// dieWithParent does nothing, since only Linux can tie a process to its parent.
 func dieWithParent() *syscall.SysProcAttr { return nil }

@@ -1,7 +1,8 @@
-// Package s3test runs a real S3 server, SeaweedFS, on loopback for tests.
+// Package s3test runs a real S3 server, SeaweedFS, on loopback for tests. [Launch] starts a server for a whole
+// test binary, and [Start] for one test. Starting takes 15 s, so tests should share a server and use buckets of their own.
 //
-// It takes the program from $MILLRACE_WEED, the PATH, or bin/seaweedfs in the repository.
-// Tests that use it carry the build tag s3.
+// The program comes from $MILLRACE_WEED, the PATH, or bin/seaweedfs in the repository.
+// Tests that use this package carry the build tag s3.
 package s3test
 
 import (
@@ -39,7 +40,7 @@ type Server struct {
 	process *os.Process
 	exited  chan struct{}
 	dir     string
-	// sockets are those that SeaweedFS opens outside its folder.
+	// sockets are the socket files that SeaweedFS opens outside its folder.
 	sockets []string
 	buckets atomic.Int32
 }
@@ -130,7 +131,7 @@ func (s *Server) spawn(weed string) error {
 	}
 	s.process = cmd.Process
 	go func() {
-		_ = cmd.Wait() // It only ever ends by being killed, or by failing to start.
+		_ = cmd.Wait() // The server only ever ends by being killed, or by failing to start.
 		close(s.exited)
 	}()
 	return log.Close()
@@ -150,10 +151,10 @@ func (s *Server) awaitReady() error {
 	once := func(o *s3.Options) { o.Retryer = aws.NopRetryer{} }
 	name := aws.String("ready")
 	for {
-		_, _ = s.api.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: name}, once) // The write tells whether it worked.
+		_, _ = s.api.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: name}, once) // The write below shows whether this worked.
 		_, err := s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: name, Key: name, Body: strings.NewReader("yes")}, once)
 		if err == nil {
-			// After its first write the server warms up for about 13 s, and holds the next one until then.
+			// SeaweedFS 4.18 takes one write, and then holds further writes until 15 s after its start. No flag shortens that.
 			_, err = s.api.PutObject(ctx, &s3.PutObjectInput{Bucket: name, Key: name, Body: strings.NewReader("warm")})
 			return err
 		}
@@ -170,7 +171,7 @@ func (s *Server) awaitReady() error {
 // Stop ends the server and removes its data.
 func (s *Server) Stop() {
 	if s.process != nil {
-		_ = s.process.Kill() // It may have exited already.
+		_ = s.process.Kill() // The server may have exited already.
 		<-s.exited
 	}
 	for _, path := range append(s.sockets, s.dir) {
@@ -184,19 +185,5 @@ func (s *Server) Env() []string {
 		"AWS_ENDPOINT_URL=" + s.URL, "AWS_ENDPOINT_URL_S3=", "AWS_REGION=" + region,
 		"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey, "AWS_SESSION_TOKEN=",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
-	}
-}
-
-// Setenv makes Env the only AWS_* variables of the process until the test ends.
-func (s *Server) Setenv(t testing.TB) {
-	t.Helper()
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
-			t.Setenv(name, "")
-		}
-	}
-	for _, variable := range s.Env() {
-		name, value, _ := strings.Cut(variable, "=")
-		t.Setenv(name, value)
 	}
 }

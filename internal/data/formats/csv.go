@@ -12,19 +12,19 @@ import (
 
 const csvBufferSize = 64 << 10
 
-// CSV returns each record of the file that r reads as one line of tab-separated, escaped fields.
+// decodeCSV returns each record of the file that r reads as one line of tab-separated, escaped fields.
 //
 // Unlike encoding/csv it bounds a record's memory, ends records at a lone CR, takes any quote and escape, and allows
 // a quote inside an unquoted field while still refusing one that is never closed.
-func CSV(r io.Reader, o Options) (io.Reader, error) {
+func decodeCSV(r io.Reader, o options) (io.Reader, error) {
 	c, err := newCSVReader(r, o)
 	if err == nil && o.SkipHeader {
-		err = unlessEOF(c.nextFilled())
+		err = unlessEOF(c.nextNonBlank())
 	}
 	return c, err
 }
 
-// csvReader gives the records that a parser finds, once the table has agreed to each.
+// csvReader gives the records that the parser finds, after the table has checked each.
 type csvReader struct {
 	*parser
 	table  table
@@ -32,7 +32,7 @@ type csvReader struct {
 	err    error
 }
 
-func newCSVReader(r io.Reader, o Options) (*csvReader, error) {
+func newCSVReader(r io.Reader, o options) (*csvReader, error) {
 	in, err := text(r, csvBufferSize, o)
 	if err != nil {
 		return nil, err
@@ -48,8 +48,8 @@ func newCSVReader(r io.Reader, o Options) (*csvReader, error) {
 	start := func(in *bufio.Reader) *parser {
 		p := newParser(in, d, o.MaxBytes)
 		if declared > 0 {
-			_, _ = in.Discard(declared) // It has been peeked.
-			_ = p.readRecord()          // So has the end of its line, if it has one.
+			_, _ = in.Discard(declared) // The declaration and the end of its line have been peeked, so neither call can fail.
+			_ = p.readRecord()
 		}
 		return p
 	}
@@ -80,11 +80,10 @@ func (c *csvReader) next() error {
 	if err := c.readRecord(); err != nil {
 		return err
 	}
-	return c.table.admit(&c.shape, c.record)
+	return c.table.check(&c.shape, c.record)
 }
 
-// nextFilled passes over blank lines.
-func (c *csvReader) nextFilled() error {
+func (c *csvReader) nextNonBlank() error {
 	for {
 		if err := c.next(); err != nil || !c.shape.blank {
 			return err
@@ -95,7 +94,7 @@ func (c *csvReader) nextFilled() error {
 // dialect is how a file writes its fields. It may have no quote, and no escape.
 type dialect struct {
 	delimiter, quote, escape string
-	// quoteAssumed and escapeAssumed hold if the user has not said, so that the file may speak against them.
+	// quoteAssumed and escapeAssumed hold if the user has not set them. A file that contradicts the default is then refused.
 	quoteAssumed, escapeAssumed bool
 }
 
@@ -106,7 +105,7 @@ func (d dialect) standard() bool {
 
 // chooseDialect takes the delimiter that the file's first line declares, as Excel does, else the user's, else a comma.
 // It also returns the length of that declaration.
-func chooseDialect(sample []byte, o Options) (d dialect, declared int, err error) {
+func chooseDialect(sample []byte, o options) (d dialect, declared int, err error) {
 	d = dialect{delimiter: cmp.Or(o.Delimiter, ","), quote: `"`, quoteAssumed: o.Quote == nil, escapeAssumed: o.Escape == nil}
 	if o.Quote != nil {
 		d.quote = *o.Quote

@@ -19,7 +19,7 @@ type token uint8
 const (
 	// noToken is the end of the buffer.
 	noToken token = iota
-	// otherToken is text after all. It is already in the record.
+	// otherToken is a special byte that turned out to be plain text. It is already in the record.
 	otherToken
 	delimiterToken
 	quoteToken
@@ -37,17 +37,17 @@ type spelling struct {
 	token token
 }
 
-// shape is how a record lay in its file.
+// shape describes how a record was laid out in its file.
 type shape struct {
-	// line is the first of its lines.
+	// line is the number of the record's first line, and lines is how many it spans.
 	line, lines int
 	fields      int
 	blank       bool
 	end         token
-	// covered counts the delimiters that a quote or an escape made text.
-	covered int
-	// twinLines holds if a later line has as many delimiters as the first.
-	twinLines bool
+	// literalDelimiters counts the delimiters that a quote or an escape turned into plain text.
+	literalDelimiters int
+	// linesLookLikeRecords holds if a later line has as many delimiters as the first.
+	linesLookLikeRecords bool
 	// backslashQuote holds if a field closes with a backslash and a quote, and a later one has a loose quote.
 	backslashQuote bool
 }
@@ -57,7 +57,7 @@ type parser struct {
 	dialect
 	in       *bufio.Reader
 	maxBytes int
-	// spellings has the longer first where two begin alike.
+	// spellings is ordered so that, of two that begin alike, the longer is tried first.
 	spellings []spelling
 	// special marks the bytes that end a run of plain text, and oneByte those that are a token by themselves.
 	special [256]bool
@@ -68,7 +68,7 @@ type parser struct {
 	line   int
 	record []byte
 	shape  shape
-	// firstDelimiters is how many the record's first line has, and earlierDelimiters how many all its finished lines have.
+	// firstDelimiters counts the delimiters of the record's first line, and earlierDelimiters those of all its finished lines.
 	firstDelimiters, earlierDelimiters int
 }
 
@@ -167,7 +167,7 @@ func (p *parser) appendToken(t token) {
 	p.record = append(p.record, p.texts[t]...)
 	switch t {
 	case delimiterToken:
-		p.shape.covered++
+		p.shape.literalDelimiters++
 	case lf, crlf, cr:
 		p.countLine()
 		p.shape.lines++
@@ -177,16 +177,16 @@ func (p *parser) appendToken(t token) {
 
 // countLine compares the delimiters of a line that has ended with those of the record's first.
 func (p *parser) countLine() {
-	delimiters := p.shape.fields - 1 + p.shape.covered - p.earlierDelimiters
+	delimiters := p.shape.fields - 1 + p.shape.literalDelimiters - p.earlierDelimiters
 	p.earlierDelimiters += delimiters
 	if p.shape.lines == 1 {
 		p.firstDelimiters = delimiters
 	} else if delimiters == p.firstDelimiters && delimiters > 0 {
-		p.shape.twinLines = true
+		p.shape.linesLookLikeRecords = true
 	}
 }
 
-// readEscaped takes the token after an escape as plain text. Before anything else the escape is text itself.
+// readEscaped takes the token after an escape as plain text. If no token follows, the escape itself is plain text.
 func (p *parser) readEscaped() error {
 	t, err := p.acceptToken()
 	if t == noToken {
@@ -251,7 +251,7 @@ func (p *parser) acceptToken() (token, error) {
 	next, err := peek(p.in, utf8.UTFMax)
 	for _, s := range p.spellings {
 		if len(next) >= len(s.text) && string(next[:len(s.text)]) == s.text {
-			_, _ = p.in.Discard(len(s.text)) // It has been peeked.
+			_, _ = p.in.Discard(len(s.text)) // Discarding peeked bytes cannot fail.
 			return s.token, err
 		}
 	}

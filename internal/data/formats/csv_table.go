@@ -17,11 +17,11 @@ const (
 	breakRemedy   = `put a field that holds a line break in quotes, or set read.escape if the file escapes it`
 )
 
-// table refuses the records that quotes or line ends may have joined or torn.
+// table refuses records that a wrong quote or a stray line end may have joined or split.
 //
-// A file's records need not all have one width: titles stand above the table and totals below it. So the table is
-// measured by the file's start, and a record that does not fit is refused only where a field can have gone astray.
-// What is measured only ever leads to an error, but for one thing: a table of one column has no blank lines.
+// A file's records need not all have one width: titles stand above the table and totals below it. So the width is
+// measured at the file's start, and a record that does not fit is refused only if a field may be in the wrong column.
+// The measurements decide only whether to fail, with one exception: in a table of one column, a blank line is a row.
 type table struct {
 	dialect
 	allowRagged bool
@@ -29,29 +29,29 @@ type table struct {
 	width int
 	end   token
 
-	// begun holds once a record has had the width.
+	// begun holds once a record has had the table's width.
 	begun bool
 	// previous is the last record, and afterBlank holds if a blank line has followed it.
 	previous   shape
 	afterBlank bool
 	// mayWiden holds if the last record is wider and has a blank line above it, as the header of a further table has.
 	mayWiden bool
-	// short describes the records since the last that had the width.
+	// short describes the records since the last one of the table's width.
 	short shortRun
 }
 
 type shortRun struct {
-	// line is where it starts, or 0 if it is empty.
+	// line is where the run starts, or 0 if the run is empty.
 	line int
-	// apart holds if a blank line sets it off from the table.
+	// apart holds if a blank line sets the run off from the table.
 	apart bool
-	// delimiters counts those of all its records.
+	// delimiters counts the delimiters of all the run's records.
 	delimiters int
-	// fault is what it means if the table goes on below it.
+	// fault is the error to report if the table goes on below the run, which shows that the run was not totals.
 	fault error
 }
 
-// firstShapes parses the start of a file, which is all of it if `whole`. Faults are left to the real reading.
+// firstShapes parses a sample from a file's start, which is the entire file if `whole`. It ignores errors, which the real read reports.
 func firstShapes(p *parser, whole bool) []shape {
 	var shapes []shape
 	for len(shapes) < tableSample && p.readRecord() == nil && (whole || p.shape.end != endOfFile) {
@@ -62,9 +62,9 @@ func firstShapes(p *parser, whole bool) []shape {
 	return shapes
 }
 
-func newTable(d dialect, shapes []shape, o Options) table {
+func newTable(d dialect, shapes []shape, o options) table {
 	t := table{dialect: d, allowRagged: o.AllowRagged, width: usualWidth(shapes), end: lf}
-	// What the user calls a header sets the width, unless it stands alone as a title does.
+	// A skipped header sets the width, unless it has one field or a blank line below it, as a title has.
 	if o.SkipHeader && len(shapes) > 1 && shapes[0].fields > 1 && shapes[1].line == shapes[0].line+shapes[0].lines {
 		t.width = shapes[0].fields
 	}
@@ -99,17 +99,17 @@ func usualWidth(shapes []shape) int {
 			usual = s.fields
 		}
 	}
-	// Torn or joined records can outnumber the header and the whole ones.
+	// The first width wins if the usual one may come from split or joined records, which can outnumber the intact ones.
 	halves := 2*usual-1 == first
-	joined := slices.ContainsFunc(wide, func(s shape) bool { return s.swallows(first) })
+	joined := slices.ContainsFunc(wide, func(s shape) bool { return s.hidesDelimiters(first) })
 	if first > usual && (votes[first] > 1 || votes[usual] <= 2 || halves || joined) {
 		return first
 	}
 	return usual
 }
 
-// admit is given each record and blank line in turn.
-func (t *table) admit(s *shape, record []byte) error {
+// check must be given each record and blank line in turn.
+func (t *table) check(s *shape, record []byte) error {
 	if s.blank || s.fields == 1 && t.width > 1 && len(bytes.TrimSpace(record)) == 0 {
 		t.afterBlank = true
 		return nil
@@ -129,19 +129,19 @@ func (t *table) admit(s *shape, record []byte) error {
 	return nil
 }
 
-// checkAssumptions refuses a record that reads as well, and differently, with another quote or escape.
+// checkAssumptions refuses a record that another quote or escape would parse just as well, but differently.
 func (t *table) checkAssumptions(s *shape) error {
 	switch {
 	case s.backslashQuote && t.escapeAssumed:
 		return fmt.Errorf(`line %d: a backslash seems to escape a quote; set read.escape to '\' if it does, or to "" if it is plain text`, s.line)
-	case s.twinLines && s.covered > 0 && t.quoteAssumed && !t.standard():
+	case s.linesLookLikeRecords && s.literalDelimiters > 0 && t.quoteAssumed && !t.standard():
 		return fmt.Errorf(`lines %d to %d look like records of their own, but quotes join them into one; set read.quote to "" if quotes are plain text, or to '"' if they enclose fields`,
 			s.line, s.line+s.lines-1)
 	}
 	return nil
 }
 
-// checkWidth judges a record that lacks the table's width, or follows one that does.
+// checkWidth judges a record if it, or the record before it, does not have the table's width.
 func (t *table) checkWidth(s *shape, record []byte) error {
 	if t.followsOddEnd(s) {
 		return fmt.Errorf("line %d ends unlike the other lines, and it or the next does not have the table's %d fields; %s", s.line-1, t.width, breakRemedy)
@@ -152,10 +152,10 @@ func (t *table) checkWidth(s *shape, record []byte) error {
 	t.mayWiden = s.fields > t.width && t.afterBlank
 	switch {
 	case s.fields == t.width:
-		// Every record may be torn alike, which leaves the header looking like a title.
+		// If every record is split in the same place, the narrower header would be mistaken for a title.
 		if !t.begun && t.previous.fields > 1 && t.previous.fields < s.fields {
-			if remedy := t.tornRemedy(record); remedy != "" {
-				return t.misfit(s, record, t.previous.fields, remedy)
+			if remedy := t.splitFieldRemedy(record); remedy != "" {
+				return t.widthError(s, record, t.previous.fields, remedy)
 			}
 		}
 		fault := t.short.fault
@@ -166,7 +166,7 @@ func (t *table) checkWidth(s *shape, record []byte) error {
 	case !t.begun:
 		return t.checkLong(s, record, true)
 	default:
-		// Delimiters to spare at the end move no field.
+		// Extra delimiters at the end of a record put no field in the wrong column.
 		spare := bytes.HasSuffix(record, []byte(strings.Repeat("\t", s.fields-t.width)+"\n"))
 		return t.checkLong(s, record, spare || t.afterBlank)
 	}
@@ -183,23 +183,23 @@ func (t *table) followsOddEnd(s *shape) bool {
 }
 
 func (t *table) checkLong(s *shape, record []byte, excused bool) error {
-	remedy := t.tornRemedy(record)
+	remedy := t.splitFieldRemedy(record)
 	if remedy == "" && excused {
 		return nil
 	}
-	return t.misfit(s, record, t.width, cmp.Or(remedy, "put a field that holds the delimiter in quotes"))
+	return t.widthError(s, record, t.width, cmp.Or(remedy, "put a field that holds the delimiter in quotes"))
 }
 
-// swallows reports whether a record would have this width, line by line, if its quotes and escapes were plain text.
-func (s *shape) swallows(width int) bool {
-	return s.covered > 0 && s.fields-1+s.covered == s.lines*(width-1)
+// hidesDelimiters reports whether a record would have this width, line by line, if its quotes and escapes were plain text.
+func (s *shape) hidesDelimiters(width int) bool {
+	return s.literalDelimiters > 0 && s.fields-1+s.literalDelimiters == s.lines*(width-1)
 }
 
 func (t *table) checkShort(s *shape, record []byte) error {
-	swallows := s.swallows(t.width)
-	const swallowRemedy = `set read.quote to "" if quotes are plain text, or leave out read.escape if that is`
-	if swallows && (s.lines > 1 || t.begun && !t.standard()) {
-		return t.misfit(s, record, t.width, swallowRemedy)
+	hidesDelimiters := s.hidesDelimiters(t.width)
+	const hiddenRemedy = `set read.quote to "" if quotes are plain text, or leave out read.escape if that is`
+	if hidesDelimiters && (s.lines > 1 || t.begun && !t.standard()) {
+		return t.widthError(s, record, t.width, hiddenRemedy)
 	}
 	if !t.begun {
 		return nil
@@ -214,21 +214,21 @@ func (t *table) checkShort(s *shape, record []byte) error {
 	case run.delimiters == t.width-1:
 		return fmt.Errorf("lines %d to %d have the table's %d fields only between them; %s", run.line, s.line, t.width, breakRemedy)
 	case run.fault != nil:
-	case swallows:
-		run.fault = t.misfit(s, record, t.width, swallowRemedy)
+	case hidesDelimiters:
+		run.fault = t.widthError(s, record, t.width, hiddenRemedy)
 	case s.fields == 1 && !t.afterBlank:
-		run.fault = t.misfit(s, record, t.width, breakRemedy)
+		run.fault = t.widthError(s, record, t.width, breakRemedy)
 	}
 	return nil
 }
 
-func (t *table) misfit(s *shape, record []byte, want int, remedy string) error {
+func (t *table) widthError(s *shape, record []byte, want int, remedy string) error {
 	shown := strings.ReplaceAll(excerpt(string(record[:len(record)-1])), "\t", t.delimiter)
 	return fmt.Errorf("line %d has %d where other records have %d fields: %q; %s", s.line, s.fields, want, shown, remedy)
 }
 
-// tornRemedy looks for a field that stops where its writer did not mean it to, and says what to set. It is "" if there is none.
-func (t *table) tornRemedy(record []byte) string {
+// splitFieldRemedy looks for a field that was split at a delimiter inside it, and says what to set. It returns "" if it finds none.
+func (t *table) splitFieldRemedy(record []byte) string {
 	fields := strings.Split(string(record), "\t")
 	for _, field := range fields[:len(fields)-1] {
 		field = strings.TrimLeft(field, " ")

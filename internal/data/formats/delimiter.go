@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// delimiters are those that exports use. The default comes first.
+	// delimiters are the ones that exported files commonly use. The default comes first.
 	delimiters = ",;\t|"
 	// sampledRecords is how many records likelierDelimiter judges by.
 	sampledRecords = 20
@@ -17,7 +17,7 @@ const (
 type tally [len(delimiters)]int
 
 // likelierDelimiter returns a delimiter that explains the start of a file at least as well as a comma, or "".
-// It only ever leads to an error: a guess is never acted on.
+// The guess is used only to refuse the file, never to parse it.
 func likelierDelimiter(sample []byte, quote string) string {
 	records := tallies(sample, quote)
 	if len(records) == 0 {
@@ -40,7 +40,7 @@ func likelierDelimiter(sample []byte, quote string) string {
 }
 
 // tallies leaves out records with no delimiter at all, such as titles and blank lines.
-// If those are the majority, the file has one column and there is nothing to tally.
+// If such records are the majority, the file has one column and there is nothing to tally.
 func tallies(sample []byte, quote string) []tally {
 	var records []tally
 	var current tally

@@ -1,177 +1,84 @@
+// Package formats turns a step's input files into its tasks' standard input. [Survey] divides the files into
+// splits, one for each task, and [Open] reads one split.
+//
+// To add a format, write its functions in a file of its own, as csv.go does, and add one entry to the table
+// [formats] below. To add a kind of compression, add one entry to [fileTypes].
+// The tests in the folder above read every format from every kind of storage.
+//
+// An error that no retry can mend is a fatal *wire.Failure. Any other is worth another attempt.
 package formats
 
 import (
-	"bytes"
-	"fmt"
-	"path"
-	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
+	"io"
+
+	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// A format is a kind of file that is not text.
+// formats has an entry for each value of read.format.
+var formats = map[wire.Read_Format]format{
+	wire.Read_FORMAT_LINES: {
+		decode: decodeLines, header: linesHeader, packs: true, alone: isCSV,
+		canCut: canCutLines, decodeRange: decodeLinesBetween,
+	},
+	wire.Read_FORMAT_CSV:   {decode: decodeCSV, header: csvHeader},
+	wire.Read_FORMAT_BYTES: {},
+	wire.Read_FORMAT_PATHS: {byPath: true, packs: true},
+}
+
+// A format says how files are divided among tasks, and what a command gets of them.
+// The zero format makes each file a task, and passes its bytes on as they are stored.
 type format struct {
-	name string
-	// magic lists what such a file may start with.
-	magic []string
-	// extensions, in lower case, are those that mark it.
-	extensions []string
-	// unpack is nil for a format that is refused.
-	unpack unpacker
+	// decode turns a whole file, already unpacked, into lines that each end in a single LF.
+	decode func(io.Reader, options) (io.Reader, error)
+	// header returns what read.skipHeader drops from a file, or nil if the file has no records.
+	header func(io.Reader, options) (*header, error)
+	// byPath gives the command the paths of the files instead of their content.
+	byPath bool
+
+	// packs lets files share a task, up to read.splitSize. alone, if set, names the files that are neither packed nor cut.
+	packs bool
+	alone func(name string) bool
+	// canCut, if set, tells from a file's first headBytes whether decodeRange can read it in pieces.
+	// Such a format gets an automatic split size by default.
+	canCut func(io.Reader, options) (bool, error)
+	// decodeRange gives the records that begin in the bytes [start, end). Its reader starts at rangeOrigin(start).
+	decodeRange func(r io.Reader, start, end int64, o options) (io.Reader, error)
 }
 
-// skippableFrames are the starts of the frames of metadata that zstd and LZ4 share.
-var skippableFrames = func() (magic []string) {
-	for b := byte(0x50); b <= 0x5f; b++ {
-		magic = append(magic, string(b)+"\x2a\x4d\x18")
-	}
-	return magic
-}()
-
-var tarFormat = &format{name: "tar", extensions: []string{".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tzst"}}
-
-var formats = []*format{
-	{name: "gzip", magic: []string{"\x1f\x8b\x08"}, extensions: []string{".gz", ".gzip", ".bgz", ".bgzf"}, unpack: unpackGzip},
-	{name: "zstd", magic: append([]string{"\x28\xb5\x2f\xfd"}, skippableFrames...), extensions: []string{".zst", ".zstd"}, unpack: unpackZstd},
-	{name: "bzip2", magic: []string{"BZh"}, extensions: []string{".bz2", ".bzip2"}, unpack: unpackBzip2},
-	{name: "xz", magic: []string{"\xfd7zXZ"}, extensions: []string{".xz"}, unpack: unpackXZ},
-	{name: "framed LZ4", magic: append([]string{"\x04\x22\x4d\x18", "\x02\x21\x4c\x18"}, skippableFrames...), extensions: []string{".lz4"}, unpack: unpackLZ4},
-	{name: "framed Snappy", magic: []string{"\xff\x06\x00\x00sNaPpY"}, extensions: []string{".sz", ".snappy"}, unpack: unpackSnappy},
-	{name: "zlib", magic: []string{"\x78\x01", "\x78\x5e", "\x78\x9c", "\x78\xda"}, extensions: []string{".deflate", ".zz", ".zlib"}, unpack: unpackZlib},
-
-	tarFormat,
-	{name: "zip or .xlsx", magic: []string{"PK\x03\x04", "PK\x05\x06", "PK\x07\x08"}},
-	{name: "7z", magic: []string{"7z\xbc\xaf\x27\x1c"}},
-	{name: "RAR", magic: []string{"Rar!\x1a\x07"}},
-	{name: "cpio", magic: []string{"070701", "070702", "070707", "\xc7\x71"}},
-	{name: "compress (.Z)", magic: []string{"\x1f\x9d"}, extensions: []string{".z"}},
-	{name: "LZMA", magic: []string{"\x5d\x00\x00"}, extensions: []string{".lzma"}},
-	{name: "lzip", magic: []string{"LZIP"}},
-	{name: "LZO", magic: []string{"\x89LZO\x00"}, extensions: []string{".lzo", ".lzo_deflate"}},
-	{name: "Brotli", extensions: []string{".br"}},
-	{name: "S2", magic: []string{"\xff\x06\x00\x00S2sTwO"}},
-	{name: "snappy-java", magic: []string{"\x82SNAPPY\x00"}},
-	{name: "lz4-java", magic: []string{"LZ4Block"}},
-
-	{name: "Parquet", magic: []string{"PAR1", "PARE"}, extensions: []string{".parquet"}},
-	{name: "ORC", magic: []string{"ORC"}, extensions: []string{".orc"}},
-	{name: "Avro", magic: []string{"Obj\x01"}, extensions: []string{".avro"}},
-	{name: "Arrow", magic: []string{"ARROW1", "FEA1", "\xff\xff\xff\xff"}},
-	{name: "SequenceFile", magic: []string{"SEQ\x04", "SEQ\x05", "SEQ\x06"}},
-	{name: "RCFile", magic: []string{"RCF\x01"}},
-	{name: "TFRecord", extensions: []string{".tfrecord", ".tfrecords"}},
-	{name: "BAM", magic: []string{"BAM\x01"}, extensions: []string{".bam"}},
-	{name: "BCF", magic: []string{"BCF\x02"}, extensions: []string{".bcf"}},
-	{name: "CRAM", magic: []string{"CRAM"}},
-	{name: "HDF5", magic: []string{"\x89HDF\r\n"}},
-	{name: "NumPy", magic: []string{"\x93NUMPY"}},
-	{name: "pickle", magic: []string{"\x80\x04\x95", "\x80\x05\x95"}, extensions: []string{".pkl", ".pickle"}},
-	{name: "SQLite", magic: []string{"SQLite format 3\x00"}},
-	{name: ".xls or .doc", magic: []string{"\xd0\xcf\x11\xe0\xa1\xb1"}},
-	{name: "PDF", magic: []string{"%PDF-"}, extensions: []string{".pdf"}},
-	{name: "PNG", magic: []string{"\x89PNG\r\n"}},
-	{name: "JPEG", magic: []string{"\xff\xd8\xff"}},
+// options says how to decode one file.
+type options struct {
+	// Name is the file's name or path.
+	Name string
+	// Encoding is the encoding of a file without a byte-order mark. If it is empty, bytes pass unchanged.
+	Encoding string
+	// SkipHeader drops the first line or record.
+	SkipHeader bool
+	// Delimiter separates CSV fields. Empty means a comma, and refuses a file that seems to use another delimiter.
+	Delimiter string
+	// Quote and Escape are those of a CSV file, and empty if it has none. Nil means a double quote and no escape,
+	// and refuses a file that seems to be written otherwise.
+	Quote, Escape *string
+	// AllowRagged lets CSV records have any number of fields.
+	AllowRagged bool
+	// MaxBytes bounds a line, not counting its end.
+	MaxBytes int
 }
 
-var formatsByExtension = func() map[string]*format {
-	byExtension := map[string]*format{}
-	for _, f := range formats {
-		for _, e := range f.extensions {
-			byExtension[e] = f
-		}
-	}
-	return byExtension
-}()
-
-func extension(name string) string { return strings.ToLower(path.Ext(name)) }
-
-// IsCompressed reports whether Unpack unpacks a file of this name.
-func IsCompressed(name string) bool {
-	f := formatsByExtension[extension(name)]
-	return f != nil && f.unpack != nil
+// reading is a step's `read`, with its format and the storage that holds its files.
+type reading struct {
+	format
+	read    *wire.Read
+	storage *storage.Storage
 }
 
-// IsCSV reports whether the name is that of a .csv file, compressed or not.
-func IsCSV(name string) bool { return extension(unpackedName(name)) == ".csv" }
-
-func unpackedName(name string) string {
-	if IsCompressed(name) {
-		return strings.TrimSuffix(name, path.Ext(name))
-	}
-	return name
-}
-
-func (f *format) starts(head []byte) bool {
-	return slices.ContainsFunc(f.magic, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
-}
-
-// formatOf tells a format by a file's first bytes, or returns nil. Text may begin with letters such as ORC, so
-// they count only before bytes that text does not hold.
-func formatOf(head []byte) *format {
-	if !slices.ContainsFunc(head, isBinary) {
-		return nil
-	}
-	if isTarHeader(head) {
-		return tarFormat
-	}
-	if i := slices.IndexFunc(formats, func(f *format) bool { return f.starts(head) }); i >= 0 {
-		return formats[i]
-	}
-	return nil
-}
-
-// isBinary holds for the control bytes that neither terminals nor separators of fields use. Hive's are 1 to 3.
-func isBinary(b byte) bool { return b == 0 || b >= 0x04 && b <= 0x06 || b >= 0x10 && b <= 0x19 }
-
-// isTarHeader goes by the checksum, since the oldest kind of tar has no magic.
-func isTarHeader(head []byte) bool {
-	const from, to = 148, 156
-	if len(head) < HeadBytes {
-		return false
-	}
-	want, err := strconv.ParseInt(strings.Trim(string(head[from:to]), " \x00"), 8, 64)
-	var sum int64
-	for _, b := range slices.Concat(head[:from], bytes.Repeat([]byte(" "), to-from), head[to:HeadBytes]) {
-		sum += int64(b)
-	}
-	return err == nil && sum == want
-}
-
-// isPlainText reports whether head, which may end inside a character, is UTF-8 without binary bytes.
-func isPlainText(head []byte) bool {
-	for utf8.FullRune(head) {
-		r, size := utf8.DecodeRune(head)
-		if r == utf8.RuneError && size == 1 || isBinary(head[0]) {
-			return false
-		}
-		head = head[size:]
-	}
-	return true
-}
-
-const bytesRemedy = "use format Bytes or Paths, with a command that reads it"
-
-// refuseFormats keeps what is not text from passing for lines. Head is the start of the named file, once it is unpacked.
-func refuseFormats(head []byte, name string) error {
-	f := formatsByExtension[extension(unpackedName(name))]
-	// The name is needed for a format that has no magic, or that hides it in a compressed stream.
-	if f == nil || f.unpack != nil || isPlainText(head) {
-		f = formatOf(head)
-	}
-	switch {
-	case f == nil:
-		return nil
-	case IsCompressed(name):
-		return fmt.Errorf("once unpacked it holds %s data, not text; %s", f.name, bytesRemedy)
-	default:
-		return f.refusal()
+func (r reading) options(f storage.File) options {
+	return options{
+		Name: f.Path, Encoding: r.read.GetEncoding(), SkipHeader: r.read.GetSkipHeader(), MaxBytes: wire.MaxRecordBytes,
+		Delimiter: r.read.GetDelimiter(), Quote: r.read.Quote, Escape: r.read.Escape, AllowRagged: r.read.GetAllowRagged(),
 	}
 }
 
-func (f *format) refusal() error {
-	if f.unpack != nil {
-		return fmt.Errorf("it holds %s data, which its name does not say; end the name in %s to have it unpacked, or %s", f.name, f.extensions[0], bytesRemedy)
-	}
-	return fmt.Errorf("it holds %s data, not text; %s", f.name, bytesRemedy)
+func newReading(s *storage.Storage, read *wire.Read) reading {
+	return reading{format: formats[read.GetFormat()], read: read, storage: s}
 }

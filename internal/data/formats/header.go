@@ -10,20 +10,20 @@ import (
 	"unicode/utf8"
 )
 
-// Header is the first line or record of a file.
-type Header struct {
+// header is the first line or record of a file.
+type header struct {
 	text string
-	// columns are the names in it, without what makes no other column: case, quotes and spaces.
-	// A title, which may differ from file to file, has none.
+	// columns are the names in the header, without quotes and surrounding spaces.
+	// It is nil for a title, which may differ from file to file.
 	columns []string
 	// separator stands between the columns as the command sees them.
 	separator string
 }
 
-// LinesHeader returns the line that Lines would skip, or nil if there is none.
-func LinesHeader(r io.Reader, o Options) (*Header, error) {
+// linesHeader returns the line that decodeLines would skip, or nil if there is none.
+func linesHeader(r io.Reader, o options) (*header, error) {
 	o.SkipHeader = false
-	lines, err := Lines(r, o)
+	lines, err := decodeLines(r, o)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func LinesHeader(r io.Reader, o Options) (*Header, error) {
 	if err != nil {
 		return nil, unlessEOF(err)
 	}
-	h := &Header{text: strings.TrimSuffix(line, "\n")}
+	h := &header{text: strings.TrimSuffix(line, "\n")}
 	// Hive separates its fields by the byte 1.
 	if at := strings.IndexAny(h.text, delimiters+"\x01"); at >= 0 {
 		h.separator = h.text[at : at+1]
@@ -43,17 +43,17 @@ func LinesHeader(r io.Reader, o Options) (*Header, error) {
 	return h, nil
 }
 
-// CSVHeader returns the record that CSV would skip, or nil if there is none.
-func CSVHeader(r io.Reader, o Options) (*Header, error) {
+// csvHeader returns the record that decodeCSV would skip, or nil if there is none.
+func csvHeader(r io.Reader, o options) (*header, error) {
 	c, err := newCSVReader(r, o)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.nextFilled(); err != nil {
+	if err := c.nextNonBlank(); err != nil {
 		return nil, unlessEOF(err)
 	}
 	record := strings.TrimSuffix(string(c.record), "\n")
-	h := &Header{text: strings.ReplaceAll(record, "\t", c.delimiter), columns: columnNames(record, "\t")}
+	h := &header{text: strings.ReplaceAll(record, "\t", c.delimiter), columns: columnNames(record, "\t")}
 	if len(h.columns) < 2 && c.table.width > 1 {
 		h.columns = nil
 	}
@@ -71,12 +71,12 @@ func columnNames(header, separator string) []string {
 	return names
 }
 
-// Agrees reports whether the records below two headers can be taken for one table.
-func (h *Header) Agrees(other *Header) bool {
+// agrees reports whether the records below two headers can be taken for one table.
+func (h *header) agrees(other *header) bool {
 	if h.columns != nil || other.columns != nil {
 		return h.separator == other.separator && slices.EqualFunc(h.columns, other.columns, sameName)
 	}
-	// The same words in another order are no two titles, but columns with spaces between them.
+	// Titles may differ. But the same words in another order must be columns with spaces between them.
 	words, others := strings.Fields(h.text), strings.Fields(other.text)
 	return slices.Equal(words, others) || !slices.Equal(slices.Sorted(slices.Values(words)), slices.Sorted(slices.Values(others)))
 }
@@ -86,8 +86,8 @@ func sameName(a, b string) bool {
 	return a == b || utf8.ValidString(a) && strings.EqualFold(a, b)
 }
 
-// Contrast returns the two headers for a message. Long ones are cut down to where they first differ.
-func (h *Header) Contrast(other *Header) (string, string) {
+// contrast returns the two headers for a message. Long ones are cut down to where they first differ.
+func (h *header) contrast(other *header) (string, string) {
 	same := 0
 	for same < min(len(h.text), len(other.text)) && h.text[same] == other.text[same] {
 		same++

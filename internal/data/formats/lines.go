@@ -10,30 +10,11 @@ import (
 	"regexp"
 )
 
-// Reads larger than this buffer bypass it, so clean text is never copied.
+// lineBufferSize is small because larger reads bypass the buffer, so that clean text is never copied.
 const lineBufferSize = 4 << 10
 
-// Options says how to read a file.
-type Options struct {
-	// Name is the file's name or path.
-	Name string
-	// Encoding names that of a file without a byte-order mark. If it is empty, bytes pass unchanged.
-	Encoding string
-	// SkipHeader drops the first line or record.
-	SkipHeader bool
-	// Delimiter separates CSV fields. Empty is a comma, unless the file looks like it uses another.
-	Delimiter string
-	// Quote and Escape are a CSV file's, and empty if it has none. Nil is a double quote and no escape,
-	// unless the file looks like it was written otherwise.
-	Quote, Escape *string
-	// AllowRagged lets CSV records have any number of fields.
-	AllowRagged bool
-	// MaxBytes bounds a line, not counting its end.
-	MaxBytes int
-}
-
-// Lines returns all the lines of the file that r reads.
-func Lines(r io.Reader, o Options) (io.Reader, error) {
+// decodeLines returns all the lines of the file that r reads.
+func decodeLines(r io.Reader, o options) (io.Reader, error) {
 	in, err := text(r, lineBufferSize, o)
 	if err != nil {
 		return nil, err
@@ -50,7 +31,7 @@ func Lines(r io.Reader, o Options) (io.Reader, error) {
 		if blankThenText.Match(head) {
 			return nil, errors.New("its first line is blank, so read.skipHeader would leave the header among the data; remove the line, or use format CSV")
 		}
-		// Bounding the header keeps a file without LFs from being dropped whole, unnoticed.
+		// Without a limit on the header, a file with no LF would be dropped whole, unnoticed.
 		if l.offset, err = skipLine(in, math.MaxInt64); l.offset > int64(o.MaxBytes+len("\r\n")) {
 			return nil, l.tooLong(0)
 		}
@@ -60,21 +41,21 @@ func Lines(r io.Reader, o Options) (io.Reader, error) {
 
 var blankThenText = regexp.MustCompile(`^\r?\n\s*\S`)
 
-// endsLinesWithCR tells a file that classic Mac OS or Excel's "CSV (Macintosh)" saved from its start.
+// endsLinesWithCR recognises the start of a file that classic Mac OS or Excel's "CSV (Macintosh)" saved.
 func endsLinesWithCR(head []byte) bool {
 	return bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimRight(head, "\r"), '\r') >= 0
 }
 
-// RangeOrigin is the offset from which LinesBetween needs a file.
-func RangeOrigin(start int64) int64 { return max(start-1, 0) }
+// rangeOrigin is the offset from which a range is read. The byte before start tells whether a line begins at start.
+func rangeOrigin(start int64) int64 { return max(start-1, 0) }
 
-// LinesBetween returns the lines that begin in the bytes [start, end) of a file, which r reads from
-// RangeOrigin(start). Ranges that tile a file thus give each of its lines once.
-func LinesBetween(r io.Reader, start, end int64, o Options) (io.Reader, error) {
+// decodeLinesBetween returns the lines that begin in the bytes [start, end) of a file, which r reads from
+// rangeOrigin(start). So ranges that tile a file give each of its lines once.
+func decodeLinesBetween(r io.Reader, start, end int64, o options) (io.Reader, error) {
 	if start == 0 {
-		return Lines(&throughLineEnd{in: r, left: end}, o)
+		return decodeLines(&throughLineEnd{in: r, left: end}, o)
 	}
-	offset := RangeOrigin(start)
+	offset := rangeOrigin(start)
 	in := bufio.NewReaderSize(r, lineBufferSize)
 	skipped, err := skipLine(in, end-offset)
 	if offset += skipped; err != nil || offset >= end {
@@ -110,13 +91,13 @@ func (t *throughLineEnd) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// lineReader mends line ends in the caller's buffer.
+// lineReader makes every line end in a single LF, working in the caller's buffer.
 type lineReader struct {
 	in       *bufio.Reader
 	maxBytes int
 	// offset counts the bytes consumed, and lineStart is its value where the unfinished line began.
 	offset, lineStart int64
-	// length is that of the unfinished line, and inLine tells an empty one from none.
+	// length is the length of the unfinished line. inLine holds if there is such a line, even an empty one.
 	length int
 	inLine bool
 }
@@ -125,7 +106,7 @@ func (l *lineReader) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	// No line that lies within one chunk can then be too long.
+	// With chunks no longer than the limit, only a line that spans chunks needs its length checked.
 	p = p[:min(len(p), l.maxBytes)]
 	for {
 		n, err := l.in.Read(p)
@@ -133,7 +114,7 @@ func (l *lineReader) Read(p []byte) (int, error) {
 			return 0, err
 		}
 		if n > 0 {
-			if n, err = l.mend(p[:n]); n > 0 || err != nil {
+			if n, err = l.normalize(p[:n]); n > 0 || err != nil {
 				return n, err
 			}
 		} else if err != nil {
@@ -146,8 +127,8 @@ func (l *lineReader) Read(p []byte) (int, error) {
 	}
 }
 
-// mend drops the CRs that end lines, checks the limit and returns the chunk's new length.
-func (l *lineReader) mend(chunk []byte) (int, error) {
+// normalize drops the CRs that end lines, checks the limit and returns the chunk's new length.
+func (l *lineReader) normalize(chunk []byte) (int, error) {
 	if !l.inLine {
 		l.lineStart = l.offset
 	}
@@ -184,7 +165,7 @@ func (l *lineReader) tooLong(offset int64) error {
 }
 
 func dropCRBeforeLF(chunk []byte) []byte {
-	// kept bytes are in place; those from `from` on have yet to move.
+	// The first `kept` bytes are in place. The bytes from `from` on have yet to move.
 	kept, from := 0, 0
 	for at := 0; ; {
 		i := bytes.IndexByte(chunk[at:], '\r')

@@ -1,4 +1,3 @@
-// Package formats turns the bytes of one file into lines that each end in a single LF.
 package formats
 
 import (
@@ -15,12 +14,12 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/charset"
 )
 
-// HeadBytes is how much of a file's start tells what it holds. It is the size of a tar header.
-const HeadBytes = 512
+// headBytes is how much of a file's start is needed to tell its type. It is the size of a tar header.
+const headBytes = 512
 
 const utf8Mark = "\xef\xbb\xbf"
 
-// wideMarks are the byte-order marks of UTF-32 and UTF-16. The longer come first, since one begins with a shorter.
+// wideMarks are the byte-order marks of UTF-32 and UTF-16. UTF-32 comes first, since its FF FE 00 00 begins like UTF-16's FF FE.
 var wideMarks = []struct {
 	mark     string
 	encoding encoding.Encoding
@@ -34,8 +33,8 @@ var wideMarks = []struct {
 // unmarkedUTF16 matches a first line in which every second byte is NUL.
 var unmarkedUTF16 = regexp.MustCompile(`^(?:(?:[^\x00]\x00)+\n\x00|(?:\x00[^\x00])+\x00\n|\x00?(?:[^\x00]\x00){100})`)
 
-// announced returns the byte-order mark that a file starts with, if any, and the encoding of a wide one.
-func announced(head []byte) (mark string, wide encoding.Encoding) {
+// byteOrderMark returns the mark that a file starts with, if any, and the encoding if that is UTF-16 or UTF-32.
+func byteOrderMark(head []byte) (mark string, wide encoding.Encoding) {
 	for _, w := range wideMarks {
 		if bytes.HasPrefix(head, []byte(w.mark)) {
 			return w.mark, w.encoding
@@ -47,15 +46,15 @@ func announced(head []byte) (mark string, wide encoding.Encoding) {
 	return "", nil
 }
 
-// CanCut reports whether LinesBetween can read the file that r reads, of which it needs HeadBytes.
-// It refuses a file that is no text, since only the first range could tell.
-func CanCut(r io.Reader, o Options) (bool, error) {
-	head, err := io.ReadAll(io.LimitReader(r, HeadBytes))
+// canCutLines reports whether decodeLinesBetween can read the file that r reads. It refuses a file that is not text,
+// because the tasks of later ranges do not see the file's start and would pass binary data on.
+func canCutLines(r io.Reader, o options) (bool, error) {
+	head, err := io.ReadAll(io.LimitReader(r, headBytes))
 	if err != nil {
 		return false, err
 	}
-	if mark, wide := announced(head); mark != "" {
-		// A range that does not see the mark would go by o.Encoding.
+	if mark, wide := byteOrderMark(head); mark != "" {
+		// Later ranges do not see the mark, so they would decode by o.Encoding alone.
 		return wide == nil && o.Encoding == "", nil
 	}
 	if err := checkIsText(head, o); err != nil || o.Encoding == "" {
@@ -65,16 +64,16 @@ func CanCut(r io.Reader, o Options) (bool, error) {
 	return charset.HasPlainLines(named), err
 }
 
-// text drops a byte-order mark, and converts what that announces or else what the options name.
-// Other bytes pass, valid UTF-8 or not.
-func text(r io.Reader, bufferSize int, o Options) (*bufio.Reader, error) {
+// text drops a byte-order mark, and converts to UTF-8 from the encoding that the mark or else the options name.
+// If neither names one, bytes pass unchanged, valid UTF-8 or not.
+func text(r io.Reader, bufferSize int, o options) (*bufio.Reader, error) {
 	in := bufio.NewReaderSize(r, bufferSize)
-	head, err := peek(in, HeadBytes)
+	head, err := peek(in, headBytes)
 	if err != nil {
 		return nil, err
 	}
-	mark, wide := announced(head)
-	_, _ = in.Discard(len(mark)) // It has been peeked.
+	mark, wide := byteOrderMark(head)
+	_, _ = in.Discard(len(mark)) // Discarding peeked bytes cannot fail.
 	switch {
 	case wide != nil:
 		return bufio.NewReaderSize(charset.Decode(in, wide, 0), bufferSize), nil
@@ -89,8 +88,8 @@ func text(r io.Reader, bufferSize int, o Options) (*bufio.Reader, error) {
 	return bufio.NewReaderSize(converted, bufferSize), err
 }
 
-func checkIsText(head []byte, o Options) error {
-	if err := refuseFormats(head, o.Name); err != nil {
+func checkIsText(head []byte, o options) error {
+	if err := refuseBinary(head, o.Name); err != nil {
 		return err
 	}
 	if o.Encoding == "" && bytes.IndexByte(head, 0) >= 0 && unmarkedUTF16.Match(head) {

@@ -28,41 +28,41 @@ const (
 
 var errTrailingData = errors.New("other data follows its end")
 
-// An unpacker returns the content of a file that starts as its format does. The caller closes an io.Closer.
+// An unpacker returns the content of a file whose magic has been checked. The caller closes the result if it is an io.Closer.
 type unpacker func(in *bufio.Reader) (io.Reader, error)
 
-// Unpack returns the content of a file for whose name IsCompressed holds.
-func Unpack(name string, r io.Reader) (*Archive, error) {
-	named, in := formatsByExtension[extension(name)], bufio.NewReaderSize(r, 32<<10)
-	head, err := peek(in, HeadBytes)
+// unpack returns the content of a file for whose name isCompressed holds.
+func unpack(name string, r io.Reader) (*archive, error) {
+	named, in := typesByExtension[extension(name)], bufio.NewReaderSize(r, 32<<10)
+	head, err := peek(in, headBytes)
 	if err != nil {
 		return nil, err
 	}
 	if !named.starts(head) {
-		if actual := formatOf(head); actual != nil {
+		if actual := typeOf(head); actual != nil {
 			return nil, actual.refusal()
 		}
 		return nil, fmt.Errorf("it does not start as a %s archive does; take %s off its name if it is text, or %s", named.name, extension(name), bytesRemedy)
 	}
 	var frame zstd.Header
-	a := &Archive{LongWindow: frame.Decode(head) == nil && frame.WindowSize >= longWindowBytes}
+	a := &archive{longWindow: frame.Decode(head) == nil && frame.WindowSize >= longWindowBytes}
 	if a.content, err = named.unpack(in); err != nil {
 		return nil, a.explain(err)
 	}
 	return a, nil
 }
 
-// Archive is the content of a compressed file. It adds the place and the remedy to a decompressor's errors.
-type Archive struct {
-	// LongWindow holds if the first Read takes much memory, however small the file.
-	LongWindow bool
+// archive is the content of a compressed file. It adds the place and the remedy to a decompressor's errors.
+type archive struct {
+	// longWindow holds if the first Read takes much memory, however small the file.
+	longWindow bool
 
 	content io.Reader
 	offset  int64
 	err     error
 }
 
-func (a *Archive) Read(p []byte) (n int, err error) {
+func (a *archive) Read(p []byte) (n int, err error) {
 	if a.err != nil {
 		return 0, a.err
 	}
@@ -74,7 +74,7 @@ func (a *Archive) Read(p []byte) (n int, err error) {
 	return n, a.err
 }
 
-func (a *Archive) explain(err error) error {
+func (a *archive) explain(err error) error {
 	_, largeDictionary := errors.AsType[*lzma.ErrDictSize](err)
 	if largeDictionary || errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
 		return fmt.Errorf("the archive needs a window larger than the limit of %d GiB, or is damaged; pack it with a smaller one, or %s", maxWindowBytes>>30, bytesRemedy)
@@ -83,13 +83,13 @@ func (a *Archive) explain(err error) error {
 	return fmt.Errorf("the archive is truncated, damaged or packed with a rare option after %d unpacked bytes (%s); copy or pack it again, or %s", a.offset, err.Error(), bytesRemedy)
 }
 
-// Close gives a long window back at once. The collector would let those of several files pile up.
-func (a *Archive) Close() (err error) {
+// Close returns the memory of a long window at once. The garbage collector would let the windows of several files pile up.
+func (a *archive) Close() (err error) {
 	if closer, ok := a.content.(io.Closer); ok {
 		err = closer.Close()
 	}
 	a.content, a.err = nil, fs.ErrClosed
-	if a.LongWindow {
+	if a.longWindow {
 		debug.FreeOSMemory()
 	}
 	return err
@@ -100,8 +100,8 @@ type readerFunc func(p []byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
-// members reads one member after another, passing over the zeros with which tapes and block devices pad them.
-// The first is open, and next opens each further one in its place.
+// members reads the concatenated members of an archive, skipping the zeros with which tapes and block devices pad them.
+// The first member is already open, and next resets `member` to each further one.
 func members(in *bufio.Reader, member io.Reader, next func() error) io.Reader {
 	return readerFunc(func(p []byte) (int, error) {
 		for {
@@ -134,7 +134,7 @@ func skipZeros(in *bufio.Reader) error {
 
 func unpackGzip(in *bufio.Reader) (io.Reader, error) {
 	member := &gzip.Reader{}
-	// unclosedBGZF holds if the latest member is a block of bgzip's, but not the empty one with which it ends a file.
+	// unclosedBGZF holds if the latest member is a bgzip block other than the empty block that ends every bgzip file.
 	unclosedBGZF := false
 	open := func() error {
 		err := member.Reset(in)
@@ -171,15 +171,16 @@ func unpackSnappy(in *bufio.Reader) (io.Reader, error) {
 	return s2.NewReader(in, s2.ReaderMaxBlockSize(64<<10)), nil
 }
 
-// tail remembers how the bytes end that a decompressor has consumed, for those that keep it to themselves where a member ends.
-type tail struct {
+// tailReader remembers the last bytes that a decompressor has consumed. The bzip2 and xz libraries do not say
+// where a member ends, and these bytes tell a proper end from a truncated file or trailing data.
+type tailReader struct {
 	in *bufio.Reader
 	// zeros counts the zeros at the end, and last is the two bytes before them.
 	zeros int
 	last  [2]byte
 }
 
-func (t *tail) Read(p []byte) (int, error) {
+func (t *tailReader) Read(p []byte) (int, error) {
 	n, err := t.in.Read(p)
 	filled := len(bytes.TrimRight(p[:n], "\x00"))
 	for _, b := range p[max(filled-len(t.last), 0):filled] {
@@ -189,7 +190,7 @@ func (t *tail) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (t *tail) ReadByte() (byte, error) {
+func (t *tailReader) ReadByte() (byte, error) {
 	b, err := t.in.ReadByte()
 	if err == nil {
 		t.note(b)
@@ -197,7 +198,7 @@ func (t *tail) ReadByte() (byte, error) {
 	return b, err
 }
 
-func (t *tail) note(b byte) {
+func (t *tailReader) note(b byte) {
 	if b == 0 {
 		t.zeros++
 		return
@@ -212,8 +213,9 @@ func (t *tail) note(b byte) {
 const errNoBzip2Member = bzip2.StructuralError("bad magic value in continuation file")
 
 func unpackBzip2(in *bufio.Reader) (io.Reader, error) {
-	// With two more zeros, padding of any length ends in that error. Checksums keep them from hiding a cut.
-	t := &tail{in: bufio.NewReader(io.MultiReader(in, bytes.NewReader([]byte{0, 0})))}
+	// Two zeros are appended, so that padding of any length ends in errNoBzip2Member.
+	// They cannot hide a truncation, because the checksum would fail.
+	t := &tailReader{in: bufio.NewReader(io.MultiReader(in, bytes.NewReader([]byte{0, 0})))}
 	content := bzip2.NewReader(t)
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := content.Read(p)
@@ -227,7 +229,7 @@ func unpackBzip2(in *bufio.Reader) (io.Reader, error) {
 }
 
 func unpackXZ(in *bufio.Reader) (io.Reader, error) {
-	t := &tail{in: in}
+	t := &tailReader{in: in}
 	content, err := xz.ReaderConfig{DictCap: maxWindowBytes - 1}.NewReader(t)
 	return readerFunc(func(p []byte) (int, error) {
 		n, err := content.Read(p)

@@ -11,20 +11,20 @@ import (
 	"testing"
 )
 
-type opener = func(io.Reader, Options) (io.Reader, error)
+type opener = func(io.Reader, options) (io.Reader, error)
 
 // readNamed reads a file as a task does.
 func readNamed(open opener, name string, file []byte) (string, error) {
 	var content io.Reader = bytes.NewReader(file)
-	if IsCompressed(name) {
-		unpacked, err := Unpack(name, content)
+	if isCompressed(name) {
+		unpacked, err := unpack(name, content)
 		if err != nil {
 			return "", err
 		}
 		defer func() { _ = unpacked.Close() }()
 		content = unpacked
 	}
-	r, err := open(content, Options{Name: name, MaxBytes: 1 << 20})
+	r, err := open(content, options{Name: name, MaxBytes: 1 << 20})
 	return drain(r, err, 100)
 }
 
@@ -62,10 +62,10 @@ func TestWhatEachToolPacksIsUnpacked(t *testing.T) {
 	}
 	for _, e := range entries {
 		file := fixture(t, "unpacked/"+e.Name())
-		if got, err := readNamed(Lines, strings.ToUpper(e.Name()), file); err != nil || got != numbers(200) {
+		if got, err := readNamed(decodeLines, strings.ToUpper(e.Name()), file); err != nil || got != numbers(200) {
 			t.Errorf("%s gave %d bytes and the error %v", e.Name(), len(got), err)
 		}
-		_, err = readNamed(Lines, "renamed.txt", file)
+		_, err = readNamed(decodeLines, "renamed.txt", file)
 		wantError(t, e.Name()+" under another name", err, "end the name in .")
 	}
 }
@@ -78,7 +78,7 @@ func TestNoCutOrTrailerOfAnArchivePassesForItsEnd(t *testing.T) {
 		file, passed := fixture(t, "unpacked/"+name), 0
 		for length := 1; length < len(file); length++ {
 			// Zeros that a checksum proves are as good as present.
-			if _, err := readNamed(Lines, name, file[:length]); err == nil && file[length] != 0 {
+			if _, err := readNamed(decodeLines, name, file[:length]); err == nil && file[length] != 0 {
 				passed++
 			}
 		}
@@ -86,7 +86,7 @@ func TestNoCutOrTrailerOfAnArchivePassesForItsEnd(t *testing.T) {
 			t.Errorf("%d cuts of %s passed, want %d", passed, name, allowed)
 		}
 		for _, trailer := range []string{"\n", "B\x00\x00", "more lines\n", "\x00\x00\x00\x00\x00more lines\n"} {
-			_, err := readNamed(Lines, name, []byte(string(file)+trailer))
+			_, err := readNamed(decodeLines, name, []byte(string(file)+trailer))
 			wantError(t, name+trailer, err, "archive is truncated, damaged")
 		}
 	}
@@ -96,12 +96,12 @@ func TestWindowPastTheLimitIsRefused(t *testing.T) {
 	file := fixture(t, "unpacked/long.zst")
 	const windowDescriptor = 5
 	file[windowDescriptor] += 1 << 3
-	_, err := readNamed(Lines, "a.zst", file)
+	_, err := readNamed(decodeLines, "a.zst", file)
 	wantError(t, "a window of 4 GiB", err, "limit of 2 GiB")
 }
 
 func TestLongWindowIsGivenBack(t *testing.T) {
-	if _, err := readNamed(Lines, "a.zst", fixture(t, "unpacked/long.zst")); err != nil {
+	if _, err := readNamed(decodeLines, "a.zst", fixture(t, "unpacked/long.zst")); err != nil {
 		t.Fatal(err)
 	}
 	var memory runtime.MemStats
@@ -118,25 +118,25 @@ func TestContainersAreRefused(t *testing.T) {
 		"a.zip": "zip", "a.7z": "7z", "a.bam": "BAM", "a.parquet": "Parquet", "a.orc": "ORC", "a.arrow": "Arrow", "a.arrows": "Arrow", "a.avro": "Avro",
 	} {
 		file := fixture(t, "refused/"+name)
-		for _, open := range []opener{Lines, CSV} {
+		for _, open := range []opener{decodeLines, decodeCSV} {
 			_, err := readNamed(open, name, file)
 			wantError(t, name, err, " "+want, "format Bytes")
 		}
 		// Hive gives its files no extension. Two formats have no magic, and are known by name alone.
 		if want != "Brotli" && want != "framed Snappy" {
 			bare := "000000_0"
-			if IsCompressed(name) {
+			if isCompressed(name) {
 				bare += filepath.Ext(name)
 			}
-			_, err := readNamed(Lines, bare, file)
+			_, err := readNamed(decodeLines, bare, file)
 			wantError(t, name+" as "+bare, err, "it holds", "format Bytes")
 		}
 	}
-	_, err := readNamed(Lines, "part-0", []byte("SEQ\x06\x19org.apache.hadoop.io.Text\x19org.apache.hadoop.io.Text\x00\x00"))
+	_, err := readNamed(decodeLines, "part-0", []byte("SEQ\x06\x19org.apache.hadoop.io.Text\x19org.apache.hadoop.io.Text\x00\x00"))
 	wantError(t, "a SequenceFile", err, "SequenceFile")
-	_, err = readNamed(Lines, "a.gz", fixture(t, "unpacked/members.xz"))
+	_, err = readNamed(decodeLines, "a.gz", fixture(t, "unpacked/members.xz"))
 	wantError(t, "xz named .gz", err, "end the name in .xz")
-	_, err = readNamed(Lines, "a.gz", []byte("plain\n"))
+	_, err = readNamed(decodeLines, "a.gz", []byte("plain\n"))
 	wantError(t, "text named .gz", err, "take .gz off its name")
 }
 
@@ -149,7 +149,7 @@ func TestTextThatLooksLikeAContainerIsRead(t *testing.T) {
 			if name != "a" && strings.Contains(text, "\x00") {
 				continue
 			}
-			if got, err := readNamed(Lines, name, []byte(text)); err != nil || got != text {
+			if got, err := readNamed(decodeLines, name, []byte(text)); err != nil || got != text {
 				t.Errorf("%q in %s gave %q, %v", text, name, got, err)
 			}
 		}

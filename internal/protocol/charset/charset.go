@@ -1,4 +1,5 @@
-// Package charset converts text to UTF-8 from the encoding that a user names.
+// Package charset converts text to UTF-8 from the encoding that a user names. The planner validates the name
+// with [Named], and the runner converts with [Decode].
 package charset
 
 import (
@@ -20,17 +21,18 @@ func Named(name string) (encoding.Encoding, error) {
 	return named, nil
 }
 
-// HasPlainLines reports whether the byte LF always ends a line, and the next can be decoded without what came before.
+// HasPlainLines reports whether the byte LF always ends a line, and each line can be decoded by itself.
+// Only a file in such an encoding can be cut between tasks.
 func HasPlainLines(e encoding.Encoding) bool {
 	name, err := htmlindex.Name(e)
 	return err == nil && name != "utf-16le" && name != "utf-16be" && name != "iso-2022-jp"
 }
 
 // Decode returns r's text in UTF-8, and fails at bytes that are not text in the encoding.
-// For that message, offset is where r starts in its file.
+// offset is where r starts in its file, and is used only in that error.
 func Decode(r io.Reader, e encoding.Encoding, offset int64) io.Reader {
 	d := &strictDecoder{Transformer: e.NewDecoder(), offset: offset, line: 1}
-	d.ownReplacement, _ = e.NewEncoder().Bytes(replacement) // Most encodings have none.
+	d.ownReplacement, _ = e.NewEncoder().Bytes(replacement) // Most encodings cannot encode U+FFFD, which leaves this empty.
 	return transform.NewReader(r, d)
 }
 

@@ -15,7 +15,8 @@ const maxAlternatives = 1024
 // a listing of keys and the planner's checks all agree.
 //
 // `*`, `?` and `[...]` match within a name and `**` matches any number of folders. A folder that
-// matches stands for every file below it. What tools leave beside data matches only if it is spelt out.
+// matches stands for every file below it. Wildcards skip the files that tools leave beside data,
+// unless the pattern spells out the part of the name that marks them.
 type Glob struct {
 	segments []segment
 }
@@ -97,7 +98,7 @@ func compileSegment(text string) (segment, error) {
 
 // expandBraces appends the pattern's alternatives to done.
 func expandBraces(pattern string, done []string) ([]string, error) {
-	var cuts []int // the first outermost brace, and its commas
+	var cuts []int // the offsets of the first outermost {, its commas and its }
 	depth := 0
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
@@ -143,10 +144,10 @@ func (g Glob) Prefix() string {
 	return strings.Join(parts, "/")
 }
 
-// Position is how far a Glob has got in one folder.
+// Position is the state of matching a Glob on reaching some folder.
 type Position struct {
 	segments []segment
-	// next lists the segments that may match the next name; len(segments) is inside a matched folder.
+	// next lists the segments that may match the next name. The value len(segments) means that a folder above has matched.
 	next []int
 }
 
@@ -183,8 +184,8 @@ func (p Position) Enter(name string) Position {
 	return inside
 }
 
-// Alive reports whether anything in or below the folder can match.
-func (p Position) Alive() bool { return len(p.next) > 0 }
+// CanMatch reports whether anything in or below the folder can match.
+func (p Position) CanMatch() bool { return len(p.next) > 0 }
 
 // Accepts reports whether the folder's file of this name matches.
 func (p Position) Accepts(name string) bool {
@@ -205,7 +206,7 @@ func (p Position) Only() (name string, ok bool) {
 // Matches reports whether the file at this path matches.
 func (g Glob) Matches(file string) bool {
 	at := g.Start()
-	for at.Alive() {
+	for at.CanMatch() {
 		name, rest, isFolder := strings.Cut(file, "/")
 		if !isFolder {
 			return at.Accepts(name)

@@ -1,4 +1,5 @@
-// Package location parses and compares the paths of `read` and `write`. It touches no file.
+// Package location parses and compares the paths of `read` and `write`. [Parse] reads a path, and [Compile] turns
+// a path with wildcards into globs. It touches no file, so the planner and the runner can both use it.
 package location
 
 import (
@@ -10,7 +11,7 @@ import (
 	"strings"
 )
 
-// Scheme is the kind of storage that a path names.
+// Scheme is the kind of storage that a path names. Its values are stored and hashed, so add new ones at the end.
 type Scheme int
 
 const (
@@ -22,6 +23,19 @@ const (
 	S3
 )
 
+// schemes has an entry for each Scheme that is written NAME://ROOT/PATH.
+var schemes = map[Scheme]struct {
+	name, rootKind string
+	validRoot      *regexp.Regexp
+}{
+	Claim: {"pvc", "claim", regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)},
+	// Old buckets, and those of other servers, have looser names than new buckets at AWS.
+	S3: {"s3", "bucket", regexp.MustCompile(`^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$`)},
+}
+
+// Name returns what stands before "://", which is "" for a Volume.
+func (s Scheme) Name() string { return schemes[s].name }
+
 // Location is a parsed path. Two spellings of one path give equal Locations.
 type Location struct {
 	Scheme Scheme
@@ -31,34 +45,27 @@ type Location struct {
 	Path string
 }
 
-var (
-	claimName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
-	// Old buckets, and those of other servers, are looser than new ones at AWS.
-	bucketName = regexp.MustCompile(`^[A-Za-z0-9]([-._A-Za-z0-9]*[A-Za-z0-9])?$`)
-)
+// InBucket reports whether the location is in an object store, and not on a volume.
+func (l Location) InBucket() bool { return l.Scheme != Volume && l.Scheme != Claim }
 
 const maxRootLength = 253
 
 // Parse reads pvc://CLAIM/PATH, s3://BUCKET/PATH or /PATH. These are not URLs: `%`, `?` and `#` stay as they are.
 func Parse(raw string) (Location, error) {
 	var l Location
-	scheme, rest, _ := strings.Cut(raw, "://")
-	switch {
-	case strings.HasPrefix(raw, "/"):
+	name, rest, _ := strings.Cut(raw, "://")
+	for scheme, s := range schemes {
+		if name == s.name {
+			l.Scheme = scheme
+			l.Root, rest, _ = strings.Cut(rest, "/")
+			if len(l.Root) > maxRootLength || !s.validRoot.MatchString(l.Root) {
+				return Location{}, fmt.Errorf("path %q: %q is not a valid %s name", raw, l.Root, s.rootKind)
+			}
+		}
+	}
+	if strings.HasPrefix(raw, "/") {
 		rest = raw
-	case scheme == "pvc":
-		l.Scheme = Claim
-		l.Root, rest, _ = strings.Cut(rest, "/")
-		if len(l.Root) > maxRootLength || !claimName.MatchString(l.Root) {
-			return Location{}, fmt.Errorf("path %q: %q is not a valid claim name", raw, l.Root)
-		}
-	case scheme == "s3":
-		l.Scheme = S3
-		l.Root, rest, _ = strings.Cut(rest, "/")
-		if len(l.Root) > maxRootLength || !bucketName.MatchString(l.Root) {
-			return Location{}, fmt.Errorf("path %q: %q is not a valid bucket name", raw, l.Root)
-		}
-	default:
+	} else if l.Scheme == Volume {
 		return Location{}, fmt.Errorf("path %q must start with pvc://CLAIM, s3://BUCKET or /", raw)
 	}
 	if strings.ContainsRune(rest, 0) {
@@ -73,14 +80,10 @@ func Parse(raw string) (Location, error) {
 
 // String spells the location as a user would.
 func (l Location) String() string {
-	switch l.Scheme {
-	case Claim:
-		return strings.TrimSuffix("pvc://"+l.Root+"/"+l.Path, "/")
-	case S3:
-		return strings.TrimSuffix("s3://"+l.Root+"/"+l.Path, "/")
-	default:
+	if l.Scheme == Volume {
 		return "/" + l.Path
 	}
+	return strings.TrimSuffix(l.Scheme.Name()+"://"+l.Root+"/"+l.Path, "/")
 }
 
 // Overlap reports whether two written folders are the same, or one lies inside the other.
@@ -107,7 +110,7 @@ func Reads(pattern, folder Location) bool {
 		for _, name := range names(folder.Path) {
 			at = at.Enter(name)
 		}
-		return at.Alive()
+		return at.CanMatch()
 	})
 }
 

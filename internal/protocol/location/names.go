@@ -7,36 +7,36 @@ import (
 	"strings"
 )
 
-// hidden reports whether a name is one that tools keep for themselves by how it begins.
+// hidden reports whether a name begins as the names of tools' own files do.
 func hidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !isPartition(name) || name == "lost+found"
 }
 
-// isPartition reports whether a name is column=value. Hive fills _tmp.NAME before it renames it to NAME.
+// isPartition reports whether a name is column=value. It excludes _tmp.NAME, which Hive fills and then renames to NAME.
 func isPartition(name string) bool {
 	return strings.Contains(name, "=") && !strings.HasPrefix(name, "_tmp.") && !strings.HasPrefix(name, "_task_tmp.")
 }
 
-// A trace is the text by which a tool marks a name.
-type trace struct {
+// A marker is the text that a tool puts in the names of its temporary or auxiliary files.
+type marker struct {
 	text string
-	// shape is what the name must match. Without one, the name ends in the text.
+	// shape is what the name must match. If it is nil, the name must end in the text.
 	shape *regexp.Regexp
 }
 
-func wholeName(name string) trace {
-	return trace{name, regexp.MustCompile(`^` + regexp.QuoteMeta(name) + `$`)}
+func wholeName(name string) marker {
+	return marker{name, regexp.MustCompile(`^` + regexp.QuoteMeta(name) + `$`)}
 }
 
-func (t trace) marks(name string) bool {
+func (t marker) marks(name string) bool {
 	if t.shape == nil {
 		return strings.HasSuffix(name, t.text)
 	}
 	return strings.Contains(name, t.text) && t.shape.MatchString(name)
 }
 
-// leftovers are certainly unfinished, or certainly no data.
-var leftovers = []trace{
+// leftovers mark files that are certainly unfinished, or certainly not data. Wildcards skip them.
+var leftovers = []marker{
 	{text: "._COPYING_"},    // hadoop fs -put
 	{text: "_$folder$"},     // a folder, to EMR, s3n and s3fs
 	{text: ".inprogress"},   // Spark's event logs
@@ -55,36 +55,36 @@ var leftovers = []trace{
 	wholeName("$RECYCLE.BIN"), wholeName("System Volume Information"),
 }
 
-// doubtful are what tools call unfinished files and spare copies, but people also call data.
-var doubtful = []trace{
+// suspects mark files that may be unfinished or spare copies, but may also be data. They are refused, not skipped.
+var suspects = []marker{
 	{".tmp", regexp.MustCompile(`\.[a-zA-Z]\w*\.tmp$`)},
 	{".part", regexp.MustCompile(`\.[a-zA-Z]\w*\.part$`)},
 	{".partial", regexp.MustCompile(`\.[a-zA-Z]\w*\.partial$`)},
 	{text: "~"},
 }
 
-// overlooks reports whether the name has one of the traces, and the segment does not spell that out.
-func (s segment) overlooks(traces []trace, name string) bool {
-	return slices.ContainsFunc(traces, func(t trace) bool { return t.marks(name) && !strings.Contains(s.pattern, t.text) })
+// hasUnspelt reports whether the name has one of the markers, and the segment's pattern does not spell that marker out.
+func (s segment) hasUnspelt(markers []marker, name string) bool {
+	return slices.ContainsFunc(markers, func(t marker) bool { return t.marks(name) && !strings.Contains(s.pattern, t.text) })
 }
 
 // skips reports whether the segment's wildcards pass over a name.
 func (s segment) skips(name string) bool {
-	return s.prefix == "" && hidden(name) || s.overlooks(leftovers, name)
+	return s.prefix == "" && hidden(name) || s.hasUnspelt(leftovers, name)
 }
 
-// Doubts reports whether a file that the glob matches may be unfinished or a spare copy, to judge by a part of its name
+// Suspects reports whether a file that the glob matches may be unfinished or a spare copy, to judge by a part of its name
 // that the glob does not spell out.
-func (g Glob) Doubts(name string) bool {
+func (g Glob) Suspects(name string) bool {
 	last := anyName
 	if n := len(g.segments); n > 0 && g.segments[n-1].matches(name) {
 		last = g.segments[n-1]
 	}
-	return last.pattern != "" && (last.overlooks(doubtful, name) || isAWSDownload(name) && !strings.HasSuffix(last.pattern, path.Ext(name)))
+	return last.pattern != "" && (last.hasUnspelt(suspects, name) || isAWSDownload(name) && !strings.HasSuffix(last.pattern, path.Ext(name)))
 }
 
-// isAWSDownload reports whether a name ends as the AWS CLI's do until they are complete: in eight hexadecimal
-// digits of either case. Those of one case are left alone, since dates and hashes look the same.
+// isAWSDownload reports whether a name ends like an unfinished download of the AWS CLI: in eight hexadecimal digits
+// of mixed case. Digits of a single case do not count, since dates and hashes look the same.
 func isAWSDownload(name string) bool {
 	dot := strings.LastIndexByte(name, '.')
 	digits := name[dot+1:]

@@ -1,0 +1,112 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/millrace-dev/millrace/internal/data/storage"
+)
+
+func exists(name string) (bool, error) {
+	_, err := os.Lstat(name)
+	if storage.IsAbsent(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// makeFolder makes a folder with its parent's permissions, whatever the umask, so that pods of other
+// users can do in it what they can do beside it. It never makes the parent.
+func makeFolder(dir string) error {
+	parent, err := os.Stat(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	mode := parent.Mode()&(fs.ModePerm|fs.ModeSetgid|fs.ModeSticky) | 0o700
+	if err := os.Mkdir(dir, mode); err != nil {
+		return ignore(err, fs.ErrExist)
+	}
+	// Some network file systems refuse chmod, since their permissions are set when they are mounted.
+	return ignore(os.Chmod(dir, mode), fs.ErrPermission, errors.ErrUnsupported)
+}
+
+func writeSynced(name string, content []byte) error {
+	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(content)
+	return errors.Join(err, f.Sync(), f.Close())
+}
+
+// syncFolders makes the entries of folders durable, on file systems that need and allow it.
+func syncFolders(dirs ...string) error {
+	for _, dir := range dirs {
+		f, err := os.Open(dir)
+		if err == nil {
+			err = ignore(f.Sync(), syscall.EINVAL, errors.ErrUnsupported)
+			_ = f.Close()
+		} else if errors.Is(err, fs.ErrPermission) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// move renames a file or folder, unless the task has been killed.
+func move(ctx context.Context, from, to string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
+
+// ensureMoved is like move, but also succeeds if another publisher has made the move already.
+func ensureMoved(ctx context.Context, from, to string) error {
+	err := move(ctx, from, to)
+	if storage.IsAbsent(err) || errors.Is(err, fs.ErrExist) {
+		if remains, statErr := exists(from); !remains && statErr == nil {
+			_, err = os.Lstat(to)
+		}
+	}
+	return err
+}
+
+// ignore returns err unless it is one of the harmless errors.
+func ignore(err error, harmless ...error) error {
+	if isAny(err, harmless...) {
+		return nil
+	}
+	return err
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
+func removeTree(ctx context.Context, dir string) error {
+	if found, err := exists(dir); !found {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}
+
+func moveEntries(ctx context.Context, entries []fs.DirEntry, from, to string) error {
+	for _, e := range entries {
+		if err := ignore(move(ctx, filepath.Join(from, e.Name()), filepath.Join(to, e.Name())), fs.ErrNotExist); err != nil {
+			return err
+		}
+	}
+	return nil
+}

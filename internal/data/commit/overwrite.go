@@ -1,0 +1,148 @@
+package commit
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// This file decides what `overwrite` may delete: the output of one job, and nothing else.
+
+const (
+	// unfinishedName is a file that lists the old and the new output while a folder has no _SUCCESS.
+	// If publishing never finishes, the list lets the next job tell these files from a user's.
+	unfinishedName = stagingPrefix + "unfinished"
+	// namesShown is how many foreign files an error names.
+	namesShown = 3
+)
+
+// partPattern matches the names that StageStream gives. They need no list to be recognised.
+var partPattern = regexp.MustCompile(`^part-[0-9]{5,}(\.gz|\.zst)?$`)
+
+// outputFolder is the place that a job publishes to, as it is now.
+type outputFolder interface {
+	// walk calls visit with the path of each file in the folder, until it returns false.
+	// It leaves out the paths for which isBookkeeping holds.
+	walk(ctx context.Context, visit func(name string) bool) error
+	// readOutput returns a small file of the folder, or fs.ErrNotExist.
+	readOutput(ctx context.Context, name string) ([]byte, error)
+	// isRoot reports whether the folder is a whole bucket or volume.
+	isRoot() (bool, error)
+}
+
+// replaceable returns the files that publishing would delete, or fails if it may not delete them all.
+func (o output) replaceable(ctx context.Context, folder outputFolder) (old []string, err error) {
+	owns := func(string) bool { return false }
+	var root bool
+	if o.overwrite {
+		if root, err = folder.isRoot(); err != nil {
+			return nil, err
+		}
+		if owns, err = ownership(ctx, folder, root); err != nil {
+			return nil, err
+		}
+	}
+	var foreign []string
+	err = folder.walk(ctx, func(name string) bool {
+		if owns(name) {
+			old = append(old, name)
+		} else {
+			foreign = append(foreign, name)
+		}
+		return len(foreign) <= namesShown
+	})
+	if len(foreign) > 0 {
+		return nil, o.notEmpty(foreign, root)
+	}
+	return old, err
+}
+
+// ownership returns a test of whether a file belongs to the output that the folder holds.
+func ownership(ctx context.Context, folder outputFolder, root bool) (func(name string) bool, error) {
+	// A publisher writes unfinishedName before it removes _SUCCESS, so reading in the opposite order cannot miss both.
+	success, err := folder.readOutput(ctx, successName)
+	if ignore(err, fs.ErrNotExist) != nil {
+		return nil, err
+	}
+	// People keep other things in a root, so there the output is only the files that _SUCCESS lists.
+	ownsAll := err == nil && !root
+	unfinished, err := folder.readOutput(ctx, unfinishedName)
+	if ignore(err, fs.ErrNotExist) != nil {
+		return nil, err
+	}
+	listed := parseNames(string(unfinished) + "\n" + string(success))
+	return func(name string) bool {
+		if path.Base(name) == successName {
+			return name == successName || listed[name]
+		}
+		return ownsAll || listed[name] || partPattern.MatchString(name)
+	}, nil
+}
+
+func (o output) notEmpty(foreign []string, root bool) error {
+	slices.Sort(foreign)
+	shown := make([]string, min(len(foreign), namesShown))
+	for i := range shown {
+		shown[i] = strconv.Quote(foreign[i])
+	}
+	held := strings.Join(shown, ", ")
+	if len(foreign) > namesShown {
+		held += " and more"
+	}
+	why := "it has no _SUCCESS, so it is no job's output"
+	switch {
+	case !o.overwrite:
+		return wire.Fatalf(wire.ReasonOutputNotEmpty,
+			"%s is not empty: it holds %s; choose another path, or set write.overwrite if that is an earlier job's output", o.folder, held)
+	case slices.ContainsFunc(foreign, func(name string) bool { return path.Base(name) == successName }):
+		why = "it has another job's output inside it"
+	case root:
+		why = "it is the root of a volume or bucket, with files that no job published there"
+	}
+	return wire.Fatalf(wire.ReasonOutputNotEmpty,
+		"write.overwrite will not replace %s: %s; it holds %s; choose a folder of its own for the output, or remove these yourself", o.folder, why, held)
+}
+
+// unfinishedList returns the content of unfinishedName, which is empty if no list is needed.
+func unfinishedList(old []string, p plan) []byte { return formatNames(append(p.names(), old...)) }
+
+// successContent returns what _SUCCESS holds. It is empty, except in a root, where it lists the files.
+func successContent(folder outputFolder, p plan) ([]byte, error) {
+	if root, err := folder.isRoot(); !root {
+		return nil, err
+	}
+	return formatNames(p.names()), nil
+}
+
+// formatNames lists the names in quotes, one a line. It leaves out _SUCCESS and parts, which are recognised by name.
+func formatNames(names []string) (list []byte) {
+	unique := map[string]bool{}
+	for _, name := range names {
+		if name != successName && !partPattern.MatchString(name) {
+			unique[name] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(unique)) {
+		list = fmt.Appendf(list, "%q\n", name)
+	}
+	return list
+}
+
+// parseNames skips lines that are not quoted names, since other tools put reports of their own in _SUCCESS.
+func parseNames(list string) map[string]bool {
+	names := map[string]bool{}
+	for line := range strings.SplitSeq(list, "\n") {
+		if name, err := strconv.Unquote(line); err == nil {
+			names[name] = true
+		}
+	}
+	return names
+}

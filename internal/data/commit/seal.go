@@ -1,0 +1,141 @@
+package commit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// plan is the files that Seal has chosen to publish.
+type plan []stagedFile
+
+// Seal chooses one complete attempt of each task, makes sure that their files can be published together,
+// and stores the choice. If Seal is repeated, the first choice stands.
+func (d *Destination) Seal(ctx context.Context) error {
+	chosen, err := d.choose(ctx)
+	if err != nil {
+		return d.explain(err)
+	}
+	p, err := d.merge(chosen)
+	if err != nil {
+		return err
+	}
+	if err := d.target.inspect(ctx); err != nil {
+		return d.explain(err)
+	}
+	return d.explain(d.target.storePlan(ctx, p))
+}
+
+// choose returns for each task the latest attempt whose manifest and files are whole.
+func (d *Destination) choose(ctx context.Context) ([]manifest, error) {
+	if err := d.target.checkStaging(ctx); err != nil {
+		return nil, err
+	}
+	sizes, err := d.target.sizes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	candidates := map[string][]string{}
+	for name := range sizes {
+		if strings.HasSuffix(name, manifestSuffix) {
+			index := strings.Split(name, ".")[1]
+			candidates[index] = append(candidates[index], name)
+		}
+	}
+	damaged := func(f stagedFile) bool {
+		size, ok := sizes[f.Staged]
+		return !ok || size != f.Size
+	}
+	chosen := make([]manifest, d.tasks)
+	return chosen, storage.InParallel(ctx, storage.RequestsAtOnce, len(chosen), func(ctx context.Context, index int) error {
+		names := candidates[fmt.Sprint(index)]
+		slices.Sort(names)
+		for _, name := range slices.Backward(names) {
+			content, err := d.target.read(ctx, name)
+			if err != nil {
+				return err
+			}
+			var m manifest
+			if json.Unmarshal(content, &m) == nil && !slices.ContainsFunc(m.Files, damaged) {
+				chosen[index] = m
+				return nil
+			}
+		}
+		return d.lost(fmt.Sprintf("the output of task %d", index))
+	})
+}
+
+// merge joins the tasks' files into a plan, and fails if their names are invalid or clash.
+func (d *Destination) merge(chosen []manifest) (plan, error) {
+	var p plan
+	leftBy := map[string]uint32{}
+	for _, m := range chosen {
+		for _, f := range m.Files {
+			name := string(f.Name)
+			if err := d.checkName(name); err != nil {
+				return nil, wire.Fatalf(wire.ReasonBadOutput, "task %d left %q for %s, but %v", m.Index, name, d.folder, err)
+			}
+			if other, taken := leftBy[name]; taken {
+				return nil, wire.Fatalf(wire.ReasonBadOutput,
+					"tasks %d and %d both left the file %q for %s; put $MILLRACE_INDEX in the name", other, m.Index, name, d.folder)
+			}
+			leftBy[name] = m.Index
+			p = append(p, f)
+		}
+	}
+	for _, folder := range p.folders() {
+		if index, taken := leftBy[folder]; taken {
+			return nil, wire.Fatalf(wire.ReasonBadOutput, "task %d left the file %q for %s, where another task left a folder", index, folder, d.folder)
+		}
+	}
+	return p, nil
+}
+
+// checkName says why a file cannot be published under this name, or returns nil.
+func (d *Destination) checkName(name string) error {
+	top, _, _ := strings.Cut(name, "/")
+	switch {
+	case top == successName || isBookkeeping(name):
+		return errors.New("that name is reserved")
+	case path.Clean("/"+name) != "/"+name:
+		return errors.New("that is not a path inside the folder")
+	}
+	return d.target.checkName(name)
+}
+
+func (p plan) names() []string {
+	names := make([]string, len(p))
+	for i, f := range p {
+		names[i] = string(f.Name)
+	}
+	return names
+}
+
+// folders returns the folders that the files are in, each after its parent.
+func (p plan) folders() []string {
+	folders := map[string]bool{}
+	for _, f := range p {
+		for dir := path.Dir(string(f.Name)); dir != "." && !folders[dir]; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(folders))
+}
+
+// topNames returns the files and folders that lie directly in the output folder.
+func (p plan) topNames() []string {
+	names := p.names()
+	for i := range names {
+		names[i], _, _ = strings.Cut(names[i], "/")
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,310 @@
+package commit
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/millrace-dev/millrace/internal/data/storage"
+)
+
+// On a volume, Seal makes a folder in the staging area. Publish renames that folder to commitName and works through it:
+//
+//	plan    the files to publish
+//	new/    the output being assembled; it starts with its folders and _SUCCESS
+//	gate/   where old output is moved first; removed before any new output is installed
+//	old/    the replaced output
+//
+// Every change to the output folder is a rename from or into the staging area. So a delayed publisher finds the source
+// or the target of its rename gone. In particular, without gate/ it cannot move new output away in mistake for old.
+const (
+	commitName = "commit"
+	planName   = "plan"
+	newName    = "new"
+	gateName   = "gate"
+	oldName    = "old"
+	// A staging area is renamed with removedSuffix before it is deleted, so that no task sees it half deleted.
+	removedSuffix = ".removed"
+)
+
+func (o output) sealedName() string { return "sealed." + o.inputs }
+
+func (t *volumeTarget) storePlan(ctx context.Context, p plan) error {
+	staging, err := t.staging()
+	if err != nil {
+		return err
+	}
+	if err := inTrialFolder(staging, func(trial string) error { return t.tryNames(p, createIn(trial)) }); err != nil {
+		return err
+	}
+	content, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	success, err := successContent(t, p)
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(staging, "draft."+rand.Text())
+	folders := append([]string{draft, filepath.Join(draft, gateName), filepath.Join(draft, oldName)}, p.foldersIn(filepath.Join(draft, newName))...)
+	for _, folder := range folders {
+		if err := makeFolder(folder); err != nil {
+			return err
+		}
+	}
+	err = errors.Join(writeSynced(filepath.Join(draft, newName, successName), success), writeSynced(filepath.Join(draft, planName), content))
+	if err != nil {
+		return err
+	}
+	if err := syncFolders(folders...); err != nil {
+		return err
+	}
+	// A folder cannot be renamed over one that has entries, so the first plan stands.
+	if err := ignore(move(ctx, draft, filepath.Join(staging, t.sealedName())), fs.ErrExist); err != nil {
+		return err
+	}
+	return syncFolders(staging)
+}
+
+func (t *volumeTarget) publish(ctx context.Context) error {
+	staging, err := t.staging()
+	if err == nil {
+		if err = t.begin(ctx, staging); err == nil {
+			err = t.rollForward(ctx, staging)
+		}
+	}
+	if err != nil {
+		// If the staging area is gone, another publisher may have finished, which _SUCCESS then shows.
+		if !errors.Is(t.checkStaging(ctx), ErrNoStaging) {
+			return err
+		}
+		if _, err := os.Lstat(filepath.Join(t.dir, successName)); storage.IsAbsent(err) {
+			return t.lost("everything")
+		} else if err != nil {
+			return err
+		}
+	}
+	return t.removeStaging(ctx)
+}
+
+// begin renames the sealed folder to commitName. From then on Clean finishes publishing instead of discarding the files.
+func (t *volumeTarget) begin(ctx context.Context, staging string) error {
+	commit := filepath.Join(staging, commitName)
+	err := move(ctx, filepath.Join(staging, t.sealedName()), commit)
+	if begun, _ := exists(filepath.Join(commit, planName)); begun {
+		return syncFolders(staging)
+	}
+	if storage.IsAbsent(err) {
+		return t.lost("the plan")
+	}
+	return err
+}
+
+func (t *volumeTarget) rollForward(ctx context.Context, staging string) error {
+	commit := filepath.Join(staging, commitName)
+	content, err := os.ReadFile(filepath.Join(commit, planName))
+	if err != nil {
+		return err
+	}
+	var p plan
+	if err := json.Unmarshal(content, &p); err != nil {
+		return err
+	}
+	err = whileExists(filepath.Join(commit, gateName), func() error {
+		if err := t.assemble(ctx, staging, p); err != nil {
+			return err
+		}
+		return t.moveOldAway(ctx, commit, p)
+	})
+	if err != nil {
+		return err
+	}
+	assembled := filepath.Join(commit, newName)
+	if err := whileExists(filepath.Join(assembled, successName), func() error { return t.install(ctx, assembled, p) }); err != nil {
+		return err
+	}
+	if err := ignore(move(ctx, filepath.Join(t.dir, unfinishedName), filepath.Join(commit, unfinishedName)), fs.ErrNotExist); err != nil {
+		return err
+	}
+	// The phases above are also skipped if someone has deleted the staging area, which must not count as success.
+	if _, err := os.Lstat(commit); err != nil {
+		return err
+	}
+	return syncFolders(t.ancestors[:slices.Index(t.ancestors, filepath.Dir(staging))+1]...)
+}
+
+// whileExists runs a phase that ends by removing marker. Once the marker is gone, some publisher has completed
+// the phase, so an error only means that another publisher was quicker.
+func whileExists(marker string, phase func() error) error {
+	if pending, err := exists(marker); !pending {
+		return err
+	}
+	err := phase()
+	if pending, statErr := exists(marker); !pending && statErr == nil {
+		return nil
+	}
+	return err
+}
+
+func (t *volumeTarget) assemble(ctx context.Context, staging string, p plan) error {
+	assembled := filepath.Join(staging, commitName, newName)
+	for _, f := range p {
+		err := ensureMoved(ctx, filepath.Join(staging, f.Staged), filepath.Join(assembled, string(f.Name)))
+		if storage.IsAbsent(err) {
+			return t.lost(string(f.Name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return syncFolders(p.foldersIn(assembled)...)
+}
+
+// foldersIn returns dir, and the folders that the plan's files need below it.
+func (p plan) foldersIn(dir string) []string {
+	folders := []string{dir}
+	for _, folder := range p.folders() {
+		folders = append(folders, filepath.Join(dir, folder))
+	}
+	return folders
+}
+
+// moveOldAway moves the old output into the gate, _SUCCESS first, and then removes the gate.
+func (t *volumeTarget) moveOldAway(ctx context.Context, commit string, p plan) error {
+	gate := filepath.Join(commit, gateName)
+	// The entries are read before replaceable checks the folder, so that a file that appears after the check is not moved.
+	old, err := t.oldEntries()
+	if err != nil {
+		return err
+	}
+	oldFiles, err := t.replaceable(ctx, t)
+	if err != nil {
+		return err
+	}
+	if err := t.markUnfinished(ctx, gate, unfinishedList(oldFiles, p)); err != nil {
+		return err
+	}
+	if len(oldFiles) > 0 {
+		if err := ignore(move(ctx, filepath.Join(t.dir, successName), filepath.Join(gate, successName)), fs.ErrNotExist); err != nil {
+			return err
+		}
+		if err := syncFolders(t.dir); err != nil {
+			return err
+		}
+		if err := moveEntries(ctx, old, t.dir, gate); err != nil {
+			return err
+		}
+	}
+	return removeGate(ctx, commit)
+}
+
+// removeGate empties the gate into old/ and deletes it. Renaming the gate would not be enough: a rename by another
+// publisher that has already looked the gate up would still succeed.
+func removeGate(ctx context.Context, commit string) error {
+	gate := filepath.Join(commit, gateName)
+	for {
+		passed, err := os.ReadDir(gate)
+		if err != nil {
+			return err
+		}
+		if err := moveEntries(ctx, passed, gate, filepath.Join(commit, oldName)); err != nil {
+			return err
+		}
+		// Another publisher may have put something in the gate since.
+		if err := os.Remove(gate); !errors.Is(err, fs.ErrExist) {
+			return errors.Join(err, syncFolders(commit))
+		}
+	}
+}
+
+// markUnfinished writes unfinishedName. An output folder that does not exist needs none, since it will appear in one rename.
+func (t *volumeTarget) markUnfinished(ctx context.Context, gate string, list []byte) error {
+	if found, err := exists(t.dir); !found || len(list) == 0 {
+		return err
+	}
+	draft := filepath.Join(gate, stagingPrefix+rand.Text())
+	if err := writeSynced(draft, list); err != nil {
+		return err
+	}
+	// The draft is gone if another publisher, which has marked the folder already, is removing the gate.
+	if err := ignore(move(ctx, draft, filepath.Join(t.dir, unfinishedName)), fs.ErrNotExist); err != nil {
+		return err
+	}
+	return syncFolders(t.dir)
+}
+
+// install renames the assembled folder into place. An output folder that exists is filled instead, because it
+// may be a mount point, and must keep its owner and permissions.
+func (t *volumeTarget) install(ctx context.Context, assembled string, p plan) error {
+	deepest, err := t.deepestExisting()
+	if err != nil {
+		return err
+	}
+	if deepest > 0 {
+		for _, parent := range slices.Backward(t.ancestors[1:deepest]) {
+			if err := makeFolder(parent); err != nil {
+				return err
+			}
+		}
+		return move(ctx, assembled, t.dir)
+	}
+	for _, name := range p.topNames() {
+		if err := ensureMoved(ctx, filepath.Join(assembled, name), filepath.Join(t.dir, name)); err != nil {
+			return err
+		}
+	}
+	if err := syncFolders(t.dir); err != nil {
+		return err
+	}
+	return move(ctx, filepath.Join(assembled, successName), filepath.Join(t.dir, successName))
+}
+
+func (t *volumeTarget) clean(ctx context.Context) error {
+	staging, err := t.staging()
+	if err != nil && !errors.Is(err, ErrNoStaging) {
+		// Check could not have created anything where the pod cannot even look.
+		if isFatal(t.fatalIfRefused(err)) {
+			return nil
+		}
+		return err
+	}
+	if err == nil {
+		// A file named commitName keeps any Publish from beginning. The error is ignored, because a full volume
+		// may refuse the file and must still be cleaned.
+		_ = writeSynced(filepath.Join(staging, commitName), nil)
+		begun, err := exists(filepath.Join(staging, commitName, planName))
+		if begun {
+			return t.publish(ctx)
+		} else if err != nil {
+			return err
+		}
+	}
+	return t.removeStaging(ctx)
+}
+
+func (t *volumeTarget) removeStaging(ctx context.Context) error {
+	for _, ancestor := range t.ancestors {
+		staging := filepath.Join(ancestor, t.stagingName)
+		if err := removeTree(ctx, staging+removedSuffix); err != nil {
+			return err
+		}
+		// Look first: on a read-only file system above the volume, a rename fails with EROFS even if its source is absent.
+		if found, err := exists(staging); err != nil {
+			return err
+		} else if !found {
+			continue
+		}
+		if err := move(ctx, staging, staging+removedSuffix); err != nil && !storage.IsAbsent(err) {
+			return err
+		}
+		if err := removeTree(ctx, staging+removedSuffix); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/location"
+)
+
+// volumeTarget writes to a volume. Its staging area is in the deepest existing folder on the path to the output, which
+// may be the output folder itself. So renames never cross file systems, and no visible folder is made before Publish.
+type volumeTarget struct {
+	output
+	dir string
+	// ancestors are dir and the folders above it, up to the root of the claim.
+	ancestors []string
+}
+
+func newVolumeTarget(v storage.Volumes, o output) *volumeTarget {
+	t := &volumeTarget{output: o, dir: v.Path(o.folder)}
+	root := v.Path(location.Location{Scheme: o.folder.Scheme, Root: o.folder.Root})
+	for dir := t.dir; dir != root; dir = filepath.Dir(dir) {
+		t.ancestors = append(t.ancestors, dir)
+	}
+	t.ancestors = append(t.ancestors, root)
+	return t
+}
+
+// deepestExisting returns the position in ancestors of the first that exists.
+func (t *volumeTarget) deepestExisting() (int, error) {
+	for i, ancestor := range t.ancestors {
+		if _, err := os.Lstat(ancestor); storage.IsAbsent(err) {
+			if len(filepath.Base(ancestor)) > storage.MaxNameBytes {
+				return 0, t.notWritable("a name in it is longer than %d bytes", storage.MaxNameBytes)
+			}
+			continue
+		}
+		info, err := os.Stat(ancestor)
+		if storage.IsAbsent(err) || err == nil && !info.IsDir() {
+			return 0, t.notWritable("%s is not a folder", ancestor)
+		}
+		return i, t.fatalIfRefused(err)
+	}
+	return 0, t.notWritable("the claim is not mounted")
+}
+
+// fatalIfRefused makes an error fatal if it says that the pod may not write here.
+func (t *volumeTarget) fatalIfRefused(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return t.notWritable("%v for user %d; set runAsUser or fsGroup in the podTemplate", err, os.Geteuid())
+	case isAny(err, syscall.EROFS, syscall.ENAMETOOLONG, syscall.ELOOP):
+		return t.notWritable("%v", err)
+	}
+	return err
+}
+
+// staging finds the staging area.
+func (t *volumeTarget) staging() (string, error) {
+	for _, ancestor := range t.ancestors {
+		staging := filepath.Join(ancestor, t.stagingName)
+		if found, err := exists(staging); found || err != nil {
+			return staging, err
+		}
+	}
+	return "", ErrNoStaging
+}
+
+func (t *volumeTarget) checkStaging(context.Context) error {
+	_, err := t.staging()
+	return err
+}
+
+func (t *volumeTarget) create(_ context.Context, name string, executable bool) (storage.Upload, error) {
+	staging, err := t.staging()
+	if err != nil {
+		return nil, err
+	}
+	mode := fs.FileMode(0o666)
+	if executable {
+		mode = 0o777
+	}
+	f, err := os.OpenFile(filepath.Join(staging, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return &volumeUpload{file: f}, err
+}
+
+// writebackBytes is how much of a file is written before the kernel is told to flush it, so that Commit has little to wait for.
+const writebackBytes = 4 << 20
+
+type volumeUpload struct {
+	file             *os.File
+	size, sentToDisk int64
+}
+
+func (u *volumeUpload) Write(p []byte) (int, error) {
+	n, err := u.file.Write(p)
+	if u.size += int64(n); u.size-u.sentToDisk > writebackBytes {
+		startWriteback(u.file, u.sentToDisk, writebackBytes)
+		u.sentToDisk += writebackBytes
+	}
+	return n, err
+}
+
+func (u *volumeUpload) Commit() error { return errors.Join(u.file.Sync(), u.file.Close()) }
+
+func (u *volumeUpload) Abort() { _ = u.file.Close() }
+
+// putManifest need not write atomically, since Seal ignores a manifest that is cut short.
+func (t *volumeTarget) putManifest(_ context.Context, name string, content []byte) error {
+	staging, err := t.staging()
+	if err != nil {
+		return err
+	}
+	if err := writeSynced(filepath.Join(staging, name), content); err != nil {
+		return err
+	}
+	return syncFolders(staging)
+}
+
+func (t *volumeTarget) remove(_ context.Context, name string) error {
+	staging, err := t.staging()
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(filepath.Join(staging, name))
+}
+
+func (t *volumeTarget) sizes(context.Context) (map[string]int64, error) {
+	staging, err := t.staging()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(staging)
+	if err != nil {
+		return nil, err
+	}
+	sizes := map[string]int64{}
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), t.inputs) {
+			continue
+		}
+		if info, err := e.Info(); err == nil {
+			sizes[e.Name()] = info.Size()
+		} else if !storage.IsAbsent(err) {
+			return nil, err
+		}
+	}
+	return sizes, nil
+}
+
+func (t *volumeTarget) read(_ context.Context, name string) ([]byte, error) {
+	staging, err := t.staging()
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(staging, name))
+}

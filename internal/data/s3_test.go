@@ -1,0 +1,281 @@
+//go:build s3
+
+package data_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/millrace-dev/millrace/internal/data/formats"
+	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/location"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/test/s3test"
+)
+
+var (
+	// launched waits until the server that all tests share is ready.
+	launched = sync.OnceValues(s3test.Launch)
+	// sharedBucket holds most sites, since the server is slow to make a bucket writable.
+	sharedBucket     string
+	makeSharedBucket sync.Once
+	prefixes         atomic.Int32
+	// environment guards the AWS_* variables, which a client reads once, when it is made.
+	environment sync.Mutex
+)
+
+func TestMain(m *testing.M) {
+	go func() { _, _ = launched() }()
+	bucketKinds["s3"] = newPrefix
+	m.Run()
+	if s, err := launched(); err == nil {
+		s.Stop()
+	}
+}
+
+func server(t *testing.T) *s3test.Server {
+	s, err := launched()
+	must(t, err)
+	return s
+}
+
+// newPrefix is a site in the shared bucket.
+func newPrefix(t *testing.T) *site {
+	s := server(t)
+	makeSharedBucket.Do(func() { sharedBucket = s.Bucket(t) })
+	return newS3Site(t, sharedBucket, fmt.Sprintf("site%d/", prefixes.Add(1)))
+}
+
+func newS3Site(t *testing.T, bucketName, prefix string) *site {
+	s := &site{Storage: connect(t), root: "s3://" + bucketName + "/" + prefix}
+	s.put = func(files tree) {
+		for name, content := range files {
+			server(t).Put(t, bucketName, prefix+name, []byte(content))
+		}
+	}
+	direct, err := s.Bucket(location.Location{Scheme: location.S3, Root: bucketName})
+	must(t, err)
+	s.remove = func(name string) { must(t, direct.Delete(t.Context(), prefix+name)) }
+	s.tree = func() tree {
+		files := tree{}
+		for _, key := range server(t).Keys(t, bucketName, prefix) {
+			files[strings.TrimPrefix(key, prefix)] = string(server(t).Get(t, bucketName, key))
+		}
+		return files
+	}
+	s.interruptible = func(before func() error) (*storage.Storage, context.Context) {
+		// Requests pass one at a time, so that none is still under way when a refusal is seen.
+		var turn sync.Mutex
+		return through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			turn.Lock()
+			defer turn.Unlock()
+			if before() != nil {
+				w.WriteHeader(http.StatusGone)
+				return
+			}
+			next.ServeHTTP(w, r)
+		}), t.Context()
+	}
+	return s
+}
+
+// connect returns a Storage with the smallest parts that S3 allows. Its only AWS_* variables are the server's,
+// and then these, as NAME=value.
+func connect(t *testing.T, overrides ...string) *storage.Storage {
+	variables := append(server(t).Env(), overrides...)
+	environment.Lock()
+	defer environment.Unlock()
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+			must(t, os.Unsetenv(name))
+		}
+	}
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		must(t, os.Setenv(name, value))
+	}
+	s := storage.New("")
+	s.PartSizes = storage.PartSizes{Upload: 5 << 20, Copy: 5 << 20}
+	_, err := s.Bucket(location.Location{Scheme: location.S3})
+	must(t, err)
+	return s
+}
+
+// through returns a Storage whose requests reach the server by way of a handler.
+func through(t *testing.T, handle func(w http.ResponseWriter, r *http.Request, next http.Handler)) *storage.Storage {
+	target, err := url.Parse(server(t).URL)
+	must(t, err)
+	next := httputil.NewSingleHostReverseProxy(target)
+	next.ErrorLog = log.New(io.Discard, "", 0)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The server may answer before the proxy has seen the end of a streamed body.
+		body, err := io.ReadAll(r.Body)
+		if err == nil {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			handle(w, r, next)
+		}
+	}))
+	t.Cleanup(proxy.Close)
+	return connect(t, "AWS_ENDPOINT_URL="+proxy.URL)
+}
+
+func noise(size int) string {
+	b := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b)
+	return string(b)
+}
+
+func TestLargeObjectIsUploadedAndCopiedInParts(t *testing.T) {
+	t.Parallel()
+	s := newPrefix(t)
+	var uploaded, copied atomic.Int32
+	s.Storage = through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get("X-Amz-Copy-Source-Range") != "" {
+			copied.Add(1)
+		} else if r.URL.Query().Has("partNumber") {
+			uploaded.Add(1)
+		}
+		next.ServeHTTP(w, r)
+	})
+	content := noise(10<<20 + 1)
+	d := s.checked(t, s.work("a b+c%/é", 1))
+	must(t, startPart(t, d, 0, 1, content).Commit())
+	must(t, d.Seal(t.Context()))
+	copied.Store(0)
+	must(t, d.Publish(t.Context()))
+	equal(t, "parts uploaded and copied", []int32{uploaded.Load(), copied.Load()}, []int32{3, 3})
+	if out := s.tree(); len(out) != 2 || out["a b+c%/é/part-00000"] != content {
+		t.Error("the published object differs")
+	}
+}
+
+func TestUnfinishedUploadsAreAborted(t *testing.T) {
+	t.Parallel()
+	bucket := server(t).Bucket(t)
+	s, content := newS3Site(t, bucket, "site/"), noise(5<<20+1)
+	d := s.checked(t, s.work("out", 1))
+	aborted, orphan := startPart(t, d, 0, 1, content), startPart(t, d, 0, 2, content)
+	defer orphan.Abort()
+	equal(t, "uploads", server(t).Uploads(t, bucket), 2)
+	aborted.Abort()
+	equal(t, "uploads after Abort", server(t).Uploads(t, bucket), 1)
+	must(t, d.Clean(t.Context()))
+	equal(t, "uploads after Clean", server(t).Uploads(t, bucket), 0)
+}
+
+func TestListingIsPaged(t *testing.T) {
+	t.Parallel()
+	s, files := newPrefix(t), tree{}
+	for i := range 1001 {
+		files[fmt.Sprint(i)] = ""
+	}
+	s.put(files)
+	entries, _, err := formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{s.root}, Format: wire.Read_FORMAT_BYTES}, 1)
+	must(t, err)
+	equal(t, "tasks", len(entries), len(files))
+}
+
+// brokenWriter drops the connection after some of the body.
+type brokenWriter struct {
+	http.ResponseWriter
+	left int
+}
+
+func (b *brokenWriter) Write(p []byte) (int, error) {
+	n, err := b.ResponseWriter.Write(p[:min(len(p), b.left)])
+	if b.left -= n; n < len(p) {
+		_ = http.NewResponseController(b.ResponseWriter).Flush()
+		panic(http.ErrAbortHandler)
+	}
+	return n, err
+}
+
+func TestReadSurvivesThrottlingAndBrokenDownloads(t *testing.T) {
+	t.Parallel()
+	s := newPrefix(t)
+	content := "short\n" + strings.Repeat("x", 500_000) + "\nlast\n"
+	s.put(tree{"f": content})
+	var requests atomic.Int32
+	s.Storage = through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if requests.Add(1) == 2 {
+			http.Error(w, "<Error><Code>SlowDown</Code></Error>", http.StatusServiceUnavailable)
+			return
+		}
+		next.ServeHTTP(&brokenWriter{w, 50_000}, r)
+	})
+	got, err := s.tasks(t, &wire.Read{SplitSize: 200_000}, "f")
+	must(t, err)
+	if len(got) != 3 || strings.Join(got, "") != content {
+		t.Errorf("%d tasks did not get the object's lines", len(got))
+	}
+}
+
+func TestDownloadThatKeepsBreakingIsNotBadInput(t *testing.T) {
+	t.Parallel()
+	s := newPrefix(t)
+	s.put(tree{"f.gz": gzipped(t, "text\n")})
+	s.Storage = through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get("Range") != "" {
+			w = &brokenWriter{w, 0}
+		}
+		next.ServeHTTP(w, r)
+	})
+	if _, err := s.tasks(t, &wire.Read{}, "f.gz"); err == nil || isFatal(err) {
+		t.Errorf("got %v, want an error that is worth a retry", err)
+	}
+}
+
+func TestWrongSettingsNameTheCause(t *testing.T) {
+	t.Parallel()
+	for mention, c := range map[string]struct {
+		env    []string
+		bucket string
+		reason string
+	}{
+		"SignatureDoesNotMatch": {env: []string{"AWS_SECRET_ACCESS_KEY=wrong"}, reason: wire.ReasonAccessDenied},
+		"InvalidAccessKeyId":    {env: []string{"AWS_ACCESS_KEY_ID=wrong"}, reason: wire.ReasonAccessDenied},
+		"no AWS credentials":    {env: []string{"AWS_ACCESS_KEY_ID=", "AWS_SECRET_ACCESS_KEY="}, reason: wire.ReasonAccessDenied},
+		`"absent" does not`:     {bucket: "absent", reason: wire.ReasonNoInput},
+	} {
+		t.Run(mention, func(t *testing.T) {
+			s := newPrefix(t)
+			s.Storage = connect(t, c.env...)
+			writeReason := c.reason
+			if c.bucket != "" {
+				s.root, writeReason = "s3://"+c.bucket+"/", wire.ReasonOutputNotWritable
+			}
+			_, err := s.tasks(t, &wire.Read{AllowEmpty: true}, "in")
+			wantFatal(t, err, c.reason, mention)
+			wantFatal(t, check(t, destination(t, s.Storage, s.work("out", 1))), writeReason, mention)
+		})
+	}
+}
+
+// SeaweedFS cannot hold an object and a folder of one name, so the listing is written out.
+func TestEmptyObjectWithKeysBelowItIsAFolder(t *testing.T) {
+	t.Parallel()
+	s := newPrefix(t)
+	s.Storage = through(t, func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		listing := ""
+		for _, key := range []string{"in", "in/done", "in/done.txt", "in/done/_SUCCESS", "in/empty"} {
+			listing += fmt.Sprintf(`<Contents><Key>%s</Key><Size>0</Size><ETag>"e"</ETag></Contents>`, key)
+		}
+		_, _ = fmt.Fprintf(w, "<ListBucketResult>%s</ListBucketResult>", listing)
+	})
+	listed, err := s.List(t.Context(), &wire.Read{Paths: []string{"s3://bucket/in"}})
+	must(t, err)
+	equal(t, "files", fmt.Sprint(listed), "[s3://bucket/in/done.txt s3://bucket/in/empty]")
+}

@@ -1,0 +1,101 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/internal/protocol/location"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// bucketSource is the Source of every Bucket.
+type bucketSource struct{ *Storage }
+
+func (b bucketSource) match(ctx context.Context, root location.Location, glob location.Glob) ([]File, error) {
+	from, err := b.Bucket(root)
+	if err != nil {
+		return nil, err
+	}
+	var matched []File
+	// s3fs marks a folder with an empty object. So isFolder records, for each empty object that matches, whether keys lie below it.
+	isFolder := map[string]bool{}
+	for o, err := range from.List(ctx, glob.Prefix()) {
+		if errors.Is(err, ErrNoBucket) {
+			return nil, wire.Fatalf(wire.ReasonNoInput, "%v", err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for dir := o.Key; len(isFolder) > 0 && strings.Contains(dir, "/"); {
+			dir = dir[:strings.LastIndexByte(dir, '/')]
+			if _, listed := isFolder[dir]; listed {
+				isFolder[dir] = true
+			}
+		}
+		if !o.IsFolderMarker() && glob.Matches(o.Key) {
+			f := File{Location: root, Size: o.Size, Version: o.Version}
+			f.Path = o.Key
+			matched = append(matched, f)
+			if o.Size == 0 {
+				isFolder[o.Key] = false
+			}
+		}
+	}
+	return slices.DeleteFunc(matched, func(f File) bool { return isFolder[f.Path] }), nil
+}
+
+func (f File) object() Object { return Object{Key: f.Path, Size: f.Size, Version: f.Version} }
+
+func (b bucketSource) Open(ctx context.Context, f File, start, end int64) (io.ReadCloser, error) {
+	from, err := b.Bucket(f.Location)
+	if err != nil {
+		return nil, err
+	}
+	return &download{ctx: ctx, bucket: from, file: f, offset: start, end: end, overrun: firstOverrun}, nil
+}
+
+func (b bucketSource) Verify(ctx context.Context, f File) error {
+	from, err := b.Bucket(f.Location)
+	if err != nil {
+		return err
+	}
+	now, err := from.Stat(ctx, f.Path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && now != f.object() {
+		return f.errChanged()
+	}
+	return err
+}
+
+// LocalPath keeps the last name of the key, since commands may choose what to do by a file's name.
+func (b bucketSource) LocalPath(ctx context.Context, f File, scratch string) (string, error) {
+	from, err := b.Open(ctx, f, 0, f.Size)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = from.Close() }()
+	dir, err := os.MkdirTemp(scratch, f.Scheme.Name()+"-")
+	if err != nil {
+		return "", err
+	}
+	name := path.Base(f.Path)
+	if name == "." || name == ".." || len(name) > MaxNameBytes {
+		return "", wire.Fatalf(wire.ReasonBadInput, "%s has a name that no file can have; use format Bytes", f)
+	}
+	to, err := os.Create(filepath.Join(dir, name))
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(to, from)
+	if err = errors.Join(err, to.Close()); err != nil {
+		return "", fmt.Errorf("downloading %s: %w", f, err)
+	}
+	return to.Name(), nil
+}

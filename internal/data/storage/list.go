@@ -1,0 +1,84 @@
+package storage
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/internal/protocol/location"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+type matchedFile struct {
+	File
+	// suspect holds if the file may be unfinished or a spare copy, and the pattern does not ask for such files.
+	suspect bool
+}
+
+// List returns each file that read matches once, in byte order of path.
+func (s *Storage) List(ctx context.Context, read *wire.Read) ([]File, error) {
+	byPath := map[string]matchedFile{}
+	for _, pattern := range read.GetPaths() {
+		matched, err := s.match(ctx, pattern)
+		if err != nil {
+			return nil, err
+		}
+		if len(matched) == 0 && !read.GetAllowEmpty() {
+			return nil, noInput(pattern)
+		}
+		for _, f := range matched {
+			name := f.String()
+			if earlier, found := byPath[name]; !found || earlier.suspect {
+				byPath[name] = f
+			}
+		}
+	}
+	listed := make([]File, 0, len(byPath))
+	for _, name := range slices.Sorted(maps.Keys(byPath)) {
+		f := byPath[name]
+		if f.suspect {
+			return nil, wire.Fatalf(wire.ReasonBadInput, "%s is named like an unfinished file or a spare copy; "+
+				"remove it or narrow read.paths, or, if it is data, add a path that spells out the end of its name", name)
+		}
+		listed = append(listed, f.File)
+	}
+	for _, replaced := range read.GetReplaced() {
+		if err := s.Volumes.checkOutside(replaced, listed); err != nil {
+			return nil, err
+		}
+	}
+	return listed, nil
+}
+
+func (s *Storage) match(ctx context.Context, pattern string) ([]matchedFile, error) {
+	l, err := location.Parse(pattern)
+	if err != nil {
+		return nil, wire.Fatalf(wire.ReasonBadInput, "%v", err)
+	}
+	globs, err := location.Compile(l.Path)
+	if err != nil {
+		return nil, wire.Fatalf(wire.ReasonBadInput, "path %q: %v", pattern, err)
+	}
+	l.Path = ""
+	var matched []matchedFile
+	for _, glob := range globs {
+		more, err := s.Source(l).match(ctx, l, glob)
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range more {
+			matched = append(matched, matchedFile{f, glob.Suspects(path.Base(f.Path))})
+		}
+	}
+	return matched, nil
+}
+
+func noInput(pattern string) error {
+	hint := "set read.allowEmpty if that is expected"
+	if strings.ContainsAny(pattern, "[{") {
+		hint = `write \ before a [ or { that is part of a name, or ` + hint
+	}
+	return wire.Fatalf(wire.ReasonNoInput, "no file matches %s; %s", pattern, hint)
+}

@@ -1,0 +1,88 @@
+// Package storage reaches users' files, on volumes and in buckets. [New] returns a pod's [Storage], which lists
+// the files that a step reads and gives a [Source] for each. Package commit writes through [Volumes] and [Bucket].
+//
+// To add an object store, implement [Bucket] in one file, and add its scheme to [objectStores] and to package location.
+// The tests in the folder above run on every kind of storage.
+//
+// An error that no retry can mend is a fatal *wire.Failure. Any other is worth another attempt.
+package storage
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-dev/millrace/internal/protocol/location"
+)
+
+// objectStores has, for each scheme of buckets, the function that makes a client from the process's environment.
+var objectStores = map[location.Scheme]func(PartSizes) (client, error){
+	location.S3: newS3Client,
+}
+
+// A client returns an object store's bucket of this name, without asking whether the bucket exists.
+type client func(name string) Bucket
+
+// Storage reaches the files that a pod can see. It is safe for concurrent use.
+type Storage struct {
+	Volumes Volumes
+	// PartSizes may be changed until the first bucket is used.
+	PartSizes PartSizes
+	clients   map[location.Scheme]func() (client, error)
+}
+
+// New returns the Storage of a pod whose claims are mounted under claimsDir. Clients of object stores are made on first use.
+func New(claimsDir string) *Storage {
+	s := &Storage{Volumes{claimsDir}, PartSizes{Upload: 8 << 20, Copy: 1 << 30}, map[location.Scheme]func() (client, error){}}
+	for scheme, newClient := range objectStores {
+		s.clients[scheme] = sync.OnceValues(func() (client, error) { return newClient(s.PartSizes) })
+	}
+	return s
+}
+
+// Bucket returns the bucket of a location for which InBucket holds.
+func (s *Storage) Bucket(l location.Location) (Bucket, error) {
+	bucket, err := s.clients[l.Scheme]()
+	if err != nil {
+		return nil, err
+	}
+	return bucket(l.Root), nil
+}
+
+// Source is a kind of storage, as reading sees it. Volumes is one, and one other serves every Bucket.
+type Source interface {
+	// match returns the files under root that a glob matches, in any order.
+	match(ctx context.Context, root location.Location, glob location.Glob) ([]File, error)
+	// Open reads a file from start to its listed size. The caller expects to stop soon after end.
+	Open(ctx context.Context, f File, start, end int64) (io.ReadCloser, error)
+	// Verify fails if the file is no longer as it was listed.
+	Verify(ctx context.Context, f File) error
+	// LocalPath returns a path at which a command can open the file. It may make a copy under scratch.
+	LocalPath(ctx context.Context, f File, scratch string) (string, error)
+}
+
+// Source returns the storage that holds a location.
+func (s *Storage) Source(l location.Location) Source {
+	if l.InBucket() {
+		return bucketSource{s}
+	}
+	return s.Volumes
+}
+
+// RequestsAtOnce is how many small requests run in parallel, to hide the latency of a bucket or a network file system.
+const RequestsAtOnce = 16
+
+// InParallel calls do for 0 to n-1, `limit` at a time, and stops at the first error.
+func InParallel(ctx context.Context, limit, n int, do func(ctx context.Context, i int) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i := 0; i < n && running.Err() == nil; i++ {
+		group.Go(func() error { return do(running, i) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
