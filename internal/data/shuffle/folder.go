@@ -8,12 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -62,40 +62,23 @@ func OpenFolder(p Producer, dir string) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{producer: p, root: root}
-	if err := f.list("."); err != nil {
+	if err := folder.Walk(folder.In(root), f.add); err != nil {
 		f.Close()
 		return nil, err
 	}
 	return f, nil
 }
 
-func (f *Folder) list(folder string) error {
-	dir, err := f.root.Open(folder)
-	if err != nil {
-		return err
-	}
-	entries, err := dir.ReadDir(-1)
-	if err = errors.Join(err, dir.Close()); err != nil {
-		return err
-	}
-	if len(entries) == 0 && folder != "." {
-		f.files = append(f.files, file{name: folder, kind: kindFolder})
-	}
-	for _, entry := range entries {
-		name := path.Join(folder, entry.Name())
-		switch {
-		case strings.ContainsAny(name, "\r\n"):
-			err = wire.Fatalf(wire.ReasonBadOutput, "the output file %q has a line break in its name, and readers get one name a line", name)
-		case len(name) > maxNameBytes:
-			err = wire.Fatalf(wire.ReasonBadOutput, "the path of the output file %.100q is longer than %d bytes", name, maxNameBytes)
-		case entry.IsDir():
-			err = f.list(name)
-		default:
-			err = f.addFile(name)
-		}
-		if err != nil {
-			return err
-		}
+func (f *Folder) add(e folder.Entry) error {
+	switch {
+	case strings.ContainsAny(e.Path, "\r\n"):
+		return wire.Fatalf(wire.ReasonBadOutput, "the output file %q has a line break in its name, and readers get one name a line", e.Path)
+	case len(e.Path) > maxNameBytes:
+		return wire.Fatalf(wire.ReasonBadOutput, "the path of the output file %.100q is longer than %d bytes", e.Path, maxNameBytes)
+	case !e.IsDir():
+		return f.addFile(e.Path)
+	case e.Empty:
+		f.files = append(f.files, file{name: e.Path, kind: kindFolder})
 	}
 	return nil
 }
