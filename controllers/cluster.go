@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -15,8 +14,16 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
-// clusterReconciler tells the driver of nodes and store pods.
-type clusterReconciler struct{ *shared }
+type clusterCoordinator interface {
+	// SyncCluster takes all the nodes and store pods. The blocks of a store whose pod is gone are lost output.
+	SyncCluster(coordinator.Cluster)
+}
+
+// clusterReconciler tells the coordinator of nodes and store pods.
+type clusterReconciler struct {
+	*Environment
+	coordinator clusterCoordinator
+}
 
 func (r *clusterReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	var nodes corev1.NodeList
@@ -39,22 +46,10 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, _ reconcile.Request) 
 			view.StorePods[pod.UID] = coordinator.StorePod{Node: pod.Spec.NodeName, Running: phase == corev1.PodRunning}
 		}
 	}
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.SyncCluster(view) })
+	r.coordinator.SyncCluster(view)
 	return reconcile.Result{}, nil
 }
 
-func (s *shared) isStore(pod client.Object) bool {
-	return pod.GetNamespace() == s.SystemNamespace && pod.GetLabels()[v1alpha1.ComponentLabel] == v1alpha1.ComponentStore
-}
-
-// trimNode leaves out the lists of images and volumes that make nodes large.
-func trimNode(object any) (any, error) {
-	node, ok := object.(*corev1.Node)
-	if !ok {
-		return object, nil
-	}
-	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
-		Status:     corev1.NodeStatus{Conditions: node.Status.Conditions},
-	}, nil
+func (e *Environment) isStore(pod client.Object) bool {
+	return pod.GetNamespace() == e.SystemNamespace && pod.GetLabels()[v1alpha1.ComponentLabel] == v1alpha1.ComponentStore
 }

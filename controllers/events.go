@@ -12,37 +12,37 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// maxNoteBytes is what the API lets an Event say.
+// maxNoteBytes is the API's limit on an Event's message.
 const maxNoteBytes = 1024
 
-// record makes an Event. Those with one reason are merged into a series that keeps the first
-// message, unless they differ in what they are related to.
-func (s *shared) record(regarding, related runtime.Object, eventType, reason, message string) {
-	s.recorder.Eventf(regarding, related, eventType, reason, "Reconcile", "%s", strings.ToValidUTF8(message[:min(len(message), maxNoteBytes)], ""))
+// record makes an Event. The recorder merges Events with the same reason and the same related object
+// into one series that keeps only the first message, so related must tell different news apart.
+func (e *Environment) record(regarding, related runtime.Object, eventType, reason, message string) {
+	e.Recorder.Eventf(regarding, related, eventType, reason, "Reconcile", "%s", strings.ToValidUTF8(message[:min(len(message), maxNoteBytes)], ""))
 }
 
-// recordTransition follows a status write, so that no Event tells of what did not happen.
-func (s *shared) recordTransition(before, after *v1alpha1.Job, abandoned string) {
+// recordTransition is called after a Job's status is written, so that no Event reports a change that failed to be saved.
+func (e *Environment) recordTransition(before, after *v1alpha1.Job, abandoned string) {
 	if abandoned != "" {
-		s.record(after, nil, corev1.EventTypeWarning, "CleanupAbandoned", abandoned)
+		e.record(after, nil, corev1.EventTypeWarning, "CleanupAbandoned", abandoned)
 	}
 	switch status := &after.Status; {
 	case after.Committing() && status.Reason != "" && status.Reason != before.Status.Reason:
-		s.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
+		e.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
 	case status.Phase == before.Status.Phase:
 	case status.Phase == v1alpha1.PhaseFailed:
-		s.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
+		e.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
 	case status.Phase == v1alpha1.PhaseSucceeded:
-		s.record(after, nil, corev1.EventTypeNormal, "Completed", "the job has succeeded")
+		e.record(after, nil, corev1.EventTypeNormal, "Completed", "the job has succeeded")
 	case status.Phase == v1alpha1.PhaseSuspended:
-		s.record(after, nil, corev1.EventTypeNormal, "Suspended", "the job is suspended; finished work is kept")
+		e.record(after, nil, corev1.EventTypeNormal, "Suspended", "the job is suspended; finished work is kept")
 	case before.Status.Phase == v1alpha1.PhaseSuspended:
-		s.record(after, nil, corev1.EventTypeNormal, "Resumed", "the job is resumed")
+		e.record(after, nil, corev1.EventTypeNormal, "Resumed", "the job is resumed")
 	}
 }
 
-// recordFindings makes Events of what the driver finds out about pods and nodes.
-func (s *shared) recordFindings(events []*wire.Event) {
+// recordFindings makes Events of what the coordinator finds out about pods and nodes.
+func (e *Environment) recordFindings(events []*wire.Event) {
 	for _, event := range events {
 		reason := event.GetReason()
 		switch event.GetType() {
@@ -53,6 +53,6 @@ func (s *shared) recordFindings(events []*wire.Event) {
 			continue
 		}
 		job := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: event.GetNamespace(), Name: event.GetJob(), UID: types.UID(event.GetJobUid())}}
-		s.record(job, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: event.GetNode()}}, corev1.EventTypeWarning, reason, event.GetMessage())
+		e.record(job, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: event.GetNode()}}, corev1.EventTypeWarning, reason, event.GetMessage())
 	}
 }

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -19,51 +18,43 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
-// jobReconciler plans a Job and writes its verdict.
+type jobCoordinator interface {
+	// JobState says why a Job's tasks cannot run, and whether any still do.
+	JobState(job types.UID) coordinator.JobState
+	// ReleaseScope frees what the stores hold of a Job that is being deleted.
+	ReleaseScope(scope string, journals bool)
+}
+
+// jobReconciler plans a Job into Stages, and writes the status that package lifecycle decides on. The
+// write that says Committing is the commit point; the Publish tasks that follow move the output into place.
 type jobReconciler struct {
-	*shared
-	// admission keeps two Jobs from taking one output path at the same moment.
-	admission sync.Mutex
+	*Environment
+	coordinator jobCoordinator
 }
 
 func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	f, err := r.load(ctx, request.NamespacedName)
+	objects, err := r.load(ctx, request.NamespacedName)
 	switch {
-	case f.job == nil:
+	case objects.job == nil:
 		return reconcile.Result{}, err
-	case f.job.DeletionTimestamp != nil && f.job.Over():
-		return outcome(r.finalize(ctx, f.job))
-	case f.job.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(f.job, v1alpha1.CleanupFinalizer):
-		return outcome(reconcile.Result{}, r.protect(ctx, f))
+	case objects.job.DeletionTimestamp != nil && objects.job.Over():
+		return outcome(r.finalize(ctx, objects.job))
+	case objects.job.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(objects.job, v1alpha1.CleanupFinalizer):
+		return outcome(reconcile.Result{}, r.addFinalizer(ctx, objects))
 	}
-	if lifecycle.NeedsOutputPaths(f.job) || lifecycle.NeedsTurn(f.job, f.sets) {
-		r.admission.Lock()
-		defer r.admission.Unlock()
+	if lock := outputLock(objects); lock != "" {
+		r.Locks.LockKey(lock)
+		defer func() { _ = r.Locks.UnlockKey(lock) }() // It cannot fail.
 	}
-	facts, err := r.gather(ctx, f)
+	facts, err := r.gather(ctx, objects)
 	if err != nil {
 		return outcome(reconcile.Result{}, err)
 	}
 	decision := lifecycle.Decide(facts)
-	if f.stages == nil && !f.job.Over() {
-		decision.RecheckIn = lastRetry // Nothing else tells when a refused Stage would be let in.
+	if objects.stages == nil && !objects.job.Over() {
+		decision.RecheckIn = lastRetry // No watch fires when the API server stops refusing Stages.
 	}
 	return outcome(reconcile.Result{RequeueAfter: decision.RecheckIn}, r.apply(ctx, facts, decision))
-}
-
-// protect adds the finalizer. A new Job that the API will not let have one does not start, and says why.
-func (r *jobReconciler) protect(ctx context.Context, f family) error {
-	err := r.setFinalizer(ctx, f.job, controllerutil.AddFinalizer)
-	if refused := refusal(err); refused != nil && f.job.Status.StartTime == nil {
-		facts := lifecycle.Facts{Job: f.job, Obstacle: refused, LacksFinalizer: true, Now: time.Now()}
-		if tooLarge(err) {
-			facts.Fatal = &jobTooLarge
-		}
-		if failed := r.apply(ctx, facts, lifecycle.Decide(facts)); facts.Fatal != nil {
-			return failed
-		}
-	}
-	return err
 }
 
 var jobTooLarge = v1alpha1.Cause{
@@ -71,17 +62,15 @@ var jobTooLarge = v1alpha1.Cause{
 	Message: "the API server has no room for the Job with its status; use read for long lists of items, and write for large output",
 }
 
-func (r *jobReconciler) gather(ctx context.Context, f family) (facts lifecycle.Facts, err error) {
-	job := f.job
-	facts = lifecycle.Facts{Job: job, Stages: f.stages, TaskSets: f.sets, CleanupTimeout: r.CleanupTimeout, Now: time.Now()}
+func (r *jobReconciler) gather(ctx context.Context, objects jobObjects) (facts lifecycle.Facts, err error) {
+	job := objects.job
+	facts = lifecycle.Facts{Job: job, Stages: objects.stages, TaskSets: objects.sets, CleanupTimeout: r.CleanupTimeout, Now: r.Clock.Now()}
 	if job.Over() {
 		return facts, nil
 	}
-	r.dispatcher.Do(func(d *coordinator.Coordinator) {
-		standing := d.Standing(job.UID)
-		facts.Fatal, facts.Obstacle = ifSet(standing.Fatal), ifSet(standing.Obstacle)
-		facts.AttemptsRunning, facts.InheritedPods = standing.Busy, standing.Inherited
-	})
+	state := r.coordinator.JobState(job.UID)
+	facts.Fatal, facts.Obstacle = ifSet(state.Fatal), ifSet(state.Obstacle)
+	facts.AttemptsRunning, facts.InheritedPods = state.AttemptsRunning, state.InheritedPods
 	var namespace corev1.Namespace
 	if err := r.Get(ctx, client.ObjectKey{Name: job.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
 		return facts, err
@@ -89,31 +78,28 @@ func (r *jobReconciler) gather(ctx context.Context, f family) (facts lifecycle.F
 	if facts.NamespaceDeleting = namespace.DeletionTimestamp != nil; facts.NamespaceDeleting {
 		return facts, nil
 	}
-	if f.stages == nil {
-		if facts.Fatal, facts.Obstacle, err = r.plan(ctx, job); err != nil {
+	if objects.stages == nil {
+		if facts.Fatal, facts.Obstacle, err = r.plan(ctx, objects); err != nil {
 			return facts, err
 		}
 	}
 	if lifecycle.NeedsOutputPaths(job) {
 		facts.Rival, err = r.rival(ctx, job)
-	} else if lifecycle.NeedsTurn(job, f.sets) {
-		facts.Rival, err = r.turnHolder(ctx, f)
+	} else if lifecycle.NeedsTurn(job, objects.sets) {
+		facts.Rival, err = r.turnHolder(ctx, objects)
 	}
 	return facts, err
 }
 
-// plan creates the Stages that are missing, or says why the Job has none.
-func (r *jobReconciler) plan(ctx context.Context, job *v1alpha1.Job) (invalid, refused *v1alpha1.Cause, err error) {
+// plan creates the Stages that are missing, or says why the spec is invalid or the API server refuses them.
+func (r *jobReconciler) plan(ctx context.Context, objects jobObjects) (invalid, refused *v1alpha1.Cause, err error) {
+	job := objects.job
 	plan, fault := planner.Plan(job)
 	if fault != nil {
 		return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: fault.Error()}, nil, nil
 	}
-	var existing v1alpha1.StageList
-	if err := r.listChildren(ctx, job, &existing); err != nil {
-		return nil, nil, err
-	}
 	for _, spec := range plan {
-		if slices.ContainsFunc(existing.Items, func(stage v1alpha1.Stage) bool { return stage.Spec.ID == spec.ID }) {
+		if slices.ContainsFunc(objects.stagesSoFar, func(stage v1alpha1.Stage) bool { return stage.Spec.ID == spec.ID }) {
 			continue
 		}
 		err := r.Create(ctx, &v1alpha1.Stage{ObjectMeta: childOf(job, spec.Name(), ownedBy("Job", job)), Spec: spec})
@@ -126,47 +112,16 @@ func (r *jobReconciler) plan(ctx context.Context, job *v1alpha1.Job) (invalid, r
 	return nil, nil, nil
 }
 
-// rival returns the Job that holds one of this one's output paths. The cache shows every Job that
-// might, but may not yet show which of them does.
-func (r *jobReconciler) rival(ctx context.Context, job *v1alpha1.Job) (*v1alpha1.Job, error) {
-	for _, reader := range []client.Reader{r.Client, r.uncached} {
-		var jobs v1alpha1.JobList
-		if err := reader.List(ctx, &jobs, client.InNamespace(job.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
-		}
-		rivals := lifecycle.Rivals(job, jobs.Items)
-		if holder := slices.IndexFunc(rivals, func(other *v1alpha1.Job) bool { return other.Status.HoldsOutput }); holder >= 0 {
-			return rivals[holder], nil
-		} else if len(rivals) == 0 {
-			break
-		}
-	}
-	return nil, nil
-}
-
-// turnHolder returns the Job that goes before this one. The cache is enough to wait, but not to go ahead.
-func (r *jobReconciler) turnHolder(ctx context.Context, f family) (*v1alpha1.Job, error) {
-	for _, reader := range []client.Reader{r.Client, r.uncached} {
-		var jobs v1alpha1.JobList
-		if err := reader.List(ctx, &jobs, client.UnsafeDisableDeepCopy); err != nil {
-			return nil, err
-		}
-		if holder := lifecycle.TurnHolder(f.job, f.sets, jobs.Items); holder != nil {
-			return holder, nil
-		}
-	}
-	return nil, nil
-}
-
-// apply writes the status even if an order is refused, since the status is what tells of the refusal.
+// apply carries out a decision. It writes the status even if a TaskSet is refused, because the status is
+// where the user learns of the refusal.
 func (r *jobReconciler) apply(ctx context.Context, facts lifecycle.Facts, decision lifecycle.Decision) (err error) {
 	job := facts.Job
-	for _, order := range decision.Submit {
-		_, failed := r.order(ctx, job, order)
+	for _, spec := range decision.Submit {
+		_, failed := r.submit(ctx, job, spec)
 		err = cmp.Or(err, failed)
 	}
 	unwritten := r.writeStatus(ctx, job, decision)
-	// The API server may have less room than the limits assume.
+	// The API server may have less room than Millrace's limits assume. The Job then fails, with a smaller status if need be.
 	if tooLarge(unwritten) && !job.Ending() {
 		facts.Fatal = &jobTooLarge
 		unwritten = r.writeStatus(ctx, job, lifecycle.Decide(facts))
@@ -186,44 +141,11 @@ func (r *jobReconciler) writeStatus(ctx context.Context, job *v1alpha1.Job, deci
 	}
 	updated := job.DeepCopy()
 	updated.Status = decision.Status
-	if err := r.Status().Update(ctx, updated); err != nil {
+	if err := r.UpdateStatus(ctx, updated); err != nil {
 		return attempting("write the Job's status", err)
 	}
 	r.recordTransition(job, updated, decision.Abandoned)
 	return nil
-}
-
-func (r *jobReconciler) setFinalizer(ctx context.Context, job *v1alpha1.Job, change func(client.Object, string) bool) error {
-	changed := job.DeepCopy()
-	change(changed, v1alpha1.CleanupFinalizer)
-	// A patch, since an update would respell the spec's durations and quantities, which may not change.
-	return attempting("change the Job's finalizer", r.Patch(ctx, changed, client.MergeFromWithOptions(job, client.MergeFromWithOptimisticLock{})))
-}
-
-// finalize lets a deleted Job go once nothing of it is left.
-func (r *jobReconciler) finalize(ctx context.Context, job *v1alpha1.Job) (reconcile.Result, error) {
-	if !controllerutil.ContainsFinalizer(job, v1alpha1.CleanupFinalizer) {
-		return reconcile.Result{}, nil
-	}
-	inNamespace, ofJob := client.InNamespace(job.Namespace), client.MatchingLabels{v1alpha1.JobUIDLabel: string(job.UID)}
-	var pods corev1.PodList
-	if err := r.listChildren(ctx, job, &pods); err != nil {
-		return reconcile.Result{}, err
-	}
-	if slices.ContainsFunc(pods.Items, stillGoing) {
-		return reconcile.Result{RequeueAfter: time.Second}, nil
-	}
-	if err := cmp.Or(r.DeleteAllOf(ctx, &v1alpha1.Stage{}, inNamespace, ofJob), r.DeleteAllOf(ctx, &v1alpha1.TaskSet{}, inNamespace, ofJob)); err != nil {
-		return reconcile.Result{}, attempting("delete the Job's Stages and TaskSets", err)
-	}
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.Release(string(job.UID), true) })
-	return reconcile.Result{}, r.setFinalizer(ctx, job, controllerutil.RemoveFinalizer)
-}
-
-// stillGoing is false of a pod whose grace has run out, as on a dead node, which would hold its Job for ever.
-func stillGoing(pod corev1.Pod) bool {
-	const kubeletPatience = 5 * time.Second
-	return pod.DeletionTimestamp == nil || time.Since(pod.DeletionTimestamp.Time) < kubeletPatience
 }
 
 func ifSet(cause v1alpha1.Cause) *v1alpha1.Cause {

@@ -21,28 +21,47 @@ import (
 )
 
 const (
-	reallocateInterval = time.Second
-	// idleToEvict is how long a pod must have had no task before autoscalers are told so.
+	allocationInterval = time.Second
+	// idleToEvict is how long a pod must have had no task before autoscalers are told that they may evict it.
 	idleToEvict = 5 * time.Second
 )
 
-// podReconciler gives a Job the pods that the driver asks for.
+type podCoordinator interface {
+	// PodNames lists the pods that the coordinator knows of.
+	PodNames(job types.UID) []string
+	// SyncPods takes all of a Job's pods. Attempts in a pod that has ended or is missing are run again.
+	SyncPods(job types.UID, pods []coordinator.Pod)
+	// Allocate says which pods to create and which to delete.
+	Allocate(job types.UID) coordinator.Allocation
+	// PutPod adds a pod that has just been created, so that it is not asked for again before the cache has it.
+	PutPod(job types.UID, pod coordinator.Pod)
+	// SetPodTrouble says why pods are refused or do not start.
+	SetPodTrouble(job types.UID, trouble coordinator.PodTrouble)
+}
+
+// podReconciler creates the task pods that a Job needs, and deletes those that are idle or lost.
 type podReconciler struct {
-	*shared
-	// memos holds a *podMemo by Job name.
-	memos sync.Map
+	*Environment
+	coordinator podCoordinator
+
+	mu    sync.Mutex
+	memos map[types.NamespacedName]*podMemo
+}
+
+func newPodReconciler(env *Environment, c podCoordinator) *podReconciler {
+	return &podReconciler{Environment: env, coordinator: c, memos: map[types.NamespacedName]*podMemo{}}
 }
 
 func (r *podReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	f, err := r.load(ctx, request.NamespacedName)
+	objects, err := r.load(ctx, request.NamespacedName)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if f.job == nil || f.job.Over() {
-		r.memos.Delete(request.NamespacedName)
-		return outcome(reconcile.Result{}, r.dismissAll(ctx, request.NamespacedName, f.job))
+	if objects.job == nil || objects.job.Over() {
+		r.dropMemo(request.NamespacedName)
+		return outcome(reconcile.Result{}, r.deleteAllPods(ctx, request.NamespacedName, objects.job))
 	}
-	pods, err := r.observe(ctx, f)
+	pods, err := r.observe(ctx, objects)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -50,31 +69,29 @@ func (r *podReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	for i := range pods {
 		facts[i] = podFacts(&pods[i])
 	}
-	var allocation coordinator.Allocation
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.SyncPods(f.job.UID, facts) })
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { allocation = d.Allocate(f.job.UID) })
+	r.coordinator.SyncPods(objects.job.UID, facts)
+	allocation := r.coordinator.Allocate(objects.job.UID)
 
 	var staying []*corev1.Pod
 	for i := range pods {
 		if pod := &pods[i]; slices.Contains(allocation.Delete, pod.UID) {
-			err = cmp.Or(r.dismiss(ctx, pod), err)
+			err = cmp.Or(r.deletePod(ctx, pod), err)
 		} else if idle, stays := allocation.Idle[scheduler.PodID(pod.UID)]; stays {
 			err = cmp.Or(r.markBusy(ctx, pod, allocation.Kinds, idle < idleToEvict), err)
 			staying = append(staying, pod)
 		}
 	}
-	memo := r.memo(f.job)
-	err = cmp.Or(r.hire(ctx, f, allocation, memo), err)
-	trouble := r.diagnose(ctx, staying, memo)
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.SetTrouble(f.job.UID, trouble) })
-	return outcome(reconcile.Result{RequeueAfter: reallocateInterval}, err)
+	memo := r.memo(objects.job)
+	err = cmp.Or(r.createRequested(ctx, objects, allocation, memo), err)
+	r.coordinator.SetPodTrouble(objects.job.UID, r.diagnose(ctx, staying, memo))
+	return outcome(reconcile.Result{RequeueAfter: allocationInterval}, err)
 }
 
-// observe lists a Job's pods. One that the driver knows and the cache does not may be new or gone,
-// and only the API can say which.
-func (r *podReconciler) observe(ctx context.Context, f family) ([]corev1.Pod, error) {
+// observe lists a Job's pods. A pod that the coordinator knows of and the cache lacks is either very
+// new or gone, so the API server is asked which.
+func (r *podReconciler) observe(ctx context.Context, objects jobObjects) ([]corev1.Pod, error) {
 	var list corev1.PodList
-	if err := r.listChildren(ctx, f.job, &list); err != nil {
+	if err := r.listChildren(ctx, objects.job, &list); err != nil {
 		return nil, err
 	}
 	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !ownedByTaskSet(&pod) })
@@ -82,11 +99,10 @@ func (r *podReconciler) observe(ctx context.Context, f family) ([]corev1.Pod, er
 	for i := range pods {
 		cached[pods[i].Name] = true
 	}
-	var known []string
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { known = d.PodNames(f.job.UID) })
+	known := r.coordinator.PodNames(objects.job.UID)
 	for _, name := range slices.DeleteFunc(known, func(name string) bool { return cached[name] }) {
 		var pod corev1.Pod
-		if err := r.uncached.Get(ctx, client.ObjectKey{Namespace: f.job.Namespace, Name: name}, &pod); err == nil {
+		if err := r.Uncached.Get(ctx, client.ObjectKey{Namespace: objects.job.Namespace, Name: name}, &pod); err == nil {
 			pods = append(pods, pod)
 		} else if !apierrors.IsNotFound(err) {
 			return nil, err
@@ -96,7 +112,7 @@ func (r *podReconciler) observe(ctx context.Context, f family) ([]corev1.Pod, er
 	return pods, nil
 }
 
-// ownedByTaskSet tells task pods from copies, such as those of `kubectl debug`.
+// ownedByTaskSet tells task pods from copies with the same labels, such as those of `kubectl debug`.
 func ownedByTaskSet(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	return owner != nil && owner.APIVersion == v1alpha1.GroupVersion.String() && owner.Kind == "TaskSet"
@@ -107,12 +123,12 @@ func podFacts(pod *corev1.Pod) coordinator.Pod {
 	kinds, tier := podspec.Serves(pod)
 	return coordinator.Pod{
 		UID: pod.UID, Name: pod.Name, Node: pod.Spec.NodeName, Kinds: kinds, Tier: tier,
-		Acknowledged: pod.Status.StartTime != nil, Started: task.State.Running != nil, ImageID: task.ImageID, End: podspec.WhyEnded(pod),
+		SeenByKubelet: pod.Status.StartTime != nil, Started: task.State.Running != nil, ImageID: task.ImageID, End: podspec.WhyEnded(pod),
 	}
 }
 
-// dismissAll deletes the pods of a Job that is over or gone.
-func (r *podReconciler) dismissAll(ctx context.Context, name types.NamespacedName, job *v1alpha1.Job) (err error) {
+// deleteAllPods deletes the pods of a Job that is over or gone.
+func (r *podReconciler) deleteAllPods(ctx context.Context, name types.NamespacedName, job *v1alpha1.Job) (err error) {
 	var pods corev1.PodList
 	if job != nil {
 		err = r.listChildren(ctx, job, &pods)
@@ -121,19 +137,20 @@ func (r *podReconciler) dismissAll(ctx context.Context, name types.NamespacedNam
 	}
 	for i := range pods.Items {
 		if pod := &pods.Items[i]; ownedByTaskSet(pod) || (job != nil && job.DeletionTimestamp != nil) {
-			err = cmp.Or(r.dismiss(ctx, pod), err)
+			err = cmp.Or(r.deletePod(ctx, pod), err)
 		}
 	}
 	return err
 }
 
-func (r *podReconciler) dismiss(ctx context.Context, pod *corev1.Pod) error {
+func (r *podReconciler) deletePod(ctx context.Context, pod *corev1.Pod) error {
 	if pod.DeletionTimestamp != nil {
 		return nil
 	}
 	return attempting("delete a pod", client.IgnoreNotFound(r.Delete(ctx, pod, client.Preconditions{UID: &pod.UID})))
 }
 
+// markBusy keeps up the annotations that tell autoscalers whether they may evict a pod.
 func (r *podReconciler) markBusy(ctx context.Context, pod *corev1.Pod, kinds []*podspec.Kind, busy bool) error {
 	served, _ := podspec.Serves(pod)
 	kind := slices.IndexFunc(kinds, func(k *podspec.Kind) bool { return k.Name == served[0] })

@@ -18,82 +18,90 @@ import (
 )
 
 const (
-	// slowStart is how long a pod may take to start before its Events are read, and how often they are.
+	// slowStart is how long a pod may take to start before its Events are read, and how often they are read again.
 	slowStart = 4 * time.Second
-	// reasonNotScheduled is that of a pod that no scheduler has even looked at.
+	// reasonNotScheduled is for a pod that no scheduler has looked at yet.
 	reasonNotScheduled = "NotScheduled"
 )
 
-// podMemo is what one pass leaves for the next. Losing it only restarts some clocks.
+// podMemo is what one reconcile of a Job's pods leaves for the next. Losing it only restarts some timers.
 type podMemo struct {
 	job types.UID
 
+	// refused is why the last pod could not be created.
 	refused   *v1alpha1.Cause
 	refusedAt time.Time
 	// warning is what the kubelet last said of a pod that is slow to start.
 	warning  *v1alpha1.Cause
 	warnedAt time.Time
-	// pullSince is when no image was last failing to pull.
+	// pullSince is the last time at which no image was failing to pull.
 	pullSince time.Time
 }
 
 func (r *podReconciler) memo(job *v1alpha1.Job) *podMemo {
-	key := client.ObjectKeyFromObject(job)
-	if memo, ok := r.memos.Load(key); ok && memo.(*podMemo).job == job.UID {
-		return memo.(*podMemo)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	name := client.ObjectKeyFromObject(job)
+	if memo := r.memos[name]; memo == nil || memo.job != job.UID {
+		r.memos[name] = &podMemo{job: job.UID, pullSince: r.Clock.Now()}
 	}
-	memo := &podMemo{job: job.UID, pullSince: time.Now()}
-	r.memos.Store(key, memo)
-	return memo
+	return r.memos[name]
 }
 
-// diagnose says why a job does not get the pods that it needs.
-func (r *podReconciler) diagnose(ctx context.Context, pods []*corev1.Pod, memo *podMemo) coordinator.Trouble {
-	holdup := r.holdup(ctx, pods, memo)
+func (r *podReconciler) dropMemo(job types.NamespacedName) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.memos, job)
+}
+
+// diagnose says why a Job does not get the pods that it needs.
+func (r *podReconciler) diagnose(ctx context.Context, pods []*corev1.Pod, memo *podMemo) coordinator.PodTrouble {
+	pending := r.whyPending(ctx, pods, memo)
 	switch {
-	case holdup != nil && holdup.Reason == podspec.ReasonImagePull && time.Since(memo.pullSince) >= r.ImagePullGrace:
-		return coordinator.Trouble{Cause: v1alpha1.Cause{Reason: v1alpha1.ReasonImagePullFailed, Message: holdup.Message}, Blockage: scheduler.Stuck, Fatal: true}
-	case holdup != nil && podspec.LacksRoom(holdup):
-		return coordinator.Trouble{Cause: *holdup, Blockage: scheduler.ClusterFull}
+	case pending != nil && pending.Reason == podspec.ReasonImagePull && r.Clock.Since(memo.pullSince) >= r.ImagePullGrace:
+		return coordinator.PodTrouble{Cause: v1alpha1.Cause{Reason: v1alpha1.ReasonImagePullFailed, Message: pending.Message}, Blockage: scheduler.Stuck, Fatal: true}
+	case pending != nil && podspec.LacksRoom(pending):
+		return coordinator.PodTrouble{Cause: *pending, Blockage: scheduler.ClusterFull}
 	case memo.refused != nil && memo.refused.Reason == reasonQuota:
-		return coordinator.Trouble{Cause: *memo.refused, Blockage: scheduler.QuotaFull}
+		return coordinator.PodTrouble{Cause: *memo.refused, Blockage: scheduler.QuotaFull}
 	case memo.refused != nil:
-		return coordinator.Trouble{Cause: *memo.refused, Blockage: scheduler.Stuck, Fatal: memo.refused.Reason == v1alpha1.ReasonInvalidSpec}
-	case holdup != nil:
-		return coordinator.Trouble{Cause: *holdup, Blockage: scheduler.Stuck}
+		return coordinator.PodTrouble{Cause: *memo.refused, Blockage: scheduler.Stuck, Fatal: memo.refused.Reason == v1alpha1.ReasonInvalidSpec}
+	case pending != nil:
+		return coordinator.PodTrouble{Cause: *pending, Blockage: scheduler.Stuck}
 	}
-	return coordinator.Trouble{}
+	return coordinator.PodTrouble{}
 }
 
-func (r *podReconciler) holdup(ctx context.Context, pods []*corev1.Pod, memo *podMemo) (first *v1alpha1.Cause) {
+// whyPending says why some pod does not start. An image that no node can pull outranks other causes.
+func (r *podReconciler) whyPending(ctx context.Context, pods []*corev1.Pod, memo *podMemo) (first *v1alpha1.Cause) {
 	var slow *corev1.Pod
 	for _, pod := range pods {
-		holdup := podspec.WhyPending(pod)
-		// An image that some other node has pulled is this node's problem, not the job's.
-		if holdup != nil && holdup.Reason == podspec.ReasonImagePull && !slices.ContainsFunc(pods, runsLike(pod)) {
-			return holdup
+		pending := podspec.WhyPending(pod)
+		// An image that some other node has pulled is this node's problem, and must not fail the Job.
+		if pending != nil && pending.Reason == podspec.ReasonImagePull && !slices.ContainsFunc(pods, runsSameImage(pod)) {
+			return pending
 		}
 		if first == nil {
-			first = holdup
+			first = pending
 		}
-		if slow == nil && pod.Status.Phase == corev1.PodPending && time.Since(pod.CreationTimestamp.Time) > slowStart {
+		if slow == nil && pod.Status.Phase == corev1.PodPending && r.Clock.Since(pod.CreationTimestamp.Time) > slowStart {
 			slow = pod
 		}
 	}
-	memo.pullSince = time.Now()
+	memo.pullSince = r.Clock.Now()
 	switch {
 	case first != nil || slow == nil:
 		memo.warning = nil
 		return first
 	case slow.Spec.NodeName == "":
 		return &v1alpha1.Cause{Reason: reasonNotScheduled, Message: fmt.Sprintf("pod %s waits for the scheduler %s", slow.Name, slow.Spec.SchedulerName)}
-	case time.Since(memo.warnedAt) > slowStart:
-		memo.warning, memo.warnedAt = r.lastWarning(ctx, slow), time.Now()
+	case r.Clock.Since(memo.warnedAt) > slowStart:
+		memo.warning, memo.warnedAt = r.lastWarning(ctx, slow), r.Clock.Now()
 	}
 	return memo.warning
 }
 
-func runsLike(pod *corev1.Pod) func(*corev1.Pod) bool {
+func runsSameImage(pod *corev1.Pod) func(*corev1.Pod) bool {
 	return func(other *corev1.Pod) bool {
 		return podspec.TaskStatus(other).State.Running != nil && other.Spec.Containers[0].Image == pod.Spec.Containers[0].Image
 	}
@@ -103,7 +111,7 @@ func runsLike(pod *corev1.Pod) func(*corev1.Pod) bool {
 func (r *podReconciler) lastWarning(ctx context.Context, pod *corev1.Pod) *v1alpha1.Cause {
 	var events corev1.EventList
 	about := client.MatchingFields{"involvedObject.uid": string(pod.UID), "type": corev1.EventTypeWarning}
-	if err := r.uncached.List(ctx, &events, client.InNamespace(pod.Namespace), about); err != nil {
+	if err := r.Uncached.List(ctx, &events, client.InNamespace(pod.Namespace), about); err != nil {
 		log.FromContext(ctx).Error(err, "Could not read why a pod is slow to start", "pod", pod.Name)
 	}
 	warnings := slices.DeleteFunc(events.Items, func(event corev1.Event) bool { return event.Reason == "FailedScheduling" })

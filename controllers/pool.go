@@ -16,20 +16,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 )
 
-// Reasons for which a job may not use its pool.
+// Reasons for which a Job may not use its pool.
 const (
 	reasonUnknownPool   = "UnknownPool"
 	reasonPoolForbidden = "PoolForbidden"
 	reasonPoolCycle     = "PoolCycle"
 )
 
-// poolReconciler tells the driver of Pools, and writes their use.
+type poolCoordinator interface {
+	SetPools([]scheduler.PoolSpec)
+	PoolUses() map[string]scheduler.PoolUse
+}
+
+// poolReconciler tells the scheduler of Pools, and writes how many tasks run and wait in each.
 type poolReconciler struct {
-	*shared
+	*Environment
+	coordinator poolCoordinator
+
 	told      []scheduler.PoolSpec
 	writtenAt time.Time
 }
@@ -39,43 +45,40 @@ func (r *poolReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (re
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	var uses map[string]scheduler.PoolUse
-	r.dispatcher.Do(func(d *coordinator.Coordinator) {
-		if specs := pools.specs(); !reflect.DeepEqual(specs, r.told) {
-			d.SetPools(specs)
-			r.told = specs
-		}
-		uses = d.PoolUses()
-	})
+	if specs := pools.specs(); !reflect.DeepEqual(specs, r.told) {
+		r.coordinator.SetPools(specs)
+		r.told = specs
+	}
 	if len(pools) == 0 {
 		return reconcile.Result{}, nil
 	}
-	// Each write brings another pass, so only the clock limits them.
-	if time.Since(r.writtenAt) >= poolRecheck {
-		r.writtenAt = time.Now()
+	// Each write wakes this reconciler again, so without a limit it would write as fast as tasks start and end.
+	if r.Clock.Since(r.writtenAt) >= poolRecheck {
+		r.writtenAt = r.Clock.Now()
+		uses := r.coordinator.PoolUses()
 		for _, pool := range pools {
 			if status := (v1alpha1.PoolStatus{Running: int32(uses[pool.Name].Running), Waiting: int32(uses[pool.Name].Waiting)}); pool.Status == nil || *pool.Status != status {
 				pool.Status = &status
-				err = cmp.Or(r.Status().Update(ctx, &pool), err)
+				err = cmp.Or(r.UpdateStatus(ctx, &pool), err)
 			}
 		}
 	}
 	return outcome(reconcile.Result{RequeueAfter: poolRecheck}, err)
 }
 
-// poolTree is all the declared Pools, by name.
+// poolTree is all the Pools, sorted by name.
 type poolTree []v1alpha1.Pool
 
-func (s *shared) pools(ctx context.Context) (poolTree, error) {
+func (e *Environment) pools(ctx context.Context) (poolTree, error) {
 	var pools v1alpha1.PoolList
-	err := s.List(ctx, &pools)
+	err := e.List(ctx, &pools)
 	slices.SortFunc(pools.Items, func(a, b v1alpha1.Pool) int { return cmp.Compare(a.Name, b.Name) })
 	return pools.Items, err
 }
 
-// barredFromPool says why a Job may not use its pool.
-func (s *shared) barredFromPool(ctx context.Context, job *v1alpha1.Job) (*v1alpha1.Cause, error) {
-	pools, err := s.pools(ctx)
+// poolRefusal says why a Job may not use its pool.
+func (e *Environment) poolRefusal(ctx context.Context, job *v1alpha1.Job) (*v1alpha1.Cause, error) {
+	pools, err := e.pools(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +88,7 @@ func (s *shared) barredFromPool(ctx context.Context, job *v1alpha1.Job) (*v1alph
 			continue
 		}
 		var namespace corev1.Namespace
-		if err := s.Get(ctx, client.ObjectKey{Name: job.Namespace}, &namespace); err != nil {
+		if err := e.Get(ctx, client.ObjectKey{Name: job.Namespace}, &namespace); err != nil {
 			return nil, err
 		}
 		message := fmt.Sprintf("pool %s does not admit namespace %s", pool.Name, job.Namespace)
@@ -99,7 +102,7 @@ func (s *shared) barredFromPool(ctx context.Context, job *v1alpha1.Job) (*v1alph
 	return broken, nil
 }
 
-// ancestry returns a pool and those that it is inside, or why they do not lead to the top.
+// ancestry returns a pool and its ancestors, or says that one is missing or that they form a cycle.
 func (t poolTree) ancestry(name string) (pools []*v1alpha1.Pool, broken *v1alpha1.Cause) {
 	for trail := []string{}; name != ""; name = pools[len(pools)-1].Spec.Parent {
 		if slices.Contains(trail, name) {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
-// Reasons for which the API does not take a write.
+// Reasons for which the API server refuses a write.
 const (
 	reasonQuota          = "QuotaExceeded"
 	reasonPodSecurity    = "PodSecurity"
@@ -40,8 +41,8 @@ func attempting(action string, err error) error {
 	return writeError{action, err}
 }
 
-// refusal returns the API's reason for not taking a write, or nil if it gave none that could last.
-// A quota, a policy and a webhook that is down all count.
+// refusal returns why the API server refused a write, as for a quota, a policy or a webhook that is down.
+// It returns nil for an error that will pass by itself, such as a conflict or throttling.
 func refusal(err error) *v1alpha1.Cause {
 	answer, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered || superseded(err) || apierrors.IsTooManyRequests(err) {
@@ -61,44 +62,53 @@ func refusal(err error) *v1alpha1.Cause {
 	case strings.Contains(message, "violates PodSecurity"):
 		reason = reasonPodSecurity
 	}
-	// A generated name differs with every try, and would make every try news.
+	// The object's name is cut out. A generated name differs with every try, so the Job's status would change every time.
 	if _, cause, found := strings.Cut(message, `" is `); found && !byWebhook(err) {
 		message = "it is " + cause
 	}
 	return &v1alpha1.Cause{Reason: reason, Message: fmt.Sprintf("cannot %s: %s", action, message)}
 }
 
-// superseded reports whether a write lost to a newer version, or went into a namespace that is going.
+// superseded reports whether a write lost to a newer version, or went into a namespace that is being deleted.
 func superseded(err error) bool {
 	return !byWebhook(err) && (apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err) ||
 		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause))
 }
 
-// byWebhook goes by the text, since a webhook may deny a request with any code.
+// byWebhook looks at the message, since a webhook may deny a request with any code.
 func byWebhook(err error) bool {
 	return err != nil && strings.Contains(err.Error(), `admission webhook "`)
 }
 
-// tooLarge goes by the text, since the API server passes on the words of etcd or gRPC with no reason.
+// tooLarge looks at the message too, since the API server passes on the errors of etcd and gRPC without a status reason.
 func tooLarge(err error) bool {
 	return apierrors.IsRequestEntityTooLargeError(err) ||
 		(err != nil && (strings.Contains(err.Error(), "request is too large") || strings.Contains(err.Error(), "message larger than max")))
 }
 
-// reportingRefusals makes whatever the API refuses a reconciler the reason for which its Job waits.
-// It is an Event too, since the Job's status may be the very thing that cannot be written.
-func (s *shared) reportingRefusals(loop coordinator.Loop, r reconcile.Reconciler) reconcile.Reconciler {
-	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		result, err := r.Reconcile(ctx, request)
-		var job v1alpha1.Job
-		if s.Get(ctx, request.NamespacedName, &job, client.UnsafeDisableDeepCopy) != nil {
-			return result, err
-		}
-		refused := refusal(err)
-		s.dispatcher.Do(func(d *coordinator.Coordinator) { d.SetRefusal(job.UID, loop, refused) })
-		if refused != nil {
-			s.record(&job, nil, corev1.EventTypeWarning, refused.Reason, refused.Message)
-		}
+type refusalCoordinator interface {
+	SetRefusal(job types.UID, by coordinator.Reconciler, refusal *v1alpha1.Cause)
+}
+
+// refusalReporter wraps a reconciler, and makes any write that the API server refuses it the reason for
+// which the Job waits. It records an Event too, since the refused write may be that of the Job's status.
+type refusalReporter struct {
+	*Environment
+	coordinator refusalCoordinator
+	name        coordinator.Reconciler
+	reconciler  reconcile.Reconciler
+}
+
+func (r *refusalReporter) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	result, err := r.reconciler.Reconcile(ctx, request)
+	var job v1alpha1.Job
+	if r.Get(ctx, request.NamespacedName, &job, client.UnsafeDisableDeepCopy) != nil {
 		return result, err
-	})
+	}
+	refused := refusal(err)
+	r.coordinator.SetRefusal(job.UID, r.name, refused)
+	if refused != nil {
+		r.record(&job, nil, corev1.EventTypeWarning, refused.Reason, refused.Message)
+	}
+	return result, err
 }

@@ -3,89 +3,133 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const sweepInterval = time.Second
 
-// retentionReconciler frees what the stores hold and nothing needs. It compares, rather than acting
-// on deletions, so that a store that was away at the time is swept when it returns.
-type retentionReconciler struct{ *shared }
+type retentionCoordinator interface {
+	// HeldScopes lists the Jobs and Caches of which the stores hold blocks, and journals.
+	HeldScopes() (blocks, journals []string)
+	// ProtectCaches names the caches that a full store should drop last.
+	ProtectCaches(scopes []string)
+	ReleaseScope(scope string, journals bool)
+}
+
+// retentionReconciler frees what the stores hold and nothing needs. It compares the two every second
+// instead of reacting to deletions, so a store that was away at the time is swept when it returns.
+type retentionReconciler struct {
+	*Environment
+	coordinator retentionCoordinator
+	// namespaces has the namespace of each scope that the cache shows to be needed, or did while the stores held it.
+	namespaces map[string]string
+}
 
 // needs are the scopes whose blocks, and whose journals, must be kept.
 type needs struct {
 	blocks, journals map[string]bool
+	namespaces       map[string]string
 	// cachesInUse are those that unfinished Jobs read or fill.
 	cachesInUse []string
 	expired     []v1alpha1.Cache
 }
 
+func (n *needs) lacks(scope string) bool { return !n.blocks[scope] && !n.journals[scope] }
+
 func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	// What is held is read first, so that whatever made it is in any later view of the API.
-	var blocks, journals []string
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { blocks, journals = d.Scopes() })
-	needed, err := findNeeds(ctx, r.Client)
-	if err != nil {
+	// The stores are asked first. Whatever made a block existed before it did, and so is in any later read of the API.
+	blocks, journals := r.coordinator.HeldScopes()
+	held := slices.Concat(blocks, journals)
+	needed := &needs{blocks: map[string]bool{}, journals: map[string]bool{}, namespaces: map[string]string{}}
+	if err := r.addNeeds(ctx, needed, r.Client, metav1.NamespaceAll); err != nil {
 		return reconcile.Result{}, err
 	}
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { d.Protect(needed.cachesInUse) })
+	r.remember(needed, held)
+	r.coordinator.ProtectCaches(needed.cachesInUse)
+	var err error
 	for _, cache := range needed.expired {
 		err = cmp.Or(client.IgnoreNotFound(r.Delete(ctx, &cache, client.Preconditions{ResourceVersion: &cache.ResourceVersion})), err)
 	}
-
-	// A Job that the cache shows has succeeded has done so for good. Absence must be confirmed.
-	inDoubt := func(scope string) bool { return !needed.blocks[scope] && !needed.journals[scope] }
-	if err == nil && slices.ContainsFunc(slices.Concat(blocks, journals), inDoubt) {
-		needed, err = findNeeds(ctx, r.uncached)
+	for _, namespace := range r.namespacesToConfirm(needed, held) {
+		err = cmp.Or(r.addNeeds(ctx, needed, r.Uncached, namespace), err)
 	}
 	if err != nil {
 		return outcome(reconcile.Result{}, err)
 	}
-	r.dispatcher.Do(func(d *coordinator.Coordinator) {
-		for _, scope := range slices.Concat(blocks, journals) {
-			if inDoubt(scope) || (!needed.blocks[scope] && slices.Contains(blocks, scope)) {
-				d.Release(scope, !needed.journals[scope])
-			}
+	for _, scope := range held {
+		if needed.lacks(scope) || (!needed.blocks[scope] && slices.Contains(blocks, scope)) {
+			r.coordinator.ReleaseScope(scope, !needed.journals[scope])
 		}
-	})
+	}
 	return reconcile.Result{RequeueAfter: sweepInterval}, nil
 }
 
-// findNeeds reads Jobs before Caches, since a Job makes its Caches before it succeeds.
-func findNeeds(ctx context.Context, reader client.Reader) (needs, error) {
+func (r *retentionReconciler) remember(cached *needs, held []string) {
+	earlier := r.namespaces
+	r.namespaces = maps.Clone(cached.namespaces)
+	for _, scope := range held {
+		if namespace, known := earlier[scope]; known {
+			r.namespaces[scope] = namespace
+		}
+	}
+}
+
+// namespacesToConfirm says where the API server must be read before the scopes that the cache lacks are
+// freed, since the cache may only be lagging. A Job that the cache once had needs no such read: it has
+// been deleted, and its UID never returns. A Cache can be made again under the same scope.
+func (r *retentionReconciler) namespacesToConfirm(cached *needs, held []string) (namespaces []string) {
+	for _, scope := range held {
+		switch namespace, known := r.namespaces[scope]; {
+		case !cached.lacks(scope):
+		case !known:
+			return []string{metav1.NamespaceAll}
+		case wire.IsCacheScope(scope) && !slices.Contains(namespaces, namespace):
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	return namespaces
+}
+
+// addNeeds adds what one namespace, or all, need. It reads Jobs before Caches: a Job makes its Caches
+// before it succeeds, so a cache's blocks are always seen to be needed by one or the other.
+func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader client.Reader, namespace string) error {
 	var jobs v1alpha1.JobList
 	var stages v1alpha1.StageList
 	var caches v1alpha1.CacheList
 	for _, list := range []client.ObjectList{&jobs, &stages, &caches} {
-		if err := reader.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return needs{}, err
+		if err := reader.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+			return err
 		}
 	}
-	n := needs{blocks: map[string]bool{}, journals: map[string]bool{}}
 	running := map[string]bool{}
 	for i := range jobs.Items {
 		job, uid := &jobs.Items[i], string(jobs.Items[i].UID)
-		// A failed Job keeps its blocks, to be debugged.
-		n.journals[uid], n.blocks[uid], running[uid] = true, job.Status.Phase != v1alpha1.PhaseSucceeded, !job.Ending()
+		// A failed Job keeps its blocks, so that its tasks can be debugged.
+		n.journals[uid], n.blocks[uid], n.namespaces[uid] = true, job.Status.Phase != v1alpha1.PhaseSucceeded, job.Namespace
+		running[uid] = !job.Ending()
 	}
 	for i := range stages.Items {
-		uid, output := stages.Items[i].Labels[v1alpha1.JobUIDLabel], stages.Items[i].Status.Output
-		if output != nil && running[uid] && wire.IsCacheScope(output.Scope) {
-			n.blocks[output.Scope], n.cachesInUse = true, append(n.cachesInUse, output.Scope)
+		stage := &stages.Items[i]
+		if output := stage.Status.Output; output != nil && running[stage.Labels[v1alpha1.JobUIDLabel]] && wire.IsCacheScope(output.Scope) {
+			n.blocks[output.Scope], n.namespaces[output.Scope] = true, stage.Namespace
+			n.cachesInUse = append(n.cachesInUse, output.Scope)
 		}
 	}
 	for _, cache := range caches.Items {
-		if n.blocks[cache.Spec.Output.Scope] = true; time.Now().After(cache.Spec.Expires.Time) {
+		scope := cache.Spec.Output.Scope
+		n.blocks[scope], n.namespaces[scope] = true, cache.Namespace
+		if r.Clock.Now().After(cache.Spec.Expires.Time) {
 			n.expired = append(n.expired, cache)
 		}
 	}
-	return n, nil
+	return nil
 }

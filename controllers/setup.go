@@ -1,29 +1,18 @@
-// Package controllers holds Millrace's reconcilers. They read objects, ask pure code what should be
-// true, and write it. Decisions flow down through specs, facts flow up through status, and each
-// field has one writer:
-//
-//   - job: creates Stages, writes a Job's status, orders its commit and clean-up, and deletes it.
-//   - stage: writes Stages' status, and creates their TaskSets and Caches.
-//   - taskset: hands TaskSets to the driver, and writes their status.
-//   - pod: creates and deletes task pods.
-//   - cluster: tells the driver of nodes and store pods.
-//   - pool: tells the driver of Pools, and writes their status.
-//   - retention: frees the blocks that nothing needs, and deletes expired Caches.
-//
-// The first four are keyed by Job, since what one stage should do depends on all the others.
 package controllers
 
 import (
 	"context"
 	"errors"
-	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,8 +24,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
-	"github.com/millrace-dev/millrace/internal/control/podspec"
-	"github.com/millrace-dev/millrace/internal/operator/dispatch"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // +kubebuilder:rbac:groups=millrace.dev,resources=jobs,verbs=get;list;watch;patch;delete
@@ -51,33 +39,69 @@ import (
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
 const (
+	// workers is how many Jobs one controller reconciles at a time.
 	workers = 8
-	// Retries stay quick however long the API has been away.
-	firstRetry, lastRetry = 10 * time.Millisecond, 2 * time.Second
+	// lockBuckets is enough that two workers rarely share a lock by accident.
+	lockBuckets = 256
 )
 
-// Options are the operator's settings that reconcilers need.
-type Options struct {
-	// SystemNamespace is where the store pods are.
-	SystemNamespace string
-	Pods            podspec.Settings
-	// ImagePullGrace is how long an image may fail to pull before its job fails.
-	ImagePullGrace time.Duration
-	// CleanupTimeout is how long staged files are waited for before they are left behind.
-	CleanupTimeout time.Duration
+// Notifier passes on what the coordinator finds out between reconciles. Its callbacks must not block.
+type Notifier interface {
+	OnWake(coordinator.Reconciler, func(job types.NamespacedName))
+	OnEvents(func([]*wire.Event))
 }
 
-// shared is what every reconciler works with.
-type shared struct {
-	Options
-	client.Client
-	// uncached is for when acting on an old view would destroy something.
-	uncached   client.Reader
-	dispatcher *dispatch.Dispatcher
-	recorder   events.EventRecorder
+// Setup adds every controller to a manager, whose cache must have the CacheOptions.
+func Setup(mgr manager.Manager, c Coordinator, notifier Notifier, options Options) (err error) {
+	env := &Environment{
+		Options: options, Client: managerClient{mgr.GetClient()}, Uncached: mgr.GetAPIReader(), Recorder: mgr.GetEventRecorder("millrace"),
+		Clock: clock.RealClock{}, Locks: keymutex.NewHashed(lockBuckets), Concurrently: concurrently,
+	}
+	for _, child := range []client.Object{&v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}} {
+		err = errors.Join(err, mgr.GetFieldIndexer().IndexField(context.Background(), child, JobUIDIndex, func(o client.Object) []string {
+			return []string{o.GetLabels()[v1alpha1.JobUIDLabel]}
+		}))
+	}
+	notifier.OnEvents(env.recordFindings)
+	for _, each := range New(env, c) {
+		err = errors.Join(err, each.addTo(mgr, notifier))
+	}
+	return err
 }
 
-// CacheOptions keeps the cache to Millrace's own pods, and to the little that it needs of nodes.
+func (c Controller) addTo(mgr manager.Manager, notifier Notifier) error {
+	b := builder.ControllerManagedBy(mgr).Named(c.Name).
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: NewRateLimiter()}).
+		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			if c.WokenAs == 0 {
+				queue.Add(reconcile.Request{})
+			} else {
+				notifier.OnWake(c.WokenAs, func(job types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: job}) })
+			}
+			return nil
+		}))
+	requests := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request { return c.Requests(o) })
+	for _, kind := range c.Watches {
+		b = b.Watches(kind, requests)
+	}
+	return b.Complete(c)
+}
+
+type managerClient struct{ client.Client }
+
+func (c managerClient) UpdateStatus(ctx context.Context, object client.Object) error {
+	return c.Status().Update(ctx, object)
+}
+
+func concurrently(calls []func() error) error {
+	var group errgroup.Group
+	for _, call := range calls {
+		group.Go(call)
+	}
+	return group.Wait()
+}
+
+// CacheOptions limit the cache to Millrace's own pods, and to the few fields that it needs of nodes.
 func CacheOptions() cache.Options {
 	ours, _ := labels.NewRequirement(v1alpha1.ComponentLabel, selection.Exists, nil) // The key is a valid constant.
 	return cache.Options{
@@ -89,71 +113,14 @@ func CacheOptions() cache.Options {
 	}
 }
 
-// Setup adds every reconciler to a manager.
-func Setup(mgr manager.Manager, dispatcher *dispatch.Dispatcher, options Options) error {
-	s := &shared{
-		Options: options, Client: mgr.GetClient(), uncached: mgr.GetAPIReader(),
-		dispatcher: dispatcher, recorder: mgr.GetEventRecorder("millrace"),
+// trimNode leaves out the lists of images and volumes that make nodes large.
+func trimNode(object any) (any, error) {
+	node, ok := object.(*corev1.Node)
+	if !ok {
+		return object, nil
 	}
-	for _, child := range []client.Object{&v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}} {
-		if err := mgr.GetFieldIndexer().IndexField(context.Background(), child, byJobUID, func(o client.Object) []string {
-			return []string{o.GetLabels()[v1alpha1.JobUIDLabel]}
-		}); err != nil {
-			return err
-		}
-	}
-	dispatcher.OnEvents(s.recordFindings)
-	stages, sets, pods := &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}
-	return errors.Join(
-		s.byJob(mgr, "job", coordinator.JobLoop, &jobReconciler{shared: s}, stages, sets, pods),
-		s.byJob(mgr, "stage", coordinator.StageLoop, &stageReconciler{s}, stages, sets),
-		s.byJob(mgr, "taskset", coordinator.TaskSetLoop, &taskSetReconciler{s}, stages, sets),
-		s.byJob(mgr, "pod", coordinator.PodLoop, &podReconciler{shared: s}, pods),
-		singleton(mgr, "cluster").Watches(&corev1.Node{}, toSingleton(nil)).Watches(pods, toSingleton(s.isStore)).Complete(&clusterReconciler{s}),
-		singleton(mgr, "pool").Watches(&v1alpha1.Pool{}, toSingleton(nil)).Complete(&poolReconciler{shared: s}),
-		singleton(mgr, "retention").Watches(&v1alpha1.Cache{}, toSingleton(nil)).Complete(&retentionReconciler{s}),
-	)
-}
-
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
-// byJob starts a controller that hears of a Job, of these kinds of its children, and from the driver.
-func (s *shared) byJob(mgr manager.Manager, name string, loop coordinator.Loop, r reconcile.Reconciler, children ...client.Object) error {
-	b := newController(mgr, name, workers).For(&v1alpha1.Job{}).WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-		s.dispatcher.OnWake(loop, func(job types.NamespacedName) { q.Add(reconcile.Request{NamespacedName: job}) })
-		return nil
-	}))
-	for _, child := range children {
-		b = b.Watches(child, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
-			if job := o.GetLabels()[v1alpha1.JobLabel]; job != "" {
-				return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: o.GetNamespace(), Name: job}}}
-			}
-			return nil
-		}))
-	}
-	return b.Complete(s.reportingRefusals(loop, r))
-}
-
-// singleton starts a controller with one key, which runs at least once.
-func singleton(mgr manager.Manager, name string) *builder.Builder {
-	return newController(mgr, name, 1).WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-		q.Add(reconcile.Request{})
-		return nil
-	}))
-}
-
-func toSingleton(concerns func(client.Object) bool) handler.EventHandler {
-	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) []reconcile.Request {
-		if concerns == nil || concerns(o) {
-			return []reconcile.Request{{}}
-		}
-		return nil
-	})
-}
-
-func newController(mgr manager.Manager, name string, workers int) *builder.Builder {
-	return builder.ControllerManagedBy(mgr).Named(name).WithOptions(controller.Options{
-		MaxConcurrentReconciles: workers,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, lastRetry),
-	})
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, ResourceVersion: node.ResourceVersion, Labels: node.Labels},
+		Status:     corev1.NodeStatus{Conditions: node.Status.Conditions},
+	}, nil
 }

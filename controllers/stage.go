@@ -3,7 +3,6 @@ package controllers
 import (
 	"context"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -13,37 +12,47 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/lineage"
 )
 
-// stageReconciler carries out lineage's decisions.
-type stageReconciler struct{ *shared }
+type stageCoordinator interface {
+	// DecideStages compares each Stage's output with the blocks that the stores hold, and says what
+	// follows. When to resubmit a Stage is decided in internal/control/lineage/resubmit.go.
+	DecideStages(lineage.Facts) lineage.Decision
+}
+
+// stageReconciler submits a TaskSet for each Stage that can run. When output that is still needed has
+// been lost, it resubmits the Stage that made it, with a TaskSet of just the missing tasks.
+type stageReconciler struct {
+	*Environment
+	coordinator stageCoordinator
+}
 
 func (r *stageReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	f, err := r.load(ctx, request.NamespacedName)
-	if f.stages == nil || f.job.DeletionTimestamp != nil {
+	objects, err := r.load(ctx, request.NamespacedName)
+	if objects.stages == nil || objects.job.DeletionTimestamp != nil {
 		return reconcile.Result{}, err
 	}
 	var caches v1alpha1.CacheList
-	if err := r.List(ctx, &caches, client.InNamespace(f.job.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.List(ctx, &caches, client.InNamespace(objects.job.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
-	var decision lineage.Decision
-	r.dispatcher.Do(func(d *coordinator.Coordinator) {
-		decision = lineage.Decide(lineage.Facts{Job: f.job, Stages: f.stages, TaskSets: f.sets, Caches: caches.Items, Stores: d, Now: time.Now()})
+	decision := r.coordinator.DecideStages(lineage.Facts{
+		Job: objects.job, Stages: objects.stages, TaskSets: objects.sets, Caches: caches.Items, Now: r.Clock.Now(),
 	})
-	return outcome(reconcile.Result{}, r.apply(ctx, f, decision))
+	return outcome(reconcile.Result{}, r.apply(ctx, objects, decision))
 }
 
-func (r *stageReconciler) apply(ctx context.Context, f family, decision lineage.Decision) error {
-	for _, order := range decision.Submit {
-		created, err := r.order(ctx, f.job, order)
+// apply stops at the first write that fails, and writes the statuses last. A status thus never names a
+// TaskSet or relies on a Cache that does not exist.
+func (r *stageReconciler) apply(ctx context.Context, objects jobObjects, decision lineage.Decision) error {
+	for _, spec := range decision.Submit {
+		created, err := r.submit(ctx, objects.job, spec)
 		if err != nil {
 			return err
 		}
-		if created && order.Why != "" {
-			r.recordResubmission(f, order)
+		if created && spec.Why != "" {
+			r.recordResubmission(objects, spec)
 		}
 	}
 	for _, cache := range decision.Caches {
@@ -51,38 +60,39 @@ func (r *stageReconciler) apply(ctx context.Context, f family, decision lineage.
 			return attempting("save the Cache of step "+string(cache.Spec.Step), err)
 		}
 	}
-	return r.writeStatuses(ctx, f, decision.Statuses)
+	return r.writeStatuses(ctx, objects, decision.Statuses)
 }
 
-func (r *stageReconciler) writeStatuses(ctx context.Context, f family, statuses []v1alpha1.StageStatus) error {
+// writeStatuses goes from parents to children, so that a parent's digest is on record before any reader starts.
+func (r *stageReconciler) writeStatuses(ctx context.Context, objects jobObjects, statuses []v1alpha1.StageStatus) error {
 	for id, status := range statuses {
-		if equality.Semantic.DeepEqual(f.stages[id].Status, status) {
+		if equality.Semantic.DeepEqual(objects.stages[id].Status, status) {
 			continue
 		}
-		stage := f.stages[id].DeepCopy()
+		stage := objects.stages[id].DeepCopy()
 		stage.Status = status
-		if err := r.Status().Update(ctx, stage); err != nil {
+		if err := r.UpdateStatus(ctx, stage); err != nil {
 			return attempting("write the status of a Stage", err)
 		}
 	}
 	return nil
 }
 
-func (r *stageReconciler) recordResubmission(f family, order v1alpha1.TaskSetSpec) {
-	stage := &f.stages[order.Stage]
-	set := &v1alpha1.TaskSet{ObjectMeta: metav1.ObjectMeta{Namespace: stage.Namespace, Name: order.Name()}}
-	message := fmt.Sprintf("stage %s is resubmitted as %s, because %s", stage.Name, set.Name, order.Why)
+func (r *stageReconciler) recordResubmission(objects jobObjects, spec v1alpha1.TaskSetSpec) {
+	stage := &objects.stages[spec.Stage]
+	set := &v1alpha1.TaskSet{ObjectMeta: metav1.ObjectMeta{Namespace: stage.Namespace, Name: spec.Name()}}
+	message := fmt.Sprintf("stage %s is resubmitted as %s, because %s", stage.Name, set.Name, spec.Why)
 	r.record(stage, set, corev1.EventTypeWarning, "Resubmitted", message)
-	r.record(f.job, set, corev1.EventTypeWarning, "Resubmitted", message)
+	r.record(objects.job, set, corev1.EventTypeWarning, "Resubmitted", message)
 }
 
-// putCache leaves a Cache of the same output alone, so that mending part of one does not prolong it.
+// putCache leaves a Cache alone if it has the same output, so that rebuilding a lost block does not extend its life.
 func (r *stageReconciler) putCache(ctx context.Context, cache *v1alpha1.Cache) error {
 	var existing v1alpha1.Cache
-	switch err := r.uncached.Get(ctx, client.ObjectKeyFromObject(cache), &existing); {
+	switch err := r.Uncached.Get(ctx, client.ObjectKeyFromObject(cache), &existing); {
 	case apierrors.IsNotFound(err):
 		return r.Create(ctx, cache)
-	case err != nil || (existing.Spec.Output == cache.Spec.Output && time.Now().Before(existing.Spec.Expires.Time)):
+	case err != nil || (existing.Spec.Output == cache.Spec.Output && r.Clock.Now().Before(existing.Spec.Expires.Time)):
 		return err
 	}
 	existing.Spec = cache.Spec

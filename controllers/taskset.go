@@ -7,59 +7,66 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
-// poolRecheck is how soon a change to a Pool, or to a namespace's labels, reaches a job.
+// poolRecheck is how soon a change to a Pool, or to a namespace's labels, reaches a Job.
 const poolRecheck = 2 * time.Second
 
-// taskSetReconciler hands a Job's TaskSets to the driver, and puts their progress on record.
-type taskSetReconciler struct{ *shared }
+type taskSetCoordinator interface {
+	// SyncJob has the scheduler run a Job's unfinished TaskSets, and ForgetJob stops them.
+	SyncJob(coordinator.JobView) error
+	ForgetJob(name types.NamespacedName, except types.UID)
+	// DueStatuses says which tasks are done, and which pods and outputs have been lost.
+	DueStatuses(job types.UID) []coordinator.StatusUpdate
+	// Runners keep their results until StatusWritten, in case this leader dies.
+	StatusWritten(coordinator.StatusUpdate)
+	StatusNotWritten(coordinator.StatusUpdate)
+}
+
+// taskSetReconciler hands a Job's TaskSets to the scheduler, and writes their progress.
+type taskSetReconciler struct {
+	*Environment
+	coordinator taskSetCoordinator
+}
 
 func (r *taskSetReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	f, err := r.load(ctx, request.NamespacedName)
+	objects, err := r.load(ctx, request.NamespacedName)
 	switch {
 	case err != nil:
 		return reconcile.Result{}, err
-	case f.job == nil || (f.job.Over() && (f.stages == nil || !slices.ContainsFunc(f.sets, mayRun))):
-		r.dispatcher.Do(func(d *coordinator.Coordinator) { d.Forget(request.NamespacedName, "") })
+	case objects.job == nil || (objects.job.Over() && (objects.stages == nil || !slices.ContainsFunc(objects.sets, mayRun))):
+		r.coordinator.ForgetJob(request.NamespacedName, "")
 		return reconcile.Result{}, nil
-	case f.stages == nil:
+	case objects.stages == nil:
 		return reconcile.Result{}, nil
 	}
-	barred, err := r.barredFromPool(ctx, f.job)
+	refusal, err := r.poolRefusal(ctx, objects.job)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	var reports []coordinator.Report
-	r.dispatcher.Do(func(d *coordinator.Coordinator) {
-		d.Forget(request.NamespacedName, f.job.UID)
-		err = d.Sync(coordinator.View{Job: f.job, Stages: f.stages, TaskSets: f.sets, Barred: barred})
-	})
-	r.dispatcher.Do(func(d *coordinator.Coordinator) { reports = d.Reports(f.job.UID) })
-	for _, report := range reports {
-		err = cmp.Or(r.write(ctx, report), err)
+	err = r.coordinator.SyncJob(coordinator.JobView{Job: objects.job, Stages: objects.stages, TaskSets: objects.sets, PoolRefusal: refusal})
+	for _, update := range r.coordinator.DueStatuses(objects.job.UID) {
+		err = cmp.Or(r.writeStatus(ctx, update), err)
 	}
 	return outcome(reconcile.Result{RequeueAfter: poolRecheck}, err)
 }
 
-func (r *taskSetReconciler) write(ctx context.Context, report coordinator.Report) (err error) {
-	if !equality.Semantic.DeepEqual(report.TaskSet.Status, report.Status) {
-		set := report.TaskSet.DeepCopy()
-		set.Status = report.Status
-		err = attempting("write the status of a TaskSet", r.Status().Update(ctx, set))
-	}
-	r.dispatcher.Do(func(d *coordinator.Coordinator) {
-		if err == nil {
-			d.Recorded(report)
-		} else {
-			d.Unrecorded(report)
+func (r *taskSetReconciler) writeStatus(ctx context.Context, update coordinator.StatusUpdate) error {
+	if !equality.Semantic.DeepEqual(update.TaskSet.Status, update.Status) {
+		set := update.TaskSet.DeepCopy()
+		set.Status = update.Status
+		if err := r.UpdateStatus(ctx, set); err != nil {
+			r.coordinator.StatusNotWritten(update)
+			return attempting("write the status of a TaskSet", err)
 		}
-	})
-	return err
+	}
+	r.coordinator.StatusWritten(update)
+	return nil
 }
 
 func mayRun(set v1alpha1.TaskSet) bool {

@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// TaskSet is an order to run certain tasks of a Stage on certain inputs. Nothing runs without one,
+// TaskSet is one try at running some tasks of a Stage on given inputs. No task runs without a TaskSet,
 // and only the operator writes them.
 //
 // +kubebuilder:object:root=true
@@ -20,7 +20,7 @@ type TaskSet struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec is the order.
+	// Spec says which tasks to run.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="spec is immutable"
 	Spec TaskSetSpec `json:"spec"`
 	// Status is the durable record of its tasks.
@@ -55,13 +55,13 @@ const (
 	KindCollect TaskKind = "Collect"
 	// KindSeal chooses the staged files to publish.
 	KindSeal TaskKind = "Seal"
-	// KindPublish moves them into place.
+	// KindPublish moves the sealed files into place.
 	KindPublish TaskKind = "Publish"
 	// KindClean removes staged files that will not be published.
 	KindClean TaskKind = "Clean"
 )
 
-// TaskSetSpec is an order to run tasks.
+// TaskSetSpec says which tasks to run, and on what.
 type TaskSetSpec struct {
 	// Job is the Job's name.
 	Job string `json:"job"`
@@ -78,10 +78,10 @@ type TaskSetSpec struct {
 	// Indexes are the tasks to run.
 	Indexes Indexes `json:"indexes"`
 
-	// Output is what they make or act on.
+	// Output is what the tasks make or act on.
 	Output Output `json:"output"`
 
-	// Inputs are what they read: one for each of the Stage's inputs or, to collect, its own output.
+	// Inputs are what the tasks read: one for each of the Stage's inputs or, for Collect, the Stage's own output.
 	// +listType=atomic
 	// +optional
 	Inputs []StageOutput `json:"inputs,omitempty"`
@@ -90,8 +90,8 @@ type TaskSetSpec struct {
 	// +optional
 	Survey *Output `json:"survey,omitempty"`
 
-	// Headway is how many tasks of this stage and its descendants were done when the order was
-	// made. An attempt with no more than an earlier one counts towards maxStageAttempts.
+	// Headway is how many tasks of this stage and its descendants were done when the TaskSet was
+	// submitted. A TaskSet with no more headway than an earlier one counts towards maxStageAttempts.
 	// +optional
 	Headway int64 `json:"headway,omitempty"`
 
@@ -110,11 +110,11 @@ type TaskSetStatus struct {
 	// +optional
 	Done Indexes `json:"done,omitempty"`
 
-	// Succeeded is how many they are.
+	// Succeeded is how many tasks are done.
 	// +optional
 	Succeeded int32 `json:"succeeded,omitempty"`
 
-	// Progress is succeeded and ordered tasks as "2/6".
+	// Progress is the tasks that are done, out of all, as "2/6".
 	// +optional
 	Progress string `json:"progress,omitempty"`
 
@@ -139,6 +139,17 @@ type TaskSetStatus struct {
 	// +optional
 	Retries []TaskRetry `json:"retries,omitempty"`
 
+	// LostPods are the last ten pods that went silent, ended or were deleted while they ran tasks of this TaskSet.
+	// +listType=atomic
+	// +optional
+	LostPods []LostPod `json:"lostPods,omitempty"`
+
+	// LostOutputs are the last ten losses of output that this TaskSet reads or makes, including those
+	// that it was submitted to make good.
+	// +listType=atomic
+	// +optional
+	LostOutputs []LostOutput `json:"lostOutputs,omitempty"`
+
 	// Failure is why the TaskSet failed.
 	// +optional
 	Failure *Cause `json:"failure,omitempty"`
@@ -152,14 +163,44 @@ type TaskSetStatus struct {
 	Result string `json:"result,omitempty"`
 }
 
-// TaskRetry is what is held against one task.
+// Loss says when, where and how something was lost.
+type Loss struct {
+	// Time is when the operator noticed.
+	Time metav1.Time `json:"time"`
+	// Node is where the pod or the output was.
+	// +optional
+	Node string `json:"node,omitempty"`
+	// Message says what happened.
+	Message string `json:"message"`
+}
+
+// LostPod is a pod whose attempts had to start again elsewhere.
+type LostPod struct {
+	// Name is the pod's name.
+	Name string `json:"name"`
+	Loss `json:",inline"`
+}
+
+// LostOutput is output of finished tasks that a store no longer has.
+type LostOutput struct {
+	// Stage is the name of the Stage that made the output.
+	Stage string `json:"stage"`
+	// Tasks is how many of that Stage's tasks lost their output.
+	Tasks int32 `json:"tasks"`
+	// Indexes are those tasks. They are left out if the list is long.
+	// +optional
+	Indexes Indexes `json:"indexes,omitempty"`
+	Loss    `json:",inline"`
+}
+
+// TaskRetry is the record of one task's failed attempts.
 type TaskRetry struct {
-	// Index is the task's.
+	// Index is the task's index.
 	Index int32 `json:"index"`
 	// Failures are the attempts that failed by the task's own fault.
 	// +optional
 	Failures int32 `json:"failures,omitempty"`
-	// Disruptions are those that ended for other reasons.
+	// Disruptions are the attempts that ended for other reasons.
 	// +optional
 	Disruptions int32 `json:"disruptions,omitempty"`
 	// Tier is 1 if the task must have a pod to itself, and one more for each doubling of its memory.

@@ -54,7 +54,8 @@ func (r *replica) lead(ctx context.Context) error {
 		Operator:         o.AdvertiseAddress,
 		CA:               current.Authority.CAPEM(),
 	}
-	if err := controllers.Setup(mgr, dispatcher, controllers.Options{
+	if err := controllers.Setup(mgr, dispatcher, dispatcher, controllers.Options{
+		HeartbeatCheck:  dispatch.TickInterval,
 		SystemNamespace: o.Namespace,
 		Pods:            pods,
 		ImagePullGrace:  o.ImagePullGrace,

@@ -14,7 +14,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/operator/dispatch"
 	"github.com/millrace-dev/millrace/internal/operator/endpoint"
@@ -40,11 +39,9 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 	recorder := events.NewRecorder(events.Config{
 		Epoch: current.Epoch, Append: journals.AppendEvents, Dropped: metrics.EventDropped,
 		Stores: func() (stores []*wire.Store) {
-			dispatcher.Do(func(d *coordinator.Coordinator) {
-				for _, use := range d.StoreUses() {
-					stores = append(stores, use.Store)
-				}
-			})
+			for _, use := range dispatcher.StoreUses() {
+				stores = append(stores, use.Store)
+			}
 			return stores
 		},
 		Exists: func(ctx context.Context, namespace, name, uid string) bool {
@@ -68,10 +65,7 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 			return recorder.Start(ctx)
 		}),
 		add(func(ctx context.Context) error {
-			metrics.Report(ctx, func() (use metrics.Use) {
-				dispatcher.Do(func(d *coordinator.Coordinator) { use = metrics.Use{Pools: d.PoolUses(), Stores: d.StoreUses()} })
-				return use
-			})
+			metrics.Report(ctx, func() metrics.Use { return metrics.Use{Pools: dispatcher.PoolUses(), Stores: dispatcher.StoreUses()} })
 			return nil
 		}))
 }

@@ -1,6 +1,8 @@
-// Package simulation tests Millrace's promises under faults. It holds only tests.
+// Package simulation tests Millrace's promises under faults. It holds only tests; start at
+// simulate in simulation_test.go.
 //
-// The real planner, lineage, lifecycle, driver, scheduler and tracker run in a model cluster: an
-// API with versions and lagging caches, nodes, runners and stores that speak the real messages, and
-// a volume. There is one goroutine, a simulated clock and one seed, so every run can be replayed.
+// The real reconcilers, and everything in internal/control, run in a model cluster: an API server
+// with versions and lagging caches, nodes, runners and stores that exchange the real messages, and a
+// volume. Each reconcile is a coroutine that is suspended at its API calls, so only one thing runs at a
+// time. The clock is simulated and one seed decides every delay and fault, so any run can be replayed.
 package simulation

@@ -3,6 +3,8 @@ package simulation
 import (
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
@@ -12,7 +14,7 @@ var (
 	harms   = []func(*world){
 		(*world).evictPod, (*world).killPod, (*world).hangPod, (*world).freezeStream, (*world).cutNode, (*world).cutPower,
 		(*world).restartAnyStore, (*world).restartAnyStore, (*world).fillStore, (*world).spoilBlock, (*world).spoilBlock, (*world).spoilBlock,
-		(*world).deposeLeader, (*world).meddle, (*world).changeUnderKey,
+		(*world).deposeLeader, (*world).meddle, (*world).changeUnderKey, (*world).refuseWrites,
 	}
 )
 
@@ -44,6 +46,14 @@ func (w *world) stopAPIFor(span time.Duration) {
 	}
 }
 
+// refuseWrites has an admission policy refuse one kind of object for a while.
+func (w *world) refuseWrites() {
+	refused := pick(w, jobKind, stageKind, setKind, podKind, cacheKind)
+	w.note("FAULT writes of kind %d are refused", refused)
+	w.api.refuses = func(object client.Object) bool { return kindOf(object) == refused }
+	w.after(w.spell(), func() { w.api.refuses = nil })
+}
+
 func (w *world) breakStream() {
 	if streams := w.streams(); len(streams) > 0 {
 		w.note("FAULT a stream breaks")
@@ -66,7 +76,7 @@ func (w *world) freezeStream() {
 func (w *world) evictPod() {
 	if len(w.pods) > 0 && !w.api.down {
 		w.note("FAULT a pod is evicted")
-		_ = w.deletePod(pick(w, w.pods...).uid) // It cannot fail.
+		w.deletePod(pick(w, w.pods...).uid)
 	}
 }
 
@@ -136,7 +146,7 @@ func (w *world) meddle() {
 		w.changeFiles(w.files + 1)
 	case 3:
 		w.note("caches are dropped")
-		w.dropCaches(func(v1alpha1.Cache) bool { return true })
+		remove(w, &w.api.caches, all[*v1alpha1.Cache])
 	default:
 		w.suspend(j, w.spell())
 	}

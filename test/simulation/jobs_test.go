@@ -47,7 +47,8 @@ func jobOf(steps ...v1alpha1.Step) v1alpha1.JobSpec {
 
 func (w *world) submit(namespace string, spec v1alpha1.JobSpec) *job {
 	n := len(w.jobs)
-	object := &v1alpha1.Job{ObjectMeta: w.newMeta(namespace, fmt.Sprint("job", n)), Spec: spec}
+	object := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: jobName(n)}, Spec: spec}
+	_ = insert(w, &w.api.jobs, object) // Its name is new.
 	j := &job{
 		number: n, name: types.NamespacedName{Namespace: namespace, Name: object.Name}, uid: object.UID, spec: spec,
 		fileChanges: w.fileChanges, staging: map[int32]*staging{}, published: map[v1alpha1.StepName][]uint64{},
@@ -57,17 +58,18 @@ func (w *world) submit(namespace string, spec v1alpha1.JobSpec) *job {
 		text, _ := json.Marshal(spec) // API types always marshal.
 		w.note("job %s is submitted: %s %v", j.name, text, w.commands)
 	}
-	w.putJob(n, object)
 	return j
 }
 
 func (w *world) deleteJob(j *job) {
-	w.editJob(j, func(job *v1alpha1.Job) {
-		if job.DeletionTimestamp == nil {
-			w.note("job %s is deleted", j.name)
-			job.DeletionTimestamp = new(metav1.NewTime(w.now()))
-		}
-	})
+	w.whenAPIIsUp(func() { _ = w.editJobMeta(j.name.Name, "", w.markDeleted) }) // It may be gone already.
+}
+
+func (w *world) markDeleted(job *v1alpha1.Job) {
+	if job.DeletionTimestamp == nil {
+		w.note("job %s is deleted", job.Name)
+		job.DeletionTimestamp = new(metav1.NewTime(w.now()))
+	}
 }
 
 func (w *world) suspend(j *job, span time.Duration) {

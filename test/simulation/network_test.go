@@ -55,7 +55,7 @@ func (l *link) dial(p *pod, s *store) {
 		case w.leader == nil || l.node.cut:
 			l.dial(p, s)
 		case w.api.down:
-			w.leader.do((*coordinator.Coordinator).Outage)
+			w.leader.Do((*coordinator.Coordinator).RestartSilenceClocks)
 			l.dial(p, s)
 		default:
 			if l.stream = (&stream{link: l, operator: w.leader, pod: p, store: s}); p != nil {
@@ -114,16 +114,16 @@ func (s *stream) toPeer(deliver func()) { s.carry(&s.downAt, deliver) }
 func (s *stream) toOperator(report func(*coordinator.Coordinator)) {
 	s.carry(&s.upAt, func() {
 		if s.current() {
-			s.operator.do(report)
+			s.operator.Do(report)
 		}
 	})
 }
 
-// open sends a hello. If the driver takes it, this stream replaces any earlier one.
+// open sends a hello. If the coordinator takes it, this stream replaces any earlier one.
 func (s *stream) open(hello func(*coordinator.Coordinator) error) {
 	s.carry(&s.upAt, func() {
-		s.operator.do(func(d *coordinator.Coordinator) {
-			if s.accepted = hello(d) == nil; !s.accepted {
+		s.operator.Do(func(c *coordinator.Coordinator) {
+			if s.accepted = hello(c) == nil; !s.accepted {
 				s.toPeer(s.snap)
 			} else if s.pod != nil {
 				s.operator.runners[s.pod.uid] = s
@@ -164,9 +164,9 @@ func (s *stream) release() {
 	case !s.current():
 	case s.pod != nil:
 		delete(o.runners, s.pod.uid)
-		o.do(func(d *coordinator.Coordinator) { d.RunnerGone(s.pod.uid) })
+		o.Do(func(c *coordinator.Coordinator) { c.RunnerGone(s.pod.uid) })
 	default:
 		delete(o.stores, tracker.StoreID(s.store.id))
-		o.do(func(d *coordinator.Coordinator) { d.StoreGone(tracker.StoreID(s.store.id)) })
+		o.Do(func(c *coordinator.Coordinator) { c.StoreGone(tracker.StoreID(s.store.id)) })
 	}
 }

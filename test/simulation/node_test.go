@@ -1,22 +1,23 @@
 package simulation
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/millrace-dev/millrace/internal/control/coordinator"
-	"github.com/millrace-dev/millrace/internal/control/scheduler"
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // node is a machine and its kubelet.
 type node struct {
-	world *world
-	name  string
+	world      *world
+	name, zone string
 	// cut is true while nothing reaches it, and ready is what the API thinks.
 	cut, ready bool
 	store      *store
@@ -31,22 +32,35 @@ type pod struct {
 	world *world
 	job   *job
 	uid   types.UID
-	hire  scheduler.PodRequest
-	shun  []string
+	tier  int
 	image uint64
+	// These are what the pod's node affinity asks for.
+	preferNode string
+	avoidNodes []string
 
-	started, deleted, refused bool
+	started, deleted, unschedulable bool
 }
 
-func (w *world) createPod(j *job, serves []string, hire scheduler.PodRequest, shun []string) coordinator.Pod {
-	name := fmt.Sprintf("%s-pod%06d", j.name.Name, w.next())
-	p := &pod{world: w, job: j, uid: types.UID(name), hire: hire, shun: shun}
-	object := coordinator.Pod{UID: p.uid, Name: name, Kinds: serves, Tier: hire.Tier}
-	w.note("pod %s is created: %v", name, hire)
-	w.pods, w.api.pods[j.number] = append(w.pods, p), append(slices.Clip(w.api.pods[j.number]), podObject{Pod: object})
-	w.announce(podKind, j.number)
+func (w *world) createPod(object *corev1.Pod) {
+	object.Name = fmt.Sprintf("%spod%06d", object.GenerateName, w.next())
+	object.UID, object.Status.Phase = types.UID(object.Name), corev1.PodPending
+	p := &pod{world: w, job: w.jobs[jobNumber(object.Name)], uid: object.UID}
+	_, p.tier = podspec.Serves(object)
+	if affinity := object.Spec.Affinity; affinity != nil {
+		for _, term := range affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			for _, field := range term.Preference.MatchFields {
+				if field.Operator == corev1.NodeSelectorOpIn {
+					p.preferNode = field.Values[0]
+				} else {
+					p.avoidNodes = append(p.avoidNodes, field.Values...)
+				}
+			}
+		}
+	}
+	w.note("pod %s is created: tier %d, near %q, not on %v", p.uid, p.tier, p.preferNode, p.avoidNodes)
+	w.pods = append(w.pods, p)
+	_ = insert(w, &w.api.pods[p.job.number], object) // Its name is new.
 	w.after(w.between(5*ms, 20*ms), w.placePods)
-	return object
 }
 
 // placePods is the cluster's scheduler.
@@ -57,11 +71,13 @@ func (w *world) placePods() {
 				continue
 			}
 			if p.node = w.bestNode(p); p.node != nil {
-				w.editPod(p, func(o *podObject) { o.Node, o.unschedulable = p.node.name, false })
+				w.editPod(p, func(o *corev1.Pod) { o.Spec.NodeName, o.Status.Conditions = p.node.name, nil })
 				w.after(w.between(100*ms, 600*ms), func() { p.node.whenInTouch(p.start) })
-			} else if !p.refused {
-				p.refused = true
-				w.editPod(p, func(o *podObject) { o.unschedulable = true })
+			} else if !p.unschedulable {
+				p.unschedulable = true
+				w.editPod(p, func(o *corev1.Pod) {
+					o.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Message: "Too many pods"}}
+				})
 			}
 		}
 	})
@@ -79,9 +95,9 @@ func (w *world) bestNode(p *pod) (best *node) {
 		if !n.ready || cost >= w.podsPerNode {
 			continue
 		}
-		if slices.Contains(p.shun, n.name) {
+		if slices.Contains(p.avoidNodes, n.name) {
 			cost += 100
-		} else if p.hire.PreferNode == n.name {
+		} else if p.preferNode == n.name {
 			cost -= 10
 		}
 		if best == nil || cost < least {
@@ -112,7 +128,7 @@ func (p *pod) start() {
 	p.world.every(wire.HeartbeatInterval, p.beat)
 	p.world.after(p.world.between(ms, 800*ms), func() {
 		p.node.whenInTouch(func() {
-			p.world.editPod(p, func(o *podObject) { o.Acknowledged, o.Started, o.ImageID = true, true, fmt.Sprint("sha256:", p.image) })
+			p.setStatus(corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}})
 		})
 	})
 }
@@ -124,23 +140,37 @@ func (p *pod) die(why *wire.Failure) {
 	}
 	p.running = nil
 	p.end()
+	exit := &corev1.ContainerStateTerminated{ExitCode: 137, StartedAt: metav1.NewTime(p.world.now())}
+	if why.GetClass() == wire.Failure_CLASS_OUT_OF_MEMORY {
+		exit.Reason = "OOMKilled"
+	}
 	p.world.after(p.world.between(10*ms, 1500*ms), func() {
-		p.node.whenInTouch(func() { p.world.editPod(p, func(o *podObject) { o.End = cmp.Or(o.End, why) }) })
+		p.node.whenInTouch(func() { p.setStatus(corev1.PodFailed, corev1.ContainerState{Terminated: exit}) })
 	})
 }
 
-func (w *world) deletePod(uid types.UID) error {
+// setStatus is the kubelet's report. A pod that has failed stays so.
+func (p *pod) setStatus(phase corev1.PodPhase, state corev1.ContainerState) {
+	p.world.editPod(p, func(o *corev1.Pod) {
+		if o.Status.Phase != corev1.PodFailed {
+			o.Status.Phase, o.Status.StartTime = phase, &o.CreationTimestamp
+			o.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: v1alpha1.TaskContainer, State: state, ImageID: fmt.Sprint("sha256:", p.image)}}
+		}
+	})
+}
+
+func (w *world) deletePod(uid types.UID) {
 	at := slices.IndexFunc(w.pods, func(p *pod) bool { return p.uid == uid })
 	if at < 0 || w.pods[at].deleted {
-		return nil
+		return
 	}
 	p := w.pods[at]
 	w.note("pod %s is deleted", uid)
 	if p.deleted = true; p.node == nil {
 		p.remove()
-		return nil
+		return
 	}
-	w.editPod(p, func(o *podObject) { o.deletedAt, o.End = w.clock, cmp.Or(o.End, interruption("the pod was deleted")) })
+	w.editPod(p, func(o *corev1.Pod) { o.DeletionTimestamp = new(metav1.NewTime(w.now().Add(wire.PodGrace))) })
 	w.after(w.between(ms, 50*ms), func() {
 		p.node.whenInTouch(func() {
 			for len(p.running) > 0 {
@@ -150,7 +180,6 @@ func (w *world) deletePod(uid types.UID) error {
 			w.after(w.between(5*ms, 300*ms), func() { p.node.whenInTouch(p.remove) })
 		})
 	})
-	return nil
 }
 
 func (p *pod) remove() {
@@ -158,8 +187,7 @@ func (p *pod) remove() {
 	p.running = nil
 	p.end()
 	w.pods = slices.DeleteFunc(w.pods, func(other *pod) bool { return other == p })
-	w.api.pods[n] = slices.DeleteFunc(slices.Clone(w.api.pods[n]), func(o podObject) bool { return o.UID == p.uid })
-	w.announce(podKind, n)
+	remove(w, &w.api.pods[n], func(o *corev1.Pod) bool { return o.UID == p.uid })
 	w.placePods()
 }
 
@@ -195,7 +223,7 @@ func (n *node) partition(span time.Duration) {
 func (n *node) setReady(ready bool) {
 	if n.ready != ready {
 		n.ready = ready
-		n.world.publishCluster()
+		n.publish()
 	}
 }
 

@@ -1,89 +1,77 @@
 package simulation
 
 import (
-	"errors"
-	"math/bits"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/millrace-dev/millrace/controllers"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
+	"github.com/millrace-dev/millrace/internal/operator/dispatch"
 )
 
-// operator is one term of one leader. It stands in for internal/operator/dispatch and for the work queues.
-type operator struct {
-	world  *world
-	driver *coordinator.Coordinator
-	dead   bool
+// tickInterval is longer than the real one, which makes runs cheaper.
+const tickInterval = time.Second
 
-	cache  objects
-	seenBy [kinds]time.Duration
-	queues [4][maxJobs]queue
-	// jobWorkerBusy stands for the lock under which Jobs take their output paths.
-	jobWorkerBusy bool
+// operator is one term of one leader. It has the real reconcilers and coordinator, and stands in for
+// the manager around them and for the dispatcher's streams.
+type operator struct {
+	*dispatch.LockedCoordinator
+	world *world
+	dead  bool
+
+	cache objects
+	// seenBy is when each cache will have seen every change so far.
+	seenBy      [kinds]time.Duration
+	controllers []*controller
+	workers     workers
+	locked      map[string]bool
 
 	runners map[types.UID]*stream
 	stores  map[tracker.StoreID]*stream
 }
 
-type queue struct {
-	queued, running bool
-	// timer is when the earliest requeue is due.
-	timer time.Duration
-}
-
-// pass is one reconcile. Its writes follow one by one, with the world moving on in between.
-type pass struct {
-	writes []write
-	// requeue is when to come again, or 0.
-	requeue time.Duration
-}
-
-type write struct {
-	do func() error
-	// then, if set, hears how the write went, and the pass goes on whatever it was.
-	then func(error)
-}
-
-func (p *pass) write(do func() error) { p.writes = append(p.writes, write{do: do}) }
-
-// elect starts a leader with no memory. An earlier one that still runs is now stale.
+// elect starts a leader with no memory. An earlier one that still runs is now deposed.
 func (w *world) elect() {
 	w.whenAPIIsUp(func() {
 		w.epoch++
 		w.note("epoch %d begins", w.epoch)
-		o := &operator{world: w, cache: w.api.objects, runners: map[types.UID]*stream{}, stores: map[tracker.StoreID]*stream{}}
-		o.driver = coordinator.New(coordinator.Config{
+		o := &operator{
+			world: w, cache: w.api.objects, locked: map[string]bool{},
+			runners: map[types.UID]*stream{}, stores: map[tracker.StoreID]*stream{},
+		}
+		o.LockedCoordinator = dispatch.NewLockedCoordinator(coordinator.Config{
 			Epoch: w.epoch, HeartbeatTimeout: heartbeatTimeout, GrantLifetime: time.Minute,
 			Salt: func(namespace string) []byte { return []byte(namespace) },
 			Grant: func(scopes []string, expires time.Time) string {
 				return expires.Format(time.RFC3339) + " " + strings.Join(scopes, " ")
 			},
-		}, w.now())
+		}, o, o.carryOut)
 		w.leader, w.operators = o, append(w.operators, o)
-		o.do(func(d *coordinator.Coordinator) { d.SetPools(w.pools) })
-		o.after(w.between(0, 20*ms), o.syncCluster)
-		for n := range w.jobs {
-			o.after(w.between(0, 20*ms), func() {
-				o.wake(coordinator.JobLoop|coordinator.StageLoop|coordinator.TaskSetLoop|coordinator.PodLoop, n)
-			})
-		}
-		w.every(time.Second, func() bool {
+		o.startControllers(controllers.New(&controllers.Environment{
+			Options: controllers.Options{SystemNamespace: systemNamespace, HeartbeatCheck: tickInterval, CleanupTimeout: 5 * time.Minute},
+			Client:  apiClient{cachedReader{o}}, Uncached: uncachedReader{o}, Recorder: o, Clock: o, Locks: o, Concurrently: o.inAnyOrder,
+		}, o))
+		w.every(tickInterval, func() bool {
 			if !o.dead {
-				o.do((*coordinator.Coordinator).Tick)
-				o.sweep()
+				o.Do((*coordinator.Coordinator).Tick)
 			}
 			return !o.dead
 		})
 	})
 }
 
+// kill ends the operator wherever each of its reconcilers happens to be.
 func (o *operator) kill() {
 	w := o.world
-	o.dead, w.operators = true, slices.DeleteFunc(w.operators, func(other *operator) bool { return other == o })
+	o.dead, w.operators = true, slices.DeleteFunc(slices.Clone(w.operators), func(other *operator) bool { return other == o })
+	o.workers.killAll()
 	if w.leader == o {
 		w.leader = nil
 	}
@@ -110,10 +98,7 @@ func (o *operator) after(delay time.Duration, do func()) {
 	})
 }
 
-// do lends out the driver, and then carries out what it has decided.
-func (o *operator) do(use func(*coordinator.Coordinator)) {
-	use(o.driver.At(o.world.now()))
-	out := o.driver.Flush()
+func (o *operator) carryOut(out coordinator.Outbox) {
 	for _, order := range out.ToRunners {
 		if s := o.runners[order.Pod]; s != nil && order.Order == nil {
 			s.hangUp()
@@ -128,96 +113,47 @@ func (o *operator) do(use func(*coordinator.Coordinator)) {
 			s.toPeer(func() { s.store.obey(order.Order) })
 		}
 	}
-	for _, j := range o.world.jobs {
-		o.wake(out.Wake[j.name], j.number)
-	}
-}
-
-func (o *operator) syncCluster() {
-	o.do(func(d *coordinator.Coordinator) { d.SyncCluster(o.cache.cluster) })
-}
-
-func (o *operator) queue(loop coordinator.Loop, n int) *queue {
-	return &o.queues[bits.TrailingZeros8(uint8(loop))][n]
-}
-
-func (o *operator) wake(loops coordinator.Loop, n int) {
-	for loop := coordinator.JobLoop; loop <= loops; loop <<= 1 {
-		if q := o.queue(loop, n); loops&loop != 0 && !q.queued {
-			if q.queued = true; !q.running {
-				o.after(o.world.between(ms, 25*ms), func() { o.reconcile(loop, n) })
-			}
+	if len(out.Wake) > 0 {
+		for _, j := range o.world.jobs {
+			o.wake(out.Wake[j.name], j)
 		}
 	}
 }
 
-func (o *operator) reconcile(loop coordinator.Loop, n int) {
-	if loop == coordinator.JobLoop && o.jobWorkerBusy {
-		o.after(5*ms, func() { o.reconcile(loop, n) })
-		return
-	}
-	q, p := o.queue(loop, n), &pass{}
-	q.queued, q.running = false, true
-	switch loop {
-	case coordinator.JobLoop:
-		o.jobWorkerBusy = true
-		o.reconcileJob(p, n)
-	case coordinator.StageLoop:
-		o.reconcileStages(p, n)
-	case coordinator.TaskSetLoop:
-		o.reconcileTaskSets(p, n)
-	default:
-		o.reconcilePods(p, n)
-	}
-	o.carryOut(p, loop, n)
+// The rest is the reconcilers' controllers.Environment.
+
+func (o *operator) Now() time.Time                  { return o.world.now() }
+func (o *operator) Since(t time.Time) time.Duration { return o.Now().Sub(t) }
+
+func (o *operator) sleep(span time.Duration) {
+	o.workers.suspend(func(resume func()) { o.after(span, resume) })
 }
 
-func (o *operator) carryOut(p *pass, loop coordinator.Loop, n int) {
-	if len(p.writes) == 0 {
-		o.endPass(p, loop, n)
-		return
+func (o *operator) maybePause() {
+	if w := o.world; w.chance(w.pausedReconcile) {
+		o.sleep(w.between(ms, 100*ms))
 	}
-	w := o.world
-	o.after(w.between(ms, 4*ms), func() {
-		next, err := p.writes[0], errUnavailable
-		if p.writes = p.writes[1:]; !w.api.down {
-			if err = next.do(); w.chance(w.doubtfulWrite) {
-				err = errUnavailable
-			}
-		}
-		if o == w.leader && w.chance(w.crashAfterWrite) {
-			w.restartOperator(w.between(100*ms, 2*time.Second))
-			return
-		}
-		if next.then != nil {
-			next.then(err)
-		} else if err != nil {
-			p.writes = nil
-		}
-		if errors.Is(err, errConflict) || w.api.down {
-			p.requeue = 2 * time.Second
-		} else if err != nil {
-			p.requeue = 10 * ms
-		}
-		o.carryOut(p, loop, n)
-	})
 }
 
-func (o *operator) endPass(p *pass, loop coordinator.Loop, n int) {
-	q, clock := o.queue(loop, n), o.world.clock
-	if q.running = false; loop == coordinator.JobLoop {
-		o.jobWorkerBusy = false
+func (o *operator) LockKey(key string) {
+	for o.locked[key] {
+		o.sleep(o.world.between(ms, 10*ms))
 	}
-	if q.queued {
-		q.queued = false
-		o.wake(loop, n)
+	o.locked[key] = true
+}
+
+func (o *operator) UnlockKey(key string) error {
+	delete(o.locked, key)
+	return nil
+}
+
+func (o *operator) inAnyOrder(calls []func() error) (err error) {
+	for _, i := range o.world.random.Perm(len(calls)) {
+		err = cmp.Or(err, calls[i]())
 	}
-	if due := clock + p.requeue; p.requeue > 0 && (q.timer <= clock || due < q.timer) {
-		q.timer = due
-		o.after(p.requeue, func() {
-			if q.timer == due {
-				o.wake(loop, n)
-			}
-		})
-	}
+	return err
+}
+
+func (o *operator) Eventf(_, _ runtime.Object, _, reason, _, note string, args ...any) {
+	o.world.events = append(o.world.events, reason+": "+fmt.Sprintf(note, args...))
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
+	"github.com/millrace-dev/millrace/internal/control/lifecycle"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -76,7 +78,7 @@ func (w *world) recordResult(a *attempt, result *wire.Result) {
 		w.finished[a.name()] = true
 	}
 	// A copy, or another job that fills the same cache, can make a task needless. A new turn at the output does so for a Check.
-	job, spec := w.api.jobs[a.job.number], &a.job.spec
+	job, spec := w.api.job(a.job.number), &a.job.spec
 	if w.harms == 0 && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED && !a.performed && job != nil && !job.Ending() &&
 		a.work.GetKind() != wire.Kind_KIND_CHECK && spec.Speculation == nil && !slices.ContainsFunc(spec.Steps, func(step v1alpha1.Step) bool { return step.Cache != nil }) &&
 		!w.deserves(a.job, wire.ReasonCommandFailed) {
@@ -88,7 +90,7 @@ func (w *world) checkLaunch(a *attempt) {
 	w.launches = append(w.launches, a)
 	spec := &a.job.spec
 	// A job that is ending gives up the blocks that it made for a cache, which a stale reconciler can take for a loss.
-	job := w.api.jobs[a.job.number]
+	job := w.api.job(a.job.number)
 	keepsBlocks := job != nil && (!job.Ending() || !wire.IsCacheScope(a.work.GetOutput().GetScope()))
 	switch run := a.work.GetKind() == wire.Kind_KIND_RUN; {
 	case a.work.GetJobUid() != string(a.job.uid):
@@ -110,7 +112,7 @@ func (w *world) checkCaps(launched *attempt) {
 	for _, p := range w.pods {
 		for _, a := range p.running {
 			inTouch := a.orderedOn == p.stream && !p.stream.stalled && p.stream.operator == launched.stream.operator && !p.deleted
-			if job := w.api.jobs[p.job.number]; (w.harms > 0 && !inTouch) || job == nil || job.Ending() {
+			if job := w.api.job(p.job.number); (w.harms > 0 && !inTouch) || job == nil || job.Ending() {
 				continue
 			}
 			if p.job == launched.job {
@@ -160,7 +162,7 @@ func (w *world) checkSet(before, set *v1alpha1.TaskSet) {
 			w.violate("promise 4: task %d of %s is charged with %d failures, but had %d", task.Index, set.Name, task.Failures, own)
 		}
 	}
-	was, _ := indexes.Parse(before.Status.Done) // The driver has parsed both.
+	was, _ := indexes.Parse(before.Status.Done) // The coordinator has parsed both.
 	is, _ := indexes.Parse(set.Status.Done)
 	if was.AndCardinality(is) < was.GetCardinality() || before.Status.Phase.Finished() {
 		w.violate("promise 3: %s went from %s %q to %s %q", set.Name, before.Status.Phase, before.Status.Done, set.Status.Phase, set.Status.Done)
@@ -185,6 +187,23 @@ func (w *world) checkJob(j *job, before, job *v1alpha1.Job) {
 		w.checkOutput(j)
 	case job.Failing() && !before.Failing() && (j.committed || !w.deserves(j, status.Reason)):
 		w.violate("promise 4: job %s failed for no good cause: %s: %s", j.name, status.Reason, status.Message)
+	}
+}
+
+// rival returns another Job of the namespace that holds one of this Job's output paths.
+func (w *world) rival(job *v1alpha1.Job) *v1alpha1.Job {
+	for _, other := range lifecycle.Rivals(job, within(job.Namespace, w.api.jobs)) {
+		if other.Status.HoldsOutput {
+			return other
+		}
+	}
+	return nil
+}
+
+// checkError allows a reconciler only the errors that the API server has given it.
+func (w *world) checkError(reconciler string, err error) {
+	if !errors.Is(err, errUnavailable) && !errors.Is(err, errRefused) {
+		w.violate("the %s reconciler failed: %v", reconciler, err)
 	}
 }
 
@@ -282,7 +301,7 @@ func (v *version) checkWhole() {
 // remains names something that is left of deleted jobs, or returns "".
 func (w *world) remains() string {
 	for n, j := range w.jobs {
-		if w.api.jobs[n] != nil || len(w.api.stages[n])+len(w.api.sets[n])+len(w.api.pods[n]) > 0 {
+		if w.api.job(n) != nil || len(w.api.stages[n])+len(w.api.sets[n])+len(w.api.pods[n]) > 0 {
 			return "objects of job " + j.name.Name
 		} else if len(j.staging) > 0 {
 			return "staged files of job " + j.name.Name
@@ -296,4 +315,19 @@ func (w *world) remains() string {
 		}
 	}
 	return ""
+}
+
+// needs reports whether some Job or Cache has a use for a scope's blocks.
+func (a *api) needs(scope string) bool {
+	for _, job := range a.jobs {
+		if string(job.UID) == scope {
+			return job.Status.Phase != v1alpha1.PhaseSucceeded
+		}
+		for _, stage := range a.stages[jobNumber(job.Name)] {
+			if output := stage.Status.Output; output != nil && output.Scope == scope && !job.Ending() {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(a.caches, func(cache v1alpha1.Cache) bool { return cache.Spec.Output.Scope == scope })
 }

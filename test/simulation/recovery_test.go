@@ -9,6 +9,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
 	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -22,7 +23,7 @@ func TestStageOrder(t *testing.T) {
 		j := s.start(jobOf(count("left", 3), count("right", 2), written(join)))
 		s.running("left", 2)
 		s.ran(j, "right", 1, 1)
-		s.ordered(j, 2)
+		s.submitted(j, 2)
 		s.release("left")
 		s.ran(s.succeeds(j), "join", 1, 1)
 	})
@@ -33,8 +34,8 @@ func TestStageOrder(t *testing.T) {
 		s.lose(j, 0, 0)
 		s.release("map")
 		s.succeeds(j)
-		s.ordered(j, 0, "0-1", "0")
-		s.ordered(j, 1, "0-1")
+		s.submitted(j, 0, "0-1", "0")
+		s.submitted(j, 1, "0-1")
 	})
 	play(t, "a block that turns up ticks its task off in the live attempt", func(s *scenario) {
 		s.hold("reduce")
@@ -54,7 +55,7 @@ func TestStageOrder(t *testing.T) {
 		j := s.start(spec)
 		reducer := s.running("reduce", 0)
 		holder, _ := s.locate(j, 0, 0)
-		s.equal("the node asked for", reducer.hire.PreferNode, holder.node.name)
+		s.equal("the node asked for", reducer.preferNode, holder.node.name)
 	})
 }
 
@@ -82,7 +83,7 @@ func TestFetchFailure(t *testing.T) {
 		deaf, _ := s.locate(j, 0, 0)
 		deaf.stream.frozen = true
 		s.release("reduce")
-		s.ordered(s.succeeds(j), 0, "0-1", "0")
+		s.submitted(s.succeeds(j), 0, "0-1", "0")
 		deaf.stream.snap()
 	})
 	play(t, "two reports of one loss are one resubmission", func(s *scenario) {
@@ -91,7 +92,7 @@ func TestFetchFailure(t *testing.T) {
 		s.running("reduce", 1)
 		s.damage(j, 0, 0)
 		s.release("reduce")
-		s.ordered(s.succeeds(j), 0, "0-1", "0")
+		s.submitted(s.succeeds(j), 0, "0-1", "0")
 	})
 	play(t, "readers of lost output give up their slots and say why they wait", func(s *scenario) {
 		spec := mapReduce()
@@ -114,9 +115,9 @@ func TestFetchFailure(t *testing.T) {
 		s.running("map", 0)
 		s.lose(j, 0, 1)
 		s.runFor(5 * time.Second)
-		s.ordered(j, 0, "0-1", "0")
+		s.submitted(j, 0, "0-1", "0")
 		clear(s.holds)
-		s.ordered(s.succeeds(j), 0, "0-1", "0", "1")
+		s.submitted(s.succeeds(j), 0, "0-1", "0", "1")
 	})
 	play(t, "a late report cannot remove output that was made after its task began", func(s *scenario) {
 		s.hold("reduce")
@@ -137,7 +138,7 @@ func TestFetchFailure(t *testing.T) {
 		s.running("last", 0)
 		s.lose(j, 0, 0)
 		s.runFor(5 * time.Second)
-		s.ordered(j, 0, "0-1")
+		s.submitted(j, 0, "0-1")
 		s.lose(j, 1, 1)
 		s.lose(j, 2, 0)
 		s.release("last")
@@ -220,7 +221,7 @@ func TestLoss(t *testing.T) {
 		s.runFor(5 * time.Second)
 		late.finish(late, &wire.Result{Store: gone, Block: &wire.Block{Digest: 1}})
 		s.runFor(5 * time.Second)
-		s.ordered(j, 1)
+		s.submitted(j, 1)
 		s.release("map")
 		s.succeeds(j)
 	})
@@ -244,12 +245,14 @@ func TestLoss(t *testing.T) {
 		s.runFor(heartbeatTimeout - 2*time.Second)
 		s.equal("given up early", silent.deleted, false)
 		s.await("the pod is given up", func() bool { return silent.deleted })
-		s.equal("the hello is refused", s.leader.driver.RunnerHello(silent.uid, &wire.RunnerHello{}) != nil, true)
+		s.leader.Do(func(c *coordinator.Coordinator) {
+			s.equal("the hello is refused", c.RunnerHello(silent.uid, &wire.RunnerHello{}) != nil, true)
+		})
 		silent.reportResult(&wire.Result{Progress: silent.progress(), Store: silent.node.store.id, Block: &wire.Block{Digest: 1}})
 		stream.frozen = false
 		stream.thaw()
 		s.release("map")
-		s.ordered(s.succeeds(j), 0, "0-1")
+		s.submitted(s.succeeds(j), 0, "0-1")
 	})
 }
 
@@ -273,7 +276,7 @@ func TestRollback(t *testing.T) {
 		j := loseInMiddle(s)
 		s.ran(j, "map", 2, 1)
 		s.ran(j, "middle", 2, 1)
-		s.ordered(j, 1, "0-1", "0-1")
+		s.submitted(j, 1, "0-1", "0-1")
 	})
 	play(t, "finished result tasks roll back too, and the job succeeds", func(s *scenario) {
 		s.commands["map"] = command{unrepeatable: true}
@@ -298,7 +301,7 @@ func TestRollback(t *testing.T) {
 	})
 	play(t, "a job is not finished while a rollback is half written", func(s *scenario) {
 		s.succeeds(s.start(chain()))
-		job, stages, sets := s.api.jobs[0], slices.Clone(s.api.stages[0]), s.api.sets[0]
+		job, stages, sets := s.api.job(0), slices.Clone(s.api.stages[0]), s.api.sets[0]
 		s.equal("finished", lineage.Finished(job, stages, sets), true)
 		stages[0].Status = *stages[0].Status.DeepCopy()
 		stages[0].Status.Output.Digest = v1alpha1.NewHash(1)
@@ -314,8 +317,8 @@ func TestRollback(t *testing.T) {
 		s.runFor(10 * time.Second)
 		s.lose(j, 0, 0)
 		s.runFor(3 * ms)
-		facts := lineage.Facts{Job: s.api.jobs[0], Stages: old, TaskSets: s.api.sets[0], Stores: s.leader.driver, Now: s.now()}
-		s.equal("a void order", slices.ContainsFunc(lineage.Decide(facts).Submit, func(order v1alpha1.TaskSetSpec) bool { return order.Stage == 1 }), false)
+		facts := lineage.Facts{Job: s.api.job(0), Stages: old, TaskSets: s.api.sets[0], Now: s.now()}
+		s.equal("a void order", slices.ContainsFunc(s.leader.DecideStages(facts).Submit, func(order v1alpha1.TaskSetSpec) bool { return order.Stage == 1 }), false)
 	})
 	play(t, "a late success on the old input is not taken for the new", func(s *scenario) {
 		s.commands["map"] = command{unrepeatable: true}
@@ -329,7 +332,7 @@ func TestRollback(t *testing.T) {
 		result.Failure = late.run(in, result)
 		late.reportResult(result)
 		s.release("middle")
-		s.ordered(s.succeeds(j), 1, "0-1", "0-1")
+		s.submitted(s.succeeds(j), 1, "0-1", "0-1")
 	})
 }
 

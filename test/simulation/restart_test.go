@@ -31,16 +31,16 @@ func TestRestart(t *testing.T) {
 		s.running("map", 0)
 		s.restartOperator(time.Second)
 		s.await("a new leader", func() bool { return s.leader != nil })
-		s.leader.do(func(d *coordinator.Coordinator) {
-			s.equal("error", d.Sync(coordinator.View{Job: s.api.jobs[j.number], Stages: s.api.stages[j.number]}), nil)
-			s.equal("tasks may have run unrecorded", d.Standing(j.uid).Inherited, true)
+		s.leader.Do(func(c *coordinator.Coordinator) {
+			s.equal("error", c.SyncJob(coordinator.JobView{Job: s.api.job(j.number), Stages: s.api.stages[j.number]}), nil)
+			s.equal("tasks may have run unrecorded", c.JobState(j.uid).InheritedPods, true)
 		})
 	})
-	play(t, "a job counts as busy until the driver has heard that it is ending", func(s *scenario) {
+	play(t, "a job counts as busy until the coordinator has heard that it is ending", func(s *scenario) {
 		s.hold("map")
 		j := s.start(mapReduce())
 		s.running("map", 0)
-		s.equal("the clean-up must wait", s.leader.driver.Standing(j.uid).Busy, true)
+		s.equal("the clean-up must wait", s.leader.JobState(j.uid).AttemptsRunning, true)
 	})
 	play(t, "stores that are rolled one by one and keep their disks cost a stage none of its attempts", func(s *scenario) {
 		spec := jobOf(count("map", 6), written(shuffled("reduce", 4, "map")))
@@ -51,13 +51,13 @@ func TestRestart(t *testing.T) {
 		for _, n := range slices.Concat(s.nodes, s.nodes) {
 			n.store.end()
 			n.storePod = "starting"
-			s.publishCluster()
+			n.publish()
 			s.runFor(3 * time.Second)
 			n.startStore(n.store.disk, true)
 			s.runFor(3 * time.Second)
 		}
 		s.release("reduce")
-		s.ordered(s.succeeds(j), 0, "0-5")
+		s.submitted(s.succeeds(j), 0, "0-5")
 	})
 	play(t, "a store that has no successor is waited for only for a while", func(s *scenario) {
 		s.hold("reduce")
@@ -67,7 +67,7 @@ func TestRestart(t *testing.T) {
 		holder.end()
 		holder.id, holder.node.storePod = "", "never starts"
 		clear(holder.disk)
-		s.publishCluster()
+		holder.node.publish()
 		s.release("reduce")
 		s.succeeds(j)
 	})
@@ -125,7 +125,7 @@ func TestRestart(t *testing.T) {
 		}
 		s.runFor(3 * heartbeatTimeout)
 		s.release("reduce")
-		s.ordered(s.succeeds(j), 0, "0-1")
+		s.submitted(s.succeeds(j), 0, "0-1")
 		s.equal("the first attempt finished", first.succeeded, true)
 	})
 	play(t, "a result whose block was reported first is kept until it is on record", func(s *scenario) {

@@ -50,7 +50,7 @@ func TestRunnersOfAnotherRevision(t *testing.T) {
 		s.equal("the old attempt finished", old.succeeded, true)
 		s.equal("a new task for an old runner", slices.ContainsFunc(s.launches[before:], func(a *attempt) bool { return a.revision != wire.Revision }), false)
 	})
-	play(t, "no pod is hired for a task that one of them still runs", func(s *scenario) {
+	play(t, "no pod is created for a task that one of them still runs", func(s *scenario) {
 		s.hold("only")
 		s.start(jobOf(count("only", 1)))
 		s.running("only", 0).revision = wire.Revision - 1

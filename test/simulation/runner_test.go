@@ -59,12 +59,12 @@ func (p *pod) greet() {
 	if p.job.forges {
 		hello.Results = append(hello.Results, p.world.forgeries(p.job)...)
 	}
-	p.stream.open(func(d *coordinator.Coordinator) error { return d.RunnerHello(p.uid, hello) })
+	p.stream.open(func(c *coordinator.Coordinator) error { return c.RunnerHello(p.uid, hello) })
 }
 
 func (p *pod) report(report *wire.RunnerReport) {
 	if p.stream != nil {
-		p.stream.toOperator(func(d *coordinator.Coordinator) { d.RunnerReport(p.uid, report) })
+		p.stream.toOperator(func(c *coordinator.Coordinator) { c.RunnerReport(p.uid, report) })
 	}
 }
 

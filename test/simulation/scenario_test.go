@@ -33,6 +33,7 @@ func play(t *testing.T, name string, script func(s *scenario)) {
 			if cause := recover(); cause != nil {
 				t.Error(cause)
 			}
+			s.close()
 			if t.Failed() {
 				t.Log(trace.String())
 			}
@@ -80,10 +81,9 @@ func (s *scenario) start(spec v1alpha1.JobSpec) *job { return s.submit("one", sp
 func (s *scenario) hold(step string, tasks ...uint32) { s.holds[step] = tasks }
 func (s *scenario) release(step string)               { delete(s.holds, step) }
 
-// setPool restarts the operator, which reads the pools as it starts.
 func (s *scenario) setPool(pool scheduler.PoolSpec) {
-	s.pools = []scheduler.PoolSpec{pool}
-	s.restartOperator(time.Second)
+	s.setPools(pool)
+	s.runFor(time.Second)
 }
 
 func (s *scenario) isHeld(a *attempt) bool {
@@ -147,8 +147,8 @@ func (s *scenario) ran(j *job, step string, want ...int) {
 	s.equal("runs of "+step, got, want)
 }
 
-// ordered says which tasks each of a stage's TaskSets was for.
-func (s *scenario) ordered(j *job, stage int32, want ...v1alpha1.Indexes) {
+// submitted says which tasks each of a stage's TaskSets was for.
+func (s *scenario) submitted(j *job, stage int32, want ...v1alpha1.Indexes) {
 	s.t.Helper()
 	var got []v1alpha1.Indexes
 	for _, set := range s.api.sets[j.number] {

@@ -68,21 +68,19 @@ func simulate(seed uint64, trace io.Writer) (w *world, broken string) {
 	w = newWorld(seed, 2+int(mix(seed)%2), 1+int(mix(seed, 1)%4))
 	w.trace = trace
 	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case violation:
-			broken = string(cause)
-		default:
-			broken = fmt.Sprintf("panicked: %v\n%s", cause, debug.Stack())
+		if cause := recover(); cause != nil {
+			broken = string(withStack(cause))
 		}
+		w.close()
 	}()
-	w.pools = []scheduler.PoolSpec{
-		{Name: "capped", Fair: w.chance(0.5), Weight: 2, MaxSlots: new(1 + w.random.IntN(3))},
-		{Name: "inner", Parent: "capped", Weight: 1, MinShare: 1},
-	}
+	w.setPools(
+		scheduler.PoolSpec{Name: "capped", Fair: w.chance(0.5), Weight: 2, MaxSlots: new(1 + w.random.IntN(3))},
+		scheduler.PoolSpec{Name: "inner", Parent: "capped", Weight: 1, MinShare: 1},
+	)
 	w.weather = weather{
 		lateMessage: pick(w, 0, 0.01, 0.05), repeatedResult: pick(w, 0, 0.1), laggingCache: pick(w, 0, 0.03, 0.2),
 		doubtfulWrite: pick(w, 0, 0.03), crashAfterWrite: pick(w, 0, 0, 0.015), straggler: pick(w, 0, 0.1),
+		slowCall: pick(w, 0, 0, 0.03), pausedReconcile: pick(w, 0, 0.05),
 	}
 	w.storm()
 	w.weather = weather{}
@@ -134,8 +132,8 @@ func (w *world) strike(faults []func(*world), times int) {
 }
 
 func (w *world) jobsHaveEnded() bool {
-	for _, job := range w.api.jobs {
-		if job != nil && (!job.Status.Phase.Finished() || job.DeletionTimestamp != nil) {
+	for i := range w.api.jobs {
+		if job := &w.api.jobs[i]; !job.Status.Phase.Finished() || job.DeletionTimestamp != nil {
 			return false
 		}
 	}
@@ -146,7 +144,7 @@ func (w *world) jobsHaveEnded() bool {
 func (w *world) settle() {
 	if !w.runUntil(patience, w.jobsHaveEnded) {
 		for _, j := range w.jobs {
-			if !j.status.Phase.Finished() && w.api.jobs[j.number] != nil {
+			if !j.status.Phase.Finished() && w.api.job(j.number) != nil {
 				w.violate("promise 2: job %s hangs: %s %s %s", j.name, j.status.Phase, j.status.Reason, j.status.Message)
 			}
 		}

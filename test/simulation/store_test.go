@@ -58,7 +58,7 @@ func (n *node) startStore(kept disk, newPod bool) {
 	}
 	if newPod {
 		n.storePod = types.UID("store-pod-" + w.version())
-		w.publishCluster()
+		n.publish()
 	}
 	s := &store{link: link{node: n}, id: n.name + w.version(), pod: n.storePod, disk: kept}
 	n.store = s
@@ -68,7 +68,7 @@ func (n *node) startStore(kept disk, newPod bool) {
 
 func (s *store) greet() {
 	hello := &wire.StoreHello{Id: s.id, Address: s.node.name, Epoch: s.epoch}
-	s.stream.open(func(d *coordinator.Coordinator) error { return d.StoreHello(s.pod, hello) })
+	s.stream.open(func(c *coordinator.Coordinator) error { return c.StoreHello(s.pod, hello) })
 	if s.unreadable {
 		s.node.world.after(10*ms, s.stream.snap)
 		return
@@ -88,7 +88,7 @@ func (s *store) greet() {
 
 func (s *store) report(report *wire.StoreReport) {
 	if s.stream != nil {
-		s.stream.toOperator(func(d *coordinator.Coordinator) { d.StoreReport(tracker.StoreID(s.id), report) })
+		s.stream.toOperator(func(c *coordinator.Coordinator) { c.StoreReport(tracker.StoreID(s.id), report) })
 	}
 }
 

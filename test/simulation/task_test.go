@@ -162,7 +162,7 @@ func (a *attempt) run(in input, result *wire.Result) *wire.Failure {
 			continue
 		}
 		behaviour, nonce := w.commands[step.GetName()], uint64(0)
-		if behaviour.tier > max(1, a.hire.Tier) {
+		if behaviour.tier > max(1, a.tier) {
 			a.runOutOfMemory()
 			return nil
 		} else if w.chance(behaviour.failure) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"runtime/debug"
 	"time"
 
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
@@ -46,6 +47,10 @@ type world struct {
 
 	weather
 	ledger
+	// events are the Kubernetes Events, each as its reason and message.
+	events []string
+	// clusterLists counts the uncached lists that span all namespaces.
+	clusterLists int
 	// gate, if set, keeps back the attempts for which it is true.
 	gate func(*attempt) bool
 	// blocked, if set, says which pods cannot use which stores, though both reach the operator.
@@ -55,17 +60,25 @@ type world struct {
 // weather is the trouble that goes on all the time, as the chance that it strikes.
 type weather struct {
 	lateMessage, repeatedResult, laggingCache, doubtfulWrite, crashAfterWrite, straggler float64
+	slowCall, pausedReconcile                                                            float64
 }
 
 func newWorld(seed uint64, nodes, podsPerNode int) *world {
 	w := &world{random: rand.New(rand.NewPCG(seed, 0)), podsPerNode: podsPerNode, commands: map[string]command{}, files: 1, ledger: newLedger()}
 	for i := range nodes {
-		n := &node{world: w, name: string(rune('a' + i)), ready: true}
+		n := &node{world: w, name: string(rune('a' + i)), zone: fmt.Sprint(i / 2), ready: true}
 		w.nodes = append(w.nodes, n)
 		n.startStore(nil, true)
 	}
 	w.after(0, w.elect)
 	return w
+}
+
+// close ends the coroutines, which would otherwise outlive the world.
+func (w *world) close() {
+	for _, o := range w.operators {
+		o.workers.killAll()
+	}
 }
 
 func (w *world) now() time.Time { return dawn.Add(w.clock) }
@@ -125,6 +138,14 @@ type violation string
 
 func (w *world) violate(format string, args ...any) {
 	panic(violation(fmt.Sprintf("at %.3fs: %s", w.clock.Seconds(), fmt.Sprintf(format, args...))))
+}
+
+// withStack keeps the stack of a panic that is not a violation. It would be lost on leaving a coroutine.
+func withStack(cause any) violation {
+	if broken, ok := cause.(violation); ok {
+		return broken
+	}
+	return violation(fmt.Sprintf("panicked: %v\n%s", cause, debug.Stack()))
 }
 
 func mix(values ...uint64) (sum uint64) {

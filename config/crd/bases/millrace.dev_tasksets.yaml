@@ -48,7 +48,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          TaskSet is an order to run certain tasks of a Stage on certain inputs. Nothing runs without one,
+          TaskSet is one try at running some tasks of a Stage on given inputs. No task runs without a TaskSet,
           and only the operator writes them.
         properties:
           apiVersion:
@@ -69,7 +69,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec is the order.
+            description: Spec says which tasks to run.
             properties:
               attempt:
                 description: Attempt counts this stage's TaskSets of this kind, from
@@ -78,16 +78,16 @@ spec:
                 type: integer
               headway:
                 description: |-
-                  Headway is how many tasks of this stage and its descendants were done when the order was
-                  made. An attempt with no more than an earlier one counts towards maxStageAttempts.
+                  Headway is how many tasks of this stage and its descendants were done when the TaskSet was
+                  submitted. A TaskSet with no more headway than an earlier one counts towards maxStageAttempts.
                 format: int64
                 type: integer
               indexes:
                 description: Indexes are the tasks to run.
                 type: string
               inputs:
-                description: 'Inputs are what they read: one for each of the Stage''s
-                  inputs or, to collect, its own output.'
+                description: 'Inputs are what the tasks read: one for each of the
+                  Stage''s inputs or, for Collect, the Stage''s own output.'
                 items:
                   description: StageOutput is the output of a certain stage.
                   properties:
@@ -138,7 +138,7 @@ spec:
                 - Clean
                 type: string
               output:
-                description: Output is what they make or act on.
+                description: Output is what the tasks make or act on.
                 properties:
                   digest:
                     description: Digest is a hash of the blocks' content. It is set
@@ -235,12 +235,77 @@ spec:
                   own node.
                 format: int64
                 type: integer
+              lostOutputs:
+                description: |-
+                  LostOutputs are the last ten losses of output that this TaskSet reads or makes, including those
+                  that it was submitted to make good.
+                items:
+                  description: LostOutput is output of finished tasks that a store
+                    no longer has.
+                  properties:
+                    indexes:
+                      description: Indexes are those tasks. They are left out if the
+                        list is long.
+                      type: string
+                    message:
+                      description: Message says what happened.
+                      type: string
+                    node:
+                      description: Node is where the pod or the output was.
+                      type: string
+                    stage:
+                      description: Stage is the name of the Stage that made the output.
+                      type: string
+                    tasks:
+                      description: Tasks is how many of that Stage's tasks lost their
+                        output.
+                      format: int32
+                      type: integer
+                    time:
+                      description: Time is when the operator noticed.
+                      format: date-time
+                      type: string
+                  required:
+                  - message
+                  - stage
+                  - tasks
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              lostPods:
+                description: LostPods are the last ten pods that went silent, ended
+                  or were deleted while they ran tasks of this TaskSet.
+                items:
+                  description: LostPod is a pod whose attempts had to start again
+                    elsewhere.
+                  properties:
+                    message:
+                      description: Message says what happened.
+                      type: string
+                    name:
+                      description: Name is the pod's name.
+                      type: string
+                    node:
+                      description: Node is where the pod or the output was.
+                      type: string
+                    time:
+                      description: Time is when the operator noticed.
+                      format: date-time
+                      type: string
+                  required:
+                  - message
+                  - name
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               phase:
                 description: Phase is Running, Succeeded or Failed, or Stopped while
                   its tasks are not wanted.
                 type: string
               progress:
-                description: Progress is succeeded and ordered tasks as "2/6".
+                description: Progress is the tasks that are done, out of all, as "2/6".
                 type: string
               remoteBytes:
                 description: RemoteBytes is what tasks read from the stores of other
@@ -254,10 +319,11 @@ spec:
                 description: Retries are the unfinished tasks that have been tried
                   before, up to 1,000 of them.
                 items:
-                  description: TaskRetry is what is held against one task.
+                  description: TaskRetry is the record of one task's failed attempts.
                   properties:
                     disruptions:
-                      description: Disruptions are those that ended for other reasons.
+                      description: Disruptions are the attempts that ended for other
+                        reasons.
                       format: int32
                       type: integer
                     failures:
@@ -266,7 +332,7 @@ spec:
                       format: int32
                       type: integer
                     index:
-                      description: Index is the task's.
+                      description: Index is the task's index.
                       format: int32
                       type: integer
                     lastAttempt:
@@ -294,7 +360,7 @@ spec:
                   more input than most.
                 type: string
               succeeded:
-                description: Succeeded is how many they are.
+                description: Succeeded is how many tasks are done.
                 format: int32
                 type: integer
             type: object

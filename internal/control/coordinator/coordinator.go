@@ -1,9 +1,3 @@
-// Package coordinator joins the scheduler and the tracker to the protocol and to the API's objects. Like
-// them it is pure and disposable: messages, objects and the time go in, and an Outbox comes out.
-//
-// Its caller makes one call at a time, carries out Flush after each, and calls Tick several times
-// a second. What a driver knows of tasks is durable only once it is in a TaskSet's status, so
-// runners keep their results until the caller says Recorded.
 package coordinator
 
 import (
@@ -19,182 +13,157 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-const (
-	// quietAfter is the silence after which a runner or store is given no new work.
-	quietAfter = 3 * wire.HeartbeatInterval
-	// suspectAfter is the silence that, with a second sign of trouble, means loss.
-	suspectAfter = 5 * wire.HeartbeatInterval
-	// speculateAfter is the silence that a job with speculation does not wait out.
-	speculateAfter = 10 * time.Second
-	// stallOfOurOwn is a gap between ticks in which the silence may have been ours.
-	stallOfOurOwn = 2 * time.Second
-	// staleAtMost is longer than a deposed leader takes to notice. One that is still here after it
-	// does lead: the epochs have started again, with a new installation.
-	staleAtMost = time.Minute
-)
-
-// Config is fixed for a driver's life.
+// Config is fixed for a coordinator's life.
 type Config struct {
 	Epoch uint64
-	// HeartbeatTimeout is for stores, and for the pods of jobs that set none.
+	// HeartbeatTimeout applies to stores, and to the pods of Jobs that set none of their own.
 	HeartbeatTimeout time.Duration
 	GrantLifetime    time.Duration
 	Grant            func(scopes []string, expires time.Time) string
 	Salt             func(namespace string) []byte
 }
 
-// Loop is a set of reconcilers.
-type Loop uint8
+// Reconciler is a set of reconcilers, one in each bit.
+type Reconciler uint8
 
-// The reconcilers that a driver can have news for.
+// The reconcilers that a coordinator can wake.
 const (
-	JobLoop Loop = 1 << iota
-	StageLoop
-	TaskSetLoop
-	PodLoop
+	JobReconciler Reconciler = 1 << iota
+	StageReconciler
+	TaskSetReconciler
+	PodReconciler
 )
 
-// Outbox is what the caller must do.
+// Outbox is what the caller must do after a call.
 type Outbox struct {
 	ToRunners []RunnerOrder
 	ToStores  []StoreOrder
-	Wake      map[types.NamespacedName]Loop
+	Wake      map[types.NamespacedName]Reconciler
 	Events    []*wire.Event
 }
 
-// RunnerOrder is for the runner of a pod. With no Order, its stream is to be closed.
+// RunnerOrder is a message for the runner of a pod. A nil Order means that its stream is to be closed.
 type RunnerOrder struct {
 	Pod   types.UID
 	Order *wire.RunnerOrder
 }
 
-// StoreOrder is for a store. With no Order, its stream is to be closed.
+// StoreOrder is a message for a store. A nil Order means that its stream is to be closed.
 type StoreOrder struct {
 	Store tracker.StoreID
 	Order *wire.StoreOrder
 }
 
-// Coordinator holds every job of a cluster.
+// Coordinator is a leader's state in memory, for every Job of the cluster.
 type Coordinator struct {
 	Config
 	scheduler *scheduler.Scheduler
 	blocks    *tracker.Tracker
 
-	jobs    map[types.UID]*job
-	sets    map[scheduler.SetID]*set
-	runners map[types.UID]*runner
-	// makers are the sets whose tasks store into each dataset. Jobs can share one, through a cache.
-	makers map[tracker.Dataset][]*set
+	jobs       map[types.UID]*job
+	jobsByName map[types.NamespacedName]*job
+	sets       map[scheduler.SetID]*set
+	pods       map[types.UID]*taskPod
+	// producers are the TaskSets whose tasks store blocks of each dataset. Jobs that fill one cache share a dataset.
+	producers map[tracker.Dataset][]*set
 	cluster
 
-	born, now, lastTick time.Time
-	// listeningSince is when the operator, or the API that authenticates callers, last came back.
+	started, now, lastTick time.Time
+	// lastAwake is when the coordinator last looked at how long its peers had been silent.
+	lastAwake time.Time
+	// listeningSince is when the operator, or the API server that authenticates its callers, last came back.
 	listeningSince time.Time
-	// outrankedAt is when a later leader's write was first seen.
+	// outrankedAt is when a status written by a later leader was first seen.
 	outrankedAt time.Time
 	out         Outbox
 }
 
-// New returns a driver that knows of nothing.
+// New returns an empty coordinator.
 func New(config Config, now time.Time) *Coordinator {
 	return &Coordinator{
 		Config: config, scheduler: scheduler.New(config.Epoch), blocks: tracker.New(),
-		jobs: map[types.UID]*job{}, sets: map[scheduler.SetID]*set{}, runners: map[types.UID]*runner{},
-		makers: map[tracker.Dataset][]*set{}, cluster: newCluster(),
-		born: now, now: now, lastTick: now, listeningSince: now,
+		jobs: map[types.UID]*job{}, jobsByName: map[types.NamespacedName]*job{},
+		sets: map[scheduler.SetID]*set{}, pods: map[types.UID]*taskPod{},
+		producers: map[tracker.Dataset][]*set{}, cluster: newCluster(),
+		started: now, now: now, lastTick: now, lastAwake: now, listeningSince: now,
 	}
 }
 
 // At sets the time of the calls that follow.
-func (d *Coordinator) At(now time.Time) *Coordinator {
-	d.now = now
-	return d
+func (c *Coordinator) At(now time.Time) *Coordinator {
+	c.now = now
+	return c
 }
 
-// Outage restarts every silence clock, because callers could not have got through.
-func (d *Coordinator) Outage() { d.listeningSince = d.now }
-
-// Leads returns this leader's epoch, and whether it may decide, given who has written a Job's Stages.
-func (d *Coordinator) Leads(stages []v1alpha1.Stage) (epoch int64, leads bool) {
-	epoch = int64(d.Epoch)
-	if !slices.ContainsFunc(stages, func(stage v1alpha1.Stage) bool { return stage.Status.Epoch > epoch }) {
-		return epoch, true
+// Tick runs the timers other than the heartbeat timeout, which is ExpireHeartbeats.
+func (c *Coordinator) Tick() {
+	c.noticeOwnStall()
+	if end := c.outrankedAt.Add(outrankedPatience); c.lastTick.Before(end) && !c.now.Before(end) {
+		c.wakeStages()
 	}
-	if d.outrankedAt.IsZero() {
-		d.outrankedAt = d.now
-	}
-	return epoch, d.now.Sub(d.outrankedAt) >= staleAtMost
-}
-
-// Tick does what waits for time to pass.
-func (d *Coordinator) Tick() {
-	if d.now.Sub(d.lastTick) > stallOfOurOwn {
-		d.Outage()
-	}
-	if end := d.outrankedAt.Add(staleAtMost); d.lastTick.Before(end) && !d.now.Before(end) {
-		d.wakeStages()
-	}
-	d.lastTick = d.now
-	d.watchStores()
-	for _, j := range inOrder(d.jobs) {
-		d.watchRunners(j)
-		d.refresh(j)
-		if slices.ContainsFunc(j.sets, func(s *set) bool { return s.reportDue(d.now) }) {
-			d.wake(j, TaskSetLoop)
+	c.lastTick = c.now
+	c.watchStores()
+	for _, j := range inOrder(c.jobs) {
+		c.watchPods(j)
+		c.refresh(j)
+		if slices.ContainsFunc(j.sets, func(s *set) bool { return s.statusDue(c.now) }) {
+			c.wake(j, TaskSetReconciler)
 		}
 	}
-	d.scheduler.Tick(d.now)
+	c.scheduler.Tick(c.now)
 }
 
-// Flush schedules, and returns all that is to be done since the last Flush.
-func (d *Coordinator) Flush() Outbox {
-	ready := d.scheduler.Schedule(d.now)
+// Flush runs the scheduler, and returns all that has to be done since the last Flush.
+func (c *Coordinator) Flush() Outbox {
+	ready := c.scheduler.Schedule(c.now)
 	for _, a := range ready.Ended {
-		d.ended(a)
+		c.ended(a)
 	}
 	for _, a := range ready.Kills {
-		if r := d.runners[types.UID(a.Pod)]; r != nil && d.scheduler.Attempt(a.ID) == a {
-			d.kill(r, a.ID)
+		if p := c.pods[types.UID(a.Pod)]; p != nil && c.scheduler.Attempt(a.ID) == a {
+			c.kill(p, a.ID)
 		}
 	}
 	for _, a := range ready.Launches {
-		d.launch(a)
+		c.launch(a)
 	}
 	for _, notice := range ready.Notices {
-		d.noticed(notice)
+		c.noticed(notice)
 	}
 	for _, id := range ready.Reallocate {
-		if j := d.jobs[types.UID(id)]; j != nil {
-			d.wake(j, PodLoop)
+		if j := c.jobs[types.UID(id)]; j != nil {
+			c.wake(j, PodReconciler)
 		}
 	}
-	out := d.out
-	d.out = Outbox{}
+	out := c.out
+	c.out = Outbox{}
 	return out
 }
 
-// Blocks is for reading only.
-func (d *Coordinator) Blocks() *tracker.Tracker { return d.blocks }
+// SetPools replaces the scheduler's pools.
+func (c *Coordinator) SetPools(pools []scheduler.PoolSpec) { c.scheduler.SetPools(pools) }
 
-// SetPools replaces the pools.
-func (d *Coordinator) SetPools(pools []scheduler.PoolSpec) { d.scheduler.SetPools(pools) }
+// PoolUses returns how many tasks run and wait in each pool.
+func (c *Coordinator) PoolUses() map[string]scheduler.PoolUse { return c.scheduler.PoolUses() }
 
-// PoolUses returns every pool's use.
-func (d *Coordinator) PoolUses() map[string]scheduler.PoolUse { return d.scheduler.PoolUses() }
-
-func (d *Coordinator) wake(j *job, loops Loop) {
-	if d.out.Wake == nil {
-		d.out.Wake = map[types.NamespacedName]Loop{}
+func (c *Coordinator) wake(j *job, reconcilers Reconciler) {
+	if c.out.Wake == nil {
+		c.out.Wake = map[types.NamespacedName]Reconciler{}
 	}
-	d.out.Wake[types.NamespacedName{Namespace: j.Namespace, Name: j.Name}] |= loops
+	c.out.Wake[nameOf(j.Job)] |= reconcilers
 }
 
-// silence is how long something that was last heard at this time has had to speak.
-func (d *Coordinator) silence(heard time.Time) time.Duration {
-	return min(d.now.Sub(heard), d.now.Sub(d.listeningSince))
+func (c *Coordinator) wakeStages() {
+	for _, j := range c.jobs {
+		c.wake(j, StageReconciler)
+	}
 }
 
-// inOrder makes equal calls give equal outboxes.
+func nameOf(job *v1alpha1.Job) types.NamespacedName {
+	return types.NamespacedName{Namespace: job.Namespace, Name: job.Name}
+}
+
+// inOrder returns a map's values sorted by key, so that the same calls always give the same Outbox.
 func inOrder[K ~string, V any](m map[K]V) []V {
 	values := make([]V, 0, len(m))
 	for _, key := range sortedKeys(m) {

@@ -12,9 +12,9 @@ var outcomes = map[scheduler.Class]string{
 	scheduler.Disrupted: "Disrupted", scheduler.Obstructed: "Disrupted", scheduler.Killed: "Killed",
 }
 
-func (d *Coordinator) emit(event *wire.Event) {
-	event.UnixMillis = d.now.UnixMilli()
-	d.out.Events = append(d.out.Events, event)
+func (c *Coordinator) emit(event *wire.Event) {
+	event.UnixMillis = c.now.UnixMilli()
+	c.out.Events = append(c.out.Events, event)
 }
 
 func (j *job) event(eventType wire.Event_Type) *wire.Event {
@@ -28,15 +28,15 @@ func (s *set) event(eventType wire.Event_Type, fill func(*wire.Event)) *wire.Eve
 	return event
 }
 
-func (s *set) attemptEvent(eventType wire.Event_Type, a *scheduler.Attempt, r *runner) *wire.Event {
+func (s *set) attemptEvent(eventType wire.Event_Type, a *scheduler.Attempt, p *taskPod) *wire.Event {
 	return s.event(eventType, func(e *wire.Event) {
-		e.Index, e.Attempt, e.AttemptId, e.Copy = a.Index, uint32(a.Number), r.toWire(a.ID), a.Copy
-		e.Pod, e.Node, e.WaitedMillis = r.Name, r.Node, a.Waited.Milliseconds()
+		e.Index, e.Attempt, e.AttemptId, e.Copy = a.Index, uint32(a.Number), p.toWire(a.ID), a.Copy
+		e.Pod, e.Node, e.WaitedMillis = p.Name, p.Node, a.Waited.Milliseconds()
 	})
 }
 
-func (d *Coordinator) noticed(notice scheduler.Notice) {
-	j := d.jobs[types.UID(notice.Job)]
+func (c *Coordinator) noticed(notice scheduler.Notice) {
+	j := c.jobs[types.UID(notice.Job)]
 	if j == nil {
 		return
 	}
@@ -47,5 +47,5 @@ func (d *Coordinator) noticed(notice scheduler.Notice) {
 		event.Reason, event.Message = "SlowNode", "node "+notice.Node+" is slow, and gets this job's work last: its tasks take far longer than their input explains"
 	}
 	event.Node = notice.Node
-	d.emit(event)
+	c.emit(event)
 }

@@ -1,11 +1,9 @@
 package coordinator
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -13,66 +11,58 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/lifecycle"
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
-	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// View is a Job and its children. The driver keeps the objects, and nobody changes them.
-type View struct {
+// JobView is a Job and its children. The coordinator keeps the objects, so nobody may change them.
+type JobView struct {
 	Job *v1alpha1.Job
 	// Stages are all of the Job's, by id.
 	Stages   []v1alpha1.Stage
 	TaskSets []v1alpha1.TaskSet
-	// Barred says why the Job may not use its pool.
-	Barred *v1alpha1.Cause
+	// PoolRefusal says why the Job may not use its pool.
+	PoolRefusal *v1alpha1.Cause
 }
 
 type job struct {
 	*v1alpha1.Job
-	stages []v1alpha1.Stage
-	kinds  []*podspec.Kind
-	barred *v1alpha1.Cause
-	// refusals are the writes that the API would not take from each reconciler.
-	refusals map[Loop]*v1alpha1.Cause
-	// scopes are what its runners may read and write.
-	scopes  []string
-	sets    []*set
-	runners []*runner
-	crew
-	// standing is what the Job's reconciler was last woken for.
-	standing Standing
+	stages      []v1alpha1.Stage
+	kinds       []*podspec.Kind
+	poolRefusal *v1alpha1.Cause
+	// refusals are the writes that the API server last refused each reconciler.
+	refusals map[Reconciler]*v1alpha1.Cause
+	// scopes are those that the Job's runners may read and write.
+	scopes []string
+	sets   []*set
+	pods   []*taskPod
+	podState
+	// lastState is what the job reconciler was last woken for.
+	lastState JobState
 }
 
-// Standing is what only the driver knows of a job.
-type Standing struct {
-	// Fatal and Obstacle have no reason if there is none.
-	Fatal, Obstacle v1alpha1.Cause
-	// Busy is false only once the driver knows that the job is ending, and that none of its attempts runs.
-	Busy bool
-	// Inherited is true if an earlier leader's pods may have run tasks that are not on record.
-	Inherited bool
-}
-
-// Sync makes the driver run what the objects ask for.
-func (d *Coordinator) Sync(view View) error {
-	if _, leads := d.Leads(view.Stages); !leads {
-		return nil // Or it would tick the next leader's orders off against blocks that only it knows of.
+// SyncJob hands a Job's unfinished TaskSets to the scheduler, and takes the finished ones away.
+func (c *Coordinator) SyncJob(view JobView) error {
+	c.ForgetJob(nameOf(view.Job), view.Job.UID)
+	// A deposed leader must ignore its successor's TaskSets. It could otherwise mark their tasks as done
+	// because of blocks that the successor has already found to be lost.
+	if _, leads := c.Leads(view.Stages); !leads {
+		return nil
 	}
-	j := d.jobs[view.Job.UID]
+	j := c.jobs[view.Job.UID]
 	if j == nil {
 		kinds, err := podspec.Kinds(&view.Job.Spec, view.Stages)
 		if err != nil {
 			return err
 		}
-		j = &job{Job: view.Job, kinds: kinds, refusals: map[Loop]*v1alpha1.Cause{}}
-		d.jobs[view.Job.UID] = j
-		d.wake(j, PodLoop)
+		j = &job{Job: view.Job, kinds: kinds, refusals: map[Reconciler]*v1alpha1.Cause{}}
+		c.jobs[j.UID], c.jobsByName[nameOf(j.Job)] = j, j
+		c.wake(j, PodReconciler)
 	}
-	j.Job, j.stages, j.barred = view.Job, view.Stages, view.Barred
+	j.Job, j.stages, j.poolRefusal = view.Job, view.Stages, view.PoolRefusal
 	if j.Ending() {
-		j.barred = nil // Publishing and cleaning queue nowhere.
+		j.poolRefusal = nil // Publish and Clean tasks run outside any pool.
 	}
-	d.scheduler.PutJob(j.schedulerSpec(view.TaskSets))
-	d.widenScopes(j, view.TaskSets)
+	c.scheduler.PutJob(j.schedulerSpec(view.TaskSets))
+	c.widenScopes(j, view.TaskSets)
 
 	live := map[scheduler.SetID]bool{}
 	for i := range view.TaskSets {
@@ -80,7 +70,7 @@ func (d *Coordinator) Sync(view View) error {
 		if object.Status.Phase.Finished() {
 			continue
 		}
-		s, err := d.putSet(j, object)
+		s, err := c.putSet(j, object)
 		if err != nil {
 			return fmt.Errorf("TaskSet %s: %w", object.Name, err)
 		}
@@ -88,93 +78,50 @@ func (d *Coordinator) Sync(view View) error {
 	}
 	for _, s := range slices.Clone(j.sets) {
 		if !live[s.id] {
-			d.removeSet(s)
+			c.removeSet(s)
 		}
 	}
-	d.refresh(j)
+	c.refresh(j)
 	return nil
 }
 
-// Forget drops the job of this name, unless it has this UID.
-func (d *Coordinator) Forget(name types.NamespacedName, except types.UID) {
-	for uid, j := range d.jobs {
-		if j.Name != name.Name || j.Namespace != name.Namespace || uid == except {
-			continue
-		}
-		for len(j.sets) > 0 {
-			d.removeSet(j.sets[0])
-		}
-		for _, r := range j.runners {
-			for _, a := range d.attemptsOn(r) {
-				d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Kill{Kill: r.toWire(a.ID)}})
-			}
-			delete(d.runners, r.UID)
-		}
-		d.scheduler.RemoveJob(scheduler.JobID(uid))
-		delete(d.jobs, uid)
+// ForgetJob drops the Job of this name and kills its attempts, unless it has the UID except.
+func (c *Coordinator) ForgetJob(name types.NamespacedName, except types.UID) {
+	j := c.jobsByName[name]
+	if j == nil || j.UID == except {
+		return
 	}
+	for len(j.sets) > 0 {
+		c.removeSet(j.sets[0])
+	}
+	for _, p := range j.pods {
+		for _, a := range c.attemptsOn(p) {
+			c.kill(p, a.ID)
+		}
+		delete(c.pods, p.UID)
+	}
+	c.scheduler.RemoveJob(j.id())
+	delete(c.jobs, j.UID)
+	delete(c.jobsByName, name)
 }
 
-// Standing returns what only the driver knows of a job.
-func (d *Coordinator) Standing(uid types.UID) Standing {
-	j := d.jobs[uid]
-	if j == nil {
-		return Standing{Busy: true}
-	}
-	return Standing{
-		Fatal: j.fatal, Obstacle: *cmp.Or(j.barred, j.refusal(), d.obstacle(j), d.publishFailure(j), &v1alpha1.Cause{}),
-		Busy: !j.Ending() || j.recovering() || d.scheduler.Running(j.id()) > 0, Inherited: j.inherited || !j.podsKnown,
-	}
-}
-
-// publishFailure says what keeps a job that is committing from publishing.
-func (d *Coordinator) publishFailure(j *job) *v1alpha1.Cause {
-	for _, s := range j.sets {
-		if setback := d.scheduler.LastFailure(s.id); setback != nil {
-			cause := s.describeVerdict(setback)
-			cause.Message += "; the staged files are kept, and publishing is tried until it works or the Job is deleted"
-			return cause
-		}
-	}
-	return nil
-}
-
-func (d *Coordinator) obstacle(j *job) *v1alpha1.Cause {
-	switch {
-	case j.trouble.Reason != "":
-		return &j.trouble.Cause
-	case j.runnerTrouble.Reason != "":
-		return &j.runnerTrouble
-	case d.scheduler.Queued(j.id()):
-		return &v1alpha1.Cause{Reason: ReasonQueued, Message: fmt.Sprintf("waiting for a slot in pool %s", j.Spec.Pool)}
-	}
-	for _, s := range j.sets {
-		if s.wanted && s.stores() && !d.anyStore() && (d.called || d.now.Sub(d.listeningSince) >= suspectAfter) {
-			return &v1alpha1.Cause{Reason: ReasonNoStore, Message: "waiting for a store: none of the store pods is connected to the operator"}
-		}
-		if s.wanted && s.obstruction != nil {
-			return s.obstruction
-		}
-	}
-	return nil
-}
-
-// refresh runs the sets that can run, and tells the Job's reconciler of any news.
-func (d *Coordinator) refresh(j *job) {
-	d.scheduler.SetAdopting(j.id(), j.CreationTimestamp.Time.Before(d.born) && j.recovering())
+// refresh starts, pauses or stops each of a Job's TaskSets, and wakes the job reconciler if the JobState has
+// changed.
+func (c *Coordinator) refresh(j *job) {
+	c.scheduler.SetAdopting(j.id(), j.CreationTimestamp.Time.Before(c.started) && j.awaitingPods())
 	for _, s := range j.sets {
 		state := scheduler.Stopped
 		if s.wanted {
 			state = scheduler.Paused
-			if j.barred == nil && !j.recovering() && d.prepare(s) {
+			if j.poolRefusal == nil && !j.awaitingPods() && c.prepare(s) {
 				state = scheduler.Active
 			}
 		}
-		d.scheduler.SetState(d.now, s.id, state)
+		c.scheduler.SetState(c.now, s.id, state)
 	}
-	if standing := d.Standing(j.UID); standing != j.standing {
-		j.standing = standing
-		d.wake(j, JobLoop)
+	if state := c.JobState(j.UID); state != j.lastState {
+		j.lastState = state
+		c.wake(j, JobReconciler)
 	}
 }
 
@@ -186,7 +133,7 @@ func (j *job) schedulerSpec(sets []v1alpha1.TaskSet) scheduler.JobSpec {
 		Parallelism: int(j.Spec.Parallelism), SlotsPerPod: int(j.Spec.SlotsPerPod),
 		TasksPerPod: int(j.Spec.TasksPerPod), Upcoming: j.upcoming(sets),
 	}
-	if !j.Ending() && j.barred == nil {
+	if !j.Ending() && j.poolRefusal == nil {
 		spec.Pool = j.Spec.Pool
 	}
 	if j.Spec.LocalityWait != nil {
@@ -200,10 +147,10 @@ func (j *job) schedulerSpec(sets []v1alpha1.TaskSet) scheduler.JobSpec {
 	return spec
 }
 
-// upcoming lists the kinds of pod that are still needed. A first stage's pods are worth starting
-// while its files are listed and the output is checked, since that takes a pod's start too.
+// upcoming lists the kinds of pod that the Job will still need. The pods of a first stage are started while its
+// files are listed and its output is checked, so that the two waits overlap.
 func (j *job) upcoming(sets []v1alpha1.TaskSet) (upcoming []scheduler.Upcoming) {
-	if j.barred != nil || (!j.Active() && (!j.Ending() || j.Over())) {
+	if j.poolRefusal != nil || (!j.Active() && (!j.Ending() || j.Over())) {
 		return nil
 	}
 	startsSoon := j.startsSoon()
@@ -222,8 +169,8 @@ func (j *job) upcoming(sets []v1alpha1.TaskSet) (upcoming []scheduler.Upcoming) 
 	return upcoming
 }
 
-// startsSoon reports whether the job's first tasks are sure to follow its built-in ones. A job that
-// waits for something else must claim no slots ahead, or it could starve the job that it waits for.
+// startsSoon reports whether the Job's first tasks are sure to follow its built-in ones. A Job that waits for
+// anything else must claim no slots ahead, or it could starve the Job that it waits for.
 func (j *job) startsSoon() bool {
 	caches := slices.ContainsFunc(j.Spec.Steps, func(step v1alpha1.Step) bool { return step.Cache != nil })
 	awaitsTurn := j.Status.OutputTurn != nil && j.Status.OutputTurn.Waiting
@@ -240,8 +187,8 @@ func (j *job) likelyTasks(stage *v1alpha1.Stage) int {
 	return 0
 }
 
-// widenScopes lets the job's runners at the caches that its TaskSets name.
-func (d *Coordinator) widenScopes(j *job, sets []v1alpha1.TaskSet) {
+// widenScopes gives the Job's runners access to every cache that its TaskSets name.
+func (c *Coordinator) widenScopes(j *job, sets []v1alpha1.TaskSet) {
 	scopes := append(slices.Clone(j.scopes), string(j.UID))
 	for _, set := range sets {
 		scopes = append(scopes, set.Spec.Output.Scope)
@@ -252,15 +199,8 @@ func (d *Coordinator) widenScopes(j *job, sets []v1alpha1.TaskSet) {
 	slices.Sort(scopes)
 	if scopes = slices.Compact(scopes); len(scopes) != len(j.scopes) {
 		j.scopes = scopes
-		for _, r := range j.runners {
-			d.grant(r)
+		for _, p := range j.pods {
+			c.grant(p)
 		}
 	}
-}
-
-func (d *Coordinator) heartbeatTimeout(j *job) time.Duration {
-	if j.Spec.HeartbeatTimeout != nil {
-		return j.Spec.HeartbeatTimeout.Duration
-	}
-	return d.HeartbeatTimeout
 }

@@ -7,12 +7,12 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
-// awaitsImage keeps tasks from a pod until they can be told its image. One that found out only
-// afterwards would have put its block in a cache already.
-func (r *runner) awaitsImage() bool { return r.ImageID == "" && r.job.Spec.Caches() }
+// awaitsImage keeps the tasks of a Job with a cache from a pod until its image's ID is known. A task checks that
+// ID against the cache's key, and must do so before it stores a block in the cache.
+func (p *taskPod) awaitsImage() bool { return p.ImageID == "" && p.job.Spec.Caches() }
 
-// probeOf is what a Probe has found in a runner's pod.
-func probeOf(r *runner, result *wire.Result) v1alpha1.Probe {
+// probeOf combines a Probe task's result with the image of the pod that ran it.
+func probeOf(p *taskPod, result *wire.Result) v1alpha1.Probe {
 	ifAny := func(value uint64) v1alpha1.Hash {
 		if value == 0 {
 			return ""
@@ -20,13 +20,13 @@ func probeOf(r *runner, result *wire.Result) v1alpha1.Probe {
 		return v1alpha1.NewHash(value)
 	}
 	return v1alpha1.Probe{
-		Image: r.ImageID, Fingerprint: v1alpha1.NewHash(result.GetFingerprint()),
+		Image: p.ImageID, Fingerprint: v1alpha1.NewHash(result.GetFingerprint()),
 		Content: ifAny(result.GetContent()), Touched: ifAny(result.GetTouched()), Configuration: ifAny(result.GetConfiguration()),
 	}
 }
 
-// describeProbe tells tasks what to look at for their stage's cache key, and what it was made of.
-func (d *Coordinator) describeProbe(work *wire.Work, job *v1alpha1.Job, stage *v1alpha1.Stage) {
+// describeProbe tells tasks which configuration goes into their Stage's cache key, and what the Probe found.
+func (c *Coordinator) describeProbe(work *wire.Work, job *v1alpha1.Job, stage *v1alpha1.Stage) {
 	if probe := stage.Status.Probe; probe != nil && stage.Status.Uncached == "" {
 		work.Probed = &wire.Probe{
 			Image: probe.Image, Fingerprint: probe.Fingerprint.Uint64(),
@@ -36,8 +36,8 @@ func (d *Coordinator) describeProbe(work *wire.Work, job *v1alpha1.Job, stage *v
 	if work.GetProbed() == nil && work.GetKind() != wire.Kind_KIND_PROBE {
 		return
 	}
-	template, _ := podtemplate.ForStep(&job.Spec, job.Spec.Step(stage.Spec.Steps[0])) // It has been planned.
+	template, _ := podtemplate.ForStep(&job.Spec, job.Spec.Step(stage.Spec.Steps[0])) // The planner has merged this template already.
 	if work.Configuration = podspec.Configuration(template); work.Configuration != nil {
-		work.Configuration.Salt = d.Salt(job.Namespace)
+		work.Configuration.Salt = c.Salt(job.Namespace)
 	}
 }

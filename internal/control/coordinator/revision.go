@@ -7,27 +7,27 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// ReasonWrongRunner is that of a job whose new pods come with the runner of another version.
+// ReasonWrongRunner is why a Job waits or fails when its new pods have the runner of another version.
 const ReasonWrongRunner = "WrongRunner"
 
-// mismatched is true of a runner that would not do a task as this operator means it. Its results
-// count, since an operator of its own revision ordered them, but it gets no new task.
-func (r *runner) mismatched() bool { return r.met && r.revision != wire.Revision }
+// mismatched is true if the runner speaks another revision of the protocol, and so could misread an order. It gets
+// no new task. Its results count, since an operator of its own revision launched them.
+func (p *taskPod) mismatched() bool { return p.everConnected && p.revision != wire.Revision }
 
-// replaceIfMismatched has such a runner replaced once it has finished what it runs.
-func (d *Coordinator) replaceIfMismatched(r *runner) {
-	j := r.job
+// replaceIfMismatched retires a pod whose runner is of another revision.
+func (c *Coordinator) replaceIfMismatched(p *taskPod) {
+	j := p.job
 	switch {
-	case !r.mismatched() || r.retired:
-	case r.inherited: // That is what an upgrade leaves.
-		d.retire(r)
-	case j.falseStarts >= maxFalseStarts && j.hasWorkingPod(r.Kinds):
-		// Only some nodes have a stale image. The pod stays, idle, or others would take its place without end.
+	case !p.mismatched() || p.retired:
+	case p.inherited: // The pod dates from before an upgrade, so its node is not at fault.
+		c.retire(p)
+	case j.failedStarts >= maxFailedStarts && j.hasWorkingPod(p.Kinds):
+		// Only some nodes have a stale image. The pod stays, idle, since its replacements could be stale too, for ever.
 	default:
-		d.retireAndShun(r)
-		j.falseStart(d.now, r, v1alpha1.Cause{Reason: ReasonWrongRunner, Message: fmt.Sprintf(
+		c.retireAndAvoidNode(p)
+		j.noteFailedStart(c.now, p, v1alpha1.Cause{Reason: ReasonWrongRunner, Message: fmt.Sprintf(
 			"pod %s on node %s has a runner of protocol revision %d, and the operator needs %d: the node has another version's "+
 				"image under the name in --runner-image; install Millrace under a new tag or by digest, or set --runner-pull-policy=Always",
-			r.Name, r.Node, r.revision, wire.Revision)}, true)
+			p.Name, p.Node, p.revision, wire.Revision)}, true)
 	}
 }

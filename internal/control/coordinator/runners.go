@@ -2,10 +2,8 @@ package coordinator
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/zeebo/xxh3"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -21,245 +19,160 @@ var (
 	ErrStaleEpoch = errors.New("this operator is no longer the leader")
 )
 
-type runner struct {
-	Pod
-	job *job
-	// epoch is the driver's.
-	epoch uint64
-	// heard is when it last spoke, or else when its container was first seen running.
-	heard, seen time.Time
-	// connected is true while it has a stream, and met once it has ever had one.
-	connected, met bool
-	// A lost runner never comes back. One that is leaving waits only for its results to be recorded.
-	lost, leaving bool
-	// A retired runner finishes what it runs, and is then replaced.
-	retired bool
-	// revision is that of its protocol, once it has been met.
-	revision uint32
-	// inherited is true if its pod was there before this leader was.
-	inherited bool
-	// awaited is true of a runner that an earlier leader started, until it says what it runs.
-	awaited bool
-
-	grantedAt time.Time
-	// works are those that this stream has been sent.
-	works    map[scheduler.SetID]*wire.Work
-	launches map[scheduler.AttemptID]launch
-	// kept are the results that it holds until they are recorded.
-	kept map[scheduler.AttemptID]bool
-	// probes wait until the pod's status names its image.
-	probes []*wire.Result
-	// interrupted are the results that have waited since interruptedAt for the pod's status to say why.
-	interrupted   []*wire.Result
-	interruptedAt time.Time
-	// killedAt is when it was told to kill each attempt that it has yet to report.
-	killedAt map[scheduler.AttemptID]time.Time
-	// storeFailures are its attempts that could not use some store.
-	storeFailures streak
-}
-
-// launch outlives its set, for the sake of attempts that end after it.
+// launch is an attempt that a runner was told to start. It points to its TaskSet, since the attempt can end after the set is removed.
 type launch struct {
 	set *set
-	// asOf is what the attempt was told of its inputs. It is 0 if another leader told it.
+	// asOf is the tracker's version when the attempt was told where its input is, or 0 if another leader told it.
 	asOf        tracker.Version
 	outputBytes int64
 }
 
-func (r *runner) id() scheduler.PodID { return scheduler.PodID(r.UID) }
-
-// fromWire gives the attempts of earlier leaders names of their job's own. They are known only by
-// a runner's word, and one job could otherwise claim an id before the job that it belongs to.
-func (r *runner) fromWire(id uint64) scheduler.AttemptID {
-	if attempt := scheduler.AttemptID(id); attempt.Epoch() < r.epoch {
-		return attempt.Scramble(xxh3.HashString(string(r.job.UID)))
-	}
-	return scheduler.AttemptID(id)
-}
-
-// toWire undoes fromWire, which is its own inverse.
-func (r *runner) toWire(id scheduler.AttemptID) uint64 { return uint64(r.fromWire(uint64(id))) }
-
-// ExpectsRunner says why a pod's hello as a runner would be refused, whatever was in it.
-func (d *Coordinator) ExpectsRunner(pod types.UID) error {
-	switch r := d.runners[pod]; {
-	case r == nil:
+// ExpectsRunner returns the error with which any hello from this pod's runner would be refused.
+func (c *Coordinator) ExpectsRunner(pod types.UID) error {
+	switch p := c.pods[pod]; {
+	case p == nil:
 		return ErrUnknownPod
-	case r.lost:
+	case p.lost:
 		return ErrLostPod
 	}
 	return nil
 }
 
-// RunnerHello starts a pod's stream, in place of any earlier one, and takes over what it runs.
-func (d *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error {
-	if hello.GetEpoch() > d.Epoch {
+// RunnerHello starts a runner's stream, in place of any earlier one. It compares the attempts that the runner has
+// with those that it should have, which makes up for every message lost since the last stream.
+func (c *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error {
+	if hello.GetEpoch() > c.Epoch {
 		return ErrStaleEpoch
 	}
-	if err := d.ExpectsRunner(pod); err != nil {
+	if err := c.ExpectsRunner(pod); err != nil {
 		return err
 	}
-	r := d.runners[pod]
-	if facts := r.Pod; facts.Node == "" { // A pod can start sooner than its binding is seen.
+	p := c.pods[pod]
+	if facts := p.Pod; facts.Node == "" { // A runner can call before the cache shows its pod's node.
 		facts.Node = hello.GetNode()
-		d.PutPod(r.job.UID, facts)
+		c.PutPod(p.job.UID, facts)
 	}
-	r.connected, r.met, r.heard, r.probes, r.interrupted = true, true, d.now, nil, nil
-	r.works, r.revision = map[scheduler.SetID]*wire.Work{}, hello.GetRevision()
-	if !r.mismatched() {
-		r.job.falseStarts = 0
+	p.connected, p.everConnected, p.lastHeard, p.probes, p.interrupted = true, true, c.now, nil, nil
+	p.works, p.revision = map[scheduler.SetID]*wire.Work{}, hello.GetRevision()
+	if !p.mismatched() {
+		p.job.failedStarts = 0
 	}
-	d.grant(r)
+	c.grant(p)
 
 	named := map[scheduler.AttemptID]bool{}
 	for _, result := range hello.GetResults() {
-		named[r.fromWire(result.GetProgress().GetAttemptId())] = true
-		d.adopt(r, result.GetProgress(), result)
-		d.finish(r, result)
+		named[p.fromWire(result.GetProgress().GetAttemptId())] = true
+		c.adopt(p, result.GetProgress(), result)
+		c.finish(p, result)
 	}
 	for _, progress := range hello.GetRunning() {
-		id := r.fromWire(progress.GetAttemptId())
+		id := p.fromWire(progress.GetAttemptId())
 		named[id] = true
-		if adopted := d.adopt(r, progress, nil); !adopted && (d.attemptOn(r, id) == nil || d.attemptOn(r, id).Killed) {
-			d.kill(r, id)
+		if adopted := c.adopt(p, progress, nil); !adopted && (c.attemptOn(p, id) == nil || c.attemptOn(p, id).Killed) {
+			c.kill(p, id)
 		}
 	}
-	for _, a := range d.attemptsOn(r) {
+	for _, a := range c.attemptsOn(p) {
 		if !named[a.ID] {
-			d.end(a, scheduler.Disrupted, disruption("the order to start it never reached pod %s", r.Name))
+			c.end(a, scheduler.Disrupted, disruption("the order to start it never reached pod %s", p.Name))
 		}
 	}
-	d.scheduler.SetAccepted(r.id(), int(hello.GetAccepted()))
-	d.updateContact(r)
-	d.replaceIfMismatched(r)
-	if r.awaited {
-		r.awaited = false
-		d.refresh(r.job)
-		d.wake(r.job, PodLoop)
+	c.scheduler.SetAccepted(p.id(), int(hello.GetAccepted()))
+	c.updateContact(p)
+	c.replaceIfMismatched(p)
+	if p.awaited {
+		p.awaited = false
+		c.refresh(p.job)
+		c.wake(p.job, PodReconciler)
 	}
 	return nil
 }
 
-// adopt takes over an attempt of an earlier leader, unless its end is on record already.
-func (d *Coordinator) adopt(r *runner, progress *wire.Progress, result *wire.Result) bool {
-	id, setID := r.fromWire(progress.GetAttemptId()), scheduler.SetID(progress.GetWork())
-	if id.Epoch() >= d.Epoch || d.scheduler.Attempt(id) != nil || r.kept[id] ||
-		(result.GetFailure() != nil && d.scheduler.Counted(setID, progress.GetIndex(), int(progress.GetAttempt()))) {
-		return false
-	}
-	found := scheduler.Attempt{
-		ID: id, Set: setID, Index: progress.GetIndex(), Number: int(progress.GetAttempt()), Pod: r.id(),
-		Started: d.now.Add(-time.Duration(progress.GetElapsedMillis()) * time.Millisecond),
-	}
-	if result == nil && (progress.GetKilled() || !r.killedAt[id].IsZero()) {
-		found.Set = "" // It holds a slot, but will never do its task.
-	}
-	d.scheduler.Adopt(found, result != nil)
-	if s := d.sets[setID]; s != nil && s.job == r.job {
-		r.launches[id], s.changed = launch{set: s}, true
-	}
-	return true
-}
-
-// RunnerReport takes any later message of a pod's present stream.
-func (d *Coordinator) RunnerReport(pod types.UID, report *wire.RunnerReport) {
-	r := d.runners[pod]
-	if r == nil || r.lost {
+// RunnerReport takes a heartbeat or a result from a runner's present stream.
+func (c *Coordinator) RunnerReport(pod types.UID, report *wire.RunnerReport) {
+	p := c.pods[pod]
+	if p == nil || p.lost {
 		return
 	}
-	r.heard = d.now
+	p.lastHeard = c.now
 	for _, progress := range report.GetHeartbeat().GetRunning() {
-		if a := d.attemptOn(r, r.fromWire(progress.GetAttemptId())); a != nil {
-			d.scheduler.Report(a.ID, usageOf(progress))
+		if a := c.attemptOn(p, p.fromWire(progress.GetAttemptId())); a != nil {
+			c.scheduler.Report(a.ID, usageOf(progress))
 		}
 	}
 	if result := report.GetResult(); result != nil {
-		a := d.attemptOn(r, r.fromWire(result.GetProgress().GetAttemptId()))
+		a := c.attemptOn(p, p.fromWire(result.GetProgress().GetAttemptId()))
 		if a != nil && !a.Killed && result.GetFailure() != nil && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED {
-			d.holdInterruption(r, result)
+			c.holdInterruption(p, result)
 		} else {
-			d.finish(r, result)
+			c.finish(p, result)
 		}
 	}
-	d.updateContact(r)
+	c.updateContact(p)
 }
 
-// RunnerGone says that a pod's present stream has ended.
-func (d *Coordinator) RunnerGone(pod types.UID) {
-	if r := d.runners[pod]; r != nil && !r.lost {
-		r.connected = false
-		d.updateContact(r)
+// RunnerGone says that a runner's present stream has ended.
+func (c *Coordinator) RunnerGone(pod types.UID) {
+	if p := c.pods[pod]; p != nil && !p.lost {
+		p.connected = false
+		c.updateContact(p)
 	}
 }
 
-func (d *Coordinator) updateContact(r *runner) {
-	contact := scheduler.Unreached
-	switch silence := d.silence(r.heard); {
-	case r.connected && !r.stopping() && !r.mismatched() && !r.awaitsImage() && silence < quietAfter:
-		contact = scheduler.Reached
-	case r.met && r.job.Spec.Speculation != nil && silence >= speculateAfter:
-		contact = scheduler.Silent
+func (c *Coordinator) launch(a *scheduler.Attempt) {
+	p, s := c.pods[types.UID(a.Pod)], c.sets[a.Set]
+	if p.works[s.id] != s.work {
+		p.works[s.id] = s.work
+		c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Work{Work: s.work}})
 	}
-	d.scheduler.SetContact(r.id(), contact)
-}
-
-func (d *Coordinator) launch(a *scheduler.Attempt) {
-	r, s := d.runners[types.UID(a.Pod)], d.sets[a.Set]
-	if r.works[s.id] != s.work {
-		r.works[s.id] = s.work
-		d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Work{Work: s.work}})
-	}
-	task := d.task(s.job.Job, s.stage(), s.work, a.Index)
-	task.AttemptId, task.Attempt, task.Store = r.toWire(a.ID), uint32(a.Number), d.storeFor(r.job, r.Node)
+	task := c.buildTask(s.job.Job, s.stage(), s.work, a.Index)
+	task.AttemptId, task.Attempt, task.Store = p.toWire(a.ID), uint32(a.Number), c.storeFor(p.job, p.Node)
 	if s.work.GetProbed() != nil {
-		task.Image = r.ImageID
+		task.Image = p.ImageID
 	}
-	d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: task}})
-	r.launches[a.ID] = launch{set: s, asOf: d.blocks.Version()}
+	c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: task}})
+	p.launches[a.ID] = launch{set: s, asOf: c.blocks.Version()}
 	if s.changed = true; s.Status.Launched == 0 && s.Spec.Kind == v1alpha1.KindRun && a.Index == 0 {
-		s.reportedAt = time.Time{} // The first sign of life is worth a write.
+		s.writtenAt = time.Time{} // Write the status at once, so that the Job shows as Running.
 	}
-	d.emit(s.attemptEvent(wire.Event_TYPE_TASK_STARTED, a, r))
+	c.emit(s.attemptEvent(wire.Event_TYPE_TASK_STARTED, a, p))
 }
 
-func (d *Coordinator) grant(r *runner) {
-	if r.connected {
-		r.grantedAt = d.now
-		d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Grant{Grant: d.Grant(r.job.scopes, d.now.Add(d.GrantLifetime))}})
-	}
-}
-
-func (d *Coordinator) forget(r *runner, forget *wire.Forget) {
-	d.send(r, &wire.RunnerOrder{Order: &wire.RunnerOrder_Forget{Forget: forget}})
-}
-
-// send drops what a runner with no stream would miss. Its next hello shows what that was.
-func (d *Coordinator) send(r *runner, order *wire.RunnerOrder) {
-	if r.connected {
-		order.Epoch = d.Epoch
-		d.out.ToRunners = append(d.out.ToRunners, RunnerOrder{Pod: r.UID, Order: order})
+func (c *Coordinator) grant(p *taskPod) {
+	if p.connected {
+		p.grantedAt = c.now
+		c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Grant{Grant: c.Grant(p.job.scopes, c.now.Add(c.GrantLifetime))}})
 	}
 }
 
-// attemptOn keeps a runner from speaking for another.
-func (d *Coordinator) attemptOn(r *runner, id scheduler.AttemptID) *scheduler.Attempt {
-	if a := d.scheduler.Attempt(id); a != nil && a.Pod == r.id() {
+func (c *Coordinator) forget(p *taskPod, forget *wire.Forget) {
+	c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Forget{Forget: forget}})
+}
+
+// sendToRunner drops the order if the runner has no stream. Its next hello shows what it has missed.
+func (c *Coordinator) sendToRunner(p *taskPod, order *wire.RunnerOrder) {
+	if p.connected {
+		order.Epoch = c.Epoch
+		c.out.ToRunners = append(c.out.ToRunners, RunnerOrder{Pod: p.UID, Order: order})
+	}
+}
+
+// attemptOn returns an attempt only if it runs in this pod, so that a runner cannot report on another pod's
+// attempts.
+func (c *Coordinator) attemptOn(p *taskPod, id scheduler.AttemptID) *scheduler.Attempt {
+	if a := c.scheduler.Attempt(id); a != nil && a.Pod == p.id() {
 		return a
 	}
 	return nil
 }
 
-func (d *Coordinator) attemptsOn(r *runner) []*scheduler.Attempt {
-	if r.lost {
+func (c *Coordinator) attemptsOn(p *taskPod) []*scheduler.Attempt {
+	if p.lost {
 		return nil
 	}
-	return d.scheduler.AttemptsOn(r.id())
+	return c.scheduler.AttemptsOn(p.id())
 }
 
 func usageOf(progress *wire.Progress) scheduler.Usage {
 	return scheduler.Usage{InputBytes: progress.GetInputBytes(), LocalBytes: progress.GetLocalBytes(), RemoteBytes: progress.GetRemoteBytes()}
-}
-
-func disruption(format string, args ...any) *wire.Failure {
-	return &wire.Failure{Class: wire.Failure_CLASS_INTERRUPTED, Reason: wire.ReasonInterrupted, Message: fmt.Sprintf(format, args...)}
 }

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -15,21 +14,14 @@ import (
 )
 
 const (
-	// rollCall is how long a new leader waits for the other stores, once one has got through, before
-	// it calls any block lost.
-	rollCall = 10 * time.Second
-	// inventoryPatience is how long a store may take over each part of its inventory.
-	inventoryPatience = 20 * time.Second
 	// successorPatience is how long the blocks of a store whose pod is gone may yet turn up in the node's
-	// next store. Without it, a roll-out would spend one of a stage's attempts on each node.
+	// next store. Without it, restarting the stores would spend one of a Stage's attempts for each node.
 	successorPatience = 30 * time.Second
-	// suspectFor is how long new pods keep off the node of a store that went silent.
-	suspectFor = 2 * time.Minute
-	// passOverFor is how long a store that refused a block, or served a bad one, is the last choice.
+	// passOverFor is how long a store that refused a block, or served a damaged one, is the last choice for new blocks.
 	passOverFor = 30 * time.Second
-	// maxBareHellos is how many streams in a row a store may break off before its inventory is in, as
-	// one does that cannot read its disk. After that it counts as silent.
-	maxBareHellos = 5
+	// maxHellosWithoutInventory is how many streams in a row a store may break off before it has sent its
+	// inventory, as a store does that cannot read its disk. After that it counts as silent.
+	maxHellosWithoutInventory = 5
 )
 
 // Cluster is what the API says of nodes and store pods.
@@ -51,7 +43,7 @@ type StorePod struct {
 	Running bool
 }
 
-// StoreUse is what one store holds.
+// StoreUse is a store and its last heartbeat, which says what it holds.
 type StoreUse struct {
 	*wire.Store
 	*wire.StoreHeartbeat
@@ -59,40 +51,42 @@ type StoreUse struct {
 
 type cluster struct {
 	stores map[tracker.StoreID]*store
-	// usable are the stores that take blocks, by node.
+	// usable are the stores that can take blocks, by node.
 	usable    map[string]*store
 	storePods map[types.UID]StorePod
 	zones     map[string]string
 	unready   map[string]bool
-	// suspects are the nodes whose store is silent, and when that was last seen.
-	suspects map[string]time.Time
-	// vacated are the nodes whose store pod is gone and has no successor yet, and since when.
-	vacated map[string]time.Time
-	losses  map[tracker.Dataset]string
-	// reached is true once any store has got through, and called once the roll call is over.
-	reached, called bool
-	// settled is Settled as of the last tick.
+	// silentNodes are the nodes whose store is silent, and when that was last noticed.
+	silentNodes map[string]time.Time
+	// awaitingStore are the nodes whose store pod is gone and has no successor yet, and since when.
+	awaitingStore map[string]time.Time
+	// losses are the latest of each dataset.
+	losses map[tracker.Dataset][]loss
+	// storeReached is true once any store has connected to this leader.
+	storeReached, rollCallOver bool
+	// settled is what Settled returned at the last tick.
 	settled bool
 }
 
 type store struct {
 	*wire.Store
-	pod   types.UID
-	heard time.Time
-	// ready is true once its inventory is in. Until then, the inventory gathers here.
+	// pod is empty for a store that is known only from a runner's result.
+	pod       types.UID
+	lastHeard time.Time
+	// ready is true once the store's whole inventory has arrived. Until then its parts gather in inventory.
 	ready, connected bool
 	inventory        []*wire.Inventory
 	use              *wire.StoreHeartbeat
-	failedAt         time.Time
-	// bareHellos counts its hellos since its last heartbeat.
-	bareHellos int
+	// failedAt is when the store last refused a block, or served a damaged one.
+	failedAt               time.Time
+	hellosWithoutInventory int
 }
 
-func (s *store) stuck() bool { return s.bareHellos > maxBareHellos }
+func (s *store) stuck() bool { return s.hellosWithoutInventory > maxHellosWithoutInventory }
 
 func (s *store) hear(now time.Time) {
 	if !s.stuck() {
-		s.heard = now
+		s.lastHeard = now
 	}
 }
 
@@ -100,114 +94,104 @@ func (s *store) id() tracker.StoreID { return tracker.StoreID(s.GetId()) }
 
 func newCluster() cluster {
 	return cluster{
-		stores: map[tracker.StoreID]*store{}, losses: map[tracker.Dataset]string{},
-		suspects: map[string]time.Time{}, vacated: map[string]time.Time{},
+		stores: map[tracker.StoreID]*store{}, losses: map[tracker.Dataset][]loss{},
+		silentNodes: map[string]time.Time{}, awaitingStore: map[string]time.Time{},
 	}
 }
 
-// SyncCluster takes all the nodes and store pods.
-func (d *Coordinator) SyncCluster(view Cluster) {
-	d.storePods, d.zones, d.unready = view.StorePods, map[string]string{}, map[string]bool{}
+// SyncCluster takes all the nodes and store pods. A store whose pod is not among them is lost.
+func (c *Coordinator) SyncCluster(view Cluster) {
+	c.storePods, c.zones, c.unready = view.StorePods, map[string]string{}, map[string]bool{}
 	for _, node := range view.Nodes {
-		d.zones[node.Name], d.unready[node.Name] = node.Zone, !node.Ready
+		c.zones[node.Name], c.unready[node.Name] = node.Zone, !node.Ready
 	}
-	d.scheduler.SetNodeCount(len(view.Nodes))
-	for _, s := range inOrder(d.stores) {
-		if _, alive := d.storePods[s.pod]; !alive && s.pod != "" {
-			if unready, exists := d.unready[s.GetNode()]; exists && !unready {
-				d.vacated[s.GetNode()] = d.now
+	c.scheduler.SetNodeCount(len(view.Nodes))
+	for _, s := range inOrder(c.stores) {
+		if _, alive := c.storePods[s.pod]; !alive && s.pod != "" {
+			if unready, exists := c.unready[s.GetNode()]; exists && !unready {
+				c.awaitingStore[s.GetNode()] = c.now
 			}
-			d.loseStore(s, "its pod is gone")
+			c.loseStore(s, "its pod is gone")
 		}
 	}
 }
 
-// ExpectsStore says why a pod's hello as a store would be refused, whatever was in it.
-func (d *Coordinator) ExpectsStore(pod types.UID) error {
-	if _, known := d.storePods[pod]; !known {
+// ExpectsStore returns the error with which any hello from a store in this pod would be refused.
+func (c *Coordinator) ExpectsStore(pod types.UID) error {
+	if _, known := c.storePods[pod]; !known {
 		return ErrUnknownPod
 	}
 	return nil
 }
 
 // StoreHello starts a store's stream, in place of any earlier one.
-func (d *Coordinator) StoreHello(pod types.UID, hello *wire.StoreHello) error {
-	storePod, known := d.storePods[pod]
+func (c *Coordinator) StoreHello(pod types.UID, hello *wire.StoreHello) error {
+	storePod, known := c.storePods[pod]
 	id := tracker.StoreID(hello.GetId())
-	s := d.stores[id]
+	s := c.stores[id]
 	switch {
-	case hello.GetEpoch() > d.Epoch:
+	case hello.GetEpoch() > c.Epoch:
 		return ErrStaleEpoch
 	case !known || (s != nil && s.pod != "" && s.pod != pod):
 		return ErrUnknownPod
 	case s == nil:
 		s = &store{}
-		d.stores[id] = s
+		c.stores[id] = s
 	}
-	if !d.reached { // Until now, the Service may not have led here.
-		d.reached = true
-		d.Outage()
+	if !c.storeReached { // Until now, the Service may have sent callers to the previous leader.
+		c.storeReached = true
+		c.RestartSilenceClocks()
 	}
 	s.Store = &wire.Store{Id: hello.GetId(), Address: hello.GetAddress(), Node: storePod.Node}
 	s.pod, s.connected, s.inventory = pod, true, nil
-	delete(d.vacated, storePod.Node)
-	s.bareHellos++
-	s.hear(d.now)
-	for _, earlier := range inOrder(d.stores) {
+	delete(c.awaitingStore, storePod.Node)
+	s.hellosWithoutInventory++
+	s.hear(c.now)
+	for _, earlier := range inOrder(c.stores) {
 		if earlier.pod == pod && earlier != s {
-			d.loseStore(earlier, "it restarted without them")
+			c.loseStore(earlier, "it restarted without them")
 		}
 	}
 	return nil
 }
 
-// StoreReport takes any later message of a store's present stream.
-func (d *Coordinator) StoreReport(id tracker.StoreID, report *wire.StoreReport) {
-	s := d.stores[id]
+// StoreReport takes a message from a store's present stream. The first heartbeat marks the end of its inventory.
+func (c *Coordinator) StoreReport(id tracker.StoreID, report *wire.StoreReport) {
+	s := c.stores[id]
 	if s == nil {
 		return
 	}
 	if report.GetHeartbeat() != nil {
-		s.bareHellos = 0
+		s.hellosWithoutInventory = 0
 	}
-	s.hear(d.now)
+	s.hear(c.now)
 	switch {
 	case report.GetInventory() != nil:
 		s.inventory = append(s.inventory, report.GetInventory())
 	case report.GetDropped() != nil:
 		if dropped, err := indexes.Unmarshal(report.GetDropped().GetIndexes()); err == nil {
-			d.loseBlocks(s, tracker.FromWire(report.GetDropped().GetDataset()), dropped, d.blocks.Version(), "the store on node "+s.GetNode()+" dropped it, as damaged or to make room")
+			c.loseBlocks(s, tracker.FromWire(report.GetDropped().GetDataset()), dropped, c.blocks.Version(), "the store on node "+s.GetNode()+" dropped it, as damaged or to make room")
 		}
 	case report.GetHeartbeat() != nil:
 		s.use = report.GetHeartbeat()
-		delete(d.suspects, s.GetNode())
+		delete(c.silentNodes, s.GetNode())
 		if !s.ready || len(s.inventory) > 0 {
-			d.takeInventory(s)
+			c.takeInventory(s)
 		}
 	}
 }
 
 // StoreGone says that a store's present stream has ended.
-func (d *Coordinator) StoreGone(id tracker.StoreID) {
-	if s := d.stores[id]; s != nil {
+func (c *Coordinator) StoreGone(id tracker.StoreID) {
+	if s := c.stores[id]; s != nil {
 		s.connected = false
-		d.reconsider()
+		c.storesChanged()
 	}
-}
-
-// Settled is false while a block that is not known of may yet turn up.
-func (d *Coordinator) Settled() bool {
-	for _, s := range d.stores {
-		if !s.ready && !s.stuck() {
-			return false
-		}
-	}
-	return d.called && len(d.vacated) == 0
 }
 
 // StoreUses lists the stores that are connected.
-func (d *Coordinator) StoreUses() (uses []StoreUse) {
-	for _, s := range inOrder(d.stores) {
+func (c *Coordinator) StoreUses() (uses []StoreUse) {
+	for _, s := range inOrder(c.stores) {
 		if s.ready && s.connected {
 			uses = append(uses, StoreUse{s.Store, s.use})
 		}
@@ -215,100 +199,55 @@ func (d *Coordinator) StoreUses() (uses []StoreUse) {
 	return uses
 }
 
-// expectStore reports whether blocks on this store can be counted on. Just after a change of
-// leader, a runner may name a store that has yet to call.
-func (d *Coordinator) expectStore(id tracker.StoreID) bool {
-	if d.stores[id] == nil && !d.called && id != "" {
-		d.stores[id] = &store{Store: &wire.Store{Id: string(id)}, heard: d.now}
-	}
-	return d.stores[id] != nil
-}
-
-func (d *Coordinator) watchStores() {
-	d.callRoll()
-	for _, s := range inOrder(d.stores) {
-		silence := d.silence(s.heard)
-		if silence >= suspectAfter && s.ready {
-			d.suspects[s.GetNode()] = d.now
-		}
-		switch {
-		case s.pod == "" && d.called, s.pod != "" && !s.ready && silence >= inventoryPatience:
-			d.loseStore(s, "it never reported to this leader")
-		case silence > d.HeartbeatTimeout && s.ready:
-			d.loseStore(s, fmt.Sprintf("it was silent for %s", d.HeartbeatTimeout))
-		case silence >= suspectAfter && d.down(s.GetNode()):
-			d.loseStore(s, "it is silent, and its node is not ready")
-		case silence >= speculateAfter && s.ready && d.speculatesOn(s):
-			d.loseStore(s, fmt.Sprintf("it was silent for %s, which a job with speculation does not wait out", speculateAfter))
-		}
-	}
-	maps.DeleteFunc(d.suspects, func(_ string, seen time.Time) bool { return d.now.Sub(seen) > suspectFor })
-	maps.DeleteFunc(d.vacated, func(_ string, since time.Time) bool { return d.now.Sub(since) > successorPatience })
-	d.findUsable()
-	if settled := d.Settled(); settled != d.settled {
-		d.settled = settled
-		d.wakeStages()
+// watchStores runs the stores' timers, other than the heartbeat timeout.
+func (c *Coordinator) watchStores() {
+	c.checkRollCall()
+	maps.DeleteFunc(c.silentNodes, func(_ string, noticed time.Time) bool { return c.now.Sub(noticed) > avoidNodeFor })
+	maps.DeleteFunc(c.awaitingStore, func(_ string, since time.Time) bool { return c.now.Sub(since) > successorPatience })
+	c.findUsable()
+	if settled := c.Settled(); settled != c.settled {
+		c.settled = settled
+		c.wakeStages()
 	}
 }
 
-func (d *Coordinator) callRoll() {
-	if d.called || d.storePods == nil {
-		return
+// storesChanged pauses the TaskSets that have lost their input, and resumes those that have it back. It must
+// follow every change to the stores or their blocks, before another task is launched.
+func (c *Coordinator) storesChanged() {
+	c.findUsable()
+	for _, j := range inOrder(c.jobs) {
+		c.refresh(j)
 	}
-	absent := maps.Clone(d.storePods)
-	for _, s := range d.stores {
-		if s.ready {
-			delete(absent, s.pod)
-		}
-	}
-	maps.DeleteFunc(absent, func(_ types.UID, pod StorePod) bool { return !pod.Running })
-	if d.called = len(absent) == 0 || (d.reached && d.now.Sub(d.listeningSince) >= rollCall); d.called {
-		for _, pod := range absent {
-			d.suspects[pod.Node] = d.now
+}
+
+func (c *Coordinator) findUsable() {
+	c.usable = map[string]*store{}
+	for _, s := range inOrder(c.stores) {
+		if s.ready && s.connected && c.silence(s.lastHeard) < quietAfter {
+			c.usable[s.GetNode()] = s
 		}
 	}
 }
 
-// down does not trust the API at first: after an outage of its own, it calls every node not ready.
-func (d *Coordinator) down(node string) bool {
-	return d.unready[node] && d.called && d.now.Sub(d.listeningSince) >= rollCall
-}
+func (c *Coordinator) anyStore() bool { return len(c.usable) > 0 }
 
-func (d *Coordinator) speculatesOn(s *store) bool {
-	return slices.ContainsFunc(d.blocks.On(s.id()), func(dataset tracker.Dataset) bool {
-		j := d.jobs[types.UID(dataset.Scope)]
-		return j != nil && j.Spec.Speculation != nil
-	})
-}
-
-func (d *Coordinator) findUsable() {
-	d.usable = map[string]*store{}
-	for _, s := range inOrder(d.stores) {
-		if s.ready && s.connected && d.silence(s.heard) < quietAfter {
-			d.usable[s.GetNode()] = s
-		}
-	}
-}
-
-func (d *Coordinator) anyStore() bool { return len(d.usable) > 0 }
-
-// storeFor picks a task's own node's store, or else the one with the most room.
-func (d *Coordinator) storeFor(j *job, node string) *wire.Store {
-	if own := d.usable[node]; own != nil && d.lastFailure(j, own) == 0 {
+// storeFor picks the store for a task's output: its own node's, or else the one with the most room.
+func (c *Coordinator) storeFor(j *job, node string) *wire.Store {
+	if own := c.usable[node]; own != nil && c.lastFailure(j, own) == 0 {
 		return own.Store
 	}
-	if !d.anyStore() {
+	if !c.anyStore() {
 		return nil
 	}
 	room := func(s *store) int64 { return s.use.GetQuotaBytes() - s.use.GetUsedBytes() }
-	return slices.MinFunc(inOrder(d.usable), func(a, b *store) int {
-		return cmp.Or(cmp.Compare(d.lastFailure(j, a), d.lastFailure(j, b)), cmp.Compare(room(b), room(a)))
+	return slices.MinFunc(inOrder(c.usable), func(a, b *store) int {
+		return cmp.Or(cmp.Compare(c.lastFailure(j, a), c.lastFailure(j, b)), cmp.Compare(room(b), room(a)))
 	}).Store
 }
 
-func (d *Coordinator) order(id tracker.StoreID, order *wire.StoreOrder) {
-	if s := d.stores[id]; s != nil && s.connected {
-		order.Epoch = d.Epoch
-		d.out.ToStores = append(d.out.ToStores, StoreOrder{Store: id, Order: order})
+func (c *Coordinator) sendToStore(id tracker.StoreID, order *wire.StoreOrder) {
+	if s := c.stores[id]; s != nil && s.connected {
+		order.Epoch = c.Epoch
+		c.out.ToStores = append(c.out.ToStores, StoreOrder{Store: id, Order: order})
 	}
 }

@@ -26,57 +26,58 @@ var (
 	}
 )
 
-// Replay describes a task as a runner would get it now, also of a Job that has failed.
-func (d *Coordinator) Replay(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1alpha1.TaskSet, index uint32) (*wire.Replay, error) {
+// Replay describes a task as a runner would get it now, for `millrace debug`. The Job may have failed already.
+func (c *Coordinator) Replay(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1alpha1.TaskSet, index uint32) (*wire.Replay, error) {
 	errGone := errors.New("the task's input is no longer in the stores")
 	var scopes []string
 	for _, input := range reads(&set.Spec) {
-		if scopes = append(scopes, input.Scope); !d.blocks.Has(input) {
+		if scopes = append(scopes, input.Scope); !c.blocks.Has(input) {
 			return nil, errGone
 		}
 	}
-	work, located := d.describe(job, stages, set)
+	work, located := c.buildWork(job, stages, set)
 	if !located {
 		return nil, errGone
 	}
 	work.Configuration, work.Probed = nil, nil // A replay stores nothing.
-	task := d.task(job, &stages[set.Spec.Stage].Spec, work, index)
+	task := c.buildTask(job, &stages[set.Spec.Stage].Spec, work, index)
 	task.Attempt = 1
-	return &wire.Replay{Work: work, Task: task, Grant: d.Grant(scopes, d.now.Add(d.GrantLifetime))}, nil
+	return &wire.Replay{Work: work, Task: task, Grant: c.Grant(scopes, c.now.Add(c.GrantLifetime))}, nil
 }
 
-// describe builds a TaskSet's Work, and reports whether every store that it names has an address.
-func (d *Coordinator) describe(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1alpha1.TaskSet) (work *wire.Work, located bool) {
-	order, stage := &set.Spec, &stages[set.Spec.Stage].Spec
+// buildWork describes a TaskSet's tasks to runners, and reports whether the address of every store that they read
+// from is known.
+func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1alpha1.TaskSet) (work *wire.Work, located bool) {
+	spec, stage := &set.Spec, &stages[set.Spec.Stage].Spec
 	work = &wire.Work{
-		Id: string(set.UID), Kind: wireKinds[order.Kind], Job: job.Name, JobUid: string(job.UID), Stage: stage.ID,
-		Tasks: uint32(order.Output.Tasks), Parallelism: uint32(stage.Parallelism), Output: tracker.Of(order.Output).Wire(),
+		Id: string(set.UID), Kind: wireKinds[spec.Kind], Job: job.Name, JobUid: string(job.UID), Stage: stage.ID,
+		Tasks: uint32(spec.Output.Tasks), Parallelism: uint32(stage.Parallelism), Output: tracker.Of(spec.Output).Wire(),
 	}
 	describeSteps(work, job, stages, stage)
-	d.describeProbe(work, job, &stages[set.Spec.Stage])
+	c.describeProbe(work, job, &stages[set.Spec.Stage])
 
 	located = true
 	input := func(output v1alpha1.Output, withHoldings bool) *wire.Input {
 		in := &wire.Input{Dataset: tracker.Of(output).Wire(), Tasks: uint32(output.Tasks)}
-		for _, holding := range d.blocks.Holdings(tracker.Of(output)) {
-			store := d.stores[holding.Store]
+		for _, holding := range c.blocks.Holdings(tracker.Of(output)) {
+			store := c.stores[holding.Store]
 			if located = located && store.ready; withHoldings {
 				in.Holdings = append(in.Holdings, &wire.Holding{Store: store.Store, Indexes: indexes.Marshal(holding.Indexes), Digest: holding.Digest})
 			}
 		}
 		return in
 	}
-	for i, parent := range order.Inputs {
+	for i, parent := range spec.Inputs {
 		edge := v1alpha1.StageInput{Role: v1alpha1.RoleBroadcast, Layout: wholeLayout(stage)}
-		if order.Kind != v1alpha1.KindCollect {
+		if spec.Kind != v1alpha1.KindCollect {
 			edge = stage.Inputs[i]
 		}
 		in, from := input(parent.Output, edge.Role != v1alpha1.RoleFrom || work.GetShuffle() != nil), &stages[parent.Stage].Spec
 		in.Step, in.Files, in.Role, in.Layout = string(from.LastStep()), from.Files, wireRoles[edge.Role], uint32(edge.Layout)
 		work.Inputs = append(work.Inputs, in)
 	}
-	if order.Survey != nil {
-		work.Survey = input(*order.Survey, true)
+	if spec.Survey != nil {
+		work.Survey = input(*spec.Survey, true)
 	}
 	return work, located
 }
@@ -106,8 +107,8 @@ func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, 
 	}
 }
 
-// task adds to a Work what is particular to one index.
-func (d *Coordinator) task(job *v1alpha1.Job, stage *v1alpha1.StageSpec, work *wire.Work, index uint32) *wire.Task {
+// buildTask adds to a Work what is particular to one task.
+func (c *Coordinator) buildTask(job *v1alpha1.Job, stage *v1alpha1.StageSpec, work *wire.Work, index uint32) *wire.Task {
 	task := &wire.Task{Work: work.GetId(), Index: index}
 	if work.GetKind() != wire.Kind_KIND_RUN || work.GetShuffle() != nil {
 		return task
@@ -120,9 +121,9 @@ func (d *Coordinator) task(job *v1alpha1.Job, stage *v1alpha1.StageSpec, work *w
 			continue
 		}
 		if index < input.GetTasks() {
-			store, digest, _ := d.blocks.Locate(tracker.FromWire(input.GetDataset()), index) // Its set is paused while any is missing.
+			store, digest, _ := c.blocks.Locate(tracker.FromWire(input.GetDataset()), index) // A TaskSet is paused while any block of its input is missing.
 			task.Parent = &wire.Parent{Input: uint32(i), Holding: &wire.Holding{
-				Store: d.stores[store].Store, Indexes: indexes.Marshal(roaring.BitmapOf(index)), Digest: wire.DigestTerm(index, digest),
+				Store: c.stores[store].Store, Indexes: indexes.Marshal(roaring.BitmapOf(index)), Digest: wire.DigestTerm(index, digest),
 			}}
 			break
 		}

@@ -45,7 +45,7 @@ func wireShuffle(shuffle *v1alpha1.Shuffle) *wire.Shuffle {
 	for step, key := range shuffle.JoinKeys {
 		out.JoinKeys[string(step)] = &wire.JoinKey{Fields: convert[uint32](key)}
 	}
-	// The blocks of a Hash shuffle suit any order, since it is their reader that sorts.
+	// The blocks of a Hash shuffle do not depend on the sort order, because their reader does the sorting.
 	if shuffle.By != v1alpha1.ByHash {
 		out.OrderVersion = shuffle.OrderVersion()
 	}

@@ -1,5 +1,6 @@
-// Package dispatch holds the driver behind one lock, gives it a clock, and joins it to the streams
-// of runners and stores and to the reconcilers' queues. It makes no decision of its own.
+// Package dispatch runs the pure coordinator in a concurrent program, and makes no decision of its own.
+// [LockedCoordinator] gives it a lock and a clock. [Dispatcher] adds the timer, the gRPC streams of
+// runners and stores, and the callbacks that wake reconcilers.
 package dispatch
 
 import (
@@ -9,6 +10,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/utils/clock"
 
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
@@ -17,9 +20,10 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-const tickInterval = 100 * time.Millisecond
+// TickInterval is the resolution of the coordinator's timers.
+const TickInterval = 100 * time.Millisecond
 
-// Reviewer says whose token a caller has.
+// Reviewer says which pod a caller's token belongs to.
 type Reviewer interface {
 	Review(ctx context.Context, token string) (review.Caller, error)
 	// Works reports whether tokens can be reviewed at all.
@@ -40,55 +44,48 @@ type Config struct {
 // Dispatcher serves runners and stores.
 type Dispatcher struct {
 	wire.UnimplementedDispatchServer
+	*LockedCoordinator
 	config Config
 	// probing is held while the Reviewer is asked whether it works.
 	probing sync.Mutex
 
-	mu      sync.Mutex
-	driver  *coordinator.Coordinator
-	runners map[types.UID]*session[*wire.RunnerOrder]
-	stores  map[tracker.StoreID]*session[*wire.StoreOrder]
+	// The coordinator's lock guards the rest too.
+	runners sessions[types.UID, *wire.RunnerOrder]
+	stores  sessions[tracker.StoreID, *wire.StoreOrder]
 	// greeting are the pods whose hello is being read.
 	greeting map[types.UID]bool
-	wakers   map[coordinator.Loop]func(types.NamespacedName)
+	wakers   map[coordinator.Reconciler]func(types.NamespacedName)
 	sinks    []func([]*wire.Event)
 }
 
-// New returns a dispatcher whose clock has yet to be started.
+// New returns a dispatcher. Its timers run once Start is called.
 func New(config Config) *Dispatcher {
-	return &Dispatcher{
-		config: config,
-		driver: coordinator.New(coordinator.Config{
-			Epoch: config.Epoch, HeartbeatTimeout: config.HeartbeatTimeout,
-			GrantLifetime: config.GrantLifetime, Grant: config.Authority.Grant, Salt: config.Authority.Salt,
-		}, time.Now()),
-		runners:  map[types.UID]*session[*wire.RunnerOrder]{},
-		stores:   map[tracker.StoreID]*session[*wire.StoreOrder]{},
+	d := &Dispatcher{
+		config:   config,
+		runners:  sessions[types.UID, *wire.RunnerOrder]{},
+		stores:   sessions[tracker.StoreID, *wire.StoreOrder]{},
 		greeting: map[types.UID]bool{},
-		wakers:   map[coordinator.Loop]func(types.NamespacedName){},
+		wakers:   map[coordinator.Reconciler]func(types.NamespacedName){},
 	}
+	d.LockedCoordinator = NewLockedCoordinator(coordinator.Config{
+		Epoch: config.Epoch, HeartbeatTimeout: config.HeartbeatTimeout,
+		GrantLifetime: config.GrantLifetime, Grant: config.Authority.Grant, Salt: config.Authority.Salt,
+	}, clock.RealClock{}, d.carryOut)
+	return d
 }
 
-// Start runs the driver's clock until ctx ends.
+// Start ticks the coordinator until ctx ends.
 func (d *Dispatcher) Start(ctx context.Context) error {
-	d.Do((*coordinator.Coordinator).Outage)
-	ticker := time.NewTicker(tickInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-			d.Do((*coordinator.Coordinator).Tick)
-		}
-	}
+	d.Do((*coordinator.Coordinator).RestartSilenceClocks)
+	wait.NonSlidingUntil(func() { d.Do((*coordinator.Coordinator).Tick) }, TickInterval, ctx.Done())
+	return nil
 }
 
-// OnWake has wake called with each Job that the driver has news of for a loop. It must not block.
-func (d *Dispatcher) OnWake(loop coordinator.Loop, wake func(job types.NamespacedName)) {
+// OnWake has wake called with each Job for which this reconciler should run. It must not block.
+func (d *Dispatcher) OnWake(reconciler coordinator.Reconciler, wake func(job types.NamespacedName)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.wakers[loop] = wake
+	d.wakers[reconciler] = wake
 }
 
 // OnEvents has sink called with all events, in order. It must not block, nor change them.
@@ -98,23 +95,16 @@ func (d *Dispatcher) OnEvents(sink func([]*wire.Event)) {
 	d.sinks = append(d.sinks, sink)
 }
 
-// Do lends out the driver, and then carries out what it has decided. All scheduling waits for
-// use, which must therefore do no I/O.
-func (d *Dispatcher) Do(use func(*coordinator.Coordinator)) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	use(d.driver.At(time.Now()))
-
-	out := d.driver.Flush()
+func (d *Dispatcher) carryOut(out coordinator.Outbox) {
 	for _, order := range out.ToRunners {
 		d.runners[order.Pod].post(order.Order)
 	}
 	for _, order := range out.ToStores {
 		d.stores[order.Store].post(order.Order)
 	}
-	for job, loops := range out.Wake {
-		for loop, wake := range d.wakers {
-			if loops&loop != 0 {
+	for job, woken := range out.Wake {
+		for reconciler, wake := range d.wakers {
+			if woken&reconciler != 0 {
 				wake(job)
 			}
 		}

@@ -22,8 +22,9 @@ var (
 	errHelloIsLate = status.Errorf(codes.DeadlineExceeded, "no hello came in %s", helloPatience)
 )
 
-// greet finds out whose a stream is, and reads its hello only if the driver expects that pod: any pod
-// of the cluster can have a token for our audience. It reads one hello of a pod at a time.
+// greet authenticates a stream's caller and reads its hello. Any pod of the cluster can get a token for
+// our audience, and a hello can be large. So a hello is read only from a pod that the coordinator
+// expects, and only one at a time from each.
 func greet[Hello any, Report interface{ GetHello() *Hello }](
 	ctx context.Context, d *Dispatcher, expects func(*coordinator.Coordinator, types.UID) error, receive func() (Report, error),
 ) (types.UID, *Hello, error) {
@@ -31,8 +32,8 @@ func greet[Hello any, Report interface{ GetHello() *Hello }](
 	if err != nil {
 		return "", nil, err
 	}
-	d.Do(func(dr *coordinator.Coordinator) {
-		if err = expects(dr, pod); err != nil {
+	d.Do(func(c *coordinator.Coordinator) {
+		if err = expects(c, pod); err != nil {
 			err = refusal(err)
 		} else if d.greeting[pod] {
 			err = errOtherHello
@@ -47,7 +48,7 @@ func greet[Hello any, Report interface{ GetHello() *Hello }](
 
 	var first Report
 	received := make(chan error, 1)
-	go func() { // It ends with the stream, at the latest.
+	go func() { // This goroutine ends with the stream, at the latest.
 		var err error
 		first, err = receive()
 		received <- err
@@ -65,11 +66,11 @@ func greet[Hello any, Report interface{ GetHello() *Hello }](
 
 func (d *Dispatcher) authenticate(ctx context.Context) (pod types.UID, err error) {
 	caller, err := d.config.Reviewer.Review(ctx, link.Token(ctx))
-	// A caller can make its own review fail, so that alone is no proof of an outage.
+	// A caller can make its own review fail, so the operator tries one of its own before it assumes an outage.
 	if status.Code(err) == codes.Unavailable && d.probing.TryLock() {
 		defer d.probing.Unlock()
 		if !d.config.Reviewer.Works(context.WithoutCancel(ctx)) {
-			d.Do((*coordinator.Coordinator).Outage)
+			d.Do((*coordinator.Coordinator).RestartSilenceClocks)
 		}
 	}
 	return caller.PodUID, err

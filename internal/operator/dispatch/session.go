@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-// maxBacklog is far more orders than a peer that reads at all has waiting.
+// maxBacklog is how many orders may wait before the stream is ended. Only a peer that has stopped reading gets there.
 const maxBacklog = 1 << 16
 
 var errHungUp = status.Error(codes.Unavailable, "the operator has ended this stream")
@@ -27,7 +27,7 @@ func newSession[Order comparable]() *session[Order] {
 	return &session[Order]{posted: make(chan struct{}, 1)}
 }
 
-// post queues an order, or given none, ends the stream. There need be no session.
+// post queues an order. A nil order ends the stream. On a nil session it does nothing.
 func (s *session[Order]) post(order Order) {
 	if s == nil {
 		return

@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// Run serves a task pod. The driver knows only the pods that were made for a Job, each by its UID,
+// Run serves a task pod. The coordinator knows only the pods that were made for a Job, each by its UID,
 // so a token lets its holder act for that one pod.
 func (d *Dispatcher) Run(stream wire.Dispatch_RunServer) error {
 	pod, hello, err := greet(stream.Context(), d, (*coordinator.Coordinator).ExpectsRunner, stream.Recv)
@@ -19,29 +19,17 @@ func (d *Dispatcher) Run(stream wire.Dispatch_RunServer) error {
 		return err
 	}
 	own := newSession[*wire.RunnerOrder]()
-	d.Do(func(dr *coordinator.Coordinator) {
-		if err = dr.RunnerHello(pod, hello); err == nil {
-			d.runners[pod].post(nil)
-			d.runners[pod] = own
-		}
-	})
-	if err != nil {
-		return refusal(err)
+	if err := d.runners.open(d, pod, own, func(c *coordinator.Coordinator) error { return c.RunnerHello(pod, hello) }); err != nil {
+		return err
 	}
-	defer d.Do(func(dr *coordinator.Coordinator) {
-		if d.runners[pod] == own {
-			delete(d.runners, pod)
-			dr.RunnerGone(pod)
-		}
+	defer d.runners.ifCurrent(d, pod, own, func(c *coordinator.Coordinator) {
+		delete(d.runners, pod)
+		c.RunnerGone(pod)
 	})
 	return own.serve(stream.Context(), stream.Send, func() error {
 		report, err := stream.Recv()
 		if err == nil {
-			d.Do(func(dr *coordinator.Coordinator) {
-				if d.runners[pod] == own {
-					dr.RunnerReport(pod, report)
-				}
-			})
+			d.runners.ifCurrent(d, pod, own, func(c *coordinator.Coordinator) { c.RunnerReport(pod, report) })
 		}
 		return err
 	})
@@ -58,32 +46,20 @@ func (d *Dispatcher) Keep(stream wire.Dispatch_KeepServer) error {
 	if err != nil {
 		return err
 	}
-	d.Do(func(dr *coordinator.Coordinator) {
-		if err = dr.StoreHello(pod, hello); err == nil {
-			d.stores[id].post(nil)
-			d.stores[id] = own
-		}
-	})
-	if err != nil {
-		return refusal(err)
+	if err := d.stores.open(d, id, own, func(c *coordinator.Coordinator) error { return c.StoreHello(pod, hello) }); err != nil {
+		return err
 	}
 	d.config.Log.V(1).Info("A store has connected", "store", id, "address", hello.GetAddress())
-	defer d.Do(func(dr *coordinator.Coordinator) {
-		if d.stores[id] == own {
-			delete(d.stores, id)
-			dr.StoreGone(id)
-		}
+	defer d.stores.ifCurrent(d, id, own, func(c *coordinator.Coordinator) {
+		delete(d.stores, id)
+		c.StoreGone(id)
 	})
 	return own.serve(stream.Context(), stream.Send, func() error {
 		report, err := stream.Recv()
 		if err != nil {
 			return err
 		}
-		d.Do(func(dr *coordinator.Coordinator) {
-			if d.stores[id] == own {
-				dr.StoreReport(id, report)
-			}
-		})
+		d.stores.ifCurrent(d, id, own, func(c *coordinator.Coordinator) { c.StoreReport(id, report) })
 		if time.Now().After(renewAt) {
 			renewAt, err = d.certify(own, hello)
 		}
@@ -91,7 +67,33 @@ func (d *Dispatcher) Keep(stream wire.Dispatch_KeepServer) error {
 	})
 }
 
-// certify queues a store's credentials, which go out only if its session is served.
+// sessions has the present session of each runner, or of each store.
+type sessions[Peer, Order comparable] map[Peer]*session[Order]
+
+// open passes a hello to the coordinator. If that accepts it, the new session replaces the peer's earlier one.
+func (all sessions[Peer, Order]) open(d *Dispatcher, peer Peer, own *session[Order], hello func(*coordinator.Coordinator) error) (err error) {
+	d.Do(func(c *coordinator.Coordinator) {
+		if err = hello(c); err != nil {
+			err = refusal(err)
+			return
+		}
+		var hangUp Order
+		all[peer].post(hangUp)
+		all[peer] = own
+	})
+	return err
+}
+
+// ifCurrent ignores a session that has been replaced, since the newer session's hello has superseded its messages.
+func (all sessions[Peer, Order]) ifCurrent(d *Dispatcher, peer Peer, own *session[Order], use func(*coordinator.Coordinator)) {
+	d.Do(func(c *coordinator.Coordinator) {
+		if all[peer] == own {
+			use(c)
+		}
+	})
+}
+
+// certify queues a store's credentials, which are sent only if the coordinator accepts its hello.
 func (d *Dispatcher) certify(to *session[*wire.StoreOrder], hello *wire.StoreHello) (renewAt time.Time, err error) {
 	now := time.Now()
 	certificate, err := d.config.Authority.StoreCertificate(hello.GetId(), hello.GetPublicKey(), now, d.config.CertificateLifetime)

@@ -78,7 +78,7 @@ func startOperator(t *testing.T, reviewError func(token string) error) *operator
 	o.Expect(err).NotTo(HaveOccurred())
 	o.Dispatcher = New(Config{Epoch: 1, Authority: authority, Reviewer: review.New(o), HeartbeatTimeout: time.Hour, GrantLifetime: time.Hour})
 	o.Do(func(d *coordinator.Coordinator) {
-		o.Expect(d.Sync(coordinator.View{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{UID: "job"}}})).To(Succeed())
+		o.Expect(d.SyncJob(coordinator.JobView{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{UID: "job"}}})).To(Succeed())
 		d.SyncPods("job", []coordinator.Pod{{UID: "task", Node: "node"}})
 		d.SyncCluster(coordinator.Cluster{StorePods: map[types.UID]coordinator.StorePod{"store": {Node: "node"}}})
 	})
@@ -124,14 +124,14 @@ func sayHello(hello *wire.RunnerHello) link.Session {
 // losesSilentPod reports whether the task pod, silent for a little under the timeout before a call, is lost a little after it.
 func (o *operator) losesSilentPod(call func()) (lost bool) {
 	o.Do(func(d *coordinator.Coordinator) {
-		d.At(time.Now().Add(-time.Hour)).Outage()
+		d.At(time.Now().Add(-time.Hour)).RestartSilenceClocks()
 		o.Expect(d.RunnerHello("task", &wire.RunnerHello{Revision: wire.Revision})).To(Succeed())
 	})
 	call()
 	o.Do(func(d *coordinator.Coordinator) {
 		// A gap between ticks would count as an outage too.
 		for at := o.started; at.Before(time.Now().Add(2 * time.Second)); at = at.Add(time.Second) {
-			d.At(at).Tick()
+			d.At(at).ExpireHeartbeats()
 		}
 		lost = errors.Is(d.RunnerHello("task", &wire.RunnerHello{}), coordinator.ErrLostPod)
 	})

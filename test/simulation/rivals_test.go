@@ -7,8 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/lifecycle"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -99,14 +100,14 @@ func TestWriters(t *testing.T) {
 	})
 	play(t, "a job that the API refuses claims no slots for tasks that it cannot submit", func(s *scenario) {
 		s.setPool(twoSlots)
-		s.gate = func(a *attempt) bool { return a.job.number == 0 }
+		s.api.refuses = func(object client.Object) bool {
+			set, ok := object.(*v1alpha1.TaskSet)
+			return ok && jobNumber(set.Name) == 0 && set.Spec.Kind == v1alpha1.KindRun
+		}
 		refused := s.start(mapReduce())
-		s.await("its check to start", func() bool { return len(s.launches) > 0 })
-		s.leader.do(func(d *coordinator.Coordinator) {
-			d.SetRefusal(refused.uid, coordinator.StageLoop, &v1alpha1.Cause{Reason: "Refused"})
-		})
+		s.says(refused, "TaskSetRefused", "a policy refuses it")
 		s.succeeds(s.start(jobOf(count("other", 1))))
-		s.leader.do(func(d *coordinator.Coordinator) { d.SetRefusal(refused.uid, coordinator.StageLoop, nil) })
+		s.api.refuses = nil
 	})
 	play(t, "a refused publish says why, and is tried for as long as it takes", func(s *scenario) {
 		s.publishRefused = true

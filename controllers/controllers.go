@@ -1,0 +1,143 @@
+package controllers
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
+)
+
+// The back-off after an error stays short, so that Jobs go on soon after even a long outage of the API.
+const firstRetry, lastRetry = 10 * time.Millisecond, 2 * time.Second
+
+// Options are the operator's settings that reconcilers need.
+type Options struct {
+	// SystemNamespace is where the store pods are.
+	SystemNamespace string
+	Pods            podspec.Settings
+	// HeartbeatCheck is how often pods and stores are checked for silence.
+	HeartbeatCheck time.Duration
+	// ImagePullGrace is how long an image may fail to pull before its Job fails.
+	ImagePullGrace time.Duration
+	// CleanupTimeout is how long a Job waits for its staged files to be removed before it leaves them behind.
+	CleanupTimeout time.Duration
+}
+
+// Client is the part of the Kubernetes API that reconcilers use. It reads from a cache, which may lag.
+type Client interface {
+	client.Reader
+	Create(context.Context, client.Object, ...client.CreateOption) error
+	Update(context.Context, client.Object, ...client.UpdateOption) error
+	UpdateStatus(context.Context, client.Object) error
+	Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error
+	Delete(context.Context, client.Object, ...client.DeleteOption) error
+	DeleteAllOf(context.Context, client.Object, ...client.DeleteAllOfOption) error
+}
+
+// Environment has every way in which a reconciler can wait or have an effect. A reconciler must use no
+// other clock, lock or goroutine, because the simulation replaces these to control the order of events.
+type Environment struct {
+	Options
+	Client
+	// Uncached reads from the API server itself. It is for when acting on an old view would do harm.
+	Uncached client.Reader
+	Recorder events.EventRecorder
+	Clock    clock.PassiveClock
+	Locks    keymutex.KeyMutex
+	// Concurrently makes all the calls at once, waits for them, and returns the first error.
+	Concurrently func(calls []func() error) error
+}
+
+// Coordinator is all that the reconcilers ask of the coordinator. It must be safe for concurrent use.
+type Coordinator interface {
+	jobCoordinator
+	stageCoordinator
+	taskSetCoordinator
+	podCoordinator
+	heartbeatCoordinator
+	retentionCoordinator
+	clusterCoordinator
+	poolCoordinator
+	refusalCoordinator
+}
+
+// Controller is a reconciler, and what wakes it.
+type Controller struct {
+	Name string
+	reconcile.Reconciler
+	// Watches has an object of each kind whose changes wake the reconciler, with the requests from Requests.
+	Watches  []client.Object
+	Requests func(changed client.Object) []reconcile.Request
+	// WokenAs is how the coordinator names a reconciler that is keyed by Job. The other reconcilers have
+	// 0, and a single, empty request, with which they must be run once at the start.
+	WokenAs coordinator.Reconciler
+}
+
+// New returns every controller, for one leader's term.
+func New(env *Environment, c Coordinator) []Controller {
+	job, stage, set, pod := &v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}
+	byJob := func(name string, as coordinator.Reconciler, r reconcile.Reconciler, watches ...client.Object) Controller {
+		return Controller{Name: name, Reconciler: &refusalReporter{env, c, as, r}, Watches: watches, Requests: requestForJob, WokenAs: as}
+	}
+	singleton := func(name string, r reconcile.Reconciler, watches ...client.Object) Controller {
+		return Controller{Name: name, Reconciler: r, Watches: watches, Requests: env.singletonRequest}
+	}
+	return []Controller{
+		byJob("job", coordinator.JobReconciler, &jobReconciler{env, c}, job, stage, set, pod),
+		byJob("stage", coordinator.StageReconciler, &stageReconciler{env, c}, job, stage, set),
+		byJob("taskset", coordinator.TaskSetReconciler, &taskSetReconciler{env, c}, job, stage, set),
+		byJob("pod", coordinator.PodReconciler, newPodReconciler(env, c), job, pod),
+		singleton("heartbeat", &heartbeatReconciler{env, c}),
+		singleton("retention", &retentionReconciler{Environment: env, coordinator: c}, &v1alpha1.Cache{}),
+		singleton("cluster", &clusterReconciler{env, c}, &corev1.Node{}, pod),
+		singleton("pool", &poolReconciler{Environment: env, coordinator: c}, &v1alpha1.Pool{}),
+	}
+}
+
+// NewRateLimiter returns the back-off for one controller's failed requests.
+func NewRateLimiter() workqueue.TypedRateLimiter[reconcile.Request] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, lastRetry)
+}
+
+// requestForJob names the Job that an object is, or belongs to.
+func requestForJob(changed client.Object) []reconcile.Request {
+	name := changed.GetLabels()[v1alpha1.JobLabel]
+	if _, isJob := changed.(*v1alpha1.Job); isJob {
+		name = changed.GetName()
+	}
+	if name == "" {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: changed.GetNamespace(), Name: name}}}
+}
+
+// singletonRequest ignores task pods, which change often and concern only their Job.
+func (e *Environment) singletonRequest(changed client.Object) []reconcile.Request {
+	if _, isPod := changed.(*corev1.Pod); isPod && !e.isStore(changed) {
+		return nil
+	}
+	return []reconcile.Request{{}}
+}
+
+// outcome ends a reconcile. A write that lost to a newer version is no error: the cache is about to
+// show that version, which wakes the reconciler again. Nor is a write to a namespace that is being deleted.
+func outcome(result reconcile.Result, err error) (reconcile.Result, error) {
+	if superseded(err) {
+		return reconcile.Result{RequeueAfter: lastRetry}, nil
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return result, nil
+}

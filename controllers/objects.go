@@ -1,0 +1,71 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// JobUIDIndex is the field by which the cache finds a Job's Stages, TaskSets and pods.
+const JobUIDIndex = "jobUID"
+
+// jobObjects are a Job and its children. They share memory with the cache, and must not be changed.
+type jobObjects struct {
+	job *v1alpha1.Job
+	// stages are sorted by ID. They are nil until all are in the cache; stagesSoFar has those that are.
+	stages, stagesSoFar []v1alpha1.Stage
+	sets                []v1alpha1.TaskSet
+}
+
+// load reads a Job and its children from the cache. If there is no such Job, the result is empty.
+func (e *Environment) load(ctx context.Context, name types.NamespacedName) (jobObjects, error) {
+	job := &v1alpha1.Job{}
+	if err := e.Get(ctx, name, job, client.UnsafeDisableDeepCopy); err != nil {
+		return jobObjects{}, client.IgnoreNotFound(err)
+	}
+	var stages v1alpha1.StageList
+	var sets v1alpha1.TaskSetList
+	if err := cmp.Or(e.listChildren(ctx, job, &stages), e.listChildren(ctx, job, &sets)); err != nil {
+		return jobObjects{}, err
+	}
+	objects := jobObjects{job: job, stagesSoFar: stages.Items, sets: sets.Items}
+	slices.SortFunc(objects.sets, func(a, b v1alpha1.TaskSet) int { return cmp.Compare(a.Name, b.Name) })
+	if len(stages.Items) > 0 && len(stages.Items) == int(stages.Items[0].Spec.Stages) {
+		objects.stages = stages.Items
+		slices.SortFunc(objects.stages, func(a, b v1alpha1.Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
+	}
+	return objects, nil
+}
+
+func (e *Environment) listChildren(ctx context.Context, job *v1alpha1.Job, list client.ObjectList) error {
+	return e.List(ctx, list, client.InNamespace(job.Namespace), client.MatchingFields{JobUIDIndex: string(job.UID)}, client.UnsafeDisableDeepCopy)
+}
+
+func childOf(job *v1alpha1.Job, name string, owner metav1.OwnerReference) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: name, Namespace: job.Namespace, OwnerReferences: []metav1.OwnerReference{owner},
+		Labels: map[string]string{v1alpha1.JobLabel: job.Name, v1alpha1.JobUIDLabel: string(job.UID)},
+	}
+}
+
+// ownedBy leaves out blockOwnerDeletion, because a Job's finalizer decides when its children are deleted.
+func ownedBy(kind string, owner metav1.Object) metav1.OwnerReference {
+	return metav1.OwnerReference{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true),
+	}
+}
+
+const createTaskSet = "create a TaskSet"
+
+// submit creates a TaskSet, and reports whether it is new. Its name follows from its spec, so submitting
+// it again from a stale cache does nothing.
+func (e *Environment) submit(ctx context.Context, job *v1alpha1.Job, spec v1alpha1.TaskSetSpec) (created bool, err error) {
+	err = e.Create(ctx, &v1alpha1.TaskSet{ObjectMeta: childOf(job, spec.Name(), ownedBy("Job", job)), Spec: spec})
+	return err == nil, attempting(createTaskSet, client.IgnoreAlreadyExists(err))
+}

@@ -1,0 +1,89 @@
+package coordinator
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
+	"github.com/millrace-dev/millrace/internal/control/tracker"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// Blame decides what a failed attempt costs. Only the command's own failures spend a task's attempts.
+// Disruptions, such as an eviction or a lost block, have a separate and larger allowance.
+
+var failureClasses = map[wire.Failure_Class]scheduler.Class{
+	wire.Failure_CLASS_FAILED:            scheduler.Failed,
+	wire.Failure_CLASS_FATAL:             scheduler.Fatal,
+	wire.Failure_CLASS_OUT_OF_MEMORY:     scheduler.OutOfMemory,
+	wire.Failure_CLASS_INTERRUPTED:       scheduler.Disrupted,
+	wire.Failure_CLASS_BLOCKS_LOST:       scheduler.Obstructed,
+	wire.Failure_CLASS_STORE_UNREACHABLE: scheduler.Obstructed,
+	wire.Failure_CLASS_STORE_FULL:        scheduler.Obstructed,
+}
+
+// assignBlame returns who is to blame for a failed attempt. If the failure involves a store, it also acts on what
+// that says about the store.
+func (c *Coordinator) assignBlame(p *taskPod, a *scheduler.Attempt, failure *wire.Failure) scheduler.Class {
+	class, known := failureClasses[failure.GetClass()]
+	if !known {
+		return scheduler.Failed
+	}
+	if class != scheduler.Obstructed {
+		return class
+	}
+	launched := p.launches[a.ID]
+	s, store := launched.set, c.stores[tracker.StoreID(failure.GetStore())]
+	switch {
+	case store == nil:
+		return scheduler.Disrupted // The store is already known to be lost.
+	case failure.GetClass() == wire.Failure_CLASS_BLOCKS_LOST:
+		if c.fetchFailed(launched, store, failure) {
+			return scheduler.Disrupted
+		}
+	case failure.GetClass() == wire.Failure_CLASS_STORE_FULL:
+		store.failedAt = c.now
+	case store.ready && c.silence(store.lastHeard) >= quietAfter:
+		c.loseStore(store, "it is silent, and a task could not reach it")
+		return scheduler.Disrupted
+	default:
+		if givenUp := c.noteStoreFailure(p, a, store); givenUp {
+			return scheduler.Disrupted
+		}
+	}
+	s.obstruction = &v1alpha1.Cause{Reason: failure.GetReason(), Message: "tasks are being tried again: " + failure.GetMessage()}
+	return class
+}
+
+// holdInterruption keeps back the result of an attempt that was interrupted although this leader did not kill it.
+// Most likely its pod is stopping, and only the pod's status will say whose fault that is.
+func (c *Coordinator) holdInterruption(p *taskPod, result *wire.Result) {
+	if !p.stopping() {
+		p.interruptedAt = c.now
+	}
+	p.interrupted = append(p.interrupted, result)
+}
+
+func (p *taskPod) stopping() bool { return len(p.interrupted) > 0 }
+
+// watchInterruptions accepts the held results if the runner is still heard after a stopping pod would have exited.
+// The pod is then healthy, and it was an earlier leader that killed the attempts.
+func (c *Coordinator) watchInterruptions(p *taskPod) {
+	if held := p.interrupted; p.stopping() && p.lastHeard.Sub(p.interruptedAt) > wire.PodGrace {
+		p.interrupted = nil
+		for _, result := range held {
+			c.finish(p, result)
+		}
+	}
+}
+
+// disruption is a failure for which the command is not to blame.
+func disruption(format string, args ...any) *wire.Failure {
+	return &wire.Failure{Class: wire.Failure_CLASS_INTERRUPTED, Reason: wire.ReasonInterrupted, Message: fmt.Sprintf(format, args...)}
+}
+
+func failureOf(a *scheduler.Attempt) *wire.Failure {
+	failure, _ := errors.AsType[*wire.Failure](a.Outcome.Cause)
+	return failure
+}

@@ -1,0 +1,18 @@
+// Package coordinator is the leader's state in memory. It joins the scheduler and the tracker to the
+// API's objects on one side, and to the messages of runners and stores on the other. Start at
+// [Coordinator]. Each rule for handling a fault has a file:
+//
+//   - heartbeat.go: when a silent pod or store is given up.
+//   - lostoutput.go: what follows when blocks are lost.
+//   - blame.go: whether a failed attempt counts against its command.
+//   - failover.go: how a new leader rebuilds this state.
+//   - unusablestore.go: when a store that sends heartbeats but serves nobody is given up.
+//   - kills.go, revision.go: attempts that do not die, and runners of another version.
+//
+// The package is pure, and its caller keeps to this:
+//
+//  1. Make one call at a time. Set the time before it with At, and carry out Flush after it.
+//  2. Call ExpireHeartbeats and Tick several times a second.
+//  3. Write the DueStatuses, and say whether each was written. A task's result survives a failover only
+//     in a TaskSet's status or in its runner, so runners keep results until StatusWritten.
+package coordinator
