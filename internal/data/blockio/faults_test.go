@@ -208,21 +208,31 @@ func (r *rig) setStallTimeout(stall time.Duration) {
 
 func TestAStoreThatStopsMidwayIsUnreachable(t *testing.T) {
 	t.Parallel()
-	for name, hangUp := range map[string]bool{"was silent": false, "cannot be used": true} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, 1)
-			input := r.produce(t, &wire.Shuffle{}, randomLines(1, 10_000))
-			r.relay(t, 200_000, hangUp)
-			r.setStallTimeout(2 * time.Second) // The timeout bounds the handshake too, so it cannot be much shorter.
+	upload := func(lines int) func(*rig, *wire.Input) error {
+		return func(r *rig, _ *wire.Input) error {
+			_, err := r.commit(r.rawTask(), nil, randomLines(1, lines))
+			return err
+		}
+	}
+	transfers := map[string]func(*rig, *wire.Input) error{
+		"a fetch": func(r *rig, input *wire.Input) error {
 			_, err := r.whole(input)
-			wantFailure(t, err, wire.Failure_CLASS_STORE_UNREACHABLE, name)
-			// The first upload fits in the kernel's buffers, and the second does not.
-			for _, count := range []int{3000, 200_000} {
-				_, err = r.commit(r.rawTask(), nil, randomLines(1, count))
-				wantFailure(t, err, wire.Failure_CLASS_STORE_UNREACHABLE, name)
-			}
-		})
+			return err
+		},
+		"an upload that fits in the kernel's buffers": upload(3000),
+		"a larger upload": upload(200_000),
+	}
+	for message, hangUp := range map[string]bool{"was silent": false, "cannot be used": true} {
+		for name, transfer := range transfers {
+			t.Run(message+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, 1)
+				input := r.produce(t, &wire.Shuffle{}, randomLines(1, 10_000))
+				r.relay(t, 200_000, hangUp)
+				r.setStallTimeout(2 * time.Second) // The timeout bounds the handshake too, so it cannot be much shorter.
+				wantFailure(t, transfer(r, input), wire.Failure_CLASS_STORE_UNREACHABLE, message)
+			})
+		}
 	}
 }
 

@@ -13,12 +13,26 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
+// longKeys saves making the key of a megabyte of digits again for each number that it is compared with.
+var longKeys = map[bool]map[string][]byte{false: {}, true: {}}
+
+func numberKey(text string, descending bool) []byte {
+	key, known := longKeys[descending][text]
+	if !known {
+		key = appendNumber(nil, []byte(text), descending)
+	}
+	if len(text) >= 1<<20 {
+		longKeys[descending][text] = key
+	}
+	return key
+}
+
 // wantOrder checks the keys of two texts in both directions. Neither key may be a prefix of the other,
 // or the next field would decide the order.
 func wantOrder(t *testing.T, a, b string, ascending, descending int) {
 	t.Helper()
 	for reversed, want := range map[bool]int{false: ascending, true: descending} {
-		keyA, keyB := appendNumber(nil, []byte(a), reversed), appendNumber(nil, []byte(b), reversed)
+		keyA, keyB := numberKey(a, reversed), numberKey(b, reversed)
 		if got := bytes.Compare(keyA, keyB); got != want || (want != 0 && bytes.HasPrefix(keyB, keyA)) {
 			t.Fatalf("%.50q and %.50q, descending %t: got %d, want %d (keys %.50x and %.50x)", a, b, reversed, got, want, keyA, keyB)
 		}

@@ -70,6 +70,7 @@ func leftRunningFailure(class wire.Failure_Class, phrases ...string) OmegaMatche
 }
 
 func TestFilesThatLeftoversWriteAreWhole(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"process substitution":     "seq 30000 | tee >(sleep 0.5; sort -R >$OUT/f) >/dev/null",
 		"a file not yet opened":    "(sleep 0.5; seq 30000 >$OUT/f) >/dev/null 2>&1 &",
@@ -91,6 +92,7 @@ func TestFilesThatLeftoversWriteAreWhole(t *testing.T) {
 }
 
 func TestLinesThatLeftoversPrintAreWhole(t *testing.T) {
+	t.Parallel()
 	for name, steps := range map[string][]string{
 		"late":                  {"echo a; (sleep 0.5; echo b) &"},
 		"process substitution":  {"exec > >(sleep 0.5; sort); echo b; echo a"},
@@ -106,6 +108,7 @@ func TestLinesThatLeftoversPrintAreWhole(t *testing.T) {
 }
 
 func TestALeftoverIsNotIdleWhileItWaitsForAnotherStep(t *testing.T) {
+	t.Parallel()
 	for name, steps := range map[string][]string{
 		"its reader": {"seq 200000 &", "sleep 1.5; wc -l"},
 		"its feeder": {"seq 100000; sleep 1.5; seq 100000", "exec 3<&0; wc -l <&3 &"},
@@ -118,6 +121,7 @@ func TestALeftoverIsNotIdleWhileItWaitsForAnotherStep(t *testing.T) {
 }
 
 func TestLeftoversWithNoWorkToFinishHoldNoTask(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"a sleep":                 "sleep 1000 & echo x",
 		"a wrapped sleep":         "sh -c 'sleep 1000' & timeout 2000 sleep 1000 & (sleep 1000) & echo x",
@@ -136,6 +140,7 @@ func TestLeftoversWithNoWorkToFinishHoldNoTask(t *testing.T) {
 }
 
 func TestIdleLeftoversAreKilledIfTheyCannotAddToTheOutput(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"a loop":                     "while :; do sleep 1000; done >$TMP/log 2>&1 & echo x",
 		"a server that nobody calls": "$SERVE tcp 127.0.0.1:0" + listening,
@@ -148,6 +153,7 @@ func TestIdleLeftoversAreKilledIfTheyCannotAddToTheOutput(t *testing.T) {
 }
 
 func TestIdleLeftoversFailAStepWhoseOutputTheyCouldAddTo(t *testing.T) {
+	t.Parallel()
 	idle := func(phrase string) OmegaMatcher {
 		return leftRunningFailure(wire.Failure_CLASS_FAILED, "idle for", phrase)
 	}
@@ -184,6 +190,7 @@ func TestALeftoverThatWorksForEverMeetsALimit(t *testing.T) {
 }
 
 func TestALeftoverThatFailsFailsItsStep(t *testing.T) {
+	t.Parallel()
 	for script, want := range map[string]string{
 		afterScript("echo half; exit 3"):                       `"bash", which the command ran in the background, failed with exit code 3`,
 		afterScript("kill -SEGV $BASHPID"):                     "exit code 139",

@@ -133,6 +133,7 @@ func TestDataPassesThroughEveryStep(t *testing.T) {
 }
 
 func TestAReaderThatEndsEarlySucceedsWithItsFeeders(t *testing.T) {
+	t.Parallel()
 	for name, feeders := range map[string][]string{
 		"input of the runner's":      nil,
 		"death by SIGPIPE":           {"exec yes"},
@@ -155,6 +156,7 @@ func TestASilentFeederRunsToItsEndBeforeAReaderThatIgnoresIt(t *testing.T) {
 }
 
 func TestTheRootCauseIsBlamed(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		scripts []string
 		step    string
@@ -180,6 +182,7 @@ func TestTheRootCauseIsBlamed(t *testing.T) {
 }
 
 func TestNoCommandSeesTheEndOfInputThatFailed(t *testing.T) {
+	t.Parallel()
 	const reader = "trap '' TERM; read x; : >$DIR/reading; cat; : >$DIR/ended"
 	t.Run("the runner's", func(t *testing.T) {
 		r := newRig(t)
@@ -226,6 +229,7 @@ func TestATimeoutEndsAStepThatIgnoresSIGTERM(t *testing.T) {
 }
 
 func TestACancelledCommandGetsSIGTERMAndCannotSucceed(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"the command itself": `trap 'echo bye; exit 0' TERM; echo hello; while :; do :; done`,
 		// Its handler goes on only once the script's shell has gone.
@@ -257,6 +261,7 @@ func TestAFailureCarriesTheEndOfStandardErrorAsText(t *testing.T) {
 }
 
 func TestMemoryIsBlamedOnlyIfTheKernelKilledMeanwhile(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ membership, file string }{
 		"v2":                {"0::/pod\n", "sys/fs/cgroup/pod/memory.events"},
 		"v1 in a container": {"5:cpu:/pod\n4:memory:/pod\n0::/\n", "sys/fs/cgroup/memory/memory.oom_control"},

@@ -37,6 +37,7 @@ func TestExpand(t *testing.T) {
 }
 
 func TestScriptsRunAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
 	for name, script := range map[string]string{
 		"plain":                "echo 'a$(DIR)'",
 		"CRLF":                 "x=a\r\necho $x'$(DIR)'\r\n",
