@@ -170,6 +170,8 @@ type sealedOutput struct {
 	*site
 	work          *wire.Work
 	before, after tree
+	// sealed is all that the site holds, the staging area included.
+	sealed tree
 }
 
 func newSealedOutput(t *testing.T, s *site, overwrite bool) sealedOutput {
@@ -182,6 +184,16 @@ func newSealedOutput(t *testing.T, s *site, overwrite bool) sealedOutput {
 	stageFiles(t, d, 0, tree{"a": "1", "d/b": "2"})
 	stageFiles(t, d, 1, tree{"d/c": "3"})
 	must(t, d.Seal(t.Context()))
+	c.sealed = s.tree()
+	return c
+}
+
+// copyTo puts the same sealed output in an empty site, which is much quicker than staging and sealing it again.
+func (c sealedOutput) copyTo(s *site) sealedOutput {
+	overwrite := c.work.Write.Overwrite
+	c.site, c.work = s, s.work("p/out", 2)
+	c.work.Write.Overwrite = overwrite
+	s.put(c.sealed)
 	return c
 }
 
@@ -201,8 +213,8 @@ func atEveryStep(t *testing.T, test func(t *testing.T, c sealedOutput, step int6
 			if !overwrite && newSite(t).dir == "" {
 				continue
 			}
-			step := int64(1)
-			for test(t, newSealedOutput(t, newSite(t), overwrite), step) {
+			original, step := newSealedOutput(t, newSite(t), overwrite), int64(1)
+			for test(t, original.copyTo(newSite(t)), step) {
 				step++
 			}
 			if step < 5 {
@@ -254,9 +266,10 @@ func TestCleanAfterPublishKilledAtEveryStep(t *testing.T) {
 
 // One publisher pauses while another gets part of the way and dies, for every pair of steps.
 func TestPublishersInterleaveOnAVolume(t *testing.T) {
+	original := newSealedOutput(t, newVolume(t), true)
 	for pause, paused := int64(1), true; paused; pause++ {
 		for death, died := int64(1), true; died; death += 2 {
-			c := newSealedOutput(t, newVolume(t), true)
+			c := original.copyTo(newVolume(t))
 			d := destination(t, c.Storage, c.work)
 			kill, killed := atStep(death, func() {}, context.Canceled)
 			before, reached := atStep(pause, func() { _ = d.Publish(steppedContext{t.Context(), kill}) }, nil)

@@ -24,7 +24,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// tree maps the paths of files to their content.
+// tree maps the paths of files to their content. An empty folder is its path and a slash.
 type tree map[string]string
 
 // site is an empty place on a volume or in a bucket, so that one test serves both.
@@ -99,12 +99,14 @@ func atStep(n int64, do func(), errFromThen error) (before func() error, reached
 func writeTree(t testing.TB, dir string, files tree) {
 	t.Helper()
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+		folder, file := filepath.Split(dir + "/" + name)
+		must(t, os.MkdirAll(folder, 0o755))
+		if file != "" {
+			must(t, os.WriteFile(folder+file, []byte(content), 0o644))
+		}
 	}
 }
 
-// readTree gives an empty folder as its name and a slash.
 func readTree(t *testing.T, dir string) tree {
 	t.Helper()
 	files := tree{}
