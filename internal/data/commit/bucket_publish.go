@@ -25,7 +25,7 @@ type bucketPublisher struct {
 	plan plan
 	// planned has the size of each file of the plan, by name.
 	planned map[string]int64
-	// These record what this run has done, which confirm and publish must undo if another run had already finished.
+	// wroteUnfinished and deletedSuccess record changes that this run must undo if another run had already finished.
 	wroteUnfinished, deletedSuccess bool
 }
 

@@ -2,7 +2,6 @@ package commit
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"slices"
@@ -84,7 +83,7 @@ func (t *bucketTarget) read(ctx context.Context, name string) ([]byte, error) {
 	return t.bucket.Get(ctx, t.staging+name)
 }
 
-func (t *bucketTarget) storePlan(ctx context.Context, p plan) error {
+func (t *bucketTarget) storePlan(ctx context.Context, p plan, content []byte) error {
 	// Check does not try copying in parts, so that a server without it can still take output that has no huge file.
 	multipart, ok := t.bucket.(storage.Multipart)
 	if ok && slices.ContainsFunc(p, func(f stagedFile) bool { return f.Size > t.copyPartBytes }) {
@@ -92,14 +91,11 @@ func (t *bucketTarget) storePlan(ctx context.Context, p plan) error {
 			return err
 		}
 	}
-	content, err := json.Marshal(p)
-	if err != nil {
-		return err
-	}
 	if err := t.bucket.PutIfAbsent(ctx, t.staging+t.sealedName(), content); err != nil {
 		return err
 	}
-	if err = t.checkStaging(ctx); errors.Is(err, ErrNoStaging) {
+	err := t.checkStaging(ctx)
+	if errors.Is(err, ErrNoStaging) {
 		return errors.Join(err, t.remove(ctx, t.sealedName()))
 	}
 	return err

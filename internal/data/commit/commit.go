@@ -31,6 +31,8 @@ const (
 	stagingPrefix = wire.StagingPrefix
 	// trialName starts the names under which Check and Seal try things out in the staging area.
 	trialName = "trial."
+	// commitName appears in the staging area when the first Publish or Clean begins, and records which it was.
+	commitName = "commit"
 )
 
 // Destination is one stage's `write`.
@@ -74,9 +76,9 @@ type target interface {
 
 	// checkName says why no file in the output folder could have this path, or returns nil. It does no I/O.
 	checkName(name string) error
-	// storePlan makes sure that the storage can take the plan's files, and stores the plan.
+	// storePlan makes sure that the storage can take the plan's files, and stores content, which is the plan as JSON.
 	// If a plan for these inputs is stored already, that plan stays.
-	storePlan(ctx context.Context, p plan) error
+	storePlan(ctx context.Context, p plan, content []byte) error
 	publish(ctx context.Context) error
 	clean(ctx context.Context) error
 }
@@ -134,6 +136,9 @@ func (d *Destination) Publish(ctx context.Context) error {
 func (d *Destination) Clean(ctx context.Context) error {
 	return d.explain(d.target.clean(ctx))
 }
+
+// sealedName is the name under which Seal stores the plan.
+func (o output) sealedName() string { return "sealed." + o.inputs }
 
 // explain names the folder in an error of the storage.
 func (o output) explain(err error) error {

@@ -31,7 +31,11 @@ func (d *Destination) Seal(ctx context.Context) error {
 	if err := d.target.inspect(ctx); err != nil {
 		return d.explain(err)
 	}
-	return d.explain(d.target.storePlan(ctx, p))
+	content, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return d.explain(d.target.storePlan(ctx, p, content))
 }
 
 // choose returns for each task the latest attempt whose manifest and files are whole.

@@ -2,17 +2,20 @@ package commit
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/location"
 )
 
 func (t *volumeTarget) inspect(ctx context.Context) error {
@@ -116,4 +119,116 @@ func (t *volumeTarget) checkRemovable(ctx context.Context, dir string, entries [
 		}
 	}
 	return nil
+}
+
+// prepare tries renaming, because a volume may be a network share or a mounted bucket that cannot do all that a disk can.
+func (t *volumeTarget) prepare(ctx context.Context) error {
+	staging, err := t.staging()
+	if errors.Is(err, ErrNoStaging) {
+		var deepest int
+		deepest, err = t.deepestExisting()
+		staging = filepath.Join(t.ancestors[deepest], t.stagingName)
+	}
+	if err == nil {
+		err = makeFolder(staging)
+	}
+	if err != nil {
+		return t.fatalIfRefused(err)
+	}
+	err = inTrialFolder(staging, func(trial string) error { return t.recordFolder(ctx, staging, trial) })
+	if err != nil {
+		_ = os.Remove(staging) // This fails, as it should, if an earlier Check has put anything there.
+		return t.fatalIfRefused(err)
+	}
+	return syncFolders(staging, filepath.Dir(staging))
+}
+
+// recordFolder writes folderName in the staging area. On the way the file is synced, and renamed both with its
+// folder and by itself, to prove that the volume can do the same to published files.
+func (t *volumeTarget) recordFolder(ctx context.Context, staging, trial string) error {
+	below, err := filepath.Rel(filepath.Dir(staging), t.dir)
+	if err != nil {
+		return err
+	}
+	first, second := filepath.Join(trial, "first"), filepath.Join(trial, "second")
+	if err := makeFolder(first); err != nil {
+		return err
+	}
+	if err := writeSynced(filepath.Join(first, folderName), []byte(below)); err != nil {
+		return err
+	}
+	if err = move(ctx, first, second); err == nil {
+		err = move(ctx, filepath.Join(second, folderName), filepath.Join(staging, folderName))
+	}
+	if isAny(err, errors.ErrUnsupported, syscall.EXDEV, syscall.EPERM) {
+		return t.notWritable("its volume cannot rename files and folders (%v); use another volume, or s3:// for a bucket", errors.Unwrap(err))
+	}
+	return err
+}
+
+func inTrialFolder(staging string, try func(trial string) error) error {
+	trial := filepath.Join(staging, trialName+rand.Text())
+	if err := makeFolder(trial); err != nil {
+		return err
+	}
+	return errors.Join(try(trial), os.RemoveAll(trial))
+}
+
+// folderName is the file in a staging area that holds the path from the area's parent to its output folder.
+const folderName = "folder"
+
+// rivals looks where an overlapping folder's staging area could be: in the folders above this one's, and
+// inside the output folder. Links are resolved first, so that all writers look in the same places.
+func (t *volumeTarget) rivals(ctx context.Context) (areas []string, err error) {
+	staging, err := t.staging()
+	if err != nil {
+		return nil, err
+	}
+	if staging, err = filepath.EvalSymlinks(staging); err != nil {
+		return nil, err
+	}
+	ours, err := recordedFolder(staging)
+	if err != nil {
+		return nil, err
+	}
+	ignoresCase, err := exists(filepath.Join(staging, strings.ToUpper(folderName)))
+	if err != nil {
+		return nil, err
+	}
+	asLocation := func(folder string) location.Location {
+		if ignoresCase {
+			folder = strings.ToLower(folder)
+		}
+		return location.Location{Path: strings.TrimPrefix(folder, "/")}
+	}
+
+	var search func(dir string, below bool) error
+	search = func(dir string, below bool) error {
+		entries, err := os.ReadDir(dir)
+		for i := 0; i < len(entries) && err == nil; i++ {
+			switch name := entries[i].Name(); {
+			case !entries[i].IsDir():
+			case strings.HasPrefix(name, stagingPrefix):
+				// An area with no folderName yet is skipped. Its writer has still to search for rivals, and will find this area.
+				theirs, unread := recordedFolder(filepath.Join(dir, name))
+				if unread == nil && location.Overlap(asLocation(ours), asLocation(theirs)) {
+					areas = append(areas, name)
+				}
+				err = ignore(unread, fs.ErrNotExist, fs.ErrPermission)
+			case below:
+				err = search(filepath.Join(dir, name), true)
+			}
+		}
+		return ignore(err, fs.ErrNotExist, fs.ErrPermission)
+	}
+	err = search(ours, true)
+	for dir := ours; dir != "/" && err == nil; err = errors.Join(search(dir, false), ctx.Err()) {
+		dir = filepath.Dir(dir)
+	}
+	return areas, err
+}
+
+func recordedFolder(staging string) (string, error) {
+	below, err := os.ReadFile(filepath.Join(staging, folderName))
+	return filepath.Join(filepath.Dir(staging), string(below)), err
 }

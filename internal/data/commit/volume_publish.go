@@ -23,27 +23,20 @@ import (
 // Every change to the output folder is a rename from or into the staging area. So a delayed publisher finds the source
 // or the target of its rename gone. In particular, without gate/ it cannot move new output away in mistake for old.
 const (
-	commitName = "commit"
-	planName   = "plan"
-	newName    = "new"
-	gateName   = "gate"
-	oldName    = "old"
+	planName = "plan"
+	newName  = "new"
+	gateName = "gate"
+	oldName  = "old"
 	// A staging area is renamed with removedSuffix before it is deleted, so that no task sees it half deleted.
 	removedSuffix = ".removed"
 )
 
-func (o output) sealedName() string { return "sealed." + o.inputs }
-
-func (t *volumeTarget) storePlan(ctx context.Context, p plan) error {
+func (t *volumeTarget) storePlan(ctx context.Context, p plan, content []byte) error {
 	staging, err := t.staging()
 	if err != nil {
 		return err
 	}
 	if err := inTrialFolder(staging, func(trial string) error { return t.tryNames(p, createIn(trial)) }); err != nil {
-		return err
-	}
-	content, err := json.Marshal(p)
-	if err != nil {
 		return err
 	}
 	success, err := successContent(t, p)

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// Bucket is one bucket of an object store. Its methods retry failures that pass. They report a missing object as
+// Bucket is one bucket of an object store. Its methods retry temporary failures. They report a missing object as
 // fs.ErrNotExist, and wrong credentials or settings as a fatal *wire.Failure.
 type Bucket interface {
 	// List yields the objects whose keys start with prefix, in order of key. It ends after an error.

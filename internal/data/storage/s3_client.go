@@ -30,7 +30,7 @@ import (
 
 const (
 	defaultRegion = "us-east-1"
-	// maxAttempts rides out about half a minute of throttling, unless AWS_MAX_ATTEMPTS says otherwise.
+	// maxAttempts outlasts about half a minute of throttling, unless AWS_MAX_ATTEMPTS says otherwise.
 	maxAttempts = 10
 	maxBackoff  = 5 * time.Second
 	// answerTimeout bounds the wait for a response's headers.

@@ -1,8 +1,8 @@
 // Package storage reaches users' files, on volumes and in buckets. [New] returns a pod's [Storage], which lists
 // the files that a step reads and gives a [Source] for each. Package commit writes through [Volumes] and [Bucket].
 //
-// To add an object store, implement [Bucket] in one file, and add its scheme to [objectStores] and to package location.
-// The tests in the folder above run on every kind of storage.
+// To add an object store, implement [Bucket] in one file, and add its scheme to [objectStores], to package location
+// and to the API's patterns for paths. The tests in the folder above run on every kind of storage.
 //
 // An error that no retry can mend is a fatal *wire.Failure. Any other is worth another attempt.
 package storage
@@ -51,7 +51,7 @@ func (s *Storage) Bucket(l location.Location) (Bucket, error) {
 	return bucket(l.Root), nil
 }
 
-// Source is a kind of storage, as reading sees it. Volumes is one, and one other serves every Bucket.
+// Source is a kind of storage, as reading sees it. Volumes implements it, and bucketSource does for every Bucket.
 type Source interface {
 	// match returns the files under root that a glob matches, in any order.
 	match(ctx context.Context, root location.Location, glob location.Glob) ([]File, error)

@@ -1,8 +1,6 @@
 package commit
 
 import (
-	"context"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,63 +13,10 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// A volume may be a network share or a mounted bucket, which cannot do all that a local disk can. This file tries
-// each operation that publishing needs, while the job can still fail with its output untouched.
-
-func (t *volumeTarget) prepare(ctx context.Context) error {
-	staging, err := t.staging()
-	if errors.Is(err, ErrNoStaging) {
-		var deepest int
-		deepest, err = t.deepestExisting()
-		staging = filepath.Join(t.ancestors[deepest], t.stagingName)
-	}
-	if err == nil {
-		err = makeFolder(staging)
-	}
-	if err != nil {
-		return t.fatalIfRefused(err)
-	}
-	err = inTrialFolder(staging, func(trial string) error { return t.recordFolder(ctx, staging, trial) })
-	if err != nil {
-		_ = os.Remove(staging) // This fails, as it should, if an earlier Check has put anything there.
-		return t.fatalIfRefused(err)
-	}
-	return syncFolders(staging, filepath.Dir(staging))
-}
-
-// recordFolder writes folderName in the staging area. On the way the file is synced, and renamed both with its
-// folder and by itself, to prove that the volume can do the same to published files.
-func (t *volumeTarget) recordFolder(ctx context.Context, staging, trial string) error {
-	below, err := filepath.Rel(filepath.Dir(staging), t.dir)
-	if err != nil {
-		return err
-	}
-	first, second := filepath.Join(trial, "first"), filepath.Join(trial, "second")
-	if err := makeFolder(first); err != nil {
-		return err
-	}
-	if err := writeSynced(filepath.Join(first, folderName), []byte(below)); err != nil {
-		return err
-	}
-	if err = move(ctx, first, second); err == nil {
-		err = move(ctx, filepath.Join(second, folderName), filepath.Join(staging, folderName))
-	}
-	if isAny(err, errors.ErrUnsupported, syscall.EXDEV, syscall.EPERM) {
-		return t.notWritable("its volume cannot rename files and folders (%v); use another volume, or s3:// for a bucket", errors.Unwrap(err))
-	}
-	return err
-}
+// This file finds the names that a volume cannot take, during Seal, while the job can still fail with its output untouched.
 
 // checkName accepts every name, since only tryNames can tell what a volume takes.
 func (*volumeTarget) checkName(string) error { return nil }
-
-func inTrialFolder(staging string, try func(trial string) error) error {
-	trial := filepath.Join(staging, trialName+rand.Text())
-	if err := makeFolder(trial); err != nil {
-		return err
-	}
-	return errors.Join(try(trial), os.RemoveAll(trial))
-}
 
 // tryNames fails if this volume refuses a name, or takes two names for the same, as it may if it ignores case.
 // create makes an empty file or folder, and fails if the name exists.
