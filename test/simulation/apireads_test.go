@@ -51,7 +51,7 @@ func kindOf(object client.Object) kind {
 func (w *world) announce(changed client.Object) {
 	k, now := kindOf(changed), w.api.objects
 	for _, o := range w.operators {
-		o.seenBy[k] = max(o.seenBy[k], w.clock+w.delay(4*ms, w.laggingCache, 1500*ms))
+		o.seenBy[k] = max(o.seenBy[k], w.clock+w.delay(4*ms, w.laggingCache, w.worstLag[k]))
 		o.after(o.seenBy[k]-w.clock, func() {
 			o.cache.take(k, &now)
 			o.notify(changed)

@@ -101,6 +101,7 @@ func (c apiClient) UpdateStatus(_ context.Context, object client.Object) error {
 					status := stage.Status
 					w.note("stage %s: %s %s %q set=%s reused=%t %v", name, status.Phase, status.Reason, status.Message, status.TaskSet, status.Reused, status.Output)
 				}
+				w.checkStage(stage)
 			})
 		case *v1alpha1.TaskSet:
 			return modify(w, &w.api.sets[jobNumber(name)], name, version, func(set *v1alpha1.TaskSet) {

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -24,8 +23,9 @@ type ledger struct {
 	// grantedTo is the namespace that each scope was first granted to.
 	grantedTo map[string]string
 	// harms counts the faults that can cost work. Restarts, outages and broken streams are not among them.
-	harms       int32
-	fileChanges int
+	harms           int32
+	fileChanges     int
+	hasHadSlowCalls bool
 	// deposed counts the harms that were stale leaders, which lose no block.
 	deposed int32
 
@@ -198,13 +198,6 @@ func (w *world) rival(job *v1alpha1.Job) *v1alpha1.Job {
 		}
 	}
 	return nil
-}
-
-// checkError allows a reconciler only the errors that the API server has given it.
-func (w *world) checkError(reconciler string, err error) {
-	if !errors.Is(err, errUnavailable) && !errors.Is(err, errRefused) {
-		w.violate("the %s reconciler failed: %v", reconciler, err)
-	}
 }
 
 // deserves reports whether what has happened can explain a failure.

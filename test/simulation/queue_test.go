@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -21,6 +22,8 @@ type controller struct {
 	backoff  workqueue.TypedRateLimiter[reconcile.Request]
 	queue    map[reconcile.Request]*queueEntry
 }
+
+var unlogged = logr.NewContext(context.Background(), logr.Discard())
 
 type queueEntry struct {
 	queued, running bool
@@ -84,7 +87,7 @@ func (c *controller) add(request reconcile.Request) {
 func (c *controller) reconcile(request reconcile.Request, entry *queueEntry) {
 	o := c.operator
 	entry.queued, entry.running = false, true
-	result, err := c.Reconcile(context.Background(), request)
+	result, err := c.Reconcile(unlogged, request)
 	if err != nil {
 		o.world.checkError(c.Name, err)
 		result.RequeueAfter = c.backoff.When(request)

@@ -242,6 +242,18 @@ func TestCancellation(t *testing.T) {
 		s.await("nothing remains", func() bool { return s.remains() == "" })
 		s.equal("stopped", reader.over && rerun.over && len(j.published) == 0, true)
 	})
+	play(t, "deleting Jobs, with a cache or without, never lists the whole cluster", func(s *scenario) {
+		s.hold("reduce")
+		s.hold("kept", 1)
+		plain, caching := s.start(mapReduce()), s.start(throughCache())
+		s.running("reduce", 0)
+		s.running("kept", 1)
+		s.deleteJob(plain)
+		s.deleteJob(caching)
+		s.await("nothing remains", func() bool { return s.remains() == "" })
+		s.runFor(5 * time.Second)
+		s.equal("lists of the whole cluster", s.clusterLists, 0)
+	})
 	play(t, "suspension frees the pods and keeps finished work", func(s *scenario) {
 		s.hold("map", 1)
 		j := s.start(mapReduce())

@@ -170,6 +170,11 @@ func (s *scenario) stage(j *job, id int) v1alpha1.StageStatus {
 	return s.api.stages[j.number][id].Status
 }
 
+// runSet returns the latest TaskSet that runs a stage's commands.
+func (s *scenario) runSet(j *job, stage int32) *v1alpha1.TaskSet {
+	return v1alpha1.LatestTaskSet(s.api.sets[j.number], stage, v1alpha1.KindRun)
+}
+
 func (s *scenario) locate(j *job, stage int, index uint32) (*store, blockName) {
 	s.t.Helper()
 	name := blockName{tracker.Of(*s.stage(j, stage).Output), index}

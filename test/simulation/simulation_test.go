@@ -15,9 +15,10 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 300, "how many seeds to run")
-	firstSeed = flag.Uint64("first-seed", 1, "the seed to start from")
-	replay    = flag.Uint64("seed", 0, "run only this seed, and print all that happens")
+	seeds       = flag.Uint64("seeds", 300, "how many seeds to run")
+	firstSeed   = flag.Uint64("first-seed", 1, "the seed to start from")
+	maxFailures = flag.Int("failures", 10, "stop after this many seeds have failed")
+	replay      = flag.Uint64("seed", 0, "run only this seed, and print all that happens")
 )
 
 // patience is how long jobs may take once faults have stopped.
@@ -31,14 +32,13 @@ func TestRandomFaults(t *testing.T) {
 		}
 		return
 	}
-	const enoughFailures = 10
 	failures, verdicts := 0, map[string]int{}
 	for i := range *seeds {
 		seed := *firstSeed + i
 		w, broken := simulate(seed, nil)
 		if broken != "" {
 			t.Errorf("seed %d %s\n\treplay: go test ./test/simulation -run RandomFaults -seed %[1]d", seed, broken)
-			if failures++; failures == enoughFailures {
+			if failures++; failures == *maxFailures {
 				t.FailNow()
 			}
 		}
@@ -82,6 +82,10 @@ func simulate(seed uint64, trace io.Writer) (w *world, broken string) {
 		doubtfulWrite: pick(w, 0, 0.03), crashAfterWrite: pick(w, 0, 0, 0.015), straggler: pick(w, 0, 0.1),
 		slowCall: pick(w, 0, 0, 0.03), pausedReconcile: pick(w, 0, 0.05),
 	}
+	for k := range kinds {
+		w.worstLag[k] = pick(w, 1500*ms, 1500*ms, 1500*ms, 8*time.Second)
+	}
+	w.hasHadSlowCalls = w.slowCall > 0
 	w.storm()
 	w.weather = weather{}
 	w.settle()

@@ -1,8 +1,12 @@
 package simulation
 
 import (
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
@@ -22,5 +26,48 @@ func TestStatus(t *testing.T) {
 		})
 		s.equal("counted midway", midway, true)
 		s.equal("counted ahead", ahead, false)
+	})
+	play(t, "a TaskSet names its pod that went silent, and a new leader keeps the record", func(s *scenario) {
+		s.hold("map", 0)
+		j := s.start(mapReduce())
+		silent := s.running("map", 0)
+		silent.stream.frozen = true
+		s.await("the loss is written", func() bool { return len(s.runSet(j, 0).Status.LostPods) > 0 })
+		s.restartOperator(time.Second)
+		s.release("map")
+		lost := s.runSet(s.succeeds(j), 0).Status.LostPods
+		s.equal("the lost pods", lost, []v1alpha1.LostPod{{Name: string(silent.uid), Loss: v1alpha1.Loss{
+			Time: lost[0].Time, Node: silent.node.name, Message: "pod " + string(silent.uid) + " was silent for 15s",
+		}}})
+		s.equal("the next stage's lost pods", len(s.runSet(j, 1).Status.LostPods), 0)
+	})
+	play(t, "lost output is named by its reader and by the TaskSet that makes it again, and its Stage says why", func(s *scenario) {
+		s.hold("reduce")
+		j := s.start(mapReduce())
+		s.running("reduce", 0)
+		holder, _ := s.locate(j, 0, 1)
+		s.lose(j, 0, 1)
+		s.release("reduce")
+		s.succeeds(j)
+		for stage := range int32(2) {
+			lost := s.runSet(j, stage).Status.LostOutputs
+			s.equal("the lost outputs", lost, []v1alpha1.LostOutput{{Stage: s.api.stages[0][0].Name, Tasks: 1, Indexes: "1", Loss: v1alpha1.Loss{
+				Time: lost[0].Time, Node: holder.node.name, Message: "the store on node " + holder.node.name + " dropped it, as damaged or to make room",
+			}}})
+		}
+		s.equal("the Stage's reason", strings.Contains(s.stage(j, 0).Resubmissions[0].Why, "dropped it"), true)
+		s.equal("an Event", slices.ContainsFunc(s.events, func(event string) bool { return strings.HasPrefix(event, "Resubmitted: ") }), true)
+	})
+	play(t, "a TaskSet keeps only its latest losses", func(s *scenario) {
+		s.hold("reduce")
+		j := s.start(jobOf(count("map", 12), shuffled("reduce", 1, "map")))
+		s.running("reduce", 0)
+		for index := range uint32(12) {
+			s.lose(j, 0, index)
+			s.runFor(10 * ms)
+		}
+		s.release("reduce")
+		lost := s.runSet(s.succeeds(j), 1).Status.LostOutputs
+		s.equal("the first and last", []v1alpha1.Indexes{lost[0].Indexes, lost[len(lost)-1].Indexes}, []v1alpha1.Indexes{"2", "11"})
 	})
 }

@@ -59,6 +59,9 @@ type world struct {
 
 // weather is the trouble that goes on all the time, as the chance that it strikes.
 type weather struct {
+	// worstLag is how far each cache can fall behind when it lags.
+	worstLag [kinds]time.Duration
+
 	lateMessage, repeatedResult, laggingCache, doubtfulWrite, crashAfterWrite, straggler float64
 	slowCall, pausedReconcile                                                            float64
 }

@@ -1,0 +1,100 @@
+package simulation
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+var plantedSeeds = flag.String("planted", "", "build the simulation with each planted fault, and look for it in this many seeds")
+
+// plantedFaults are mistakes that a change to the reconcilers could make. They show that the simulation can fail.
+var plantedFaults = []struct{ name, file, right, wrong string }{
+	{
+		"runners forget results before the status is written", "taskset.go",
+		"set.Status = update.Status\n",
+		"set.Status = update.Status\nr.coordinator.StatusWritten(update)\n",
+	},
+	{
+		"a TaskSet's status is written without the version check", "taskset.go",
+		"set.Status = update.Status\n",
+		"var now v1alpha1.TaskSetList\n_ = r.Uncached.List(ctx, &now)\n" +
+			"for _, item := range now.Items {\nif item.UID == set.UID {\nset.ResourceVersion = item.ResourceVersion\n}\n}\nset.Status = update.Status\n",
+	},
+	{
+		"a Job's status is written without the version check", "job.go",
+		"updated.Status = decision.Status\n",
+		"_ = r.Uncached.Get(ctx, client.ObjectKeyFromObject(job), updated)\nupdated.Status = decision.Status\n",
+	},
+	{
+		"Stages' statuses are written from children to parents", "stage.go",
+		"for id, status := range statuses {\n",
+		"for id := len(statuses) - 1; id >= 0; id-- {\nstatus := statuses[id]\n",
+	},
+	{
+		"Stages' statuses are written before their TaskSets and Caches", "stage.go",
+		"for _, spec := range decision.Submit {\n",
+		"if err := r.writeStatuses(ctx, objects, decision.Statuses); err != nil {\nreturn err\n}\ndecision.Statuses = nil\nfor _, spec := range decision.Submit {\n",
+	},
+	{
+		"a pod that the cache lacks is taken to be gone", "pod.go",
+		"r.Uncached.Get(",
+		"r.Get(",
+	},
+	{
+		"output paths are taken without the lock", "job.go",
+		`lock != ""`,
+		`lock == "never"`,
+	},
+	{
+		"the cache is trusted to know who holds an output path", "job_rivals.go",
+		"{r.Client, r.Uncached}",
+		"{r.Client}",
+	},
+	{
+		"the finalizer is removed before the clean-up", "job.go",
+		"DeletionTimestamp != nil && objects.job.Over()",
+		"DeletionTimestamp != nil",
+	},
+	{
+		"blocks are freed on the word of the cache", "retention.go",
+		"r.addNeeds(ctx, needed, r.Uncached, namespace)",
+		"r.addNeeds(ctx, needed, r.Client, namespace)",
+	},
+}
+
+// Without -planted, this checks only that each fault still fits the code.
+func TestPlantedFaultsAreFound(t *testing.T) {
+	for _, fault := range plantedFaults {
+		t.Run(fault.name, func(t *testing.T) {
+			g := NewWithT(t)
+			path, err := filepath.Abs(filepath.Join("../../controllers", fault.file))
+			g.Expect(err).NotTo(HaveOccurred())
+			source, err := os.ReadFile(path)
+			g.Expect(err).NotTo(HaveOccurred())
+			g.Expect(strings.Contains(string(source), fault.right)).To(BeTrue(), "%s no longer has %q", fault.file, fault.right)
+			if *plantedSeeds == "" {
+				return
+			}
+			faulty, overlay := filepath.Join(t.TempDir(), "faulty.go"), filepath.Join(t.TempDir(), "overlay.json")
+			replacement, err := json.Marshal(map[string]map[string]string{"Replace": {path: faulty}})
+			g.Expect(err).NotTo(HaveOccurred())
+			g.Expect(os.WriteFile(overlay, replacement, 0o600)).To(Succeed())
+			g.Expect(os.WriteFile(faulty, []byte(strings.ReplaceAll(string(source), fault.right, fault.wrong)), 0o600)).To(Succeed())
+
+			// The run is meant to fail, so its output matters and its exit code does not.
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-timeout=0", "-overlay", overlay, ".",
+				"-run", "RandomFaults", "-seeds", *plantedSeeds, "-failures", "1").CombinedOutput()
+			found := regexp.MustCompile(`seed \d+ at .*`).Find(output)
+			g.Expect(found).NotTo(BeEmpty(), "the fault was not found:\n%s", output)
+			t.Logf("%s", found)
+		})
+	}
+}
