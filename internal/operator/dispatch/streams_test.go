@@ -31,7 +31,7 @@ import (
 
 const (
 	patience = 30 * time.Second
-	// A token is "pod:" and a pod's UID. The driver knows only these two.
+	// A token is "pod:" and a pod's UID. The coordinator knows only these two.
 	taskToken, storeToken = "pod:task", "pod:store"
 )
 
