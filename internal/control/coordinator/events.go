@@ -7,9 +7,17 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
+// The outcomes of an attempt, as its event names them.
+const (
+	OutcomeSucceeded = "Succeeded"
+	OutcomeFailed    = "Failed"
+	OutcomeDisrupted = "Disrupted"
+	OutcomeKilled    = "Killed"
+)
+
 var outcomes = map[scheduler.Class]string{
-	scheduler.Succeeded: "Succeeded", scheduler.Failed: "Failed", scheduler.Fatal: "Failed", scheduler.OutOfMemory: "Failed",
-	scheduler.Disrupted: "Disrupted", scheduler.Obstructed: "Disrupted", scheduler.Killed: "Killed",
+	scheduler.Succeeded: OutcomeSucceeded, scheduler.Failed: OutcomeFailed, scheduler.Fatal: OutcomeFailed, scheduler.OutOfMemory: OutcomeFailed,
+	scheduler.Disrupted: OutcomeDisrupted, scheduler.Obstructed: OutcomeDisrupted, scheduler.Killed: OutcomeKilled,
 }
 
 func (c *Coordinator) emit(event *wire.Event) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -26,10 +27,10 @@ const (
 
 // The outcomes of an attempt.
 const (
-	Succeeded = "Succeeded"
-	Failed    = "Failed"
-	Disrupted = "Disrupted"
-	Killed    = "Killed"
+	Succeeded = coordinator.OutcomeSucceeded
+	Failed    = coordinator.OutcomeFailed
+	Disrupted = coordinator.OutcomeDisrupted
+	Killed    = coordinator.OutcomeKilled
 )
 
 var types = map[wire.Event_Type]Type{
