@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +24,14 @@ func (s *JobSpec) Caches() bool {
 
 // PassesThrough reports whether the step has nothing to run.
 func (s *Step) PassesThrough() bool { return len(s.Command) == 0 && s.Script == "" }
+
+// SuccessCodes returns the exit codes that count as success.
+func (s *Step) SuccessCodes() []ExitCode {
+	if len(s.SuccessExitCodes) == 0 {
+		return []ExitCode{0}
+	}
+	return s.SuccessExitCodes
+}
 
 // LastStep names the step whose output is the stage's.
 func (s *StageSpec) LastStep() StepName { return s.Steps[len(s.Steps)-1] }
@@ -62,6 +71,11 @@ func (j *Job) Over() bool { return j.Ending() && !j.Status.HoldsOutput }
 // Finished reports whether the Stage has succeeded or is skipped.
 func (s *Stage) Finished() bool {
 	return s.Status.Phase == PhaseSucceeded || s.Status.Phase == PhaseSkipped
+}
+
+// SortStages puts a Job's Stages in order of id.
+func SortStages(stages []Stage) {
+	slices.SortFunc(stages, func(a, b Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
 }
 
 // LatestTaskSet returns a stage's last TaskSet of a kind, or nil.

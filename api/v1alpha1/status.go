@@ -1,7 +1,9 @@
 package v1alpha1
 
 import (
+	"fmt"
 	"sort"
+	"strconv"
 	"strings"
 )
 
@@ -79,4 +81,13 @@ func (c Cause) Clipped() Cause {
 	fits := sort.Search(min(len(c.Message), maxMessageBytes), func(n int) bool { return StoredTextBytes(c.Message[:n]) > maxMessageBytes })
 	c.Message = strings.ToValidUTF8(c.Message[:fits-1], "") + "..."
 	return c
+}
+
+// NewHash formats a value as a Hash.
+func NewHash(value uint64) Hash { return Hash(fmt.Sprintf("%016x", value)) }
+
+// Uint64 undoes NewHash. An unset Hash gives 0, and the schema admits no other invalid one.
+func (h Hash) Uint64() uint64 {
+	value, _ := strconv.ParseUint(string(h), 16, 64)
+	return value
 }

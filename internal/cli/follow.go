@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -91,6 +89,6 @@ func watchJob(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, displa
 func listStages(ctx context.Context, c client.Reader, job *v1alpha1.Job) ([]v1alpha1.Stage, error) {
 	var stages v1alpha1.StageList
 	err := c.List(ctx, &stages, client.InNamespace(job.Namespace), client.MatchingLabels{v1alpha1.JobUIDLabel: string(job.UID)})
-	slices.SortFunc(stages.Items, func(a, b v1alpha1.Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
+	v1alpha1.SortStages(stages.Items)
 	return stages.Items, err
 }

@@ -161,7 +161,7 @@ const sinkBlocks = "blocks"
 
 // sinks describes where the output goes.
 func (p plan) sinks(stage v1alpha1.StageSpec) (sinks []string) {
-	last := p.job.Spec.Step(stage.Steps[len(stage.Steps)-1])
+	last := p.job.Spec.Step(stage.LastStep())
 	if stage.Writes {
 		sinks = append(sinks, "write "+last.Write.Path)
 	}

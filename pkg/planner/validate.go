@@ -39,11 +39,7 @@ func checkMaxMemory(most *resource.Quantity, steps []*step) error {
 
 func checkCommand(s *step) error {
 	task := s.pod.Task()
-	success := s.SuccessExitCodes
-	if len(success) == 0 {
-		success = []v1alpha1.ExitCode{0}
-	}
-	both := slices.IndexFunc(s.FatalExitCodes, func(code v1alpha1.ExitCode) bool { return slices.Contains(success, code) })
+	both := slices.IndexFunc(s.FatalExitCodes, func(code v1alpha1.ExitCode) bool { return slices.Contains(s.SuccessCodes(), code) })
 	switch {
 	case len(task.Command) > 0 || len(task.Args) > 0:
 		return errors.New("the template's task container sets command or args; use the step's command")
@@ -105,6 +101,14 @@ func checkPaths(s *step, steps []*step) error {
 				return fmt.Errorf("writes %s, under which step %s reads %s", s.Write.Path, other.Name, other.Read.Paths[i])
 			}
 		}
+	}
+	return nil
+}
+
+func checkSize(job *v1alpha1.Job) error {
+	if size := job.StoredBytes(); size > v1alpha1.MaxStoredBytes {
+		return fmt.Errorf("the Job takes %d KiB as JSON, and the API server has room for only %d KiB beside its status; "+
+			"put long lists of items in a file, and use read with shuffle: {by: Each}", (size+1023)>>10, v1alpha1.MaxStoredBytes>>10)
 	}
 	return nil
 }

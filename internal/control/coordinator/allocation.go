@@ -123,9 +123,6 @@ func (c *Coordinator) retire(p *taskPod) {
 // retireAndAvoidNode is for a fault that may be the node's: the pod's replacement goes elsewhere if it can.
 func (c *Coordinator) retireAndAvoidNode(p *taskPod) {
 	c.retire(p)
-	if p.job.avoided == nil {
-		p.job.avoided = map[string]time.Time{}
-	}
 	if p.Node != "" {
 		p.job.avoided[p.Node] = c.now
 	}

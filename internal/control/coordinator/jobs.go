@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/lifecycle"
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
+	"github.com/millrace-dev/millrace/internal/control/tracker"
 )
 
 // JobView is a Job and its children. The coordinator keeps the objects, so nobody may change them.
@@ -54,6 +56,7 @@ func (c *Coordinator) SyncJob(view JobView) error {
 			return err
 		}
 		j = &job{Job: view.Job, kinds: kinds, refusals: map[Reconciler]*v1alpha1.Cause{}}
+		j.podState = podState{storeTroubles: map[tracker.StoreID]*storeTrouble{}, avoided: map[string]time.Time{}}
 		c.jobs[j.UID], c.jobsByName[nameOf(j.Job)] = j, j
 		c.wake(j, PodReconciler)
 	}
@@ -172,9 +175,8 @@ func (j *job) upcoming(sets []v1alpha1.TaskSet) (upcoming []scheduler.Upcoming) 
 // startsSoon reports whether the Job's first tasks are sure to follow its built-in ones. A Job that waits for
 // anything else must claim no slots ahead, or it could starve the Job that it waits for.
 func (j *job) startsSoon() bool {
-	caches := slices.ContainsFunc(j.Spec.Steps, func(step v1alpha1.Step) bool { return step.Cache != nil })
 	awaitsTurn := j.Status.OutputTurn != nil && j.Status.OutputTurn.Waiting
-	return j.Active() && !caches && !awaitsTurn && j.refusal() == nil
+	return j.Active() && !j.Spec.Caches() && !awaitsTurn && j.refusal() == nil
 }
 
 func (j *job) likelyTasks(stage *v1alpha1.Stage) int {

@@ -2,8 +2,6 @@ package coordinator
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -32,7 +30,7 @@ func (c *Coordinator) watchKills(p *taskPod) {
 	if len(p.killedAt) == 0 {
 		return
 	}
-	for _, id := range slices.Sorted(maps.Keys(p.killedAt)) {
+	for _, id := range sortedKeys(p.killedAt) {
 		switch a, waited := c.attemptOn(p, id), p.lastHeard.Sub(p.killedAt[id]); {
 		case a == nil:
 		case waited >= killPatience:

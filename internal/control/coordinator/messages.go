@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -14,10 +15,7 @@ import (
 func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 	a := failed.Attempt
 	failure := failureOf(a)
-	step := failure.GetStep()
-	if step == "" {
-		step = s.stage().Pipeline
-	}
+	step := cmp.Or(failure.GetStep(), s.stage().Pipeline)
 	var message strings.Builder
 	if s.Spec.Kind == v1alpha1.KindRun {
 		fmt.Fprintf(&message, "step %s, task %d, on node %s", step, a.Index, a.Node)

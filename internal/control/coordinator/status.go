@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -136,7 +135,7 @@ func (c *Coordinator) status(s *set) v1alpha1.TaskSetStatus {
 		LostPods: s.lostPods, LostOutputs: s.lostOutputs,
 	}
 	status.Progress = fmt.Sprintf("%d/%d", status.Succeeded, s.size)
-	for _, index := range slices.Sorted(maps.Keys(progress.Retries)) {
+	for _, index := range sortedKeys(progress.Retries) {
 		record := progress.Retries[index]
 		status.Retries = append(status.Retries, v1alpha1.TaskRetry{
 			Index: int32(index), Failures: int32(record.Failures), Disruptions: int32(record.Disruptions), Tier: int32(record.Tier),

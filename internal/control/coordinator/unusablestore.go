@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/control/indexes"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
-	"github.com/millrace-dev/millrace/internal/control/tracker"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -57,9 +56,6 @@ type taskID struct {
 // has given that store up, in which case the task can start again without a back-off.
 func (c *Coordinator) noteStoreFailure(p *taskPod, a *scheduler.Attempt, s *store) (givenUp bool) {
 	j := p.job
-	if j.storeTroubles == nil {
-		j.storeTroubles = map[tracker.StoreID]*storeTrouble{}
-	}
 	if j.storeTroubles[s.id()] == nil {
 		j.storeTroubles[s.id()] = &storeTrouble{tasks: map[taskID]bool{}}
 	}

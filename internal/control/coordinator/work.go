@@ -133,11 +133,10 @@ func (c *Coordinator) buildTask(job *v1alpha1.Job, stage *v1alpha1.StageSpec, wo
 }
 
 func wireStep(step *v1alpha1.Step) *wire.Step {
-	out := &wire.Step{Name: string(step.Name), Command: step.Command, Script: step.Script, SuccessExitCodes: []int32{0}}
-	if len(step.SuccessExitCodes) > 0 {
-		out.SuccessExitCodes = convert[int32](step.SuccessExitCodes)
+	out := &wire.Step{
+		Name: string(step.Name), Command: step.Command, Script: step.Script,
+		SuccessExitCodes: convert[int32](step.SuccessCodes()), FatalExitCodes: convert[int32](step.FatalExitCodes),
 	}
-	out.FatalExitCodes = convert[int32](step.FatalExitCodes)
 	if step.Timeout != nil {
 		out.TimeoutMillis = step.Timeout.Milliseconds()
 	}

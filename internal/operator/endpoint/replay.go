@@ -1,7 +1,6 @@
 package endpoint
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 
@@ -26,7 +25,7 @@ func (s *Server) replay(r *http.Request, job *v1alpha1.Job) (Replay, error) {
 			return Replay{}, err
 		}
 	}
-	slices.SortFunc(stages.Items, func(a, b v1alpha1.Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
+	v1alpha1.SortStages(stages.Items)
 	set, err := latestRun(stages.Items, sets.Items, step, index)
 	if err != nil {
 		return Replay{}, err
