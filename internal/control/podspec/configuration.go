@@ -23,7 +23,7 @@ func Configuration(t podtemplate.Template) *wire.Configuration {
 		}
 	}
 	for _, mount := range task.VolumeMounts {
-		i := slices.IndexFunc(t.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })
+		i := volumeIndex(&t.Spec, mount.Name)
 		if i < 0 {
 			continue
 		}

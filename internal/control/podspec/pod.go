@@ -139,7 +139,7 @@ func (s Settings) addRunner(pod *corev1.Pod, params Params) {
 		corev1.Volume{Name: tokenVolume, VolumeSource: corev1.VolumeSource{
 			Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{{ServiceAccountToken: &token}}},
 		}})
-	if !hasVolume(pod, scratchVolume) { // Users may bring a larger or faster one.
+	if volumeIndex(&pod.Spec, scratchVolume) < 0 { // Users may bring a larger or faster one.
 		pod.Spec.Volumes = append(pod.Spec.Volumes, emptyDir(scratchVolume))
 	}
 	pod.Spec.InitContainers = append(pod.Spec.InitContainers, s.installer(pod))
@@ -184,13 +184,12 @@ func cpuAndMemory(all corev1.ResourceList) corev1.ResourceList {
 func mountClaims(pod *corev1.Pod, claims []string) {
 	task := &pod.Spec.Containers[0]
 	for i, claim := range claims {
-		mountPath := path.Join(wire.ClaimsDir, claim)
+		name, mountPath := claimVolume(pod, claim), path.Join(wire.ClaimsDir, claim)
 		if slices.ContainsFunc(task.VolumeMounts, func(mount corev1.VolumeMount) bool {
-			return path.Clean(mount.MountPath) == mountPath && mount.Name == claimVolume(pod, claim) && mount.SubPath == ""
+			return path.Clean(mount.MountPath) == mountPath && mount.Name == name && mount.SubPath == ""
 		}) {
 			continue
 		}
-		name := claimVolume(pod, claim)
 		if name == "" {
 			name = fmt.Sprintf("millrace-claim-%d", i)
 			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
@@ -228,6 +227,7 @@ func emptyDir(name string) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}
 }
 
-func hasVolume(pod *corev1.Pod, name string) bool {
-	return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == name })
+// volumeIndex returns the position of a pod's volume, or -1.
+func volumeIndex(pod *corev1.PodSpec, name string) int {
+	return slices.IndexFunc(pod.Volumes, func(volume corev1.Volume) bool { return volume.Name == name })
 }

@@ -180,7 +180,8 @@ func (s *Scheduler) kill(a *Attempt) {
 	s.ready.Kills = append(s.ready.Kills, a)
 }
 
-func without(attempts []*Attempt, a *Attempt) []*Attempt {
-	at := slices.Index(attempts, a)
-	return slices.Delete(attempts, at, at+1)
+// without removes an item that is known to be in the list.
+func without[T comparable](list []T, item T) []T {
+	at := slices.Index(list, item)
+	return slices.Delete(list, at, at+1)
 }

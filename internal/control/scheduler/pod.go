@@ -105,7 +105,7 @@ func (s *Scheduler) RemovePod(now time.Time, id PodID, outcome Outcome) {
 		s.Finish(now, p.attempts[0].ID, outcome)
 	}
 	delete(s.pods, id)
-	p.job.pods = slices.DeleteFunc(p.job.pods, func(other *pod) bool { return other == p })
+	p.job.pods = without(p.job.pods, p)
 	p.job.resetRemoteOnly()
 	s.changed(p.job)
 }

@@ -105,16 +105,13 @@ func (p *pool) capped() bool { return p != nil && (p.MaxSlots != nil || p.parent
 // updateShares sets each job's share: its Parallelism, unless a pool's cap or a shortage allows less.
 func (s *Scheduler) updateShares(now time.Time) {
 	s.sharesStale = false
-	limits := map[*job]int{}
 	var capped []*job
 	for _, j := range s.byAge {
 		if j.pool.capped() {
 			capped = append(capped, j)
 		}
 	}
-	for j, share := range divideSlots(capped, unlimited, (*job).demand) {
-		limits[j] = share
-	}
+	limits := divideSlots(capped, unlimited, (*job).demand)
 	s.limitForShortages(now, limits)
 	for _, j := range s.byAge {
 		share, limited := limits[j]

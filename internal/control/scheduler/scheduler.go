@@ -149,7 +149,7 @@ func (s *Scheduler) RemoveJob(id JobID) {
 	j.addRunning(-j.running)
 	j.setAdopting(false)
 	delete(s.jobs, id)
-	s.byAge = slices.DeleteFunc(s.byAge, func(other *job) bool { return other == j })
+	s.byAge = without(s.byAge, j)
 	s.sharesStale = true
 }
 

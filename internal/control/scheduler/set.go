@@ -129,8 +129,7 @@ func (s *Scheduler) RemoveSet(id SetID) {
 	set.state = Stopped
 	s.killAll(set)
 	delete(s.sets, id)
-	at := slices.Index(set.job.sets, set)
-	set.job.sets = slices.Delete(set.job.sets, at, at+1)
+	set.job.sets = without(set.job.sets, set)
 	s.changed(set.job)
 }
 
