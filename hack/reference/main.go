@@ -24,7 +24,7 @@ const introduction = "<!-- Generated from api/ by `make manifests`. DO NOT EDIT.
 // written names the kinds that people write, which come first.
 var written = []string{"Job", "Pool"}
 
-// borrowed maps the fields whose type Kubernetes documents to that type.
+// kubernetesTypes maps the fields whose type Kubernetes documents to that type.
 var kubernetesTypes = map[string]string{
 	"conditions":        "list of Condition",
 	"env":               "list of EnvVar",

@@ -46,14 +46,11 @@ func replaySecret(job *v1alpha1.Job, order []byte) *corev1.Secret {
 
 func (d *debugger) print(pod *corev1.Pod) error {
 	pod.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Pod"))
-	if d.format.value == formatJSON {
-		return writeJSON(d.Out, pod)
-	}
 	text, err := yaml.Marshal(pod)
-	if err == nil {
-		_, err = d.Out.Write(text)
+	if err != nil {
+		return err
 	}
-	return err
+	return writeResult(d.Out, d.format, pod, string(text))
 }
 
 // inPod creates the pod with the user's own rights, runs the command in it, and removes it.

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/go-logr/logr/funcr"
 	"github.com/spf13/cobra"
@@ -97,22 +99,19 @@ func withLocalCluster(ctx context.Context, options local.Options, use func(conte
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	broken := make(chan error, 1)
-	go func() {
-		defer close(broken)
+	var broken error
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
 		select {
-		case err := <-cluster.Failed():
-			broken <- err
+		case broken = <-cluster.Failed():
 			cancel()
 		case <-ctx.Done():
 		}
-	}()
+	})
 	err = use(ctx, cluster)
 	cancel()
-	if cause := <-broken; cause != nil {
-		err = cause
-	}
-	return errors.Join(err, cluster.Stop())
+	watcher.Wait()
+	return errors.Join(cmp.Or(broken, err), cluster.Stop())
 }
 
 func (a *app) localCommand() *cobra.Command {
@@ -134,13 +133,10 @@ volumes other than claims are ignored. Ctrl-C removes everything but what jobs h
 		if err != nil {
 			return err
 		}
-		return withLocalCluster(cmd.Context(), options, func(ctx context.Context, cluster *local.Cluster) (err error) {
+		return withLocalCluster(cmd.Context(), options, func(ctx context.Context, cluster *local.Cluster) error {
 			a.notef("The cluster is up until Ctrl-C. Pods' logs are in %s.", cluster.LogDir())
-			if format.value == formatJSON {
-				err = writeJSON(a.Out, map[string]string{"kubeconfig": cluster.Kubeconfig(), "logs": cluster.LogDir()})
-			} else {
-				_, err = fmt.Fprintf(a.Out, "export KUBECONFIG='%s'\n", strings.ReplaceAll(cluster.Kubeconfig(), "'", `'\''`))
-			}
+			export := fmt.Sprintf("export KUBECONFIG='%s'\n", strings.ReplaceAll(cluster.Kubeconfig(), "'", `'\''`))
+			err := writeResult(a.Out, format, map[string]string{"kubeconfig": cluster.Kubeconfig(), "logs": cluster.LogDir()}, export)
 			if err == nil {
 				<-ctx.Done()
 			}

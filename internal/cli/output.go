@@ -48,6 +48,15 @@ func (f *outputFormat) Set(value string) error {
 	return nil
 }
 
+// writeResult writes the value if the format is JSON, and otherwise the text.
+func writeResult[T any](w io.Writer, format *outputFormat, value T, text string) error {
+	if format.value == formatJSON {
+		return writeJSON(w, value)
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
 // jsonLines returns an encoder that writes one value on each line, and leaves <, > and & readable.
 func jsonLines(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -50,11 +49,7 @@ skewed partitions, slow nodes, and retries with their cost. It exits with 0 what
 		}
 		report := diagnosis.Diagnose(job, stages, &history, time.Now())
 		report.Gaps = append(report.Gaps, gaps...)
-		if format.value == formatJSON {
-			return writeJSON(a.Out, report)
-		}
-		_, err = io.WriteString(a.Out, printable(statusText(report)))
-		return err
+		return writeResult(a.Out, format, report, printable(statusText(report)))
 	}
 	return cmd
 }

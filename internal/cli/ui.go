@@ -49,12 +49,7 @@ their tasks, and logs. It uses your credentials, and its address holds a secret 
 		}
 		defer func() { _ = listener.Close() }()
 		view := web.New(listener.Addr().String(), source)
-		if format.value == formatJSON {
-			err = writeJSON(a.Out, map[string]string{"url": view.URL()})
-		} else {
-			_, err = fmt.Fprintln(a.Out, view.URL())
-		}
-		if err != nil {
+		if err := writeResult(a.Out, format, map[string]string{"url": view.URL()}, view.URL()+"\n"); err != nil {
 			return err
 		}
 		server := &http.Server{Handler: view, ReadHeaderTimeout: readHeaderTimeout}

@@ -28,11 +28,7 @@ func (a *app) versionCommand() *cobra.Command {
 		if build, ok := debug.ReadBuildInfo(); ok && version == "" {
 			info.Version = build.Main.Version
 		}
-		if format.value == formatJSON {
-			return writeJSON(a.Out, info)
-		}
-		_, err := fmt.Fprintf(a.Out, "millrace %s (%s, %s, %s)\n", info.Version, info.API, info.Go, info.Platform)
-		return err
+		return writeResult(a.Out, format, info, fmt.Sprintf("millrace %s (%s, %s, %s)\n", info.Version, info.API, info.Go, info.Platform))
 	}
 	return cmd
 }
