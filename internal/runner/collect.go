@@ -32,7 +32,7 @@ func (a *attempt) collectText(ctx context.Context, parent *wire.Input) ([]byte, 
 	defer in.Close()
 	a.inputBytes.Store(in.Size)
 	var text collected
-	if _, err := in.WriteTo(&text); err != nil {
+	if err := in.CopyTo(&text); err != nil {
 		return nil, err
 	}
 	line := 0

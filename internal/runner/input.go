@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/data/formats"
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 )
@@ -109,10 +110,7 @@ func save(blocks *blockio.Input, dir, step string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := blocks.WriteTo(file); err != nil {
-		return errors.Join(err, file.Close())
-	}
-	return file.Close()
+	return errors.Join(blocks.CopyTo(file), file.Close())
 }
 
 func (a *attempt) openSplit(ctx context.Context, in *input) error {
@@ -134,7 +132,7 @@ func (a *attempt) openSplit(ctx context.Context, in *input) error {
 		in.item = &split.Item
 	}
 	in.source = func(_ context.Context, w io.Writer) error {
-		_, err := pipeline.Copy(w, split)
+		_, err := writers.Copy(w, split)
 		return err
 	}
 	return nil
@@ -162,8 +160,7 @@ func (a *attempt) openFrom(ctx context.Context, in *input) error {
 	in.source = func(ctx context.Context, w io.Writer) error {
 		// A command that ends early should not wait for the rest of a long sort.
 		defer context.AfterFunc(ctx, cancel)()
-		_, err := blocks.WriteTo(w)
-		return err
+		return blocks.CopyTo(w)
 	}
 	return nil
 }

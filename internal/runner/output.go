@@ -3,9 +3,9 @@ package runner
 import (
 	"context"
 	"io"
-	"sync/atomic"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -36,7 +36,7 @@ func (a *attempt) openOutput(ctx context.Context, last *wire.Step, item *string)
 		}
 	case stores:
 		block := a.blocks.NewOutput(item)
-		out.stream, out.abort = stepWriter{to: block, step: last.GetName()}, block.Abort
+		out.stream, out.abort = stepWriter(last, block), block.Abort
 		out.commit = func() (*wire.Block, error) { return block.Commit(ctx) }
 	case a.work.GetWrite() != nil:
 		err = a.stageStream(ctx, last, out)
@@ -66,25 +66,18 @@ func (a *attempt) stageStream(ctx context.Context, last *wire.Step, out *output)
 	if err != nil {
 		return err
 	}
-	out.stream, out.abort = stepWriter{to: part, step: last.GetName(), written: &a.blocks.OutputBytes}, part.Abort
+	out.stream, out.abort = stepWriter(last, writers.Counting(part, &a.blocks.OutputBytes)), part.Abort
 	out.commit = func() (*wire.Block, error) { return nil, part.Commit() }
 	return nil
 }
 
-// stepWriter names a step in its errors, and counts what it writes unless written is nil.
-type stepWriter struct {
-	to      io.Writer
-	step    string
-	written *atomic.Int64
-}
-
-func (w stepWriter) Write(b []byte) (int, error) {
-	n, err := w.to.Write(b)
-	if w.written != nil {
-		w.written.Add(int64(n))
-	}
-	if err != nil {
-		return n, toFailure(w.step, err)
-	}
-	return n, nil
+// stepWriter returns a writer that names the step in its errors.
+func stepWriter(step *wire.Step, to io.Writer) io.Writer {
+	return writers.Func(func(b []byte) (int, error) {
+		n, err := to.Write(b)
+		if err != nil {
+			return n, toFailure(step.GetName(), err)
+		}
+		return n, nil
+	})
 }

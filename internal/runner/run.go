@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 )
@@ -106,25 +107,15 @@ func (a *attempt) pipe(ctx context.Context, steps []*wire.Step, in *input, out *
 		return a.host.Run(ctx, pipeline.Pipeline{Commands: commands, Input: in.source, Output: out.stream, Log: a.log})
 	case in.source == nil:
 		return nil
-	case out.stream != nil:
-		return in.source(ctx, cancellable{ctx, out.stream})
 	}
-	log := a.log.Stdout(steps[len(steps)-1].GetName())
-	defer func() { _ = log.Close() }()
-	return in.source(ctx, cancellable{ctx, log})
-}
-
-// cancellable is a writer that fails once its context ends. It stops a copy in a task that has no process to kill.
-type cancellable struct {
-	ctx context.Context
-	to  io.Writer
-}
-
-func (c cancellable) Write(b []byte) (int, error) {
-	if err := c.ctx.Err(); err != nil {
-		return 0, err
+	to := out.stream
+	if to == nil {
+		log := a.log.Stdout(steps[len(steps)-1].GetName())
+		defer func() { _ = log.Close() }()
+		to = log
 	}
-	return c.to.Write(b)
+	// The task has no process to kill, so only a failed write can stop the copy.
+	return in.source(ctx, writers.Cancellable(ctx, to))
 }
 
 // passFiles moves the files of all `from` parents into one output folder.

@@ -156,7 +156,7 @@ func (q *query) locate(at slot) error {
 // send writes the answer and the parts. At a damaged block it writes a frame that the reader reports
 // as damage, and stops.
 func (q *query) send(to io.Writer) error {
-	return shuffle.Buffered(to, func(w *bufio.Writer) error {
+	return shuffle.Buffers.Buffered(to, func(w *bufio.Writer) error {
 		if err := blockquery.WriteAnswer(w, &q.answer); err != nil {
 			return err
 		}

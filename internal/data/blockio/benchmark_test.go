@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"sync/atomic"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-dev/millrace/internal/data/blockio"
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -36,7 +38,7 @@ func benchmarkShuffle(b *testing.B, how *wire.Shuffle, maps int, output string) 
 					return err
 				}
 				defer in.Close()
-				_, err = in.WriteTo(io.Discard)
+				err = in.CopyTo(io.Discard)
 				return err
 			})
 		}
@@ -70,9 +72,10 @@ func BenchmarkOneReader(b *testing.B) {
 		check(b, err)
 		in, err := r.task(work, 0).OpenFrom(b.Context())
 		check(b, err)
-		n, err := in.WriteTo(io.Discard)
+		var read atomic.Int64
+		err = in.CopyTo(writers.Counting(io.Discard, &read))
 		in.Close()
-		if err != nil || n != maps*int64(len(output)) {
+		if n := read.Load(); err != nil || n != maps*int64(len(output)) {
 			b.Fatalf("read %d bytes: %v", n, err)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/millrace-dev/millrace/internal/data/blockio"
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/storetest"
@@ -236,10 +237,6 @@ func TestAStoreThatStopsMidwayIsUnreachable(t *testing.T) {
 	}
 }
 
-type writerFunc func(p []byte) (int, error)
-
-func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
-
 func TestASlowCommandIsNotAStall(t *testing.T) {
 	t.Parallel()
 	const stall = time.Second
@@ -251,7 +248,7 @@ func TestASlowCommandIsNotAStall(t *testing.T) {
 	defer in.Close()
 	var got bytes.Buffer
 	awake := time.Now().Add(stall * 3 / 2)
-	_, err = in.WriteTo(writerFunc(func(p []byte) (int, error) {
+	err = in.CopyTo(writers.Func(func(p []byte) (int, error) {
 		time.Sleep(time.Until(awake))
 		return got.Write(p)
 	}))
@@ -267,7 +264,7 @@ func TestTheCallersOwnErrorsBlameNoStore(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		in, err := r.task(nil, 0).OpenWhole(ctx, input)
 		check(t, err)
-		_, err = in.WriteTo(writerFunc(func(p []byte) (int, error) {
+		err = in.CopyTo(writers.Func(func(p []byte) (int, error) {
 			if errors.Is(want, context.Canceled) {
 				cancel()
 				return len(p), nil

@@ -160,7 +160,7 @@ func drain(in *blockio.Input, err error) (string, error) {
 	}
 	defer in.Close()
 	var text bytes.Buffer
-	_, err = in.WriteTo(&text)
+	err = in.CopyTo(&text)
 	return text.String(), err
 }
 

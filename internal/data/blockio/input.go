@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -22,7 +23,7 @@ type Input struct {
 	Size int64
 	// Item is the item that the task inherits, or that Each gives it.
 	Item *string
-	// Files says whether to read it with Unpack rather than WriteTo.
+	// Files says whether to read it with Unpack rather than CopyTo.
 	Files bool
 
 	ctx     context.Context
@@ -36,7 +37,7 @@ type Input struct {
 	read bool
 }
 
-// form says what WriteTo makes of an input.
+// form says what CopyTo makes of an input.
 type form int
 
 const (
@@ -208,22 +209,21 @@ func (in *Input) parts(visit func(shuffle.Part) error) error {
 	return nil
 }
 
-// WriteTo writes the input, in order. After an error, what was written is incomplete.
-func (in *Input) WriteTo(to io.Writer) (int64, error) {
+// CopyTo writes the input, in order. After an error, what was written is incomplete.
+func (in *Input) CopyTo(to io.Writer) error {
 	if in.form == asItem {
-		n, err := io.WriteString(to, *in.Item+"\n")
-		return int64(n), err
+		_, err := io.WriteString(to, *in.Item+"\n")
+		return err
 	}
-	w := &countingWriter{ctx: in.ctx, to: to}
+	// Nothing else would stop a cancelled task's merge, which no longer reads from any store.
+	to = writers.Cancellable(in.ctx, to)
 	if in.form == asLines {
-		err := shuffle.WriteLines(w, in.parts, in.how, in.span, in.task.budget())
-		return w.written, err
+		return shuffle.WriteLines(to, in.parts, in.how, in.span, in.task.budget())
 	}
-	err := in.parts(func(part shuffle.Part) error {
-		_, err := part.Payload.WriteTo(w)
+	return in.parts(func(part shuffle.Part) error {
+		_, err := part.Payload.WriteTo(to)
 		return err
 	})
-	return w.written, err
 }
 
 // Unpack makes the folder dir/STEP for each parent, and puts the task's files of that parent in it.
@@ -234,20 +234,3 @@ func (in *Input) Unpack(dir string) ([]string, error) {
 
 // Close ends whatever has not been read.
 func (in *Input) Close() { closeReplies(in.replies()) }
-
-// A countingWriter counts bytes, and fails once its context ends. Nothing else would stop a cancelled
-// task's merge, which no longer reads from any store.
-type countingWriter struct {
-	ctx     context.Context
-	to      io.Writer
-	written int64
-}
-
-func (w *countingWriter) Write(p []byte) (int, error) {
-	if err := w.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := w.to.Write(p)
-	w.written += int64(n)
-	return n, err
-}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -120,7 +121,11 @@ func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) e
 		sent <- err
 	}()
 
-	writeErr := write(watchedWriter{k, writer})
+	writeErr := write(writers.Func(func(p []byte) (int, error) {
+		k.StartWatchdog()
+		defer k.StopWatchdog()
+		return writer.Write(p)
+	}))
 	k.StartWatchdog()
 	_ = writer.CloseWithError(writeErr)
 	sendErr := <-sent
@@ -142,31 +147,15 @@ func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) e
 	return kept.Describe(index), nil
 }
 
-var uploadBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 512<<10) }}
+var uploadBuffers = writers.NewPool(512 << 10)
 
 // An uploadBody sends itself in large chunks. net/http's chunks are small, and take three packets each.
 type uploadBody struct{ *io.PipeReader }
 
-func (b uploadBody) WriteTo(w io.Writer) (int64, error) {
-	buffer := uploadBuffers.Get().(*bufio.Writer)
-	defer uploadBuffers.Put(buffer)
-	defer buffer.Reset(nil)
-	buffer.Reset(w)
-	n, err := buffer.ReadFrom(b.PipeReader)
-	if err != nil {
-		return n, err
-	}
-	return n, buffer.Flush()
-}
-
-// A watchedWriter runs a call's watchdog during each write.
-type watchedWriter struct {
-	call *storeapi.Call
-	to   io.Writer
-}
-
-func (w watchedWriter) Write(p []byte) (int, error) {
-	w.call.StartWatchdog()
-	defer w.call.StopWatchdog()
-	return w.to.Write(p)
+func (b uploadBody) WriteTo(w io.Writer) (n int64, err error) {
+	err = uploadBuffers.Buffered(w, func(buffer *bufio.Writer) (err error) {
+		n, err = buffer.ReadFrom(b.PipeReader)
+		return err
+	})
+	return n, err
 }

@@ -54,7 +54,7 @@ func (t *Task) SurveyEntry(ctx context.Context) ([]byte, error) {
 	}
 	defer in.Close()
 	var payload bytes.Buffer
-	if _, err := in.WriteTo(&payload); err != nil {
+	if err := in.CopyTo(&payload); err != nil {
 		return nil, err
 	}
 	t.entry, err = shuffle.ParseEntry(payload.Bytes())

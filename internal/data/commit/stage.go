@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -95,6 +97,7 @@ type Part struct {
 	attempt *attempt
 	upload  storage.Upload
 	buffer  *bufio.Writer
+	size    atomic.Int64
 	// compressor is nil without compression.
 	compressor io.WriteCloser
 	ended      bool
@@ -123,7 +126,7 @@ func (d *Destination) StageStream(ctx context.Context, index uint32, attemptID u
 	if p.upload, err = d.target.create(ctx, a.Files[0].Staged, false); err != nil {
 		return nil, d.explain(err)
 	}
-	p.buffer.Reset(countingWriter{p.upload, &a.Files[0].Size})
+	p.buffer.Reset(writers.Counting(p.upload, &p.size))
 	return p, nil
 }
 
@@ -164,6 +167,7 @@ func (p *Part) flush() error {
 	if err := p.buffer.Flush(); err != nil {
 		return err
 	}
+	p.attempt.Files[0].Size = p.size.Load()
 	return p.upload.Commit()
 }
 
@@ -174,17 +178,6 @@ func (p *Part) Abort() {
 		p.upload.Abort()
 		p.attempt.discard(p.ctx)
 	}
-}
-
-type countingWriter struct {
-	io.Writer
-	count *int64
-}
-
-func (c countingWriter) Write(b []byte) (int, error) {
-	n, err := c.Writer.Write(b)
-	*c.count += int64(n)
-	return n, err
 }
 
 // StageFolder stages the files under dir as the output of task `index`, and returns their size.

@@ -23,7 +23,7 @@ type blockWriter struct {
 
 // writeBlock writes the sections that fill makes, and then the summary that it returns.
 func writeBlock(to io.Writer, scratch string, item *string, fill func(*blockWriter) (Summary, error)) error {
-	return Buffered(to, func(buffered *bufio.Writer) error {
+	return Buffers.Buffered(to, func(buffered *bufio.Writer) error {
 		w := &blockWriter{
 			frameWriter: frameWriter{to: buffered, buffer: newChunk()},
 			index:       spool{budget: Budget{Memory: indexMemory, Scratch: scratch}},

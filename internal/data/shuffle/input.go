@@ -28,7 +28,7 @@ type Parts func(visit func(Part) error) error
 // WriteLines writes the input of a task that reads a span of a shuffle. With no shuffle, it writes
 // the parts one after another. Each part ends with a newline.
 func WriteLines(to io.Writer, parts Parts, how *wire.Shuffle, span Span, budget Budget) error {
-	return Buffered(to, func(w *bufio.Writer) error {
+	return Buffers.Buffered(to, func(w *bufio.Writer) error {
 		order, sorted := orderKeyer(how, false)
 		switch {
 		case !sorted:

@@ -1,11 +1,11 @@
 package shuffle
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"os"
-	"sync"
+
+	"github.com/millrace-dev/millrace/internal/data/writers"
 )
 
 // Budget is what one writer or reader may use.
@@ -18,21 +18,8 @@ type Budget struct {
 
 func (b Budget) with(memory int64) Budget { return Budget{Memory: memory, Scratch: b.Scratch} }
 
-var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, chunkSize) }}
-
-// Buffered gathers the writes of produce into large ones to w.
-func Buffered(w io.Writer, produce func(*bufio.Writer) error) error {
-	buffer := writers.Get().(*bufio.Writer)
-	buffer.Reset(w)
-	defer func() {
-		buffer.Reset(nil)
-		writers.Put(buffer)
-	}()
-	if err := produce(buffer); err != nil {
-		return err
-	}
-	return buffer.Flush()
-}
+// Buffers gathers small writes of frames or records into chunks.
+var Buffers = writers.NewPool(chunkSize)
 
 // A spool is an append-only buffer that keeps its first bytes in memory and the rest in a file.
 // The file has no name, so nothing is left behind however the process ends.

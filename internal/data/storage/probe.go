@@ -6,19 +6,16 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-const (
-	// hashedPieceBytes lets several cores and requests work on one large file. Cache keys depend on it.
-	hashedPieceBytes = 64 << 20
-	hashBufferBytes  = 128 << 10
-)
+// hashedPieceBytes lets several cores and requests work on one large file. Cache keys depend on it.
+const hashedPieceBytes = 64 << 20
 
 // Listing is the input of a stage, as its cache key sees it.
 type Listing struct {
@@ -61,8 +58,6 @@ func Fingerprint(listed []File) uint64 {
 	return hash.Sum64()
 }
 
-var hashBuffers = sync.Pool{New: func() any { return new([hashBufferBytes]byte) }}
-
 // Content reads and hashes the files on volumes, and is 0 if there are none. The fingerprint is not enough,
 // since a file can be replaced with its size and modification time kept.
 func (l Listing) Content(ctx context.Context) (uint64, error) {
@@ -78,9 +73,8 @@ func (l Listing) Content(ctx context.Context) (uint64, error) {
 			return 0, err
 		}
 		defer func() { _ = from.Close() }()
-		hash, buffer := xxh3.New(), hashBuffers.Get().(*[hashBufferBytes]byte)
-		defer hashBuffers.Put(buffer)
-		if _, err := io.CopyBuffer(hash, io.LimitReader(from, p.End-p.Start), buffer[:]); err != nil {
+		hash := xxh3.New()
+		if _, err := writers.Copy(hash, io.LimitReader(from, p.End-p.Start)); err != nil {
 			return 0, fmt.Errorf("reading %s: %w", p.File, err)
 		}
 		return hash.Sum64(), nil

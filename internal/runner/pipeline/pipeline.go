@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/runner/process"
 )
 
@@ -66,7 +67,7 @@ func (h *Host) logDelay() time.Duration {
 func (h *Host) logFrom(pipe *process.Pipe, open func() io.WriteCloser, also io.Writer) *process.Drain {
 	return pipe.Drain(h.logDelay(), func(written io.Reader) {
 		stream := open()
-		if n, _ := Copy(io.MultiWriter(stream, also), written); n > 0 { // Neither side can fail.
+		if n, _ := writers.Copy(io.MultiWriter(stream, also), written); n > 0 { // Neither side can fail.
 			h.hasLogged.Store(true)
 		}
 		_ = stream.Close()
@@ -149,18 +150,8 @@ func (r *run) drain(pipe *process.Pipe, output io.Writer, step string) *process.
 		return r.logFrom(pipe, func() io.WriteCloser { return r.log.Stdout(step) }, io.Discard)
 	}
 	return pipe.Drain(shortCommand, func(written io.Reader) {
-		if _, err := Copy(output, written); err != nil {
+		if _, err := writers.Copy(output, written); err != nil {
 			r.fail(err)
 		}
 	})
-}
-
-var buffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
-
-// Copy is io.Copy with a buffer that fills a pipe in one write and is not allocated for each task.
-func Copy(to io.Writer, from io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[256 << 10]byte)
-	defer buffers.Put(buffer)
-	// The wrappers hide os.File's own ways of copying, which use a small buffer.
-	return io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer[:])
 }
