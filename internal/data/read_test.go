@@ -214,7 +214,7 @@ func TestInputUnderAnOverwrittenFolderIsRefused(t *testing.T) {
 		{"pvc://data/in", "s3://bucket/out", false},
 	} {
 		_, _, err := formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{c.read}, Replaced: []string{c.replaced}}, 1)
-		if refused := isFatal(err) && strings.Contains(err.Error(), "which the job overwrites"); refused != c.refused || (!refused && err != nil) {
+		if refused := wire.IsFatal(err) && strings.Contains(err.Error(), "which the job overwrites"); refused != c.refused || (!refused && err != nil) {
 			t.Errorf("reading %s while replacing %s: got error %v, want refusal: %t", c.read, c.replaced, err, c.refused)
 		}
 	}

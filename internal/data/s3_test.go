@@ -233,7 +233,7 @@ func TestDownloadThatKeepsBreakingIsNotBadInput(t *testing.T) {
 		}
 		next.ServeHTTP(w, r)
 	})
-	if _, err := s.tasks(t, &wire.Read{}, "f.gz"); err == nil || isFatal(err) {
+	if _, err := s.tasks(t, &wire.Read{}, "f.gz"); err == nil || wire.IsFatal(err) {
 		t.Errorf("got %v, want an error that is worth a retry", err)
 	}
 }

@@ -167,15 +167,10 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-func isFatal(err error) bool {
-	failure, _ := errors.AsType[*wire.Failure](err)
-	return failure.GetClass() == wire.Failure_CLASS_FATAL
-}
-
 func wantFatal(t *testing.T, err error, reason string, mentions ...string) {
 	t.Helper()
 	failure, _ := errors.AsType[*wire.Failure](err)
-	if !isFatal(err) || failure.GetReason() != reason {
+	if !wire.IsFatal(err) || failure.GetReason() != reason {
 		t.Fatalf("got error %v (reason %q), want a fatal %s", err, failure.GetReason(), reason)
 	}
 	for _, text := range mentions {

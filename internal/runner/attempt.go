@@ -1,8 +1,8 @@
 package runner
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -74,7 +74,7 @@ func (a *attempt) execute(ctx context.Context) *wire.Result {
 	case err == nil && result.GetBlock() != nil:
 		result.Store = a.task.GetStore().GetId()
 	case err != nil && ctx.Err() != nil:
-		result = &wire.Result{Failure: interruptionOf(ctx)}
+		result = &wire.Result{Failure: cmp.Or(wire.FailureOf(context.Cause(ctx)), errStopping)}
 	case err != nil:
 		result = &wire.Result{Failure: toFailure(a.firstStep(), err)}
 		a.logFailure(ctx, result.GetFailure())
@@ -107,12 +107,10 @@ func (a *attempt) firstStep() string {
 // toFailure turns an error into a failure that can be sent. The failure names step, unless err already names one.
 func toFailure(step string, err error) *wire.Failure {
 	failure := &wire.Failure{Reason: wire.ReasonIOError}
-	if cause, ok := errors.AsType[*wire.Failure](err); ok {
+	if cause := wire.FailureOf(err); cause != nil {
 		failure = proto.CloneOf(cause)
 	}
-	if failure.GetStep() == "" {
-		failure.Step = step
-	}
+	failure.Step = cmp.Or(failure.GetStep(), step)
 	// A file's name can hold any bytes, but a message that is not UTF-8 cannot be sent.
 	message := err.Error()
 	failure.Message = strings.ToValidUTF8(message[:min(len(message), maxMessageBytes)], "?")

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"os"
 
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -39,7 +38,7 @@ func (a *attempt) recheckInput(ctx context.Context) error {
 			return wire.ErrFilesChanged
 		}
 	}
-	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.GetClass() == wire.Failure_CLASS_FATAL {
+	if wire.IsFatal(err) {
 		return nil
 	}
 	return err

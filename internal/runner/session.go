@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -216,12 +215,4 @@ func (s *session) isClosing() bool {
 	default:
 		return false
 	}
-}
-
-// interruptionOf says why an attempt's context has ended.
-func interruptionOf(ctx context.Context) *wire.Failure {
-	if failure, ok := errors.AsType[*wire.Failure](context.Cause(ctx)); ok {
-		return failure
-	}
-	return errStopping
 }

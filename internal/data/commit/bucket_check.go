@@ -81,10 +81,10 @@ func (t *bucketTarget) try(ctx context.Context, copyObject func(ctx context.Cont
 
 // fatalIfRefused makes an error fatal if it says that the server will not do what publishing needs.
 func (t *bucketTarget) fatalIfRefused(err error) error {
-	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.GetReason() == wire.ReasonOutputNotWritable {
+	if wire.FailureOf(err).GetReason() == wire.ReasonOutputNotWritable {
 		return err
 	}
-	if isFatal(err) || isAny(err, storage.ErrNoBucket, storage.ErrRefused) {
+	if wire.IsFatal(err) || isAny(err, storage.ErrNoBucket, storage.ErrRefused) {
 		return t.notWritable("%v", err)
 	}
 	return err
@@ -106,7 +106,7 @@ func (t *bucketTarget) rivals(ctx context.Context) (areas []string, err error) {
 	err = search(t.prefix)
 	for above := t.folder.Path; above != "" && err == nil; {
 		above, _ = path.Split(strings.TrimSuffix(above, "/"))
-		if err = search(above + stagingPrefix); isFatal(err) {
+		if err = search(above + stagingPrefix); wire.IsFatal(err) {
 			return areas, nil // The credentials may not list this prefix, so the search ends here.
 		}
 	}

@@ -142,15 +142,10 @@ func (o output) sealedName() string { return "sealed." + o.inputs }
 
 // explain names the folder in an error of the storage.
 func (o output) explain(err error) error {
-	if err == nil || isFatal(err) {
+	if err == nil || wire.IsFatal(err) {
 		return err
 	}
 	return fmt.Errorf("writing %s: %w", o.folder, err)
-}
-
-func isFatal(err error) bool {
-	failure, ok := errors.AsType[*wire.Failure](err)
-	return ok && failure.GetClass() == wire.Failure_CLASS_FATAL
 }
 
 func (o output) notWritable(format string, args ...any) error {

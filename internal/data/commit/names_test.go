@@ -43,7 +43,7 @@ func TestSealRefusesNamesThatTheVolumeWouldConfuse(t *testing.T) {
 	} {
 		err := output{}.tryNames(p, likeAShare())
 		failure, _ := errors.AsType[*wire.Failure](err)
-		if !isFatal(err) || failure.GetReason() != wire.ReasonBadOutput || !strings.Contains(failure.GetMessage(), mention) {
+		if !wire.IsFatal(err) || failure.GetReason() != wire.ReasonBadOutput || !strings.Contains(failure.GetMessage(), mention) {
 			t.Errorf("got the error %v, want a fatal %s that mentions %s", err, wire.ReasonBadOutput, mention)
 		}
 	}

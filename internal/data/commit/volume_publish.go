@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // On a volume, Seal makes a folder in the staging area. Publish renames that folder to commitName and works through it:
@@ -261,7 +262,7 @@ func (t *volumeTarget) clean(ctx context.Context) error {
 	staging, err := t.staging()
 	if err != nil && !errors.Is(err, ErrNoStaging) {
 		// Check could not have created anything where the pod cannot even look.
-		if isFatal(t.fatalIfRefused(err)) {
+		if wire.IsFatal(t.fatalIfRefused(err)) {
 			return nil
 		}
 		return err

@@ -104,11 +104,10 @@ func (k *Call) Read(p []byte) (int, error) {
 
 // Fail turns err into a failure that blames the store, unless the caller's context has ended.
 func (k *Call) Fail(err error) error {
-	var failure *wire.Failure
 	switch {
 	case k.caller.Err() != nil:
 		return k.caller.Err()
-	case errors.As(err, &failure):
+	case wire.FailureOf(err) != nil:
 		return err
 	case errors.Is(context.Cause(k.ctx), errStalled):
 		err = fmt.Errorf("it was silent for %s", k.client.config.StallTimeout)

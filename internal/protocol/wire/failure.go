@@ -1,6 +1,9 @@
 package wire
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Reasons that a task gives for failing. They become the reason of the Job's Failed condition.
 const (
@@ -25,7 +28,7 @@ const (
 	ReasonStoreFull         = "StoreFull"
 )
 
-// Error lets any layer of a task return a Failure, for the runner to find with errors.As.
+// Error lets any layer of a task return a Failure, for the runner to find with [FailureOf].
 // Other errors are reported as CLASS_FAILED with ReasonIOError.
 func (f *Failure) Error() string { return f.GetMessage() }
 
@@ -33,3 +36,12 @@ func (f *Failure) Error() string { return f.GetMessage() }
 func Fatalf(reason, format string, args ...any) error {
 	return &Failure{Class: Failure_CLASS_FATAL, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
+
+// FailureOf returns the Failure that err is or wraps, or nil.
+func FailureOf(err error) *Failure {
+	failure, _ := errors.AsType[*Failure](err)
+	return failure
+}
+
+// IsFatal reports whether err is a failure that no retry can fix.
+func IsFatal(err error) bool { return FailureOf(err).GetClass() == Failure_CLASS_FATAL }

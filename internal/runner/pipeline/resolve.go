@@ -210,7 +210,7 @@ func (r *Resolver) succeeds(ctx context.Context, step *wire.Step, args []string)
 	}
 	probe := Command{Step: &wire.Step{Name: step.GetName()}, Path: path, Args: args, Env: []string{"PATH=" + r.path}}
 	err := r.host.Run(ctx, Pipeline{Commands: []Command{probe}, Log: noLog{}})
-	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.GetReason() == wire.ReasonCommandFailed {
+	if wire.FailureOf(err).GetReason() == wire.ReasonCommandFailed {
 		return false, nil
 	}
 	return err == nil, err

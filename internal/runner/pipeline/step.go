@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -159,7 +158,7 @@ func (s *stepRun) runCommand() error {
 	if killed && grace > 0 {
 		s.log.Note(s.Step.GetName(), "killed the processes that the command left running")
 	}
-	if failure, ok := errors.AsType[*wire.Failure](verdict); ok {
+	if failure := wire.FailureOf(verdict); failure != nil {
 		failure.Stderr = stderrTail.String()
 	}
 	if verdict != nil {
