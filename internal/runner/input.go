@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -36,9 +37,7 @@ func (in *input) close() error {
 	in.closers = nil
 	var first error
 	for _, closer := range closers {
-		if err := closer(); first == nil {
-			first = err
-		}
+		first = cmp.Or(first, closer())
 	}
 	return first
 }

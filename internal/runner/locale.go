@@ -1,9 +1,6 @@
 package runner
 
-import (
-	"slices"
-	"strings"
-)
+import "github.com/millrace-dev/millrace/internal/runner/pipeline"
 
 // localeCategories are the variables that LC_ALL outranks, and that outrank LANG.
 var localeCategories = []string{
@@ -15,10 +12,7 @@ var localeCategories = []string{
 // of the locale as it is. Every command needs this, not only a shuffle's reader: a later step may join
 // what an earlier step sorted with shuffled input.
 func collateByBytes(environ []string) []string {
-	var all string
-	if i := slices.IndexFunc(environ, func(variable string) bool { return strings.HasPrefix(variable, "LC_ALL=") }); i >= 0 {
-		all = strings.TrimPrefix(environ[i], "LC_ALL=")
-	}
+	all, _ := pipeline.Lookup(environ, "LC_ALL")
 	if all != "" && all != "C" && all != "POSIX" {
 		// LC_ALL would outrank LC_COLLATE. LANG means the same once no category is set.
 		environ = append(without(without(environ, localeCategories...), "LC_ALL", "LANG"), "LANG="+all)

@@ -3,8 +3,10 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -157,14 +159,11 @@ func (s *session) finish(id uint64, result *wire.Result) {
 func (s *session) hello() *wire.RunnerHello {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	hello := &wire.RunnerHello{
-		Running: s.progress(), Accepted: s.accepted, Epoch: s.epoch, Node: s.services.settings.node, Revision: wire.Revision,
-	}
-	for _, result := range s.results {
-		hello.Results = append(hello.Results, result)
-	}
 	s.unsent = nil
-	return hello
+	return &wire.RunnerHello{
+		Running: s.progress(), Results: slices.Collect(maps.Values(s.results)),
+		Accepted: s.accepted, Epoch: s.epoch, Node: s.services.settings.node, Revision: wire.Revision,
+	}
 }
 
 // reports returns the new results, and then a heartbeat if one is due. Taken together, they never

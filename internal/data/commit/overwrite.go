@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -124,14 +123,10 @@ func successContent(folder outputFolder, p plan) ([]byte, error) {
 
 // formatNames lists the names in quotes, one a line. It leaves out _SUCCESS and parts, which are recognised by name.
 func formatNames(names []string) (list []byte) {
-	unique := map[string]bool{}
-	for _, name := range names {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if name != successName && !partPattern.MatchString(name) {
-			unique[name] = true
+			list = fmt.Appendf(list, "%q\n", name)
 		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(unique)) {
-		list = fmt.Appendf(list, "%q\n", name)
 	}
 	return list
 }

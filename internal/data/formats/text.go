@@ -113,10 +113,7 @@ func decoded(r io.Reader, name string, offset int64) (io.Reader, error) {
 // peek returns the next n bytes, or fewer at the end.
 func peek(in *bufio.Reader, n int) ([]byte, error) {
 	head, err := in.Peek(n)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return head, err
+	return head, unlessEOF(err)
 }
 
 // skipLine consumes bytes through the next LF, giving up once it has consumed `most`.

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -126,8 +127,5 @@ func createFile(root *os.Root, f file, contents io.Reader) error {
 	if err == nil && n < f.size {
 		err = damaged("a file is cut short")
 	}
-	if closeErr := created.Close(); err == nil {
-		return closeErr
-	}
-	return err
+	return cmp.Or(err, created.Close())
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/millrace-dev/millrace/internal/protocol/location"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -41,7 +43,7 @@ func (s Split) Encode() []byte {
 			entry = binary.AppendUvarint(entry, uint64(n))
 		}
 		for _, text := range []string{p.Root, p.Path, p.Version} {
-			entry = append(binary.AppendUvarint(entry, uint64(len(text))), text...)
+			entry = protowire.AppendString(entry, text)
 		}
 	}
 	return entry
@@ -59,12 +61,10 @@ func DecodeSplit(entry []byte) (Split, error) {
 		return int64(n)
 	}
 	text := func() string {
-		n := number()
-		if valid = valid && n <= int64(len(entry)); !valid {
-			return ""
+		s, width := protowire.ConsumeString(entry)
+		if valid = valid && width > 0; valid {
+			entry = entry[width:]
 		}
-		s := string(entry[:n])
-		entry = entry[n:]
 		return s
 	}
 	var s Split

@@ -128,10 +128,8 @@ func (b s3Bucket) explain(action, key string, err error) error {
 	case code == "NoSuchBucket":
 		return fmt.Errorf("the bucket %q %w; check its name, AWS_ENDPOINT_URL and AWS_REGION", b.name, ErrNoBucket)
 	case status == http.StatusMovedPermanently || code == "AuthorizationHeaderMalformed":
-		if region == "" {
-			region = "the bucket's region"
-		}
-		return wire.Fatalf(wire.ReasonAccessDenied, "cannot %s: the server answered %s; set AWS_REGION to %s", what, code, region)
+		return wire.Fatalf(wire.ReasonAccessDenied,
+			"cannot %s: the server answered %s; set AWS_REGION to %s", what, code, cmp.Or(region, "the bucket's region"))
 	case status == http.StatusForbidden || status == http.StatusUnauthorized || code == "InvalidToken" || code == "ExpiredToken":
 		return wire.Fatalf(wire.ReasonAccessDenied,
 			"cannot %s: the server answered %s; check the credentials (AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY) and what they allow", what, code)

@@ -108,22 +108,18 @@ func (b s3Bucket) CopyInParts(ctx context.Context, from, to string, size int64) 
 		return err
 	}
 	etags := make([]*string, (size-1)/b.parts.Copy+1)
-	group, copying := errgroup.WithContext(ctx)
-	group.SetLimit(copiesAtOnce)
-	for i := range etags {
-		group.Go(func() error {
-			start := int64(i) * b.parts.Copy
-			copied, err := b.api.UploadPartCopy(copying, &s3.UploadPartCopyInput{
-				Bucket: &b.name, Key: &to, UploadId: m.id, PartNumber: aws.Int32(int32(i + 1)), CopySource: b.copySource(from),
-				CopySourceRange: byteRange(start, min(start+b.parts.Copy, size)),
-			})
-			if err == nil && copied.CopyPartResult != nil {
-				etags[i] = copied.CopyPartResult.ETag
-			}
-			return b.explain("copy a part to", to, err)
+	err = InParallel(ctx, copiesAtOnce, len(etags), func(ctx context.Context, i int) error {
+		start := int64(i) * b.parts.Copy
+		copied, err := b.api.UploadPartCopy(ctx, &s3.UploadPartCopyInput{
+			Bucket: &b.name, Key: &to, UploadId: m.id, PartNumber: aws.Int32(int32(i + 1)), CopySource: b.copySource(from),
+			CopySourceRange: byteRange(start, min(start+b.parts.Copy, size)),
 		})
-	}
-	if err = group.Wait(); err == nil {
+		if err == nil && copied.CopyPartResult != nil {
+			etags[i] = copied.CopyPartResult.ETag
+		}
+		return b.explain("copy a part to", to, err)
+	})
+	if err == nil {
 		err = m.complete(ctx, etags)
 	}
 	if err != nil {

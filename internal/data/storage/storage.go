@@ -8,6 +8,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -81,8 +82,5 @@ func InParallel(ctx context.Context, limit, n int, do func(ctx context.Context, 
 	for i := 0; i < n && running.Err() == nil; i++ {
 		group.Go(func() error { return do(running, i) })
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return cmp.Or(group.Wait(), ctx.Err())
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // A grant is the base64 of a signature and then what it signs: the expiry in Unix milliseconds,
@@ -36,7 +38,7 @@ func (a *Authority) GrantKey() []byte { return a.grantKey.Public().(ed25519.Publ
 func (a *Authority) Grant(scopes []string, expires time.Time) string {
 	claims := binary.BigEndian.AppendUint64(nil, uint64(expires.UnixMilli()))
 	for _, scope := range scopes {
-		claims = append(binary.AppendUvarint(claims, uint64(len(scope))), scope...)
+		claims = protowire.AppendString(claims, scope)
 	}
 	return base64.RawURLEncoding.EncodeToString(append(ed25519.Sign(a.grantKey, claims), claims...))
 }
@@ -57,12 +59,11 @@ func VerifyGrant(key []byte, signed string, now time.Time) (Grant, error) {
 		return Grant{}, fmt.Errorf("%w: it lasted until %s", ErrGrantExpired, grant.Expires.UTC().Format(time.RFC3339))
 	}
 	for rest := claims[expiryBytes:]; len(rest) > 0; {
-		length, n := binary.Uvarint(rest)
-		if n <= 0 || length > uint64(len(rest)-n) {
+		scope, n := protowire.ConsumeString(rest)
+		if n < 0 {
 			return Grant{}, ErrGrantInvalid
 		}
-		end := n + int(length)
-		grant.Scopes, rest = append(grant.Scopes, string(rest[n:end])), rest[end:]
+		grant.Scopes, rest = append(grant.Scopes, scope), rest[n:]
 	}
 	return grant, nil
 }

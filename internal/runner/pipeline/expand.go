@@ -20,7 +20,7 @@ func expand(text string, env []string) string {
 		}
 		name, rest, closed := strings.Cut(after, ")")
 		if closed && strings.HasPrefix(name, "(") {
-			value, set := lookup(env, name[1:])
+			value, set := Lookup(env, name[1:])
 			if !set {
 				value = "$" + name + ")"
 			}
@@ -33,7 +33,8 @@ func expand(text string, env []string) string {
 	}
 }
 
-func lookup(env []string, name string) (string, bool) {
+// Lookup returns the value of a variable in env, and whether the variable is set.
+func Lookup(env []string, name string) (string, bool) {
 	for _, variable := range slices.Backward(env) {
 		if key, value, _ := strings.Cut(variable, "="); key == name {
 			return value, true

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -43,11 +44,8 @@ type Resolver struct {
 
 // NewResolver returns a resolver that searches the PATH of env and keeps scripts in dir.
 func NewResolver(host *Host, env []string, dir string) *Resolver {
-	path, _ := lookup(env, "PATH")
-	if path == "" {
-		path = defaultPath
-	}
-	return &Resolver{host: host, path: path, dir: dir, programs: map[string]string{}, scripts: map[string][]string{}}
+	path, _ := Lookup(env, "PATH")
+	return &Resolver{host: host, path: cmp.Or(path, defaultPath), dir: dir, programs: map[string]string{}, scripts: map[string][]string{}}
 }
 
 // Resolve sets a command's Path and Args, from its Step and Env.
