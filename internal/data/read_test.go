@@ -114,7 +114,7 @@ func TestPathsCanBeOpened(t *testing.T) {
 				must(t, err)
 				paths, err := io.ReadAll(in)
 				must(t, errors.Join(err, in.Close()))
-				equal(t, "has an item", in.HasItem && in.Item+"\n" == string(paths), size == 0)
+				equal(t, "has an item", in.Item != nil && *in.Item+"\n" == string(paths), size == 0)
 				for line := range strings.Lines(string(paths)) {
 					equal(t, "name", filepath.Base(line), "x y.png\n")
 					content, err := os.ReadFile(strings.TrimSuffix(line, "\n"))

@@ -37,6 +37,8 @@ type attempt struct {
 	started    time.Time
 	inputBytes atomic.Int64
 	cancel     context.CancelCauseFunc
+	// killed means that the operator has ordered the attempt to end. The session's lock guards it.
+	killed bool
 }
 
 func (s *services) newAttempt(work *wire.Work, task *wire.Task) *attempt {

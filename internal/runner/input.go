@@ -127,9 +127,7 @@ func (a *attempt) openSplit(ctx context.Context, in *input) error {
 	}
 	in.closers = append(in.closers, split.Close)
 	in.size += split.Size
-	if split.HasItem {
-		in.item = &split.Item
-	}
+	in.item = split.Item
 	in.source = func(_ context.Context, w io.Writer) error {
 		_, err := writers.Copy(w, split)
 		return err

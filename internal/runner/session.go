@@ -43,10 +43,8 @@ type session struct {
 	accepted uint32
 	works    map[string]*wire.Work
 	running  map[uint64]*attempt
-	// killed holds the running attempts that the operator has ordered to end.
-	killed  map[uint64]bool
-	results map[uint64]*wire.Result
-	unsent  []*wire.Result
+	results  map[uint64]*wire.Result
+	unsent   []*wire.Result
 }
 
 func newSession(ctx context.Context, services *services) *session {
@@ -57,7 +55,7 @@ func newSession(ctx context.Context, services *services) *session {
 			runtime.GC() // Pooled buffers survive one collection.
 			debug.FreeOSMemory()
 		}),
-		works: map[string]*wire.Work{}, running: map[uint64]*attempt{}, killed: map[uint64]bool{}, results: map[uint64]*wire.Result{},
+		works: map[string]*wire.Work{}, running: map[uint64]*attempt{}, results: map[uint64]*wire.Result{},
 	}
 }
 
@@ -80,7 +78,7 @@ func (s *session) apply(order *wire.RunnerOrder) error {
 		s.launch(order.Launch)
 	case *wire.RunnerOrder_Kill:
 		if a := s.running[order.Kill]; a != nil {
-			s.killed[order.Kill] = true
+			a.killed = true
 			a.cancel(errKilled)
 		}
 	case *wire.RunnerOrder_Forget:
@@ -143,7 +141,6 @@ func (s *session) finish(id uint64, result *wire.Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.running, id)
-	delete(s.killed, id)
 	s.results[id] = result
 	s.unsent = append(s.unsent, result)
 	if len(s.running) == 0 {
@@ -185,9 +182,9 @@ func (s *session) reports(heartbeat bool) []*wire.RunnerReport {
 
 func (s *session) progress() []*wire.Progress {
 	var running []*wire.Progress
-	for id, a := range s.running {
+	for _, a := range s.running {
 		progress := a.progress()
-		progress.Killed = s.killed[id]
+		progress.Killed = a.killed
 		running = append(running, progress)
 	}
 	return running

@@ -84,11 +84,10 @@ func NewServer(dir string, quota int64, log *slog.Logger) (*Server, error) {
 	return s, nil
 }
 
-// ID returns the id that the server's certificate must be issued for.
-func (s *Server) ID() string { return s.id }
-
-// PublicKey returns the PKIX key that the server's certificate must be issued for.
-func (s *Server) PublicKey() []byte { return s.publicKey }
+// Hello returns the store's first report, which has the id and the key that its certificate must be issued for.
+func (s *Server) Hello(address string) *wire.StoreHello {
+	return &wire.StoreHello{Id: s.id, Address: address, PublicKey: s.publicKey, Epoch: s.epoch.Load()}
+}
 
 // SetCredentials replaces the certificate for new connections, and the grant key for new requests.
 func (s *Server) SetCredentials(c *wire.StoreCredentials) {

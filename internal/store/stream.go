@@ -33,8 +33,7 @@ func (s *Server) apply(order *wire.StoreOrder) error {
 
 // report sends a hello and the inventory, and then heartbeats and dropped blocks until the stream ends.
 func (s *Server) report(ctx context.Context, send func(*wire.StoreReport) error, address string, interval time.Duration) error {
-	hello := &wire.StoreHello{Id: s.id, Address: address, PublicKey: s.publicKey, Epoch: s.epoch.Load()}
-	if err := send(&wire.StoreReport{Report: &wire.StoreReport_Hello{Hello: hello}}); err != nil {
+	if err := send(&wire.StoreReport{Report: &wire.StoreReport_Hello{Hello: s.Hello(address)}}); err != nil {
 		return err
 	}
 	err := s.disk.inventory(func(batch *wire.Inventory) error {

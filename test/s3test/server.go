@@ -100,11 +100,12 @@ func (s *Server) spawn(weed string) error {
 		"-s3", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0",
 	}
 	flags := []string{"s3.port", "s3.port.grpc", "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc"}
-	ports, err := freePorts(len(flags))
-	if err != nil {
-		return err
-	}
+	ports := make([]int, len(flags))
 	for i, flag := range flags {
+		var err error
+		if ports[i], err = loopback.FreePort(); err != nil {
+			return err
+		}
 		args = append(args, fmt.Sprintf("-%s=%d", flag, ports[i]))
 		if service, ok := strings.CutSuffix(flag, ".port.grpc"); ok {
 			s.sockets = append(s.sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[i]))
@@ -135,14 +136,6 @@ func (s *Server) spawn(weed string) error {
 		close(s.exited)
 	}()
 	return log.Close()
-}
-
-func freePorts(n int) (ports []int, err error) {
-	ports = make([]int, n)
-	for i := 0; i < n && err == nil; i++ {
-		ports[i], err = loopback.FreePort()
-	}
-	return ports, err
 }
 
 func (s *Server) awaitReady() error {

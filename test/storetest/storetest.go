@@ -71,11 +71,12 @@ func (c *Cluster) StartIn(node, dir string, quota int64) *Store {
 	c.t.Helper()
 	server, err := store.NewServer(dir, quota, slog.New(slog.DiscardHandler))
 	c.check(err)
-	certificate, err := c.Authority.StoreCertificate(server.ID(), server.PublicKey(), time.Now(), lifetime)
-	c.check(err)
-	server.SetCredentials(&wire.StoreCredentials{Certificate: certificate, GrantKey: c.Authority.GrantKey()})
 	listener, err := new(net.ListenConfig).Listen(c.t.Context(), "tcp", "127.0.0.1:0")
 	c.check(err)
+	hello := server.Hello(listener.Addr().String())
+	certificate, err := c.Authority.StoreCertificate(hello.GetId(), hello.GetPublicKey(), time.Now(), lifetime)
+	c.check(err)
+	server.SetCredentials(&wire.StoreCredentials{Certificate: certificate, GrantKey: c.Authority.GrantKey()})
 
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
@@ -87,7 +88,7 @@ func (c *Cluster) StartIn(node, dir string, quota int64) *Store {
 		}
 	})
 	c.t.Cleanup(stop)
-	return &Store{Store: &wire.Store{Id: server.ID(), Address: listener.Addr().String(), Node: node}, Dir: dir, Stop: stop}
+	return &Store{Store: &wire.Store{Id: hello.GetId(), Address: hello.GetAddress(), Node: node}, Dir: dir, Stop: stop}
 }
 
 // Grant returns a grant that outlasts any test.

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 
@@ -79,17 +78,15 @@ func (r *reply) open(operation blockquery.Operation) error {
 }
 
 // advance reads the header of the next part. After the last, it frees the connection.
-func (r *reply) advance() error {
+func (r *reply) advance() (err error) {
 	if r.answer.Parts == 0 {
 		_, _ = r.body.Peek(1) // The connection is reused only if the body has been read to its end.
 		r.call.Close()
 		return nil
 	}
-	var header [blockquery.PartHeaderBytes]byte
-	if _, err := io.ReadFull(r.body, header[:]); err != nil {
+	if r.next, err = blockquery.ReadPartHeader(r.body); err != nil {
 		return r.call.Fail(err)
 	}
-	r.next = blockquery.ParsePartHeader(header)
 	return nil
 }
 

@@ -112,9 +112,6 @@ func ReadAnswer(from io.Reader) (*Answer, error) {
 	return answer, json.Unmarshal(text, answer)
 }
 
-// PartHeaderBytes is the size of an encoded PartHeader.
-const PartHeaderBytes = 12
-
 // A PartHeader says which block the following frames are from, and how much they hold.
 type PartHeader struct {
 	Index   uint32
@@ -126,7 +123,9 @@ func (h PartHeader) AppendTo(p []byte) []byte {
 	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(p, h.Index), uint64(h.Payload))
 }
 
-// ParsePartHeader reverses AppendTo.
-func ParsePartHeader(p [PartHeaderBytes]byte) PartHeader {
-	return PartHeader{Index: binary.LittleEndian.Uint32(p[:]), Payload: int64(binary.LittleEndian.Uint64(p[4:]))}
+// ReadPartHeader reverses AppendTo.
+func ReadPartHeader(from io.Reader) (PartHeader, error) {
+	var p [4 + 8]byte
+	_, err := io.ReadFull(from, p[:])
+	return PartHeader{Index: binary.LittleEndian.Uint32(p[:]), Payload: int64(binary.LittleEndian.Uint64(p[4:]))}, err
 }

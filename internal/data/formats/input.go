@@ -20,9 +20,8 @@ type Input struct {
 	io.ReadCloser
 	// Size is the task's share of its files, in bytes as they are stored.
 	Size int64
-	// Item is the task's item, if HasItem.
-	Item    string
-	HasItem bool
+	// Item is the task's item, if it has one.
+	Item *string
 }
 
 // Open returns the input of the task that Survey described by entry.

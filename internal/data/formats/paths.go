@@ -32,7 +32,7 @@ func (r reading) openPaths(ctx context.Context, in *Input, split storage.Split, 
 		return err
 	})
 	if r.read.GetSplitSize() == 0 {
-		in.Item, in.HasItem = paths[0], true
+		in.Item = &paths[0]
 	}
 	in.ReadCloser = pathList{strings.NewReader(strings.Join(paths, "\n") + "\n"), func() error {
 		return storage.InParallel(ctx, storage.RequestsAtOnce, len(split), func(ctx context.Context, i int) error {

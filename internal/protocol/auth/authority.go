@@ -7,7 +7,9 @@ import (
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/elliptic"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -123,4 +125,12 @@ func parseKey[K *ecdsa.PrivateKey | ed25519.PrivateKey](der []byte) (K, error) {
 // CAPEM returns the certificate that the operator's and the stores' certificates chain to.
 func (a *Authority) CAPEM() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: certificateBlock, Bytes: a.ca.Raw})
+}
+
+// Salt returns a secret of one namespace, which lasts as long as the installation. The namespace's
+// runners hash Secrets with it, so that someone who can read a cache key cannot test guesses at a Secret.
+func (a *Authority) Salt(namespace string) []byte {
+	mac := hmac.New(sha256.New, a.grantKey.Seed())
+	mac.Write([]byte("salt " + namespace))
+	return mac.Sum(nil)
 }

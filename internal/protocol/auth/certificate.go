@@ -49,40 +49,31 @@ func (a *Authority) issue(name string, key crypto.PublicKey, now time.Time, life
 // ServerTLS serves wire.OperatorServerName. Its key and certificate are replaced halfway through
 // their lifetime, by the clock that now reads.
 func (a *Authority) ServerTLS(now func() time.Time, lifetime time.Duration) *tls.Config {
-	leaf := &rotatingLeaf{authority: a, now: now, lifetime: lifetime}
-	return &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: leaf.get}
-}
-
-type rotatingLeaf struct {
-	authority *Authority
-	now       func() time.Time
-	lifetime  time.Duration
-
-	mu      sync.Mutex
-	current *tls.Certificate
-	renewAt time.Time
-}
-
-func (l *rotatingLeaf) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	// Round drops the monotonic reading. Certificates expire by the wall clock, which keeps running
-	// while a machine is suspended.
-	now := l.now().Round(0)
-	if now.Before(l.renewAt) {
-		return l.current, nil
+	var mu sync.Mutex
+	var current *tls.Certificate
+	var renewAt time.Time
+	get := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		// Round drops the monotonic reading. Certificates expire by the wall clock, which keeps running
+		// while a machine is suspended.
+		at := now().Round(0)
+		if at.Before(renewAt) {
+			return current, nil
+		}
+		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		if err != nil {
+			return nil, fmt.Errorf("generating the operator's key: %w", err)
+		}
+		der, err := a.issue(wire.OperatorServerName, key.Public(), at, lifetime)
+		if err != nil {
+			return nil, err
+		}
+		current = &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
+		renewAt = at.Add(lifetime / 2)
+		return current, nil
 	}
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, fmt.Errorf("generating the operator's key: %w", err)
-	}
-	der, err := l.authority.issue(wire.OperatorServerName, key.Public(), now, l.lifetime)
-	if err != nil {
-		return nil, err
-	}
-	l.current = &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}
-	l.renewAt = now.Add(l.lifetime / 2)
-	return l.current, nil
+	return &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: get}
 }
 
 // ParseCA returns a pool that trusts only the given PEM certificate.

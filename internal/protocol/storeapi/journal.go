@@ -37,9 +37,9 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // journalPath is the path of a journal. Records are POSTed to it, and a GET with ?cursor=N returns a Page.
 func journalPath(scope, name string) string { return "/v1/journals/" + scope + "/" + name }
 
-// A Page is some consecutive records of a journal. It is empty only at the journal's end.
-type Page struct {
-	Records [][]byte `json:"records"`
+// A Page is some consecutive records of a journal. At the journal's end, Next is the cursor that was asked for.
+type Page[Record any] struct {
+	Records []Record `json:"records"`
 	// Next is the cursor of the following page.
 	Next int64 `json:"next"`
 	// Dropped is how many bytes between the given cursor and these records are no longer kept.
@@ -88,10 +88,10 @@ func (c *Client) Append(ctx context.Context, store *wire.Store, scope, name stri
 }
 
 // ReadJournal returns the records that follow a cursor. The first cursor is 0.
-// To follow a journal, ask again with the page's Next.
-func (c *Client) ReadJournal(ctx context.Context, store *wire.Store, scope, name string, cursor int64) (Page, error) {
+// A page is empty only at the journal's end. To follow a journal, ask again with the page's Next.
+func (c *Client) ReadJournal(ctx context.Context, store *wire.Store, scope, name string, cursor int64) (Page[[]byte], error) {
 	target := journalPath(scope, name) + "?cursor=" + strconv.FormatInt(cursor, 10)
-	var page Page
+	var page Page[[]byte]
 	text, err := c.exchange(ctx, store, http.MethodGet, target, nil)
 	if err == nil {
 		err = json.Unmarshal(text, &page)

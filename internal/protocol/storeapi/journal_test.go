@@ -35,16 +35,16 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func (r *rig) readLogs(t *testing.T, filter storeapi.LogFilter, cursor int64) storeapi.Logs {
+func (r *rig) readLogs(t *testing.T, filter storeapi.LogFilter, cursor int64) storeapi.Page[storeapi.LogRecord] {
 	t.Helper()
-	all := storeapi.Logs{Next: cursor}
+	all := storeapi.Page[storeapi.LogRecord]{Next: cursor}
 	for {
 		logs, err := r.client.ReadLogs(t.Context(), r.store.Store, scope, filter, all.Next)
 		check(t, err)
 		if logs.Next == all.Next {
 			return all
 		}
-		all = storeapi.Logs{Records: append(all.Records, logs.Records...), Next: logs.Next, Dropped: all.Dropped + logs.Dropped}
+		all = storeapi.Page[storeapi.LogRecord]{Records: append(all.Records, logs.Records...), Next: logs.Next, Dropped: all.Dropped + logs.Dropped}
 	}
 }
 

@@ -40,13 +40,6 @@ func (f LogFilter) matches(r LogRecord) bool {
 	return (f.Step == "" || f.Step == r.Step) && (f.Index == nil || *f.Index == r.Index)
 }
 
-// Logs is a Page of log records. At the journal's end, Next is the cursor that was asked for.
-type Logs struct {
-	Records []LogRecord
-	Next    int64
-	Dropped int64
-}
-
 func logJournal(failed bool) string {
 	if failed {
 		return JournalFailures
@@ -73,12 +66,12 @@ func (c *Client) AppendLogs(ctx context.Context, store *wire.Store, scope string
 }
 
 // ReadLogs returns the records of the next page that match a filter, which may be none.
-func (c *Client) ReadLogs(ctx context.Context, store *wire.Store, scope string, filter LogFilter, cursor int64) (Logs, error) {
+func (c *Client) ReadLogs(ctx context.Context, store *wire.Store, scope string, filter LogFilter, cursor int64) (Page[LogRecord], error) {
 	page, err := c.ReadJournal(ctx, store, scope, logJournal(filter.Failed), cursor)
 	if err != nil {
-		return Logs{}, err
+		return Page[LogRecord]{}, err
 	}
-	logs := Logs{Next: page.Next, Dropped: page.Dropped}
+	logs := Page[LogRecord]{Next: page.Next, Dropped: page.Dropped}
 	for _, text := range page.Records {
 		var record LogRecord
 		// Any task of the job can append, and one bad record must not hide the rest.

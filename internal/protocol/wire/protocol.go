@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"fmt"
 	"strings"
 	"time"
 
@@ -51,4 +52,12 @@ func DigestTerm(index uint32, blockDigest uint64) uint64 {
 	binary.LittleEndian.PutUint32(term[:], index)
 	binary.LittleEndian.PutUint64(term[4:], blockDigest)
 	return xxh3.Hash(term[:])
+}
+
+// StagingPrefix starts the name of every staging area. The dot hides the folder from wildcards.
+const StagingPrefix = ".millrace-"
+
+// StagingName names the folder in which a stage's output waits to be published.
+func StagingName(jobUID string, stage int32) string {
+	return fmt.Sprintf("%s%s-%d", StagingPrefix, jobUID, stage)
 }

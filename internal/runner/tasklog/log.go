@@ -38,7 +38,7 @@ type Journal interface {
 
 // New returns a logger that prints to console and ships to journal.
 func New(console io.Writer, journal Journal) *Logger {
-	return &Logger{console: console, shipper: newShipper(journal)}
+	return &Logger{console: console, shipper: &shipper{journal: journal, queues: map[destination]*queue{}}}
 }
 
 // Flush ships all that has been logged. The context ends the wait, not the shipping.

@@ -43,10 +43,6 @@ type queue struct {
 	droppedBytes int
 }
 
-func newShipper(journal Journal) *shipper {
-	return &shipper{journal: journal, queues: map[destination]*queue{}}
-}
-
 func (s *shipper) add(store *wire.Store, scope string, record storeapi.LogRecord) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
