@@ -20,13 +20,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/millrace-dev/millrace/config"
-	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
+	"github.com/millrace-dev/millrace/test/planetest"
 )
 
 const jobsPath = "/apis/millrace.dev/v1alpha1/namespaces/default/jobs"
 
 type cluster struct {
 	*kubernetes.Clientset
+	config  *rest.Config
 	objects client.Client
 }
 
@@ -40,19 +41,10 @@ func read[T corev1.Namespace | appsv1.Deployment | appsv1.DaemonSet](g Gomega, p
 
 func TestOnAnAPIServer(t *testing.T) {
 	g := NewWithT(t)
-	plane, err := controlplane.Start(t.Context(), func(message string) { t.Log(message) })
-	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { g.Expect(plane.Stop()).To(Succeed()) })
-
-	c := cluster{Clientset: kubernetes.NewForConfigOrDie(plane.Config)}
-	c.objects, err = client.New(plane.Config, client.Options{})
-	g.Expect(err).NotTo(HaveOccurred())
+	plane := planetest.Start(t)
+	c := cluster{Clientset: kubernetes.NewForConfigOrDie(plane.Config), config: plane.Config, objects: plane.Client}
 	g.Expect(c.objects.Create(t.Context(), read[corev1.Namespace](g, "default/namespace.yaml"))).To(Succeed())
-	rbac, err := config.RBAC()
-	g.Expect(err).NotTo(HaveOccurred())
-	for _, object := range rbac {
-		g.Expect(c.objects.Create(t.Context(), object)).To(Succeed())
-	}
+	g.Expect(plane.InstallRBAC(t.Context())).To(Succeed())
 
 	t.Run("pods are restricted", c.testPodSecurity)
 	t.Run("rights", c.testRights)
@@ -60,6 +52,8 @@ func TestOnAnAPIServer(t *testing.T) {
 	t.Run("nulls", c.testNulls)
 	t.Run("plan agrees", c.testPlanAgrees)
 	t.Run("changes to a job", c.testChanges)
+	// This test edits the Job's CRD, so it comes last.
+	t.Run("only a new job needs join keys", c.testJoinKeys)
 }
 
 func (c cluster) testPodSecurity(t *testing.T) {

@@ -11,17 +11,10 @@ import (
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-
-	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 )
 
-func TestOnlyANewJobNeedsJoinKeys(t *testing.T) {
+func (c cluster) testJoinKeys(t *testing.T) {
 	g := NewWithT(t)
-	plane, err := controlplane.Start(t.Context(), func(message string) { t.Log(message) })
-	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { g.Expect(plane.Stop()).To(Succeed()) })
-	c := cluster{Clientset: kubernetes.NewForConfigOrDie(plane.Config)}
 	create := func(name, shuffle string) error {
 		return c.createJob(t, name, "steps: [{name: a, from: [b], join: [c, d], shuffle: {"+shuffle+"}}]")
 	}
@@ -38,7 +31,7 @@ func TestOnlyANewJobNeedsJoinKeys(t *testing.T) {
 		g.Expect(create(name, shuffle)).To(Succeed(), name)
 	}
 
-	crds := apiextensions.NewForConfigOrDie(plane.Config).ApiextensionsV1().CustomResourceDefinitions()
+	crds := apiextensions.NewForConfigOrDie(c.config).ApiextensionsV1().CustomResourceDefinitions()
 	setStepRules := func(change func(apiextensionsv1.ValidationRules) apiextensionsv1.ValidationRules) {
 		crd, err := crds.Get(t.Context(), "jobs.millrace.dev", metav1.GetOptions{})
 		g.Expect(err).NotTo(HaveOccurred())

@@ -1,4 +1,5 @@
-// Package controlplane runs etcd and an API server with Millrace's CRDs, for this user alone.
+// Package controlplane runs etcd and an API server with Millrace's CRDs, which only the current user can reach.
+// [Start] starts both, and downloads the programs on first use.
 package controlplane
 
 import (
@@ -14,21 +15,23 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/millrace-dev/millrace/config"
 	"github.com/millrace-dev/millrace/internal/cli/local/loopback"
 )
 
-// etcdSocket is relative to the plane's private folder. etcd has no authentication, and whoever
-// writes to it can run commands, so it gets no port. It insists on the shape host:port.
+// etcdSocket is relative to the plane's private folder. etcd gets no TCP port, because it has no
+// authentication and anyone who writes to it can run commands. It requires even a socket's name to look like host:port.
 const etcdSocket = "unix://etcd:0"
 
 // Plane is a running control plane.
 type Plane struct {
-	// Config and Kubeconfig are an administrator's.
+	// Config, Kubeconfig and Client are an administrator's. Client is uncached.
 	Config     *rest.Config
 	Kubeconfig []byte
+	Client     client.WithWatch
 
 	env *envtest.Environment
 	dir string
@@ -66,6 +69,11 @@ func Start(ctx context.Context, announce func(string)) (_ *Plane, err error) {
 		return nil, err
 	}
 	p.Kubeconfig = p.env.KubeConfig
+	// On loopback, compressing large responses only costs CPU time.
+	p.Config.DisableCompression = true
+	if p.Client, err = NewClient(p.Config); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -82,7 +90,7 @@ func (p *Plane) configure(programs string) error {
 		Set("advertise-client-urls", etcdSocket).
 		Set("listen-peer-urls", "unix://peer:0")
 
-	// envtest would choose a port that an outgoing connection can take, at the start or in an outage.
+	// envtest would choose an ephemeral port, which an outgoing connection could take while the server is not listening.
 	port, err := loopback.FreePort()
 	if err != nil {
 		return err
@@ -93,7 +101,7 @@ func (p *Plane) configure(programs string) error {
 		Set("etcd-servers", etcdSocket).
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
-		// No controller is there to lift these finalizers and taints.
+		// These would add finalizers and taints that no controller is here to remove.
 		Set("enable-garbage-collector", "false").
 		Set("disable-admission-plugins", "StorageObjectInUseProtection,TaintNodesByCondition").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
@@ -111,7 +119,7 @@ func (p *Plane) configure(programs string) error {
 }
 
 // launchScript runs a program in the plane's folder. envtest stops its programs only when asked,
-// so a watcher in their process group ends the group if we die first.
+// so a watcher in their process group kills the group if this process dies first.
 const launchScript = `#!/bin/sh
 cd "$(dirname "$0")" || exit
 if [ "$1" != --help ]; then
@@ -125,7 +133,7 @@ func (p *Plane) launcher(program string) (string, error) {
 		return "", fmt.Errorf("the control plane needs %s: %w", filepath.Base(program), err)
 	}
 	path := filepath.Join(p.dir, filepath.Base(program))
-	// A child forked meanwhile would hold the file open for writing, and then it could not be run.
+	// A child forked during the write would inherit the open file, and running the script would fail with ETXTBSY.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	return path, os.WriteFile(path, fmt.Appendf(nil, launchScript, strings.ReplaceAll(program, "'", `'\''`)), 0o700)

@@ -38,8 +38,8 @@ func findPrograms(ctx context.Context, announce func(string)) (string, error) {
 	return dir, install(ctx, fetch, dir)
 }
 
-// install renames a finished folder into place, so that neither an interrupted run nor two at once
-// can leave half of one.
+// install fetches into a temporary folder and then renames it to dir, so that neither an interrupted
+// fetch nor two at once can leave dir incomplete.
 func install(ctx context.Context, fetch func(ctx context.Context, work string) (string, error), dir string) error {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
@@ -54,7 +54,7 @@ func install(ctx context.Context, fetch func(ctx context.Context, work string) (
 	if err != nil {
 		return err
 	}
-	// Both programs are static, so they are all that is kept.
+	// Both programs are statically linked, so nothing else that was fetched is needed.
 	kept := filepath.Join(work, "kept")
 	err = errors.Join(os.Chmod(fetched, 0o755), os.Mkdir(kept, 0o755))
 	for _, program := range []string{"etcd", "kube-apiserver"} {

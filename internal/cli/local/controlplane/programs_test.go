@@ -26,7 +26,7 @@ func TestInstallIsAllOrNothing(t *testing.T) {
 	g.Expect(install(t.Context(), fetch("half", "etcd"), dir)).To(MatchError(ContainSubstring("kube-apiserver")))
 	g.Expect(os.ReadDir(cache)).To(BeEmpty())
 
-	// The second is a process that began to fetch before the first had finished.
+	// The second install stands for a process that began to fetch before the first had finished.
 	for _, content := range []string{"first", "second"} {
 		g.Expect(install(t.Context(), fetch(content, "etcd", "kube-apiserver", "kubelet"), dir)).To(Succeed())
 	}

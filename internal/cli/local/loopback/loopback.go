@@ -1,4 +1,4 @@
-// Package loopback picks ports for servers that are started later, or started again.
+// Package loopback picks ports for servers that are started later, or started again. Call [FreePort].
 package loopback
 
 import (
@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 )
 
-// The kernel hands out ports above this range to outgoing connections, which could take one
-// before its server does.
+// This range is below the kernel's ephemeral ports, any of which an outgoing connection could take
+// before the server listens.
 const firstPort, ports = 10000, 22000
 
-// Each process starts at a place of its own, and gives no port twice.
+// Each process counts up from a random port, so that it returns no port twice and seldom collides with another process.
 var (
 	start = rand.Int64N(ports)
 	given atomic.Int64

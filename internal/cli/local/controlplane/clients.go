@@ -1,0 +1,50 @@
+package controlplane
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/config"
+)
+
+// NewClient returns an uncached client for the kinds of Kubernetes and of Millrace.
+func NewClient(restConfig *rest.Config) (client.WithWatch, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	return client.NewWithWatch(restConfig, client.Options{Scheme: scheme})
+}
+
+// InstallRBAC creates Millrace's service accounts, roles and bindings, and their namespace unless it exists.
+func (p *Plane) InstallRBAC(ctx context.Context) error {
+	objects, err := config.RBAC()
+	if err != nil {
+		return err
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: config.Namespace}}
+	if err := p.Client.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	for _, object := range objects {
+		if err := p.Client.Create(ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ManagerConfig returns a new configuration with only the rights that InstallRBAC gives the manager.
+func (p *Plane) ManagerConfig() *rest.Config {
+	restConfig := rest.CopyConfig(p.Config)
+	restConfig.Impersonate.UserName = "system:serviceaccount:" + config.Namespace + ":" + config.ManagerServiceAccount
+	return restConfig
+}
