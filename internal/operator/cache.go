@@ -8,25 +8,25 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 )
 
-// abandonable lets a manager stop while its cache has yet to fill, as when the API is away or
-// refuses a list. Left to itself, it spins for ever in that case.
-func abandonable(term context.Context, newCache cache.NewCacheFunc) cache.NewCacheFunc {
+// stoppable lets a manager stop before its cache has filled, as when the API server is down or
+// refuses a list. With a plain cache, a manager that is stopped at that point spins for ever.
+func stoppable(term context.Context, newCache cache.NewCacheFunc) cache.NewCacheFunc {
 	return func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 		inner, err := newCache(config, options)
-		return &abandonableCache{Cache: inner, term: term}, err
+		return &stoppableCache{Cache: inner, term: term}, err
 	}
 }
 
-type abandonableCache struct {
+type stoppableCache struct {
 	cache.Cache
-	term  context.Context
-	asked atomic.Bool
+	term   context.Context
+	called atomic.Bool
 }
 
-// WaitForCacheSync releases its first caller, the manager, when the term ends. Controllers ask
-// later and are told the truth, so none acts on a half-filled cache.
-func (c *abandonableCache) WaitForCacheSync(ctx context.Context) bool {
-	if c.asked.Swap(true) {
+// WaitForCacheSync reports success to its first caller, the manager, once the term has ended. Later callers
+// are controllers, which get the real answer so that they never act on a half-filled cache.
+func (c *stoppableCache) WaitForCacheSync(ctx context.Context) bool {
+	if c.called.Swap(true) {
 		return c.Cache.WaitForCacheSync(ctx)
 	}
 	return c.Cache.WaitForCacheSync(c.term) || c.term.Err() != nil

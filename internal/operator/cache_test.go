@@ -12,7 +12,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 )
 
-// neverFilled ends the term as soon as someone waits for it.
+// neverFilled is a cache that ends the term as soon as the manager waits for it to fill.
 type neverFilled struct {
 	cache.Cache
 	endTerm func()
@@ -30,7 +30,7 @@ func TestTermEndsThoughItsCacheNeverFills(t *testing.T) {
 	defer cancel()
 	mgr, err := manager.New(&rest.Config{Host: "127.0.0.1:0"}, manager.Options{
 		Metrics: metricsserver.Options{BindAddress: "0"},
-		NewCache: abandonable(ctx, func(config *rest.Config, options cache.Options) (cache.Cache, error) {
+		NewCache: stoppable(ctx, func(config *rest.Config, options cache.Options) (cache.Cache, error) {
 			inner, err := cache.New(config, options)
 			return neverFilled{inner, cancel}, err
 		}),

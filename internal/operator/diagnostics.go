@@ -2,8 +2,6 @@ package operator
 
 import (
 	"context"
-	"fmt"
-	"net"
 	"net/http"
 	"net/http/pprof"
 	"slices"
@@ -23,8 +21,8 @@ type diagnosticsEndpoint struct {
 
 // diagnostics returns the endpoints that are turned on.
 func diagnostics(options Options) []diagnosticsEndpoint {
-	// The probes ask nothing of the API server: a restart would not bring it back, and a standby
-	// must be Ready for a roll-out to go on.
+	// The probes always succeed. Restarting this pod would not end an outage of the API server, and a
+	// roll-out stalls unless standbys are Ready too.
 	alive := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) }
 	health := http.NewServeMux()
 	health.HandleFunc("GET /healthz", alive)
@@ -46,14 +44,6 @@ func diagnostics(options Options) []diagnosticsEndpoint {
 }
 
 func (e diagnosticsEndpoint) serve(ctx context.Context) error {
-	listener, err := net.Listen("tcp", e.address)
-	if err != nil {
-		return fmt.Errorf("%w for %s: %w", errListen, e.name, err)
-	}
 	server := preauth.HTTPServer(e.handler)
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); ctx.Err() == nil {
-		return fmt.Errorf("serving %s: %w", e.name, err)
-	}
-	return nil
+	return listenAndServe(ctx, e.name, e.address, server.Serve, func() { _ = server.Close() })
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"google.golang.org/grpc"
@@ -28,7 +27,7 @@ import (
 // shutdownTimeout leaves time to release the lease within the pod's grace period.
 const shutdownTimeout = 5 * time.Second
 
-// lead is one term. All that it builds is thrown away when it returns.
+// lead runs one term. The coordinator, the caches and the servers that it builds do not outlive the term.
 func (r *replica) lead(ctx context.Context) error {
 	o := r.options
 	current, err := term.Begin(ctx, r.client, o.Namespace)
@@ -70,8 +69,8 @@ func (r *replica) lead(ctx context.Context) error {
 	// The manager starts these once its caches are filled.
 	for _, run := range []manager.RunnableFunc{
 		dispatcher.Start,
-		func(ctx context.Context) error { return r.serveLinks(ctx, current, dispatcher) },
-		func(ctx context.Context) error { return r.holdOffice(ctx, current) },
+		func(ctx context.Context) error { return r.serveDispatch(ctx, current, dispatcher) },
+		func(ctx context.Context) error { return r.confirmTerm(ctx, current) },
 	} {
 		if err := mgr.Add(run); err != nil {
 			return err
@@ -90,7 +89,7 @@ func (r *replica) newManager(ctx context.Context) (manager.Manager, error) {
 		Scheme:   scheme,
 		Logger:   r.options.Log,
 		Cache:    controllers.CacheOptions(),
-		NewCache: abandonable(ctx, cache.New),
+		NewCache: stoppable(ctx, cache.New),
 		// The replica serves metrics, also between terms.
 		Metrics: metricsserver.Options{BindAddress: "0"},
 		// Every term registers the same controllers again.
@@ -99,25 +98,17 @@ func (r *replica) newManager(ctx context.Context) (manager.Manager, error) {
 	})
 }
 
-// serveLinks cuts every stream when ctx ends, which sends runners and stores to the next leader.
-func (r *replica) serveLinks(ctx context.Context, current *term.Term, dispatcher wire.DispatchServer) error {
-	listener, err := net.Listen("tcp", r.options.ListenAddress)
-	if err != nil {
-		return fmt.Errorf("%w for runners and stores: %w", errListen, err)
-	}
+// serveDispatch serves runners and stores. It closes their streams when ctx ends, so that they dial the next leader.
+func (r *replica) serveDispatch(ctx context.Context, current *term.Term, dispatcher wire.DispatchServer) error {
 	server := grpc.NewServer(link.ServerOptions(current.Authority.ServerTLS(time.Now, r.options.CertificateLifetime))...)
 	wire.RegisterDispatchServer(server, dispatcher)
 	defer server.Stop()
-	defer context.AfterFunc(ctx, server.Stop)()
-	if err := server.Serve(listener); ctx.Err() == nil {
-		return fmt.Errorf("serving runners and stores: %w", err)
-	}
-	return nil
+	return listenAndServe(ctx, "runners and stores", r.options.ListenAddress, server.Serve, server.Stop)
 }
 
-// holdOffice keeps the Service leading here, and ends the term if a later one has begun.
-// It looks again and again because a deposed leader's last writes may land late.
-func (r *replica) holdOffice(ctx context.Context, current *term.Term) error {
+// confirmTerm keeps the Service pointed at this pod, and ends the term if a later one has begun. It checks
+// repeatedly, because a previous leader's write to the epoch or to the leader label can arrive after this term began.
+func (r *replica) confirmTerm(ctx context.Context, current *term.Term) error {
 	ticker := time.NewTicker(r.options.LeaseDuration / 3)
 	defer ticker.Stop()
 	for {

@@ -3,7 +3,6 @@ package operator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"time"
@@ -24,13 +23,13 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// apiTimeout keeps a caller that stops reading from holding its place.
+// apiTimeout bounds a response to the CLI, so that a caller that stops reading cannot hold a connection for ever.
 const apiTimeout = time.Minute
 
-// maxAPIStrangers is how many connections to the CLI's API may have yet to show a ticket.
-const maxAPIStrangers = 256
+// maxUnauthenticatedConns limits the connections to the CLI's API that have not yet presented a ticket.
+const maxUnauthenticatedConns = 256
 
-// observe adds what lets people see a term's work: metrics, the journals of events, and the CLI's API.
+// observe adds to a term's manager the metrics, the recorder of events, and the CLI's API.
 func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *dispatch.Dispatcher, pods podspec.Settings) error {
 	journals, err := endpoint.NewJournals(current.Authority)
 	if err != nil {
@@ -54,7 +53,7 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 	dispatcher.OnEvents(metrics.Observe)
 	api := &endpoint.Server{
 		Cached: mgr.GetClient(), Uncached: mgr.GetAPIReader(),
-		Dispatcher: dispatcher, Recorder: recorder, Journals: journals, Pods: pods, Preauth: preauth.NewLimiter(maxAPIStrangers),
+		Dispatcher: dispatcher, Recorder: recorder, Journals: journals, Pods: pods, Preauth: preauth.NewLimiter(maxUnauthenticatedConns),
 	}
 	add := func(run manager.RunnableFunc) error { return mgr.Add(run) }
 	return errors.Join(
@@ -71,16 +70,9 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 }
 
 func (r *replica) serveAPI(ctx context.Context, current *term.Term, cli *endpoint.Server) error {
-	listener, err := net.Listen("tcp", r.options.APIAddress)
-	if err != nil {
-		return fmt.Errorf("%w for the CLI: %w", errListen, err)
-	}
 	api := preauth.HTTPServer(cli.Handler())
 	api.TLSConfig, api.WriteTimeout = current.Authority.ServerTLS(time.Now, r.options.CertificateLifetime), apiTimeout
 	api.ErrorLog = slog.NewLogLogger(logr.ToSlogHandler(r.options.Log.WithName("api")), slog.LevelInfo)
-	defer context.AfterFunc(ctx, func() { _ = api.Close() })()
-	if err := api.ServeTLS(cli.Preauth.Listener(listener), "", ""); ctx.Err() == nil {
-		return fmt.Errorf("serving the CLI: %w", err)
-	}
-	return nil
+	serve := func(listener net.Listener) error { return api.ServeTLS(cli.Preauth.Listener(listener), "", "") }
+	return listenAndServe(ctx, "the CLI", r.options.APIAddress, serve, func() { _ = api.Close() })
 }

@@ -1,5 +1,6 @@
-// Package operator wires the controllers and the dispatcher into a replica that can run for ever:
-// it stands by until elected, leads for a term, and on any loss forgets everything and stands by again.
+// Package operator is the manager's process. [Run] runs one replica, which stands by until it is elected and
+// then leads for a term, running the controllers, the coordinator and the servers. When a term ends for any
+// reason, the replica discards all its state and stands by again.
 package operator
 
 import (
@@ -24,19 +25,16 @@ const (
 )
 
 const (
-	// restartPause separates one term from the next bid, and lets another replica go first.
+	// restartPause is the wait between a term and the next election, in which another replica can take the lease.
 	restartPause = 2 * time.Second
-	// requestTimeout keeps a connection to a dead API server from holding up a bid or a token review.
+	// requestTimeout keeps a connection to a dead API server from blocking an election or a token review.
 	requestTimeout = 10 * time.Second
 )
-
-// errListen marks the one kind of failure that starting over cannot mend.
-var errListen = errors.New("cannot listen")
 
 type replica struct {
 	options Options
 	config  *rest.Config
-	// client reads no cache.
+	// client is uncached.
 	client kubernetes.Interface
 }
 
@@ -46,13 +44,13 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := options.validate(); err != nil {
 		return err
 	}
-	// The API server's own fairness limits us better than a client-side rate could.
+	// No client-side rate limit: the API server's priority and fairness knows its real load.
 	config = rest.CopyConfig(config)
 	config.QPS = -1
 
-	impatient := rest.CopyConfig(config)
-	impatient.Timeout = requestTimeout
-	client, err := kubernetes.NewForConfig(impatient)
+	withTimeout := rest.CopyConfig(config)
+	withTimeout.Timeout = requestTimeout
+	client, err := kubernetes.NewForConfig(withTimeout)
 	if err != nil {
 		return fmt.Errorf("creating the API client: %w", err)
 	}
@@ -66,8 +64,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return group.Wait()
 }
 
-// run starts over in the same process: after an outage of the API server, an exit would leave every
-// replica in the kubelet's back-off for minutes.
+// run leads one term after another in the same process. If the process exited after each term, an outage of
+// the API server would leave every replica in the kubelet's restart back-off for minutes.
 func (r *replica) run(ctx context.Context) error {
 	election := term.Election{
 		Client:        r.client,

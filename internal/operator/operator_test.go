@@ -17,7 +17,6 @@ import (
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -26,9 +25,10 @@ import (
 	"github.com/millrace-dev/millrace/internal/operator"
 	"github.com/millrace-dev/millrace/internal/protocol/link"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/test/planetest"
 )
 
-const patience = time.Minute
+const timeout = time.Minute
 
 func newOptions(g Gomega) operator.Options {
 	options := operator.DefaultOptions()
@@ -43,32 +43,19 @@ func newOptions(g Gomega) operator.Options {
 
 type cluster struct {
 	*controlplane.Plane
-	client.Client
 	t *testing.T
 	g Gomega
 }
 
 func newCluster(t *testing.T) cluster {
-	g := NewWithT(t)
-	plane, err := controlplane.Start(t.Context(), func(message string) { t.Log(message) })
-	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { g.Expect(plane.Stop()).To(Succeed()) })
-	c := cluster{Plane: plane, t: t, g: g}
-	c.Client, err = client.New(plane.Config, client.Options{})
-	g.Expect(err).NotTo(HaveOccurred())
-
-	g.Expect(c.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: config.Namespace}})).To(Succeed())
-	rbac, err := config.RBAC()
-	g.Expect(err).NotTo(HaveOccurred())
-	for _, object := range rbac {
-		g.Expect(c.Create(t.Context(), object)).To(Succeed())
-	}
+	c := cluster{Plane: planetest.Start(t), t: t, g: NewWithT(t)}
+	c.g.Expect(c.InstallRBAC(t.Context())).To(Succeed())
 	return c
 }
 
 // startReplica runs the operator as the named pod, with the manager's rights.
 func (c cluster) startReplica(name string) (options operator.Options, stop func()) {
-	c.g.Expect(c.Create(c.t.Context(), &corev1.Pod{
+	c.g.Expect(c.Client.Create(c.t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: config.Namespace, Name: name},
 		Spec: corev1.PodSpec{
 			ServiceAccountName: config.ManagerServiceAccount,
@@ -77,30 +64,28 @@ func (c cluster) startReplica(name string) (options operator.Options, stop func(
 	})).To(Succeed())
 	options = newOptions(c.g)
 	options.PodName, options.LeaseDuration = name, 10*time.Second
-	asManager := rest.CopyConfig(c.Config)
-	asManager.Impersonate.UserName = "system:serviceaccount:" + config.Namespace + ":" + config.ManagerServiceAccount
 
 	ctx, cancel := context.WithCancel(c.t.Context())
 	outcome := make(chan error, 1)
-	go func() { outcome <- operator.Run(ctx, asManager, options) }()
+	go func() { outcome <- operator.Run(ctx, c.ManagerConfig(), options) }()
 	stop = sync.OnceFunc(func() {
 		if len(outcome) > 0 {
 			c.t.Errorf("%s ended by itself: %v", name, <-outcome)
 			return
 		}
 		cancel()
-		c.g.Eventually(outcome, patience).Should(Receive(BeNil()))
+		c.g.Eventually(outcome, timeout).Should(Receive(BeNil()))
 	})
 	return options, stop
 }
 
 func (c cluster) leaders() ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	err := c.List(c.t.Context(), &pods, client.HasLabels{v1alpha1.LeaderLabel})
+	err := c.Client.List(c.t.Context(), &pods, client.HasLabels{v1alpha1.LeaderLabel})
 	return pods.Items, err
 }
 
-// call opens a stream with a made-up token, and returns the code that ends it. That is
+// call opens a stream with a made-up token, and returns the code that ends the stream. The code is
 // Unauthenticated only if a server with the published CA listens and can reach the API server.
 func (c cluster) call(address string, ca []byte) (code codes.Code) {
 	token := filepath.Join(c.t.TempDir(), "token")
@@ -137,37 +122,37 @@ func TestReplicasTakeOverAndOutlastTheAPIServer(t *testing.T) {
 
 	first, stopFirst := c.startReplica("first")
 	defer stopFirst()
-	g.Eventually(c.leaders, patience).Should(ConsistOf(HaveField("Name", "first")))
+	g.Eventually(c.leaders, timeout).Should(ConsistOf(HaveField("Name", "first")))
 	var published corev1.ConfigMap
-	g.Expect(c.Get(t.Context(), client.ObjectKey{Namespace: config.Namespace, Name: operator.CAConfigMap}, &published)).To(Succeed())
+	g.Expect(c.Client.Get(t.Context(), client.ObjectKey{Namespace: config.Namespace, Name: operator.CAConfigMap}, &published)).To(Succeed())
 	ca := []byte(published.Data[operator.CAKey])
-	g.Eventually(c.call, patience).WithArguments(first.ListenAddress, ca).Should(Equal(codes.Unauthenticated))
+	g.Eventually(c.call, timeout).WithArguments(first.ListenAddress, ca).Should(Equal(codes.Unauthenticated))
 	g.Expect(get(first.MetricsAddress, "/metrics")).To(HaveHTTPBody(ContainSubstring("rest_client_requests_total")))
 	g.Expect(get(first.PprofAddress, "/debug/pprof/heap")).To(HaveHTTPStatus(http.StatusOK))
 
 	t.Log("A standby is ready, but does not listen.")
 	second, stopSecond := c.startReplica("second")
 	defer stopSecond()
-	g.Eventually(get, patience).WithArguments(second.HealthAddress, "/readyz").Should(HaveHTTPStatus(http.StatusOK))
+	g.Eventually(get, timeout).WithArguments(second.HealthAddress, "/readyz").Should(HaveHTTPStatus(http.StatusOK))
 	g.Consistently(listening, 500*time.Millisecond).WithArguments(second.ListenAddress).Should(BeFalse())
 
-	t.Log("It takes over, with the same CA.")
+	t.Log("The standby takes over, with the same CA.")
 	stopFirst()
 	g.Expect(listening(first.ListenAddress)).To(BeFalse())
-	g.Eventually(c.leaders, patience).Should(ConsistOf(HaveField("Name", "second")))
-	g.Eventually(c.call, patience).WithArguments(second.ListenAddress, ca).Should(Equal(codes.Unauthenticated))
+	g.Eventually(c.leaders, timeout).Should(ConsistOf(HaveField("Name", "second")))
+	g.Eventually(c.call, timeout).WithArguments(second.ListenAddress, ca).Should(Equal(codes.Unauthenticated))
 
-	t.Log("Without the API server it stops listening, stays alive, and later leads again.")
+	t.Log("Without the API server the leader stops listening, stays alive, and later leads again.")
 	g.Expect(c.StopAPIServer()).To(Succeed())
-	g.Eventually(listening, patience, 100*time.Millisecond).WithArguments(second.ListenAddress).Should(BeFalse())
+	g.Eventually(listening, timeout, 100*time.Millisecond).WithArguments(second.ListenAddress).Should(BeFalse())
 	g.Expect(get(second.HealthAddress, "/healthz")).To(HaveHTTPStatus(http.StatusOK))
 	g.Expect(c.StartAPIServer()).To(Succeed())
-	g.Eventually(c.call, patience, 100*time.Millisecond).WithArguments(second.ListenAddress, ca).Should(Equal(codes.Unauthenticated))
+	g.Eventually(c.call, timeout, 100*time.Millisecond).WithArguments(second.ListenAddress, ca).Should(Equal(codes.Unauthenticated))
 
 	t.Log("An address that is taken ends a leader.")
 	clash := newOptions(g)
 	clash.Namespace, clash.ListenAddress = metav1.NamespaceDefault, second.ListenAddress
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	defer cancel()
 	g.Expect(operator.Run(ctx, c.Config, clash)).To(MatchError(ContainSubstring("cannot listen for runners and stores")))
 }

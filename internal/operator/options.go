@@ -84,14 +84,14 @@ func (o *Options) BindFlags(flags *flag.FlagSet) {
 	duration(&o.CleanupTimeout, "cleanup-timeout", "How long a deleted Job waits for its staged files to be removed.")
 }
 
-// shortestLapse leaves room for a late heartbeat before anything expires.
-const shortestLapse = 3 * wire.HeartbeatInterval
+// minLifetime is the shortest timeout or lifetime that one late heartbeat cannot exceed.
+const minLifetime = 3 * wire.HeartbeatInterval
 
 func (o *Options) validate() error {
-	var faults []error
+	var errs []error
 	require := func(ok bool, format string, args ...any) {
 		if !ok {
-			faults = append(faults, fmt.Errorf(format, args...))
+			errs = append(errs, fmt.Errorf(format, args...))
 		}
 	}
 	address := func(name, value string) {
@@ -111,10 +111,10 @@ func (o *Options) validate() error {
 	address("advertise-address", o.AdvertiseAddress)
 	require(o.LeaseDuration >= time.Second && o.LeaseDuration%time.Second == 0,
 		"--lease-duration must be a positive number of whole seconds, not %s", o.LeaseDuration)
-	atLeast("heartbeat-timeout", o.HeartbeatTimeout, shortestLapse)
-	atLeast("grant-lifetime", o.GrantLifetime, shortestLapse)
-	atLeast("certificate-lifetime", o.CertificateLifetime, shortestLapse)
+	atLeast("heartbeat-timeout", o.HeartbeatTimeout, minLifetime)
+	atLeast("grant-lifetime", o.GrantLifetime, minLifetime)
+	atLeast("certificate-lifetime", o.CertificateLifetime, minLifetime)
 	atLeast("image-pull-grace", o.ImagePullGrace, time.Second)
 	atLeast("cleanup-timeout", o.CleanupTimeout, time.Second)
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }

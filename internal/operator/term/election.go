@@ -1,5 +1,5 @@
-// Package term holds what one replica's time as the operator rests on: the lease that elects it,
-// the authority and epoch that it takes over, and the label that leads the Service to it.
+// Package term makes one replica the leader. [Election.Lead] wins and renews the lease, [Begin] takes the
+// next epoch and loads the certificate authority, and [Term.Route] points the Service at the leader's pod.
 package term
 
 import (
@@ -17,29 +17,29 @@ import (
 
 const (
 	leaseName = "millrace"
-	// releaseTimeout bounds a courtesy: a lease that is not released expires.
+	// releaseTimeout can be short, because a lease that is not released expires by itself.
 	releaseTimeout = 2 * time.Second
 )
 
-// ErrLeaseLost means that the lease could not be renewed: the API server is away, or another replica has it.
+// ErrLeaseLost means that the lease could not be renewed: the API server is down, or another replica holds the lease.
 var ErrLeaseLost = errors.New("the leader's lease could not be renewed")
 
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=millrace-system,resources=leases,verbs=create
 // +kubebuilder:rbac:groups=coordination.k8s.io,namespace=millrace-system,resources=leases,resourceNames=millrace,verbs=get;update
 
-// Election is one replica's bid to lead.
+// Election is one replica's candidacy for leader.
 type Election struct {
 	Client    kubernetes.Interface
 	Namespace string
-	// Identity is unique among living replicas. One that comes back with the identity in the lease
-	// leads again at once.
+	// Identity is unique among running replicas. A replica that restarts while the lease still
+	// has its identity leads again at once.
 	Identity string
-	// LeaseDuration is how long the others wait for a silent leader, in whole seconds.
+	// LeaseDuration is how long standbys wait for a silent leader, in whole seconds.
 	LeaseDuration time.Duration
 }
 
 // Lead waits to be elected and calls lead, whose context ends with ctx or with the lease.
-// The lease is released only after lead has returned, so that no successor overlaps it.
+// The lease is released only after lead has returned, so that two terms never overlap.
 func (e Election) Lead(ctx context.Context, lead func(context.Context) error) (err error) {
 	lock := &resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: e.Namespace, Name: leaseName},
@@ -47,9 +47,9 @@ func (e Election) Lead(ctx context.Context, lead func(context.Context) error) (e
 		LockConfig: resourcelock.ResourceLockConfig{Identity: e.Identity},
 	}
 	elected := make(chan context.Context, 1)
-	// ReleaseOnCancel is no use here: it releases before it tells the leader to stop.
+	// ReleaseOnCancel is not used, because it releases the lease before the leader has stopped.
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:          &patientLock{Interface: lock, outage: e.LeaseDuration / 2},
+		Lock:          &outageAwareLock{Interface: lock, outage: e.LeaseDuration / 2},
 		LeaseDuration: e.LeaseDuration,
 		RenewDeadline: e.LeaseDuration * 2 / 3,
 		RetryPeriod:   e.LeaseDuration / 15,
@@ -62,16 +62,16 @@ func (e Election) Lead(ctx context.Context, lead func(context.Context) error) (e
 		return fmt.Errorf("setting up the election: %w", err)
 	}
 
-	campaign, resign := context.WithCancel(context.WithoutCancel(ctx))
-	resigned := make(chan struct{})
+	electing, stopElector := context.WithCancel(context.WithoutCancel(ctx))
+	electorStopped := make(chan struct{})
 	go func() {
-		defer close(resigned)
-		elector.Run(campaign)
+		defer close(electorStopped)
+		elector.Run(electing)
 	}()
 	defer func() {
-		resign()
-		<-resigned
-		// A leader that only could not renew keeps its name there, to resume before any standby.
+		stopElector()
+		<-electorStopped
+		// A leader that merely failed to renew leaves its identity in the lease, so that it resumes before any standby.
 		if elector.IsLeader() && !errors.Is(err, ErrLeaseLost) {
 			if err := release(context.WithoutCancel(ctx), lock); err != nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Could not release the lease")

@@ -36,7 +36,7 @@ func leasedTo(holder string) (c cluster, down *atomic.Bool) {
 	return cluster{admin: api, manager: api}, down
 }
 
-func leadOn(ctx context.Context) error {
+func leadUntilStopped(ctx context.Context) error {
 	<-ctx.Done()
 	return nil
 }
@@ -45,7 +45,7 @@ func TestAStandbyWaitsAWholeLeaseAfterAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
 		c, down := leasedTo("leader")
-		c.bid(t.Context(), "standby", lease, leadOn)
+		c.runElection(t.Context(), "standby", lease, leadUntilStopped)
 		time.Sleep(time.Second)
 		down.Store(true)
 		time.Sleep(time.Minute)
@@ -61,7 +61,7 @@ func TestAStandbyWaitsAWholeLeaseAfterAnOutage(t *testing.T) {
 func TestBriefErrorsDoNotProtectADeadLeader(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, down := leasedTo("leader")
-		c.bid(t.Context(), "standby", lease, leadOn)
+		c.runElection(t.Context(), "standby", lease, leadUntilStopped)
 		for range 6 {
 			down.Store(true)
 			time.Sleep(time.Second / 2)
@@ -76,10 +76,10 @@ func TestALeaderThatCouldNotRenewKeepsItsNameOnTheLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
 		c, down := leasedTo("leader")
-		outcome := c.bid(t.Context(), "leader", lease, func(ctx context.Context) error {
+		outcome := c.runElection(t.Context(), "leader", lease, func(ctx context.Context) error {
 			down.Store(true)
 			defer down.Store(false)
-			return leadOn(ctx)
+			return leadUntilStopped(ctx)
 		})
 		g.Expect(<-outcome).To(MatchError(term.ErrLeaseLost))
 		g.Expect(c.holder(t.Context())).To(Equal("leader"))

@@ -8,19 +8,19 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-// patientLock makes a standby wait a whole lease after an outage of the API server, so that the
-// leader can resume. Nodes may take a minute more to learn that the Service leads elsewhere,
-// and their pods and stores would seem lost meanwhile.
-type patientLock struct {
+// outageAwareLock makes a standby wait a whole lease after an outage of the API server, so that the
+// same leader can resume. After such an outage, nodes can take a minute to learn that the Service points at
+// another pod, and a new leader would count their pods and stores as lost meanwhile.
+type outageAwareLock struct {
 	resourcelock.Interface
-	// outage is the shortest time between two reads that counts as one.
+	// outage is the shortest time between two successful reads that counts as an outage.
 	outage   time.Duration
 	lastRead time.Time
 	outages  int64
 }
 
-// Get adds the count of outages to the raw record, since the elector restarts its wait when that changes.
-func (l *patientLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+// Get adds the count of outages to the raw record, since the elector restarts its wait when the record changes.
+func (l *outageAwareLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	record, raw, err := l.Interface.Get(ctx)
 	if err != nil {
 		return nil, nil, err

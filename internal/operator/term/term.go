@@ -23,8 +23,8 @@ const (
 	CAKey       = "ca.crt"
 )
 
-// The epoch is kept with the authority, so that it never starts again while a runner or store that
-// has seen a higher one still trusts the operator.
+// The epoch and the authority share a Secret, so the epoch can be reset only together with the authority.
+// Otherwise runners and stores would still trust the operator, but refuse its orders for their low epoch.
 const (
 	secretName   = "millrace-authority"
 	authorityKey = "authority.pem"
@@ -40,7 +40,7 @@ var ErrSuperseded = errors.New("the term is no longer the latest")
 // +kubebuilder:rbac:groups="",namespace=millrace-system,resources=secrets,resourceNames=millrace-authority,verbs=get;update
 // +kubebuilder:rbac:groups="",namespace=millrace-system,resources=configmaps,resourceNames=millrace-ca,verbs=patch
 
-// Term is one replica's time as the operator.
+// Term is one replica's time as the leader.
 type Term struct {
 	Authority *auth.Authority
 	// Epoch is higher than that of every earlier term.
@@ -104,7 +104,7 @@ func newSecret() (*corev1.Secret, error) {
 	}, nil
 }
 
-// Check returns ErrSuperseded unless this term is still the latest. The lease cannot tell: a
+// Check returns ErrSuperseded unless this term is still the latest. Holding the lease does not prove that: a
 // replica that was paused just after its election may take an epoch after its successor did.
 func (t *Term) Check(ctx context.Context) error {
 	secret, err := t.client.CoreV1().Secrets(t.namespace).Get(ctx, secretName, metav1.GetOptions{})

@@ -13,40 +13,26 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/config"
-	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 	"github.com/millrace-dev/millrace/internal/operator/term"
+	"github.com/millrace-dev/millrace/test/planetest"
 )
 
-const patience = 30 * time.Second
+const timeout = 30 * time.Second
 
-// cluster has a client with every right, and one with only the manager's.
+// cluster has an administrator's client, and a client with the manager's rights.
 type cluster struct {
 	admin, manager kubernetes.Interface
 }
 
 func TestOnAnAPIServer(t *testing.T) {
 	g := NewWithT(t)
-	plane, err := controlplane.Start(t.Context(), func(message string) { t.Log(message) })
-	g.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(func() { g.Expect(plane.Stop()).To(Succeed()) })
-
-	objects, err := client.New(plane.Config, client.Options{})
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(objects.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: config.Namespace}})).To(Succeed())
-	rbac, err := config.RBAC()
-	g.Expect(err).NotTo(HaveOccurred())
-	for _, object := range rbac {
-		g.Expect(objects.Create(t.Context(), object)).To(Succeed())
-	}
-	asManager := rest.CopyConfig(plane.Config)
-	asManager.Impersonate.UserName = "system:serviceaccount:" + config.Namespace + ":" + config.ManagerServiceAccount
-	c := cluster{admin: kubernetes.NewForConfigOrDie(plane.Config), manager: kubernetes.NewForConfigOrDie(asManager)}
-	g.Eventually(func() (*term.Term, error) { return term.Begin(t.Context(), c.manager, config.Namespace) }, patience).ShouldNot(BeNil())
+	plane := planetest.Start(t)
+	g.Expect(plane.InstallRBAC(t.Context())).To(Succeed())
+	c := cluster{admin: kubernetes.NewForConfigOrDie(plane.Config), manager: kubernetes.NewForConfigOrDie(plane.ManagerConfig())}
+	g.Eventually(func() (*term.Term, error) { return term.Begin(t.Context(), c.manager, config.Namespace) }, timeout).ShouldNot(BeNil())
 
 	t.Run("terms share an authority and follow each other", c.testSuccession)
 	t.Run("no two terms have one epoch", c.testRace)
@@ -134,8 +120,8 @@ func (c cluster) testRoute(t *testing.T) {
 	}
 }
 
-// bid runs an election in the background, and returns a channel for its outcome.
-func (c cluster) bid(ctx context.Context, identity string, lease time.Duration, lead func(context.Context) error) <-chan error {
+// runElection calls Lead in the background, and returns a channel for its outcome.
+func (c cluster) runElection(ctx context.Context, identity string, lease time.Duration, lead func(context.Context) error) <-chan error {
 	outcome := make(chan error, 1)
 	election := term.Election{Client: c.manager, Namespace: config.Namespace, Identity: identity, LeaseDuration: lease}
 	go func() { outcome <- election.Lead(ctx, lead) }()
@@ -156,28 +142,28 @@ func (c cluster) testHandOver(t *testing.T) {
 	defer shutDown()
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	// The lease outlasts the test, so only its release can let the standby in.
-	leader := c.bid(ctx, "leader", time.Hour, func(ctx context.Context) error {
+	leader := c.runElection(ctx, "leader", time.Hour, func(ctx context.Context) error {
 		shutDown()
 		<-ctx.Done()
 		close(stopping)
 		<-stopped
 		return nil
 	})
-	g.Eventually(stopping, patience).Should(BeClosed())
+	g.Eventually(stopping, timeout).Should(BeClosed())
 
 	errLed := errors.New("led")
-	standby := c.bid(t.Context(), "standby", 3*time.Second, func(context.Context) error { return errLed })
+	standby := c.runElection(t.Context(), "standby", 3*time.Second, func(context.Context) error { return errLed })
 	g.Consistently(c.holder, 500*time.Millisecond).WithContext(t.Context()).Should(Equal("leader"))
 	g.Expect(standby).NotTo(Receive())
 
 	close(stopped)
-	g.Eventually(leader, patience).Should(Receive(BeNil()))
-	g.Eventually(standby, patience).Should(Receive(MatchError(errLed)))
+	g.Eventually(leader, timeout).Should(Receive(BeNil()))
+	g.Eventually(standby, timeout).Should(Receive(MatchError(errLed)))
 }
 
 func (c cluster) testLeaseLost(t *testing.T) {
 	g := NewWithT(t)
-	leader := c.bid(t.Context(), "leader", 3*time.Second, func(ctx context.Context) error {
+	leader := c.runElection(t.Context(), "leader", 3*time.Second, func(ctx context.Context) error {
 		taken := []byte(`{"spec":{"holderIdentity":"other","leaseDurationSeconds":3600}}`)
 		_, err := c.admin.CoordinationV1().Leases(config.Namespace).Patch(ctx, "millrace", types.MergePatchType, taken, metav1.PatchOptions{})
 		if err == nil {
@@ -185,6 +171,6 @@ func (c cluster) testLeaseLost(t *testing.T) {
 		}
 		return err
 	})
-	g.Eventually(leader, patience).Should(Receive(MatchError(term.ErrLeaseLost)))
+	g.Eventually(leader, timeout).Should(Receive(MatchError(term.ErrLeaseLost)))
 	g.Expect(c.holder(t.Context())).To(Equal("other"))
 }
