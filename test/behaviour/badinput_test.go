@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// `millrace plan` must refuse, in the same words, whatever the API server does.
+// `millrace plan` must refuse, in the same words, every spec that the API server refuses.
 func TestBadSpecsAreRefusedAtApply(t *testing.T) {
 	ns := harness.New(t)
 	for _, c := range []struct{ name, spec, want string }{
@@ -63,7 +63,7 @@ func TestFailedJobsNameTheCauseAndChangeNothing(t *testing.T) {
 	type failure struct {
 		name, spec, reason string
 		phrases            []string
-		// launched is how many commands run first.
+		// launched is how many attempts start before the Job fails.
 		launched int64
 	}
 	for _, c := range shortened(3, []failure{
@@ -105,11 +105,11 @@ func TestFailedJobsNameTheCauseAndChangeNothing(t *testing.T) {
 	}
 }
 
-func TestJobWaitsAloudForItsClaim(t *testing.T) {
+func TestJobReportsThatItWaitsForItsClaim(t *testing.T) {
 	ns := harness.New(t)
 	ns.Put("in.txt", "at last\n")
 	job := ns.Start(`steps: [{name: a, read: {paths: ["pvc://late/in.txt"]}, collect: true}]`)
-	job.Says(`"late"`)
+	job.AwaitMessage(`"late"`)
 	ns.AddClaim("late")
 	ns.Same(job.Succeeds().Result("a"), "at last\n")
 }

@@ -19,7 +19,7 @@ func TestCacheFollowsMountedConfigMaps(t *testing.T) {
 		maps = append(maps, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"rate": "1"}})
 		ns.Create(maps[len(maps)-1])
 	}
-	gives := cachedRuns(t, ns, `
+	expectRun := cachedRunChecker(t, ns, `
 podTemplate:
   spec:
     volumes:
@@ -38,11 +38,11 @@ podTemplate:
       - {name: part, mountPath: /etc/rate, subPath: rate}
       - {name: projected, mountPath: /projected}
 steps: [{name: kept, count: 1, script: 'cat /whole/rate /etc/rate /projected/rate; echo', cache: {}, collect: true}]`)
-	gives("111\n", false)
-	gives("111\n", true)
+	expectRun("111\n", false)
+	expectRun("111\n", true)
 	for i, want := range []string{"211\n", "221\n", "222\n"} {
 		maps[i].Data["rate"] = "2"
 		ns.Must(ns.Client.Update(t.Context(), maps[i]))
-		gives(want, false)
+		expectRun(want, false)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// cachedRuns returns a function that runs a spec as a new Job, and checks what its step "kept" collects and whether that was cached.
-func cachedRuns(t *testing.T, ns *harness.Namespace, spec string) func(want string, reused bool) {
+// cachedRunChecker returns a function that runs a spec as a new Job, and checks what its step "kept" collects and whether the step was reused from a cache.
+func cachedRunChecker(t *testing.T, ns *harness.Namespace, spec string) func(want string, reused bool) {
 	runs := 0
 	return func(want string, reused bool) {
 		t.Helper()
@@ -30,24 +30,24 @@ func TestCacheFollowsVariablesAndContent(t *testing.T) {
 	ns.Create(rates)
 	ns.Create(words)
 	ns.Put("in", "x\n")
-	gives := cachedRuns(t, ns, `
+	expectRun := cachedRunChecker(t, ns, `
 env:
 - {name: RATE, valueFrom: {configMapKeyRef: {name: rates, key: rate}}}
 - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
 podTemplate: {spec: {containers: [{name: task, envFrom: [{secretRef: {name: words}}]}]}}
 steps: [{name: kept, read: {paths: ["pvc://data/in"]}, script: 'echo $RATE $WORD $(cat)', cache: {}, collect: true}]`)
-	gives("1 a x\n", false)
-	ns.Shell("chmod a+w in; ls") // As a mount with fsGroup would.
-	gives("1 a x\n", true)
+	expectRun("1 a x\n", false)
+	ns.Shell("chmod a+w in; ls") // A mount with fsGroup changes modes like this, which must not invalidate the cache.
+	expectRun("1 a x\n", true)
 
 	rates.Data["rate"] = "2"
 	ns.Must(ns.Client.Update(t.Context(), rates))
-	gives("2 a x\n", false)
+	expectRun("2 a x\n", false)
 	words.StringData = map[string]string{"WORD": "b"}
 	ns.Must(ns.Client.Update(t.Context(), words))
-	gives("2 b x\n", false)
+	expectRun("2 b x\n", false)
 	ns.Shell("echo y >other; touch -r in other; cp -p other in; ls")
-	gives("2 b y\n", false)
+	expectRun("2 b y\n", false)
 }
 
 func TestCacheAgreesWithAParentThatIsWrittenAgain(t *testing.T) {

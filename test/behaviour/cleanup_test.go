@@ -20,7 +20,7 @@ steps:
   script: cat; echo working >&2; [ "$MILLRACE_INDEX" = 0 ] || sleep 3600
   write: {path: "pvc://data/deep/out"}
 `)
-	job.Launches("stuck", 2)
+	job.AwaitLaunches("stuck", 2)
 	ns.Eventually(func() int32 { return job.Stage("stuck").Succeeded }).Should(BeEquivalentTo(1))
 	return job
 }

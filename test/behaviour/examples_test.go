@@ -22,7 +22,7 @@ import (
 
 type example struct {
 	name string
-	// check puts the input in place, applies the manifest and compares the outcome with an oracle's.
+	// check puts the input in place, applies the manifest and compares the outcome with one computed without Millrace.
 	check func(t *testing.T, ns *harness.Namespace, manifest string)
 }
 
@@ -47,7 +47,7 @@ func TestExamples(t *testing.T) {
 }
 
 func TestEveryExampleHasACheck(t *testing.T) {
-	checked := []string{examplePath("dedupe-s3")} // It needs a server: see s3_test.go.
+	checked := []string{examplePath("dedupe-s3")} // This example needs an S3 server: see s3_test.go.
 	for _, example := range examples {
 		checked = append(checked, examplePath(example.name))
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// Each setting must survive the API server and the protocol, an empty quote too.
+// Each setting, even an empty quote, must pass unchanged through the API server and the protocol.
 func TestReadSettingsReachTheTask(t *testing.T) {
 	ns := harness.New(t)
 	ns.Put("bare.tsv", "1\t\"big\n2\tpipe 5\"\n")

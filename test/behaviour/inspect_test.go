@@ -1,18 +1,13 @@
 package behaviour
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
-	"errors"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
-	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,40 +19,6 @@ import (
 	"github.com/millrace-dev/millrace/internal/operator/events"
 	"github.com/millrace-dev/millrace/test/harness"
 )
-
-// inNamespace puts the flags that choose the cluster after a command line's verb.
-func inNamespace(ns *harness.Namespace, args []string) []string {
-	verb := slices.IndexFunc(args, func(arg string) bool { return arg != cobra.ShellCompRequestCmd })
-	return slices.Insert(slices.Clone(args), verb+1, "--kubeconfig", ns.Kubeconfig, "-n", ns.Name)
-}
-
-func millrace(t *testing.T, ns *harness.Namespace, args ...string) outcome {
-	t.Helper()
-	streams, _, stdout, stderr := genericiooptions.NewTestIOStreams()
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-	defer cancel()
-	code := cli.Run(ctx, append([]string{"millrace"}, inNamespace(ns, args)...), streams)
-	t.Logf("millrace %q:\n%.2000s%s", args, stdout, stderr)
-	return outcome{code, stdout.String(), stderr.String()}
-}
-
-// millraceProgram is for `debug`, which on a local cluster runs its own program as the runner.
-func millraceProgram(t *testing.T, ns *harness.Namespace, args ...string) outcome {
-	t.Helper()
-	if ns.Local == nil {
-		return millrace(t, ns, args...)
-	}
-	program, err := harness.Program("millrace")
-	ns.Must(err)
-	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), program, inNamespace(ns, args)...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		ns.Must(err)
-	}
-	t.Log(&stderr)
-	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
-}
 
 func decodeLines[T any](ns *harness.Namespace, text string) (values []T) {
 	for line := range strings.Lines(text) {

@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// These rest on what a real scheduler, kubelet or quota controller does and says.
+// These tests depend on the behaviour and the messages of a real scheduler, kubelet or quota controller.
 
 func TestReadWriteOnceClaimKeepsItsPodsOnOneNode(t *testing.T) {
 	ns := harness.New(t)
@@ -30,7 +30,7 @@ steps:
 	ns.Same(ns.Shell("cat nodes/part-* | uniq -c | awk '{print $1}'"), "3\n")
 }
 
-func TestJobWaitsAloudForQuota(t *testing.T) {
+func TestJobReportsThatItWaitsForQuota(t *testing.T) {
 	ns := harness.New(t)
 	quota := &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Name: "none"},
@@ -42,12 +42,12 @@ func TestJobWaitsAloudForQuota(t *testing.T) {
 		return quota.Status.Hard, err
 	}).ShouldNot(BeEmpty())
 	job := ns.Start(`steps: [{name: a, items: [through], collect: true}]`)
-	job.Says("exceeded quota: none")
+	job.AwaitMessage("exceeded quota: none")
 	ns.Must(ns.Client.Delete(t.Context(), quota))
 	ns.Same(job.Succeeds().Result("a"), "through\n")
 }
 
-func TestJobWaitsAloudForASecretVolume(t *testing.T) {
+func TestJobReportsThatItWaitsForASecretVolume(t *testing.T) {
 	ns := harness.New(t)
 	job := ns.Start(`
 podTemplate:
@@ -55,7 +55,7 @@ podTemplate:
     volumes: [{name: key, secret: {secretName: late}}]
     containers: [{name: task, volumeMounts: [{name: key, mountPath: /key}]}]
 steps: [{name: a, count: 1, command: [cat, /key/word], collect: true}]`)
-	job.Says(`secret "late" not found`)
+	job.AwaitMessage(`secret "late" not found`)
 	ns.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "late"}, StringData: map[string]string{"word": "open"}})
 	ns.Same(job.Succeeds().Result("a"), "open\n")
 }
@@ -65,7 +65,7 @@ func TestJobSaysThatItsPodNeverConnects(t *testing.T) {
 	job := ns.Start(`
 podTemplate: {spec: {dnsPolicy: None, dnsConfig: {nameservers: [127.0.0.1]}}}
 steps: [{name: a, count: 1, write: {path: "pvc://data/out"}}]`)
-	job.Says("has not connected to the operator")
+	job.AwaitMessage("has not connected to the operator")
 	job.Delete()
 	ns.Expect(ns.Files()).To(BeEmpty())
 }
@@ -78,17 +78,17 @@ retry: {maxAttempts: 1}
 steps:
 - name: work
   count: 2
-  script: eval "$SIGN"; [ $MILLRACE_INDEX = 0 ] || until [ -e /ledger/go ]; do sleep 0.1; done; echo $MILLRACE_INDEX
+  script: eval "$RECORD_START"; [ $MILLRACE_INDEX = 0 ] || until [ -e /ledger/go ]; do sleep 0.1; done; echo $MILLRACE_INDEX
   collect: true`)
-	job.Signs("work", 2)
+	job.AwaitStarts("work", 2)
 	ns.Must(job.Patch(`{"spec": {"suspend": true}}`))
 	ns.Eventually(job.Pods).Should(BeEmpty())
 	ns.Put("go", "")
 	ns.Must(job.Patch(`{"spec": {"suspend": false}}`))
 	ns.Same(job.Succeeds().Result("work"), "0\n1\n")
-	ns.Expect(job.Signed("work")).To(HaveExactElements(HaveField("Index", 0), HaveField("Index", 1), HaveField("Index", 1)))
+	ns.Expect(job.Starts("work")).To(HaveExactElements(HaveField("Index", 0), HaveField("Index", 1), HaveField("Index", 1)))
 }
 
 func TestOverwriteKnowsAMountPointForARoot(t *testing.T) {
-	refuseRoot(harness.New(t), harness.Ledger, "/ledger")
+	expectRootRefused(harness.New(t), harness.Ledger, "/ledger")
 }

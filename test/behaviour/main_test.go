@@ -1,5 +1,5 @@
 // Package behaviour tests what users see. It runs on a local cluster and, with the build tag e2e,
-// on a real one, where -short leaves out the longer cases.
+// on a real one, where -short leaves out the longer cases. Each test starts from [harness.New].
 package behaviour
 
 import (
@@ -15,7 +15,7 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// putBooks puts about 1 MB of real text under books/: the source of Go's own parser and its kin.
+// putBooks puts about 1 MB of real text under books/: the source of Go's parser and related packages.
 func putBooks(t *testing.T, ns *harness.Namespace) {
 	t.Helper()
 	root, err := exec.Command("go", "env", "GOROOT").Output()
@@ -31,7 +31,7 @@ func putBooks(t *testing.T, ns *harness.Namespace) {
 	}
 }
 
-// bookWords is an oracle's way to list the words of the books.
+// bookWords is a shell pipeline that lists the words of the books.
 const bookWords = `cat books/*.txt | tr -s ' \t' '\n\n' | sed '/^$/d'`
 
 func readExample(t *testing.T, name string) string {

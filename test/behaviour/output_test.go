@@ -33,11 +33,11 @@ func TestOverwriteSparesInputThatALinkLeadsTo(t *testing.T) {
 }
 
 func TestOverwriteSparesARootThatHoldsMoreThanOutput(t *testing.T) {
-	refuseRoot(harness.New(t), "", "pvc://data")
+	expectRootRefused(harness.New(t), "", "pvc://data")
 }
 
-// refuseRoot expects a job to leave the claim alone, when it overwrites it under this path.
-func refuseRoot(ns *harness.Namespace, podFields, path string) {
+// expectRootRefused runs a job that overwrites the claim's root by this path, and expects it to fail and change no file.
+func expectRootRefused(ns *harness.Namespace, podFields, path string) {
 	ns.Put("_SUCCESS", "")
 	ns.Put("part-00000", "old\n")
 	ns.Put("books/emma.txt", "kept\n")
@@ -69,9 +69,9 @@ func TestJobsOfTwoNamespacesTakeTurnsAtOneFolder(t *testing.T) {
 	other.AddClaimOf("shared", ns)
 	ns.Put("gate", "")
 	first := ns.Start(`steps: [` + gated + `, {name: a, items: [first], write: {path: "pvc://data/out"}}]`)
-	first.Launches("gate", 1)
+	first.AwaitLaunches("gate", 1)
 	second := other.Start(`steps: [{name: a, items: [second, third], write: {path: "pvc://shared/out"}}]`)
-	second.Says("a Job of another namespace")
+	second.AwaitMessage("a Job of another namespace")
 	ns.Expect(second.Get().Status.Reason).To(Equal(lifecycle.ReasonOutputBusy))
 
 	ns.Put("gate.open", "")
@@ -94,7 +94,7 @@ steps:
 		Should(HaveEach(v1alpha1.PhaseSucceeded))
 	ns.Put("two/stray", "kept\n")
 	ns.Put("gate.open", "")
-	job.Says(`"stray"`)
+	job.AwaitMessage(`"stray"`)
 	ns.Expect(job.Get().Status.Phase).To(Equal(v1alpha1.PhaseCommitting))
 
 	ns.Must(os.Remove(filepath.Join(ns.Dir, "two", "stray")))

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +16,7 @@ import (
 )
 
 // userWith returns a client for a user who has one of Kubernetes' standard roles in the namespace.
-// It binds the role's parts, because a local cluster has no controller to aggregate them.
+// It binds the roles that would be aggregated into that role, because a local cluster has no controller to do so.
 func userWith(t *testing.T, ns *harness.Namespace, role string) client.Client {
 	t.Helper()
 	var parts rbacv1.ClusterRoleList
@@ -60,8 +59,7 @@ func TestUsersWriteJobsAndNothingBelowThem(t *testing.T) {
 
 func TestTaskPodsMeetRestrictedPodSecurity(t *testing.T) {
 	ns := harness.New(t)
-	ns.Must(ns.Client.Patch(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns.Name}},
-		client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`))))
+	ns.Label("pod-security.kubernetes.io/enforce", "restricted")
 	ns.Put("in.txt", "b\na\nb\n")
 	ns.Start(`
 podTemplate:

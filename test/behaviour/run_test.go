@@ -1,35 +1,16 @@
 package behaviour
 
 import (
-	"context"
 	"encoding/json"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
-	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli"
 	"github.com/millrace-dev/millrace/test/harness"
 )
-
-type outcome struct {
-	code           int
-	stdout, stderr string
-}
-
-// millraceRun is `millrace run` of a manifest, in the namespace.
-func millraceRun(t *testing.T, ns *harness.Namespace, manifest string, flags ...string) outcome {
-	t.Helper()
-	streams, stdin, stdout, stderr := genericiooptions.NewTestIOStreams()
-	stdin.WriteString(ns.WithImages(manifest))
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-	defer cancel()
-	code := cli.Run(ctx, append([]string{"millrace", "run", "--kubeconfig", ns.Kubeconfig, "-n", ns.Name, "-"}, flags...), streams)
-	t.Log(stderr)
-	return outcome{code, stdout.String(), stderr.String()}
-}
 
 func TestRunShowsProgressAndPrintsResults(t *testing.T) {
 	ns := harness.New(t)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -18,7 +19,7 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// machine is a user's computer: it has a kubeconfig that a local cluster must leave alone.
+// machine stands for a user's computer, with a kubeconfig that a local cluster must neither read nor change.
 type machine struct {
 	*WithT
 	t          *testing.T
@@ -30,7 +31,8 @@ const foreignKubeconfig = "not: [a kubeconfig"
 func newMachine(t *testing.T) *machine {
 	t.Parallel()
 	m := &machine{WithT: NewWithT(t), t: t, temp: t.TempDir(), data: t.TempDir()}
-	m.SetDefaultEventuallyTimeout(harness.Patience)
+	m.SetDefaultEventuallyTimeout(harness.Timeout)
+	m.SetDefaultEventuallyPollingInterval(250 * time.Millisecond) // Each poll reads all of /proc.
 	m.Expect(os.WriteFile(filepath.Join(m.temp, "kubeconfig"), []byte(foreignKubeconfig), 0o600)).To(Succeed())
 	return m
 }
@@ -39,7 +41,7 @@ func newMachine(t *testing.T) *machine {
 func (m *machine) millrace(stdin string, args ...string) *exec.Cmd {
 	program, err := harness.Program("millrace")
 	m.Expect(err).NotTo(HaveOccurred())
-	ctx, cancel := context.WithTimeout(m.t.Context(), 2*harness.Patience)
+	ctx, cancel := context.WithTimeout(m.t.Context(), 2*harness.Timeout)
 	m.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stderr = m.data, strings.NewReader(stdin), m.t.Output()
@@ -48,14 +50,15 @@ func (m *machine) millrace(stdin string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// interrupt is Ctrl-C. It returns the exit code.
+// interrupt sends the signal of Ctrl-C, and returns the exit code.
 func (m *machine) interrupt(cmd *exec.Cmd) int {
 	m.Expect(syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)).To(Succeed())
-	_ = cmd.Wait() // The code tells.
+	_ = cmd.Wait() // The caller checks the exit code.
 	return cmd.ProcessState.ExitCode()
 }
 
-// processes lists the command lines of those that work in the temporary folder, as the control plane and pods do.
+// processes lists the command lines of the processes whose working directory is in the temporary folder, which are
+// the control plane and the pods.
 func (m *machine) processes() (found []string) {
 	links, _ := filepath.Glob("/proc/[0-9]*/cwd")
 	for _, link := range links {
@@ -78,7 +81,7 @@ func TestRunLocalLeavesNothingOnCtrlC(t *testing.T) {
 	manifest := harness.Manifest("stuck", `steps: [{name: a, count: 1, script: "echo staged; sleep 3600", write: {path: "pvc://data/out"}}]`)
 	cmd := m.millrace(manifest, "run", "--local", "--claim", "data=.", "-")
 	m.Expect(cmd.Start()).To(Succeed())
-	// The name alone would not do: the control plane's watchers sleep too.
+	// Match sleep's argument too, because the control plane's launch scripts also run sleep.
 	m.Eventually(m.processes).Should(ContainElements("sleep 3600", MatchRegexp(`^\S*etcd `), MatchRegexp(`^\S*kube-apiserver `), MatchRegexp(`^\S*millrace( |$)`)))
 	m.Expect(harness.Tree(m.data)).NotTo(BeEmpty())
 

@@ -6,56 +6,71 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-func collecting(n int, character string) string {
-	return fmt.Sprintf(`{name: text, count: 1, script: "head -c %d /dev/zero | tr '\\0' '%s'", collect: true}`, n, character)
+// The tests in this file run alone. When any Job is deleted the operator lists all Jobs, and decoding these
+// ones again and again would take more CPU time than the tests do.
+
+// collecting is a step that collects n copies of a character.
+func collecting(n int, character string) v1alpha1.Step {
+	script := fmt.Sprintf(`head -c %d /dev/zero | tr '\0' '%s'`, n, character)
+	return v1alpha1.Step{Name: "text", Count: new(int32(1)), Script: script, Collect: true}
 }
 
-func ballast(n int) string {
-	return `{name: ballast, items: [` + strings.Repeat("x", n) + `], command: ["true"]}`
+// padding is a step that adds n bytes to a Job's spec.
+func padding(n int) v1alpha1.Step {
+	return v1alpha1.Step{Name: "padding", Items: []string{strings.Repeat("x", n)}, Command: []string{"true"}}
+}
+
+// tryJob creates a Job, and returns the API server's refusal. It takes no YAML, which is slow to parse at this size.
+func tryJob(t *testing.T, ns *harness.Namespace, name string, steps ...v1alpha1.Step) (*v1alpha1.Job, error) {
+	job := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: name}}
+	job.Spec.Image, job.Spec.Steps = ns.Image(harness.Debian), steps
+	return job, ns.Client.Create(t.Context(), job)
+}
+
+func startJob(t *testing.T, ns *harness.Namespace, name string, steps ...v1alpha1.Step) *harness.Job {
+	t.Helper()
+	job, err := tryJob(t, ns, name, steps...)
+	ns.Must(err)
+	return ns.Job(job)
 }
 
 func TestResultsThatCannotBeStoredFailTheJob(t *testing.T) {
-	for name, steps := range map[string]string{
-		"escaped":            collecting(262_000, "<"),
-		"beside a long spec": collecting(200_000, "x") + ", " + ballast(1_400_000),
+	for name, steps := range map[string][]v1alpha1.Step{
+		"escaped":            {collecting(262_000, "<")},
+		"beside a long spec": {collecting(200_000, "x"), padding(1_400_000)},
 	} {
 		t.Run(name, func(t *testing.T) {
-			harness.New(t).Start("steps: ["+steps+"]").Fails(v1alpha1.ReasonLimitExceeded, "step text", "use write")
+			startJob(t, harness.Alone(t), "job", steps...).Fails(v1alpha1.ReasonLimitExceeded, "step text", "use write")
 		})
 	}
 }
 
 func TestResultsThatJustFitAreKept(t *testing.T) {
-	ns := harness.New(t)
-	ns.Same(ns.Start("steps: ["+collecting(250_000, "<")+"]").Succeeds().Result("text"), strings.Repeat("<", 250_000)+"\n")
+	ns := harness.Alone(t)
+	ns.Same(startJob(t, ns, "job", collecting(250_000, "<")).Succeeds().Result("text"), strings.Repeat("<", 250_000)+"\n")
 }
 
-// The API server takes Jobs that leave no room for a message, or even for a phase.
+// The API server accepts Jobs that leave no room for a message, or even for a phase.
 func TestLargestJobsThatCanBeCreatedAreExplained(t *testing.T) {
-	ns := harness.New(t)
+	ns := harness.Alone(t)
 	const etcdLimit = 3 << 19
-	manifest := func(name string, size int) string { return harness.Manifest(name, "steps: ["+ballast(size)+"]") }
 	size := etcdLimit - 500
-	for ; ; size -= 50 {
-		_, err := ns.TryApply(manifest("full", size))
-		if err == nil {
-			break
-		}
+	full, err := tryJob(t, ns, "full", padding(size))
+	for err != nil {
 		ns.Expect(err).To(MatchError(ContainSubstring("too large")))
+		size -= 50
+		full, err = tryJob(t, ns, "full", padding(size))
 	}
-	ns.Eventually(func() ([]corev1.Event, error) {
-		var events corev1.EventList
-		err := ns.Client.List(t.Context(), &events, client.InNamespace(ns.Name))
-		return events.Items, err
-	}).Should(ContainElement(HaveField("Message", ContainSubstring("too large"))))
+	ns.Eventually(ns.Events).Should(ContainElement(ContainSubstring("too large")))
+	// Until the Job is deleted, the operator keeps retrying a write of 1.5 MiB.
+	ns.Must(ns.Client.Delete(t.Context(), full))
 
-	ns.Expect(ns.Apply(manifest("tight", size-300)).Finishes().Reason).To(Equal(v1alpha1.ReasonLimitExceeded))
-	ns.Apply(manifest("large", size-10_000)).Fails(v1alpha1.ReasonInvalidSpec, "room for only")
+	ns.Expect(startJob(t, ns, "tight", padding(size-300)).Finishes().Reason).To(Equal(v1alpha1.ReasonLimitExceeded))
+	startJob(t, ns, "large", padding(size-10_000)).Fails(v1alpha1.ReasonInvalidSpec, "room for only")
 }

@@ -13,7 +13,6 @@ import (
 	. "github.com/onsi/gomega"
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,7 +20,7 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// plainPod is a pod of no job, which shows the stand-in nodes by themselves.
+// plainPod is a pod of no job, for testing the stand-in nodes without the operator.
 type plainPod struct {
 	*harness.Namespace
 	t   *testing.T
@@ -63,7 +62,7 @@ func (p plainPod) delete() {
 	pod, err := p.get()
 	p.Must(err)
 	p.Must(p.Client.Delete(p.t.Context(), pod))
-	p.Eventually(func() error { return p.Client.Get(p.t.Context(), p.key, pod) }).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
+	p.AwaitGone(pod)
 }
 
 // awaitPID returns the process id that a command has written to a file.
@@ -89,7 +88,7 @@ func processState(pid int) string {
 
 func TestStandInKubelet(t *testing.T) {
 	ns := harness.New(t)
-	const stubborn = "trap '' TERM; sleep 3600 & echo $! >$HOSTNAME.pid; wait"
+	const ignoresSIGTERM = "trap '' TERM; sleep 3600 & echo $! >$HOSTNAME.pid; wait"
 	startPod(t, ns, "fine", "exit 0", nil).shows("Phase:Succeeded", "Reason:Completed", "ImageID:fine@sha256:")
 	startPod(t, ns, "broken", "exit 3", nil).shows("Phase:Failed", "ExitCode:3")
 
@@ -102,7 +101,7 @@ func TestStandInKubelet(t *testing.T) {
 		"oom":     {func(p plainPod) { ns.Must(ns.Local.EndPod(p.key, local.OOMKilled)) }, []string{"Phase:Failed", "Reason:OOMKilled"}},
 		"evicted": {func(p plainPod) { ns.Must(ns.Local.EndPod(p.key, local.Evicted)) }, []string{"Reason:Evicted", "Type:DisruptionTarget"}},
 	} {
-		pod := startPod(t, ns, name, stubborn, nil)
+		pod := startPod(t, ns, name, ignoresSIGTERM, nil)
 		child := awaitPID(ns, filepath.Join(ns.Dir, name+".pid"))
 		pod.shows("Phase:Running")
 		ns.Must(ns.Local.FreezePod(pod.key))
@@ -126,12 +125,20 @@ func TestStandInKubelet(t *testing.T) {
 }
 
 func TestStandInSchedulerWaitsForRoom(t *testing.T) {
-	t.Parallel()
-	ns := harness.StartLocal(t, local.Options{Nodes: 2, PodsPerNode: 1}).Namespace(t)
-	ns.Must(ns.Local.SetNodeReady(t.Context(), "node2", false))
+	ns := harness.Alone(t)
+	setOthersReady := func(ready bool) {
+		for _, node := range ns.Local.Nodes()[1:] {
+			ns.Must(ns.Local.SetNodeReady(t.Context(), node, ready))
+		}
+	}
+	ns.Local.SetPodsPerNode(1)
+	defer ns.Local.SetPodsPerNode(0)
+	defer setOthersReady(true)
+	setOthersReady(false)
+
 	startPod(t, ns, "first", "exec sleep 3600", nil).shows("Phase:Running")
 	second := startPod(t, ns, "second", "exit 0", nil)
-	second.shows("Unschedulable", "0/2 nodes are available: 1 Insufficient cpu, 1 node(s) had untolerated taint")
-	ns.Must(ns.Local.SetNodeReady(t.Context(), "node2", true))
+	second.shows("Unschedulable", "0/3 nodes are available: 1 Insufficient cpu, 2 node(s) had untolerated taint")
+	setOthersReady(true)
 	second.shows("Phase:Succeeded")
 }

@@ -16,13 +16,13 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// substitute creates another ticket than the one that a client asks for, for the same secret.
-type substitute struct {
+// ticketSwapper replaces the ticket that the CLI's client creates with another, which keeps only the name.
+type ticketSwapper struct {
 	client.Client
 	ticket client.Object
 }
 
-func (s substitute) Create(ctx context.Context, asked client.Object, options ...client.CreateOption) error {
+func (s ticketSwapper) Create(ctx context.Context, asked client.Object, options ...client.CreateOption) error {
 	ticket := s.ticket.DeepCopyObject().(client.Object)
 	ticket.SetName(asked.GetName())
 	return s.Client.Create(ctx, ticket, options...)
@@ -50,13 +50,13 @@ func TestRightsInTheJobsNamespaceDecideWhoSeesIt(t *testing.T) {
 		ns.Expect(got.stderr).To(ContainSubstring("forbidden"))
 	}
 
-	// Each user has only a ticket that is theirs to make.
+	// Each user presents the only ticket that their rights let them create.
 	operatorFor := func(name string, user client.Client, namespace string) *inspect.Client {
 		route, err := routeFor(ns, name)
 		ns.Must(err)
 		ticket := &v1alpha1.LogTicket{}
 		ticket.Namespace = namespace
-		return &inspect.Client{Route: route, User: substitute{user, ticket}, Patience: harness.Patience}
+		return &inspect.Client{Route: route, User: ticketSwapper{user, ticket}, Patience: harness.Timeout}
 	}
 	read := operatorFor("admin-user", stranger, elsewhere.Name).Logs(job.Get(), endpoint.LogFilter{}, func(string) {})
 	ns.Expect(read(t.Context(), func(inspect.LogLine) error { return nil })).To(MatchError(inspect.ErrRefused))

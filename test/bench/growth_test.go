@@ -85,7 +85,7 @@ func TestWideShuffle(t *testing.T) {
 	t.Logf("2,000 by 2,000 tasks in %.1f s", took)
 }
 
-// TestIdleRunner has a runner sort, wait while another kind of pod works, and then say what it holds.
+// TestIdleRunner has a runner sort, wait while another kind of pod works, and then report its memory.
 func TestIdleRunner(t *testing.T) {
 	ns := alone(t)
 	generate(ns, 200, sortLines())

@@ -32,10 +32,10 @@ func generate(ns *harness.Namespace, megabytes int, line func([]byte) []byte) {
 		out := bufio.NewWriterSize(file, 1<<20)
 		for left := megabytes * 1_000_000 / inputFiles; left > 0; left -= len(text) {
 			text = append(line(text[:0]), '\n')
-			_, _ = out.Write(text) // Flush reports it.
+			_, _ = out.Write(text) // Flush reports any error.
 		}
 		ns.Must(out.Flush())
-		ns.Must(file.Sync()) // Or the first round would pay for it.
+		ns.Must(file.Sync()) // Otherwise the write-back would slow the first round.
 		ns.Must(file.Close())
 	}
 }

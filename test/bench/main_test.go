@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Package bench measures whole jobs on a real cluster. It checks every output, and prints its
-// figures rather than asserting them.
+// figures rather than asserting them. Run it with `make bench`.
 package bench
 
 import (
@@ -38,15 +38,15 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
-// capacity is pods of two slots, as the peer has.
+// capacity gives a Job pods of two slots, to match the peer systems that it is compared with.
 func capacity() string { return fmt.Sprintf("parallelism: %d\nslotsPerPod: 2\n", *slots) }
 
-// contest is one workload.
-type contest struct {
-	// spec is Millrace's Job, and floor the least that the work could take.
+// comparison is one workload, to be timed in Millrace, at its floor and in the peers.
+type comparison struct {
+	// spec is Millrace's Job, and floor does the same work with the least possible overhead.
 	spec  string
 	floor func()
-	// check compares the output of the two.
+	// check compares the Job's output with the floor's.
 	check    func(job *harness.Job)
 	peerArgs []string
 }
@@ -55,12 +55,12 @@ func alone(t *testing.T) *harness.Namespace {
 	t.Helper()
 	ns := harness.Alone(t)
 	ns.SetDefaultEventuallyTimeout(30 * time.Minute)
-	ns.SetDefaultEventuallyPollingInterval(250 * time.Millisecond) // Polling takes CPU from what it times.
+	ns.SetDefaultEventuallyPollingInterval(250 * time.Millisecond) // Polling takes CPU time from the job that is being timed.
 	return ns
 }
 
-// run takes the floor, the job and the peers in turn, so that a noisy machine slows them all.
-func (c contest) run(t *testing.T, ns *harness.Namespace) {
+// run times the floor, the job and the peers in turn, so that a noisy machine slows them all.
+func (c comparison) run(t *testing.T, ns *harness.Namespace) {
 	t.Helper()
 	var floors, jobs times
 	totals, works := make([]times, len(peers)), make([]times, len(peers))
@@ -85,7 +85,7 @@ func (c contest) run(t *testing.T, ns *harness.Namespace) {
 	}
 }
 
-// reset gives each contestant the same start: no output, nothing left to write, and the input in the page cache.
+// reset gives each timed run the same start: no output, no dirty pages, and the input in the page cache.
 func reset(ns *harness.Namespace) {
 	ns.Shell(`rm -rf out; sync; [ ! -d in ] || find in -type f -exec cat {} + >/dev/null; echo done`)
 }
@@ -100,7 +100,7 @@ func runPeer(t *testing.T, peer string, args []string) (total, work float64) {
 	command := strings.Fields(peer)
 	output, err := exec.CommandContext(t.Context(), command[0], append(command[1:], args...)...).CombinedOutput()
 	for line := range strings.Lines(string(output)) {
-		_, _ = fmt.Sscanf(line, "total_seconds %g", &total) // Other lines are the peer's own business.
+		_, _ = fmt.Sscanf(line, "total_seconds %g", &total) // The peer may print other lines too.
 		_, _ = fmt.Sscanf(line, "work_seconds %g", &work)
 	}
 	if err != nil || total == 0 {

@@ -18,7 +18,7 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// summary is the little that is needed of a kubelet's statistics.
+// summary is the part of a kubelet's statistics that watchStores reads.
 type summary struct {
 	Pods []struct {
 		PodRef struct{ UID string }
@@ -26,8 +26,8 @@ type summary struct {
 	}
 }
 
-// watchStores samples the stores until the function that it returns is called. That gives the most
-// bytes that one held, apart from the page cache.
+// watchStores samples the stores until the function that it returns is called. That function returns the most
+// memory that any store used, apart from the page cache.
 func watchStores(ns *harness.Namespace) func() float64 {
 	clientset, err := kubernetes.NewForConfig(ns.Config)
 	ns.Must(err)

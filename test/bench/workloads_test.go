@@ -16,7 +16,7 @@ import (
 func TestHello(t *testing.T) {
 	ns := alone(t)
 	ns.SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
-	contest{
+	comparison{
 		spec: `
 steps:
 - {name: greet, items: [a, b, a, b], command: [cat]}
@@ -37,7 +37,7 @@ steps:
 
 func TestTasks(t *testing.T) {
 	ns := alone(t)
-	contest{
+	comparison{
 		spec:     `steps: [{name: nothing, count: 10000, command: ["true"]}]`,
 		floor:    func() { ns.Shell(`seq 10000 | env -i xargs -P2 -n1 /bin/true; echo done`) },
 		check:    func(job *harness.Job) { ns.Expect(job.Stage("nothing").Launched).To(BeEquivalentTo(10000)) },
@@ -53,7 +53,7 @@ steps:
 func TestSort(t *testing.T) {
 	ns := alone(t)
 	generate(ns, *megabytes, sortLines())
-	contest{
+	comparison{
 		spec:     sortSteps,
 		floor:    func() { ns.Shell(`sort -S 4G --parallel=2 -o floor in/*; echo done`) },
 		check:    func(*harness.Job) { ns.Shell(`cat out/part-* | cmp - floor; rm floor; echo same`) },
@@ -70,7 +70,7 @@ func TestWords(t *testing.T) {
 	ns := alone(t)
 	generate(ns, *megabytes, wordLines())
 	ns.Put("count.sh", "awk "+count+` "$1" >"${1#in/}.counts"`)
-	contest{
+	comparison{
 		spec: `
 steps:
 - {name: count, read: {paths: ["pvc://data/in"]}, command: [awk, ` + count + `]}

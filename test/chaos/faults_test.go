@@ -18,7 +18,7 @@ import (
 func TestNoFault(t *testing.T) {
 	ns := alone(t)
 	job := twoStages(ns, "job", 3, "")
-	job.Signs("reduce", 7)
+	job.AwaitStarts("reduce", 7)
 	start := time.Now()
 	expectExact(ns, job)
 	t.Logf("from the moment at which the other tests strike to the end: %s", since(start))
@@ -29,12 +29,12 @@ func TestPowerLoss(t *testing.T) {
 	for name, settings := range map[string]string{"defaults": "", "speculation": "speculation: {}"} {
 		t.Run(name, func(t *testing.T) {
 			ns := alone(t)
-			job, node := twoStages(ns, "job", 3, settings), ns.Follower()
-			job.Signs("reduce", 7)
+			job, node := twoStages(ns, "job", 3, settings), ns.NonLeaderNode()
+			job.AwaitStarts("reduce", 7)
 			ns.Fault("kill", node)
 			defer ns.Fault("start", node)
 			start := time.Now()
-			job.Signs("map", maps+1)
+			job.AwaitStarts("map", maps+1)
 			rebuilding := since(start)
 			expectExact(ns, job)
 			rerun := expectOnlyLostMapsRerun(ns, job, node)
@@ -46,13 +46,13 @@ func TestPowerLoss(t *testing.T) {
 
 func TestPartitionThatHeals(t *testing.T) {
 	ns := alone(t)
-	job, node := twoStages(ns, "job", 3, "heartbeatTimeout: 10s"), ns.Follower()
-	job.Signs("reduce", 7)
+	job, node := twoStages(ns, "job", 3, "heartbeatTimeout: 10s"), ns.NonLeaderNode()
+	job.AwaitStarts("reduce", 7)
 	func() {
 		ns.Fault("cut", node)
 		defer ns.Fault("heal", node)
-		// By now its pods and its store have been given up. What they report on their return is stale.
-		job.Signs("map", maps+1)
+		// A rerun map shows that the operator counts the node's pods and store as lost, so their later reports are stale.
+		job.AwaitStarts("map", maps+1)
 	}()
 	expectExact(ns, job)
 	expectOnlyLostMapsRerun(ns, job, node)
@@ -61,7 +61,7 @@ func TestPartitionThatHeals(t *testing.T) {
 func TestStoreRollOut(t *testing.T) {
 	ns := alone(t)
 	job := twoStages(ns, "job", 3, "")
-	job.Signs("reduce", 1)
+	job.AwaitStarts("reduce", 1)
 	for _, store := range ns.SystemPods(v1alpha1.ComponentStore) {
 		ns.Must(ns.Client.Delete(t.Context(), &store))
 		ns.Eventually(func() bool {
@@ -77,10 +77,10 @@ func TestStoreRollOut(t *testing.T) {
 func TestDrain(t *testing.T) {
 	ns := alone(t)
 	job := twoStages(ns, "job", 3, "")
-	defer drain(t, ns, job, job.Signs("reduce", 7)[6].Node)()
+	defer drain(t, ns, job, job.AwaitStarts("reduce", 7)[6].Node)()
 	expectExact(ns, job)
-	ns.Expect(job.Signed("map")).To(HaveLen(maps), "blocks outlive the pods that made them")
-	ns.Expect(len(job.Signed("reduce"))).To(BeNumerically(">", reducers))
+	ns.Expect(job.Starts("map")).To(HaveLen(maps), "blocks outlive the pods that made them")
+	ns.Expect(len(job.Starts("reduce"))).To(BeNumerically(">", reducers))
 }
 
 func TestDeletedPod(t *testing.T) {
@@ -91,16 +91,16 @@ retry: {maxAttempts: 1}
 steps:
 - name: work
   count: 2
-  script: eval "$SIGN"; case $MILLRACE_INDEX.$MILLRACE_ATTEMPT in 0.1) sleep 600;; 1.*) until [ -e /ledger/go ]; do sleep 0.1; done;; esac
+  script: eval "$RECORD_START"; case $MILLRACE_INDEX.$MILLRACE_ATTEMPT in 0.1) sleep 600;; 1.*) until [ -e /ledger/go ]; do sleep 0.1; done;; esac
 - {name: later, count: 1, after: [work]}`)
-	attempts := job.Signs("work", 2)
+	attempts := job.AwaitStarts("work", 2)
 	ns.Put("go", "")
 	ns.Eventually(func() int32 { return job.Stage("work").Succeeded }).Should(BeEquivalentTo(1))
 	pod := &corev1.Pod{}
-	pod.Namespace, pod.Name = ns.Name, attempts[slices.IndexFunc(attempts, func(s harness.Signature) bool { return s.Index == 0 })].Pod
+	pod.Namespace, pod.Name = ns.Name, attempts[slices.IndexFunc(attempts, func(s harness.LedgerEntry) bool { return s.Index == 0 })].Pod
 	start := time.Now()
 	ns.Must(ns.Client.Delete(t.Context(), pod))
-	t.Logf("from the deletion to the task's next start: %s", job.Signs("work", 3)[2].At.Sub(start).Round(time.Millisecond))
+	t.Logf("from the deletion to the task's next start: %s", job.AwaitStarts("work", 3)[2].At.Sub(start).Round(time.Millisecond))
 	job.Succeeds()
 }
 
@@ -108,23 +108,23 @@ func TestKilledOperator(t *testing.T) {
 	t.Run("both replicas are deleted", func(t *testing.T) {
 		ns := alone(t)
 		job := twoStages(ns, "job", 3, "")
-		job.Signs("reduce", 12)
+		job.AwaitStarts("reduce", 12)
 		start := time.Now()
 		for _, manager := range ns.SystemPods(v1alpha1.ComponentManager) {
 			ns.Must(ns.Client.Delete(t.Context(), &manager, client.GracePeriodSeconds(0)))
 		}
-		t.Logf("from the deletion to the next task's start: %s", job.Signs("reduce", 13)[12].At.Sub(start).Round(100*time.Millisecond))
+		t.Logf("from the deletion to the next task's start: %s", job.AwaitStarts("reduce", 13)[12].At.Sub(start).Round(100*time.Millisecond))
 		expectExact(ns, job)
 		expectNothingRerun(ns, job)
 	})
 	t.Run("the leader's node loses power", func(t *testing.T) {
 		ns := alone(t)
 		job, node := twoStages(ns, "job", 3, "speculation: {}"), ns.Leader().Spec.NodeName
-		job.Signs("reduce", 12)
+		job.AwaitStarts("reduce", 12)
 		ns.Fault("kill", node)
 		defer ns.Fault("start", node)
 		start := time.Now()
-		job.Signs("map", maps+1)
+		job.AwaitStarts("map", maps+1)
 		t.Logf("from the power cut to the first rebuilt map: %s", since(start))
 		expectExact(ns, job)
 		expectOnlyLostMapsRerun(ns, job, node)
@@ -134,9 +134,9 @@ func TestKilledOperator(t *testing.T) {
 func TestMinuteWithoutTheAPIServer(t *testing.T) {
 	ns := alone(t)
 	job := twoStages(ns, "job", 3, "heartbeatTimeout: 20s")
-	job.Signs("reduce", 7)
+	job.AwaitStarts("reduce", 7)
 	ns.Fault("api-stop")
-	time.Sleep(time.Minute) // The fault is this long; nothing is waited for.
+	time.Sleep(time.Minute) // This is the fault's duration, not a wait for a condition.
 	ns.Fault("api-start")
 	start := time.Now()
 	expectExact(ns, job)

@@ -2,6 +2,7 @@
 
 // Package chaos breaks a real cluster under running jobs. Every job must end with exact output.
 // The tests log what each fault cost, and assert only what holds on a machine of any speed.
+// Run them with `make test-chaos`.
 package chaos
 
 import (
@@ -12,7 +13,6 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/test/harness"
@@ -22,12 +22,12 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 const maps, reducers = 12, 24
 
-// alone gives a test the whole cluster, once it has got over the last one.
+// alone gives a test the whole cluster, once the cluster has recovered from the previous test.
 func alone(t *testing.T) *harness.Namespace {
 	t.Helper()
 	ns := harness.Alone(t)
 	ns.SetDefaultEventuallyTimeout(5 * time.Minute)
-	ns.Recovers()
+	ns.AwaitHealthy()
 	return ns
 }
 
@@ -41,11 +41,11 @@ retry: {maxAttempts: 1}
 steps:
 - name: map
   count: %d
-  script: eval "$SIGN"; sleep 1; seq -f "%%g	$MILLRACE_INDEX" 10000
+  script: eval "$RECORD_START"; sleep 1; seq -f "%%g	$MILLRACE_INDEX" 10000
 - name: reduce
   from: [map]
   shuffle: {partitions: %d}
-  script: eval "$SIGN"; cat; sleep %g
+  script: eval "$RECORD_START"; cat; sleep %g
   write: {path: "pvc://data/%s"}`, harness.Ledger, more, maps, reducers, seconds, name)))
 }
 
@@ -54,10 +54,10 @@ func expectExact(ns *harness.Namespace, job *harness.Job) {
 	ns.SameLines(ns.Output(job.Name), ns.Shell(fmt.Sprintf(`for i in $(seq 0 %d); do seq -f "%%g	$i" 10000; done`, maps-1)))
 }
 
-// expectOnlyLostMapsRerun holds a job to redoing no more than was on a node.
+// expectOnlyLostMapsRerun checks that the only maps that ran again had first run on this node, and counts their reruns.
 func expectOnlyLostMapsRerun(ns *harness.Namespace, job *harness.Job, node string) (rerun int) {
 	firstOn := map[int]string{}
-	for _, attempt := range job.Signed("map") {
+	for _, attempt := range job.Starts("map") {
 		if first, again := firstOn[attempt.Index]; again {
 			ns.Expect(first).To(Equal(node), "map %d ran again", attempt.Index)
 			rerun++
@@ -69,17 +69,17 @@ func expectOnlyLostMapsRerun(ns *harness.Namespace, job *harness.Job, node strin
 }
 
 func expectNothingRerun(ns *harness.Namespace, job *harness.Job) {
-	ns.Expect(job.Signed("map")).To(HaveLen(maps))
-	ns.Expect(job.Signed("reduce")).To(HaveLen(reducers))
+	ns.Expect(job.Starts("map")).To(HaveLen(maps))
+	ns.Expect(job.Starts("reduce")).To(HaveLen(reducers))
 }
 
-// drain does as kubectl drain does to the test's own pods, and returns what undoes it.
+// drain cordons a node and evicts the job's pods from it, as kubectl drain would.
 func drain(t *testing.T, ns *harness.Namespace, job *harness.Job, name string) (uncordon func()) {
 	t.Helper()
 	cordon := func(on bool) {
 		node := &corev1.Node{}
 		node.Name = name
-		ns.Must(ns.Client.Patch(t.Context(), node, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec":{"unschedulable":%t}}`, on))))
+		ns.Patch(node, `{"spec":{"unschedulable":%t}}`, on)
 	}
 	cordon(true)
 	for _, pod := range job.Pods() {

@@ -20,29 +20,29 @@ var (
 	seed       = flag.Uint64("seed", 1, "which faults")
 )
 
-// TestRandomFaults strikes each job twice, at random moments, and gives the cluster no rest in between.
+// TestRandomFaults injects two faults into each job, at random moments, and never waits for the cluster to recover.
 func TestRandomFaults(t *testing.T) {
 	ns := alone(t)
 	random, nodes := rand.New(rand.NewPCG(*seed, 0)), ns.Workers()
 	for i := range *jobsInARow {
 		start := time.Now()
 		job := twoStages(ns, fmt.Sprintf("job%d", i), 0.5, "heartbeatTimeout: 10s")
-		job.Signs("map", 1+random.IntN(maps))
-		first := strike(t, ns, job, random, nodes)
-		job.Signs("reduce", 1+random.IntN(reducers))
-		second := strike(t, ns, job, random, nodes)
+		job.AwaitStarts("map", 1+random.IntN(maps))
+		first := injectFault(t, ns, job, random, nodes)
+		job.AwaitStarts("reduce", 1+random.IntN(reducers))
+		second := injectFault(t, ns, job, random, nodes)
 		expectExact(ns, job)
 		t.Logf("%s was exact after %s, with %d attempts of %d tasks: %s; %s",
-			job.Name, since(start), len(job.Signed("map"))+len(job.Signed("reduce")), maps+reducers, first, second)
+			job.Name, since(start), len(job.Starts("map"))+len(job.Starts("reduce")), maps+reducers, first, second)
 	}
 }
 
-func strike(t *testing.T, ns *harness.Namespace, job *harness.Job, random *rand.Rand, nodes []string) string {
+func injectFault(t *testing.T, ns *harness.Namespace, job *harness.Job, random *rand.Rand, nodes []string) string {
 	t.Helper()
 	node, lasts, pick := nodes[random.IntN(len(nodes))], time.Duration(1+random.IntN(8))*time.Second, random.IntN(1000)
 	outage := func(begin, end []string) string {
 		ns.Fault(begin...)
-		time.Sleep(lasts) // The fault is this long; nothing is waited for.
+		time.Sleep(lasts) // This is the fault's duration, not a wait for a condition.
 		ns.Fault(end...)
 		return fmt.Sprintf("%s for %s", begin, lasts)
 	}

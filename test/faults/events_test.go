@@ -11,11 +11,11 @@ import (
 )
 
 func TestEventsOutliveTheOperatorAndAStore(t *testing.T) {
-	ns := harness.Alone(t)
+	ns := harness.Exclusive(t)
 	job := ns.Start(`steps: [{name: a, count: 5}]`).Succeeds().Get()
 	route, err := inspect.Direct(ns.Local.Access().Operator, ns.Local.CA())
 	ns.Must(err)
-	operator := &inspect.Client{Route: route, User: ns.Client, Patience: harness.Patience}
+	operator := &inspect.Client{Route: route, User: ns.Client, Patience: harness.Timeout}
 	history := func() (all []events.Event, err error) {
 		err = operator.Events(job, func(string) {})(t.Context(), func(event events.Event) error {
 			all = append(all, event)

@@ -1,4 +1,5 @@
-// Package faults breaks a local cluster under running jobs, and checks that the promises hold.
+// Package faults breaks a local cluster under running jobs, and checks that the promises of
+// docs/architecture.md hold. Each test starts from a [fixture].
 package faults
 
 import (
@@ -10,7 +11,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/internal/cli/local"
 	"github.com/millrace-dev/millrace/internal/operator"
@@ -23,66 +23,59 @@ const (
 	lifetime = 10 * time.Second
 )
 
-func TestMain(m *testing.M) {
-	harness.MainLocal(m, local.Options{StoreQuota: 16 << 20, Operator: func(o *operator.Options) {
-		o.HeartbeatTimeout, o.GrantLifetime, o.CertificateLifetime = heartbeatTimeout, lifetime, lifetime
-		o.ImagePullGrace = 3 * time.Second
-	}})
-}
+var clusterOptions = local.Options{StoreQuota: 16 << 20, Operator: func(o *operator.Options) {
+	o.HeartbeatTimeout, o.GrantLifetime, o.CertificateLifetime = heartbeatTimeout, lifetime, lifetime
+	o.ImagePullGrace = 3 * time.Second
+}}
 
-// gateScript is what a step runs as $GATE. It notes the run, then waits while the step's gate is shut.
+func TestMain(m *testing.M) { harness.MainLocal(m, clusterOptions) }
+
+// gateScript is what a step runs as $GATE. It records the run, then waits while the step's gate is closed.
 const gateScript = `cd "$(dirname "$0")"
 echo "$HOSTNAME" >>"runs-$MILLRACE_STEP"
-while [ -e "shut-$MILLRACE_STEP" ]; do sleep 0.1; done
+while [ -e "closed-$MILLRACE_STEP" ]; do sleep 0.1; done
 `
 
-// rig holds tasks at a gate while a test breaks something, and counts their runs independently of the operator.
-type rig struct {
+// fixture holds tasks at a gate while a test breaks something, and counts their runs independently of the operator.
+type fixture struct {
 	*harness.Namespace
 	t *testing.T
 }
 
-func beside(t *testing.T) rig { return rig{harness.New(t), t} }
+// shared is for tests whose faults affect only their own Jobs.
+func shared(t *testing.T) fixture { return fixture{harness.New(t), t} }
 
-func alone(t *testing.T) rig { return rig{harness.Alone(t), t} }
+// exclusive is for tests that break the operator, a store or a node.
+func exclusive(t *testing.T) fixture { return fixture{harness.Exclusive(t), t} }
 
-// start starts a job with the gates of these steps shut.
-func (r rig) start(name, spec string, shut ...string) *harness.Job {
-	r.t.Helper()
-	r.Put("gates/gate", gateScript)
-	for _, step := range shut {
-		r.Put("gates/shut-"+step, "")
+// start starts a job with the gates of these steps closed.
+func (f fixture) start(name, spec string, closed ...string) *harness.Job {
+	f.t.Helper()
+	f.Put("gates/gate", gateScript)
+	for _, step := range closed {
+		f.Put("gates/closed-"+step, "")
 	}
-	return r.Apply(harness.Manifest(name, "env: [{name: GATE, value: sh "+r.Dir+"/gates/gate}]\n"+strings.TrimSpace(spec)))
+	return f.Apply(harness.Manifest(name, "env: [{name: GATE, value: sh "+f.Dir+"/gates/gate}]\n"+strings.TrimSpace(spec)))
 }
 
-func (r rig) open(step string) {
-	r.t.Helper()
-	r.Must(os.Remove(filepath.Join(r.Dir, "gates", "shut-"+step)))
+func (f fixture) open(step string) {
+	f.t.Helper()
+	f.Must(os.Remove(filepath.Join(f.Dir, "gates", "closed-"+step)))
 }
 
 // runs returns the pod of each run of a step so far.
-func (r rig) runs(step string) []string {
-	pods, _ := os.ReadFile(filepath.Join(r.Dir, "gates", "runs-"+step))
+func (f fixture) runs(step string) []string {
+	pods, _ := os.ReadFile(filepath.Join(f.Dir, "gates", "runs-"+step))
 	return strings.Fields(string(pods))
 }
 
 // awaitRun waits for a step's nth run, and returns its pod.
-func (r rig) awaitRun(step string, n int) *corev1.Pod {
-	r.t.Helper()
-	r.Eventually(func() int { return len(r.runs(step)) }).Should(BeNumerically(">=", n), "runs of %s", step)
+func (f fixture) awaitRun(step string, n int) *corev1.Pod {
+	f.t.Helper()
+	f.Eventually(func() int { return len(f.runs(step)) }).Should(BeNumerically(">=", n), "runs of %s", step)
 	pod := &corev1.Pod{}
-	r.Must(r.Client.Get(r.t.Context(), r.Key(r.runs(step)[n-1]), pod))
+	f.Must(f.Client.Get(f.t.Context(), f.Key(f.runs(step)[n-1]), pod))
 	return pod
-}
-
-func (r rig) events() (messages []string) {
-	var events corev1.EventList
-	r.Must(r.Client.List(r.t.Context(), &events, client.InNamespace(r.Name)))
-	for _, event := range events.Items {
-		messages = append(messages, event.InvolvedObject.Name+": "+event.Reason+": "+event.Message)
-	}
-	return messages
 }
 
 // sumJob adds up 1 to 100 six times, with a pause between the stages. No command may fail even once.
@@ -95,7 +88,7 @@ steps:
 - {name: sum, from: [numbers], after: [pause], shuffle: {by: Single}, script: "awk '{ n += $1 } END { print n }'", collect: true}
 `
 
-func (r rig) expectSum(job *harness.Job) {
-	r.t.Helper()
-	r.Same(job.Succeeds().Result("sum"), "30300\n")
+func (f fixture) expectSum(job *harness.Job) {
+	f.t.Helper()
+	f.Same(job.Succeeds().Result("sum"), "30300\n")
 }

@@ -1,78 +1,80 @@
 package faults
 
 import (
-	"context"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
 func TestRestartsRerunNothing(t *testing.T) {
-	r := alone(t)
-	job, _ := r.startSum()
-	r.Local.KillOperator()
-	for _, node := range r.Local.Nodes() {
-		r.Local.KillStore(node)
-		r.Local.StartStore(node)
+	f := exclusive(t)
+	job, _ := f.startSum()
+	f.Local.KillOperator()
+	for _, node := range f.Local.Nodes() {
+		f.Local.KillStore(node)
+		f.Local.StartStore(node)
 	}
-	r.open("pause") // The task ends with nobody to tell.
-	r.Local.StartOperator()
+	f.open("pause") // The task ends while no operator can take its report.
+	f.Local.StartOperator()
 
-	r.expectSum(job)
-	r.Expect(r.runs("numbers")).To(HaveLen(6))
-	r.Expect(r.runs("pause")).To(HaveLen(1))
+	f.expectSum(job)
+	f.Expect(f.runs("numbers")).To(HaveLen(6))
+	f.Expect(f.runs("pause")).To(HaveLen(1))
 }
 
 func TestAPIOutageIsNoLoss(t *testing.T) {
-	r := alone(t)
-	job, _ := r.startSum()
-	r.Must(r.Local.StopAPIServer())
-	r.open("pause")
-	time.Sleep(heartbeatTimeout + time.Second) // The length of the outage is the point.
-	r.Must(r.Local.StartAPIServer())
+	t.Parallel()
+	// Informers back off for up to half a minute after the outage, which would delay other tests of the same cluster.
+	f := fixture{harness.StartLocal(t, clusterOptions).Namespace(t), t}
+	job, _ := f.startSum()
+	f.Must(f.Local.StopAPIServer())
+	f.open("pause")
+	time.Sleep(heartbeatTimeout + time.Second) // The outage must be longer than the heartbeat timeout.
+	f.Must(f.Local.StartAPIServer())
 
-	r.expectSum(job)
-	r.Expect(r.runs("numbers")).To(HaveLen(6))
-	r.Expect(r.runs("pause")).To(HaveLen(1))
+	f.expectSum(job)
+	f.Expect(f.runs("numbers")).To(HaveLen(6))
+	f.Expect(f.runs("pause")).To(HaveLen(1))
 }
 
+// Each case refuses one write of the commit, which holds the Job in Committing until the operator is dead.
 func TestCommitRollsForwardAfterTheOperatorIsKilled(t *testing.T) {
-	r := alone(t)
-	r.Put("out/old", "old\n")
-	r.Put("out/_SUCCESS", "")
-	job := r.start("job", `
+	t.Parallel()
+	for name, c := range map[string]struct{ refused, file string }{
+		"before publishing": {creates + "'tasksets' && object.spec.kind == 'Publish'", "out/old"},
+		"before recording it": {
+			updates + "'tasksets' && object.spec.kind == 'Publish' && object.?status.?phase == optional.of('Succeeded')", "out/part-00039",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := exclusive(t)
+			f.Put("out/old", "old\n")
+			f.Put("out/_SUCCESS", "")
+			repair := f.breakWebhook(c.refused)
+			job := f.start("job", `
 parallelism: 2
-steps: [{name: work, count: 40, script: $GATE; echo "$MILLRACE_INDEX", write: {path: "pvc://data/out", overwrite: true}}]`, "work")
-	r.awaitRun("work", 1)
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
-	defer cancel()
-	from := &client.ListOptions{Namespace: r.Name, Raw: &metav1.ListOptions{ResourceVersion: job.Get().ResourceVersion}}
-	changes, err := r.Local.Client.Watch(ctx, &v1alpha1.JobList{}, from)
-	r.Must(err)
-	r.open("work")
-	for change := range changes.ResultChan() {
-		if current, ok := change.Object.(*v1alpha1.Job); ok && current.Status.Phase == v1alpha1.PhaseCommitting {
-			break
-		}
-	}
-	r.Must(ctx.Err())
-	r.Local.KillOperator()
-	t.Log("the operator died with the job", job.Get().Status.Phase)
-	r.Local.StartOperator()
+steps: [{name: work, count: 40, script: $GATE; echo "$MILLRACE_INDEX", write: {path: "pvc://data/out", overwrite: true}}]`)
+			job.AwaitMessage("broken.example.com")
+			f.Local.KillOperator()
+			defer f.Local.StartOperator() // Later tests need the operator even if this one fails.
+			f.Expect(job.Get().Status.Phase).To(Equal(v1alpha1.PhaseCommitting))
+			f.Expect(f.Files()).To(ContainElement(c.file))
+			repair()
+			f.Local.StartOperator()
 
-	job.Succeeds()
-	var want strings.Builder
-	for index := range 40 {
-		fmt.Fprintln(&want, index)
+			job.Succeeds()
+			var want strings.Builder
+			for index := range 40 {
+				fmt.Fprintln(&want, index)
+			}
+			f.Same(f.Output("out"), want.String())
+			f.Expect(f.runs("work")).To(HaveLen(40))
+		})
 	}
-	r.Same(r.Output("out"), want.String())
-	r.Expect(r.runs("work")).To(HaveLen(40))
 }

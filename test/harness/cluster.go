@@ -9,7 +9,8 @@
 //		ns.Expect(job.Succeeds().Result("greet")).To(Equal("Ada\n"))
 //	}
 //
-// Tests that break a cluster have it to themselves with Alone, or start their own with StartLocal.
+// [New] gives a test a namespace of the suite's shared cluster. A test that breaks a cluster uses [Alone]
+// or [Exclusive] instead, or starts a cluster of its own with [StartLocal].
 package harness
 
 import (
@@ -40,9 +41,13 @@ const (
 )
 
 const (
-	// Patience is the longest that a test waits for a condition.
-	Patience     = 2 * time.Minute
+	// Timeout is the longest that a test waits for a condition.
+	Timeout      = 2 * time.Minute
 	pollInterval = 100 * time.Millisecond
+	// sharedPollInterval is longer, because the tests that share a cluster compete for CPU time.
+	sharedPollInterval = 250 * time.Millisecond
+	// maxSharing is how many tests use the shared cluster at once. Tests mostly wait, so it exceeds the number of cores.
+	maxSharing = 10
 )
 
 // Cluster is where tests run.
@@ -50,7 +55,7 @@ type Cluster struct {
 	// Config, Kubeconfig and Client are an administrator's.
 	Config     *rest.Config
 	Kubeconfig string
-	Client     client.Client
+	Client     client.WithWatch
 	// Local is nil on a real cluster.
 	Local *local.Cluster
 
@@ -63,6 +68,8 @@ type Cluster struct {
 
 var (
 	shared *Cluster
+	// sharing holds one element for each test that is using the shared cluster.
+	sharing = make(chan struct{}, maxSharing)
 	// tempDir lasts as long as the suite.
 	tempDir  string
 	programs sync.Map
@@ -73,6 +80,7 @@ func Main(m *testing.M) { exitOn(runSuite(m, connect)) }
 
 // MainLocal is Main for a suite that needs a local cluster with these options, whatever the build tags.
 func MainLocal(m *testing.M, options local.Options) {
+	exclusive.options = options
 	exitOn(runSuite(m, func() (*Cluster, error) { return startLocal(context.Background(), options) }))
 }
 
@@ -87,11 +95,11 @@ func runSuite(m *testing.M, connect func() (*Cluster, error)) (err error) {
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	flag.Parse()
-	// Tests mostly wait, so more of them than there are cores can run at once.
+	// New and Exclusive do the limiting. A low -parallel would let tests that wait for a cluster block those that need none.
 	chosen := false
 	flag.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "test.parallel" })
 	if !chosen {
-		if err := flag.Set("test.parallel", "6"); err != nil {
+		if err := flag.Set("test.parallel", "1000"); err != nil {
 			return err
 		}
 	}
@@ -104,17 +112,15 @@ func runSuite(m *testing.M, connect func() (*Cluster, error)) (err error) {
 		return err
 	}
 	m.Run() // The test binary exits with its result when TestMain returns.
-	if shared.Local != nil {
-		return stopLocal(shared.Local)
-	}
-	return nil
+	return errors.Join(shared.stop(), exclusive.cluster.stop())
 }
 
 // Program returns the path of cmd/NAME, which is built once for the suite, without the race detector.
 func Program(name string) (string, error) {
 	build, _ := programs.LoadOrStore(name, sync.OnceValues(func() (string, error) {
 		path := filepath.Join(tempDir, name)
-		output, err := exec.Command("go", "build", "-buildvcs=false", "-o", path, "github.com/millrace-dev/millrace/cmd/"+name).CombinedOutput()
+		// This runs `cp PROGRAM path`. Unlike `go build`, `go run` keeps the linked program in the build cache.
+		output, err := exec.Command("go", "run", "-exec", "cp", "github.com/millrace-dev/millrace/cmd/"+name, path).CombinedOutput()
 		if err != nil {
 			return "", fmt.Errorf("building %s: %w\n%s", name, err, output)
 		}

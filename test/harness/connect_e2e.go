@@ -10,13 +10,12 @@ import (
 	"os"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 )
 
 // connect joins the cluster that the environment describes. Millrace must be installed there.
@@ -47,11 +46,7 @@ func connect() (*Cluster, error) {
 		return nil, err
 	}
 	c.Config.QPS = -1
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	if c.Client, err = client.New(c.Config, client.Options{Scheme: scheme}); err != nil {
+	if c.Client, err = controlplane.NewClient(c.Config); err != nil {
 		return nil, err
 	}
 	clientset, err := kubernetes.NewForConfig(c.Config)

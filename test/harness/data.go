@@ -36,13 +36,13 @@ func (ns *Namespace) Get(path string) string {
 	return string(content)
 }
 
-// Files lists all that is on the claim, in order. Folders end in a slash.
+// Files lists everything on the claim, in order. Folders end in a slash.
 func (ns *Namespace) Files() []string { return Tree(ns.Dir) }
 
-// Tree lists all that is under a folder, in order. Folders end in a slash.
+// Tree lists everything under a folder, in order. Folders end in a slash.
 func Tree(dir string) []string {
 	paths := []string{}
-	// What goes away during the walk is left out.
+	// Files that vanish during the walk are left out.
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && path != "." {
 			if entry.IsDir() {
@@ -55,7 +55,7 @@ func Tree(dir string) []string {
 	return paths
 }
 
-// Output returns the parts of a published folder, one after another. It must hold them and _SUCCESS, and no more.
+// Output returns the parts of a published folder, concatenated. The folder must hold only parts and _SUCCESS.
 func (ns *Namespace) Output(folder string) string {
 	ns.t.Helper()
 	names := Tree(filepath.Join(ns.Dir, folder))
@@ -72,7 +72,8 @@ func (ns *Namespace) Output(folder string) string {
 	return output.String()
 }
 
-// Shell runs an oracle: a script on this machine, in the claim's folder and the C locale. It returns what the script printed.
+// Shell runs a script on this machine, in the claim's folder and the C locale, usually to compute an expected
+// result. It returns the script's output, which must not be empty.
 func (ns *Namespace) Shell(script string) string {
 	ns.t.Helper()
 	var stderr strings.Builder
@@ -101,7 +102,7 @@ func (ns *Namespace) Same(got, want string) {
 		len(gotLines)-1, len(wantLines)-1, first+1, cmp.Diff(near(wantLines), near(gotLines)))
 }
 
-// SameLines is Same, but for the order of the lines.
+// SameLines is Same, but ignores the order of the lines.
 func (ns *Namespace) SameLines(got, want string) {
 	ns.t.Helper()
 	sorted := func(text string) string { return strings.Join(slices.Sorted(strings.Lines(text)), "") }

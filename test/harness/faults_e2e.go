@@ -66,16 +66,16 @@ func (ns *Namespace) Workers() (names []string) {
 	return names
 }
 
-// Follower names a worker that the leading manager is not on.
-func (ns *Namespace) Follower() string {
+// NonLeaderNode names a worker that the leading manager is not on.
+func (ns *Namespace) NonLeaderNode() string {
 	ns.t.Helper()
 	leading := ns.Leader().Spec.NodeName
 	return slices.DeleteFunc(ns.Workers(), func(name string) bool { return name == leading })[0]
 }
 
-// Recovers waits until a new pod has run on every worker, and all of Millrace's own pods are ready.
-// Status alone would not do: it stays as it was for most of a minute after a node has died.
-func (ns *Namespace) Recovers() {
+// AwaitHealthy waits until a new pod has run on every worker, and all of Millrace's own pods are ready.
+// The status of nodes and pods is not enough, since it stays unchanged for most of a minute after a node has died.
+func (ns *Namespace) AwaitHealthy() {
 	ns.t.Helper()
 	var canaries []*corev1.Pod
 	for _, node := range ns.Workers() {

@@ -2,17 +2,22 @@ package harness
 
 import (
 	"cmp"
+	"context"
 	"slices"
+	"time"
 
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
+
+// watchTimeout makes Finishes open a new watch now and then, in case a fault has silently broken the connection.
+const watchTimeout = 10 * time.Second
 
 // Job is a Job that a test has created.
 type Job struct {
@@ -34,16 +39,36 @@ func (j *Job) Patch(patch string) error {
 	return j.ns.Client.Patch(j.ns.t.Context(), j.Get(), client.RawPatch(types.MergePatchType, []byte(patch)))
 }
 
-// Finishes waits for the Job's verdict.
-func (j *Job) Finishes() v1alpha1.JobStatus {
+// Finishes waits until the Job has succeeded or failed.
+func (j *Job) Finishes() (status v1alpha1.JobStatus) {
 	j.ns.t.Helper()
-	var job v1alpha1.Job
-	j.ns.Eventually(func() (v1alpha1.Phase, error) {
-		job = v1alpha1.Job{}
-		err := j.ns.Client.Get(j.ns.t.Context(), j.ns.Key(j.Name), &job)
-		return job.Status.Phase, err
+	j.ns.Eventually(func() (_ v1alpha1.Phase, err error) {
+		status, err = j.watchUntilFinished()
+		return status.Phase, err
 	}).Should(gomega.BeElementOf(v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed))
-	return job.Status
+	return status
+}
+
+// watchUntilFinished returns the last status that it saw, after at most watchTimeout. A watch costs less than
+// polling, above all for a Job of a megabyte.
+func (j *Job) watchUntilFinished() (status v1alpha1.JobStatus, err error) {
+	ctx, cancel := context.WithTimeout(j.ns.t.Context(), watchTimeout)
+	defer cancel()
+	// Version 0 starts the watch from the API server's cache, which may still hold an earlier Job of this name.
+	changes, err := j.ns.Client.Watch(ctx, &v1alpha1.JobList{}, client.InNamespace(j.ns.Name), client.MatchingFields{"metadata.name": j.Name},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	if err != nil {
+		return status, err
+	}
+	defer changes.Stop()
+	for change := range changes.ResultChan() {
+		if job, ok := change.Object.(*v1alpha1.Job); ok && job.UID == j.UID {
+			if status = job.Status; status.Phase.Finished() {
+				break
+			}
+		}
+	}
+	return status, nil
 }
 
 // Succeeds waits for the Job to be Complete.
@@ -69,8 +94,8 @@ func (j *Job) Fails(reason string, phrases ...string) {
 	}
 }
 
-// Says waits for the Job's message to have a phrase.
-func (j *Job) Says(phrase string) {
+// AwaitMessage waits for the Job's message to have a phrase.
+func (j *Job) AwaitMessage(phrase string) {
 	j.ns.t.Helper()
 	j.ns.Eventually(func() string { return j.Get().Status.Message }).Should(gomega.ContainSubstring(phrase))
 }
@@ -95,7 +120,7 @@ func (j *Job) Stages() []v1alpha1.Stage {
 	return stages.Items
 }
 
-// Stage returns the status of the stage that runs a step, which is empty until there is one.
+// Stage returns the status of the stage that runs a step, or an empty status until that stage exists.
 func (j *Job) Stage(step v1alpha1.StepName) v1alpha1.StageStatus {
 	j.ns.t.Helper()
 	for _, stage := range j.Stages() {
@@ -106,8 +131,8 @@ func (j *Job) Stage(step v1alpha1.StepName) v1alpha1.StageStatus {
 	return v1alpha1.StageStatus{}
 }
 
-// Launches waits until a step has started at least this many attempts.
-func (j *Job) Launches(step v1alpha1.StepName, attempts int) {
+// AwaitLaunches waits until a step has started at least this many attempts.
+func (j *Job) AwaitLaunches(step v1alpha1.StepName, attempts int) {
 	j.ns.t.Helper()
 	j.ns.Eventually(func() int64 { return j.Stage(step).Launched }).Should(gomega.BeNumerically(">=", attempts))
 }
@@ -133,7 +158,5 @@ func (j *Job) Delete() {
 	j.ns.t.Helper()
 	job := j.Get()
 	j.ns.Must(j.ns.Client.Delete(j.ns.t.Context(), job))
-	j.ns.Eventually(func() error {
-		return j.ns.Client.Get(j.ns.t.Context(), j.ns.Key(j.Name), job)
-	}).Should(gomega.MatchError(apierrors.IsNotFound, "IsNotFound"))
+	j.ns.AwaitGone(job)
 }

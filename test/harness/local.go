@@ -15,6 +15,30 @@ import (
 	"github.com/millrace-dev/millrace/internal/cli/local"
 )
 
+// exclusive is the suite's second local cluster, which the first call of Exclusive starts.
+var exclusive struct {
+	sync.Mutex
+	options local.Options
+	cluster *Cluster
+}
+
+// Exclusive marks a test as parallel and gives it a namespace of a second local cluster, which only one
+// test uses at a time. The test may break that cluster, but must repair it. Unlike with Alone, the tests
+// of the shared cluster run meanwhile.
+func Exclusive(t *testing.T) *Namespace {
+	t.Helper()
+	t.Parallel()
+	exclusive.Lock()
+	t.Cleanup(exclusive.Unlock)
+	if exclusive.cluster == nil {
+		var err error
+		if exclusive.cluster, err = startLocal(t.Context(), exclusive.options); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return exclusive.cluster.Namespace(t)
+}
+
 // StartLocal starts a local cluster for one test, which is free to break it. It fills in Runner and Log.
 func StartLocal(t testing.TB, options local.Options) *Cluster {
 	t.Helper()
@@ -23,7 +47,7 @@ func StartLocal(t testing.TB, options local.Options) *Cluster {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := stopLocal(cluster.Local); err != nil {
+		if err := cluster.stop(); err != nil {
 			t.Error(err)
 		}
 	})
@@ -75,12 +99,16 @@ func startLocal(ctx context.Context, options local.Options) (*Cluster, error) {
 	}, nil
 }
 
-func stopLocal(cluster *local.Cluster) error {
+// stop stops a local cluster, and reports any part of it that had failed. It does nothing to a nil or a real cluster.
+func (c *Cluster) stop() error {
+	if c == nil || c.Local == nil {
+		return nil
+	}
 	select {
-	case err := <-cluster.Failed():
-		return errors.Join(err, cluster.Stop())
+	case err := <-c.Local.Failed():
+		return errors.Join(err, c.Local.Stop())
 	default:
-		return cluster.Stop()
+		return c.Local.Stop()
 	}
 }
 

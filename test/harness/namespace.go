@@ -11,7 +11,9 @@ import (
 
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -21,7 +23,7 @@ import (
 )
 
 // Namespace is one test's part of a cluster, with the claim "data". Its methods fail the test on an
-// error, and its Eventually waits up to Patience.
+// error, and its Eventually waits up to Timeout.
 type Namespace struct {
 	*gomega.WithT
 	*Cluster
@@ -36,10 +38,14 @@ type Namespace struct {
 func New(t *testing.T) *Namespace {
 	t.Helper()
 	t.Parallel()
-	return shared.Namespace(t)
+	sharing <- struct{}{}
+	t.Cleanup(func() { <-sharing })
+	ns := shared.Namespace(t)
+	ns.SetDefaultEventuallyPollingInterval(sharedPollInterval)
+	return ns
 }
 
-// Alone is New for a test that runs while no other does. It may break the cluster, if it mends it again.
+// Alone is New for a test that runs while no other does. The test may break the cluster, but must repair it.
 func Alone(t *testing.T) *Namespace {
 	t.Helper()
 	return shared.Namespace(t)
@@ -49,7 +55,7 @@ func Alone(t *testing.T) *Namespace {
 func (c *Cluster) Namespace(t testing.TB) *Namespace {
 	t.Helper()
 	ns := &Namespace{WithT: gomega.NewWithT(t), Cluster: c, t: t}
-	ns.SetDefaultEventuallyTimeout(Patience)
+	ns.SetDefaultEventuallyTimeout(Timeout)
 	ns.SetDefaultEventuallyPollingInterval(pollInterval)
 
 	object := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "millrace-test-"}}
@@ -62,10 +68,11 @@ func (c *Cluster) Namespace(t testing.TB) *Namespace {
 			t.Log(ns.describe(ctx))
 		}
 		ns.Must(client.IgnoreNotFound(c.Client.Delete(ctx, object)))
-		// What root wrote in a container may not be ours to remove.
+		// This user may be unable to remove files that a container wrote as root.
 		_ = os.RemoveAll(ns.Dir)
 	})
 	ns.AddClaim("data")
+	// Pods are refused until a controller has created the default ServiceAccount.
 	ns.Eventually(func() error {
 		return c.Client.Get(t.Context(), ns.Key("default"), &corev1.ServiceAccount{})
 	}).Should(gomega.Succeed())
@@ -88,7 +95,7 @@ func (ns *Namespace) Key(name string) client.ObjectKey {
 // Image returns what stands for Debian or Busybox on this cluster.
 func (c *Cluster) Image(name string) string { return cmp.Or(c.images[name], name) }
 
-// AddClaim adds another name for the same folder. It is ReadWriteMany unless modes say otherwise.
+// AddClaim adds another claim for the namespace's folder. The claim is ReadWriteMany unless modes say otherwise.
 func (ns *Namespace) AddClaim(name string, modes ...corev1.PersistentVolumeAccessMode) {
 	ns.t.Helper()
 	ns.AddClaimOf(name, ns, modes...)
@@ -105,7 +112,7 @@ func (ns *Namespace) AddClaimOf(name string, owner *Namespace, modes ...corev1.P
 	ns.Create(claim)
 }
 
-// Create creates an object in the namespace, or, if its kind has none, until the test ends.
+// Create creates an object in the namespace. A cluster-scoped object is deleted when the test ends.
 func (ns *Namespace) Create(object client.Object) {
 	ns.t.Helper()
 	ns.Must(ns.create(object))
@@ -128,7 +135,37 @@ func (ns *Namespace) create(object client.Object) error {
 	return nil
 }
 
-// Manifest makes a Job's manifest of its name and its spec in YAML. The image is Debian unless the spec says otherwise.
+// Patch applies a JSON merge patch, which is formatted as by fmt.Sprintf.
+func (ns *Namespace) Patch(object client.Object, format string, args ...any) {
+	ns.t.Helper()
+	ns.Must(ns.Client.Patch(ns.t.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))))
+}
+
+// Label sets a label on the namespace itself.
+func (ns *Namespace) Label(key, value string) {
+	ns.t.Helper()
+	ns.Patch(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns.Name}}, `{"metadata": {"labels": {%q: %q}}}`, key, value)
+}
+
+// AwaitGone waits until an object no longer exists.
+func (ns *Namespace) AwaitGone(object client.Object) {
+	ns.t.Helper()
+	ns.Eventually(func() error {
+		return ns.Client.Get(ns.t.Context(), client.ObjectKeyFromObject(object), object)
+	}).Should(gomega.MatchError(apierrors.IsNotFound, "IsNotFound"))
+}
+
+// Events returns the namespace's Events, each as "OBJECT: REASON: MESSAGE".
+func (ns *Namespace) Events() (lines []string, err error) {
+	var events corev1.EventList
+	err = ns.Client.List(context.Background(), &events, client.InNamespace(ns.Name))
+	for _, event := range events.Items {
+		lines = append(lines, event.InvolvedObject.Name+": "+event.Reason+": "+event.Message)
+	}
+	return lines, err
+}
+
+// Manifest makes a Job's manifest from its name and its spec in YAML. The image is Debian unless the spec says otherwise.
 func Manifest(name, spec string) string {
 	if !strings.Contains("\n"+spec, "\nimage:") {
 		spec = "image: " + Debian + "\n" + spec
@@ -161,10 +198,15 @@ func (ns *Namespace) TryApply(manifest string) (job *Job, err error) {
 			return nil, err
 		}
 		if object.GroupVersionKind() == v1alpha1.GroupVersion.WithKind("Job") {
-			job = &Job{Name: object.GetName(), UID: object.GetUID(), ns: ns}
+			job = ns.Job(object)
 		}
 	}
 	return job, nil
+}
+
+// Job returns the handle of a Job that the test has created.
+func (ns *Namespace) Job(created metav1.Object) *Job {
+	return &Job{Name: created.GetName(), UID: created.GetUID(), ns: ns}
 }
 
 // WithImages puts this cluster's images in a manifest.
@@ -177,8 +219,7 @@ func (ns *Namespace) describe(ctx context.Context) string {
 	var stages v1alpha1.StageList
 	var taskSets v1alpha1.TaskSetList
 	var pods corev1.PodList
-	var events corev1.EventList
-	for _, list := range []client.ObjectList{&jobs, &stages, &taskSets, &pods, &events} {
+	for _, list := range []client.ObjectList{&jobs, &stages, &taskSets, &pods} {
 		if err := ns.Client.List(ctx, list, client.InNamespace(ns.Name)); err != nil {
 			return err.Error()
 		}
@@ -199,8 +240,12 @@ func (ns *Namespace) describe(ctx context.Context) string {
 	for _, pod := range pods.Items {
 		addf("pod %s: %s on %s", pod.Name, pod.Status.Phase, pod.Spec.NodeName)
 	}
-	for _, event := range events.Items {
-		addf("event %s %s: %s", event.InvolvedObject.Name, event.Reason, event.Message)
+	events, err := ns.Events()
+	if err != nil {
+		return err.Error()
+	}
+	for _, event := range events {
+		addf("event %s", event)
 	}
 	return strings.Join(append(lines, ns.describePods(ns.Name)), "\n")
 }

@@ -14,9 +14,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -27,12 +25,13 @@ import (
 	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 	"github.com/millrace-dev/millrace/internal/operator"
 	"github.com/millrace-dev/millrace/internal/store"
+	"github.com/millrace-dev/millrace/test/planetest"
 )
 
 const (
 	nodes     = 10
 	namespace = "scale"
-	patience  = 5 * time.Minute
+	timeout   = 5 * time.Minute
 )
 
 // cluster is an API server, the operator and real stores, which get no blocks.
@@ -48,27 +47,21 @@ type cluster struct {
 
 	operator, metrics, pprof string
 	ca                       []byte
-	fleet
+	fakeNodes
 	gauges
 }
 
 func start(b *testing.B, program string) *cluster {
 	log.SetLogger(logr.Discard())
 	c := &cluster{b: b, ctx: b.Context(), dir: b.TempDir()}
-	plane, err := controlplane.Start(c.ctx, func(message string) { b.Log(message) })
-	c.check(err)
-	b.Cleanup(func() {
-		c.parts.Wait()
-		c.check(plane.Stop())
-	})
+	plane := planetest.Start(b)
+	b.Cleanup(c.parts.Wait)
 	c.config = rest.CopyConfig(plane.Config)
 	c.config.QPS = -1
-	scheme := runtime.NewScheme()
-	c.check(clientgoscheme.AddToScheme(scheme))
-	c.check(v1alpha1.AddToScheme(scheme))
-	c.client, err = client.New(c.config, client.Options{Scheme: scheme})
+	var err error
+	c.client, err = controlplane.NewClient(c.config)
 	c.check(err)
-	c.cache, err = cache.New(c.config, cache.Options{Scheme: scheme, DefaultNamespaces: map[string]cache.Config{namespace: {}}})
+	c.cache, err = cache.New(c.config, cache.Options{Scheme: c.client.Scheme(), DefaultNamespaces: map[string]cache.Config{namespace: {}}})
 	c.check(err)
 	for _, name := range []string{config.Namespace, namespace} {
 		c.check(c.client.Create(c.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
@@ -121,7 +114,7 @@ func (c *cluster) startNode(name string) {
 		Spec: corev1.PodSpec{NodeName: name, Containers: []corev1.Container{{Name: "store", Image: "none"}}},
 	}
 	c.check(c.client.Create(c.ctx, pod))
-	tokenFile, err := c.admit(c.ctx, pod)
+	tokenFile, err := c.markRunning(c.ctx, pod)
 	c.check(err)
 	disk := filepath.Join(c.dir, name)
 	c.check(os.Mkdir(disk, 0o700))
@@ -150,7 +143,7 @@ func (c *cluster) check(err error) {
 
 func (c *cluster) await(what string, done func() bool) {
 	c.b.Helper()
-	err := wait.PollUntilContextTimeout(c.ctx, 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(c.ctx, 100*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
 		if c.b.Failed() {
 			c.b.FailNow()
 		}

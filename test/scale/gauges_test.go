@@ -25,7 +25,7 @@ type gauges struct {
 	sampledAt     time.Time
 }
 
-// usage is the operator's, by its own metrics.
+// usage is the operator's use of resources, as its own metrics report it.
 type usage struct {
 	at                    time.Time
 	cpu, heap, goroutines float64
@@ -55,7 +55,7 @@ func (c *cluster) usage() usage {
 	return usage{time.Now(), value("process_cpu_seconds_total"), value("go_memstats_heap_alloc_bytes"), value("go_goroutines")}
 }
 
-// liveUsage is usage with no garbage. The second collection empties what the first left in pools.
+// liveUsage is usage after two garbage collections. The second frees what the first left in sync.Pools.
 func (c *cluster) liveUsage() usage {
 	for range 2 {
 		c.get(http.DefaultClient, "http://"+c.pprof+"/debug/pprof/heap?gc=1")
@@ -65,11 +65,11 @@ func (c *cluster) liveUsage() usage {
 
 var (
 	write = regexp.MustCompile(`^apiserver_request_total\{.*verb="(POST|PUT|PATCH|APPLY|DELETE|DELETECOLLECTION)"`)
-	// The tokens are those of pods.
+	// Tokens are requested and reviewed for pods, so they are left out too.
 	forPods = regexp.MustCompile(`resource="(pods|serviceaccounts|tokenreviews)"`)
 )
 
-// apiWrites counts every write that the API server has had, but those for pods.
+// apiWrites counts every write that the API server has received, except writes for pods.
 func (c *cluster) apiWrites() float64 {
 	admin, err := rest.HTTPClientFor(c.config)
 	c.check(err)

@@ -14,12 +14,12 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// The limits hold on any machine, so breaking one fails. Speed depends on it, and is only reported.
+// These limits hold on any machine, so exceeding one fails the benchmark. Speed depends on the machine, and is only reported.
 const (
 	maxResident        = 500e6
 	maxObjectBytes     = 512 << 10
 	maxWritesPerSecond = 5
-	// maxGrowth is what ten times the tasks may cost.
+	// maxGrowth is the factor by which the cost may grow for ten times the tasks.
 	maxGrowth = 12
 	// maxHeapKept leaves room for the maps and queues that stay at their largest size.
 	maxHeapKept       = 4e6
@@ -71,7 +71,7 @@ func millionTasks(b *testing.B, c *cluster) {
 	}
 }
 
-// wideShuffle holds a shuffle of 2,000 by 2,000 tasks against one of 200 by 200, which has
+// wideShuffle compares a shuffle of 2,000 by 2,000 tasks with a shuffle of 200 by 200, which has
 // a tenth of the tasks and a hundredth of the pairs.
 func wideShuffle(b *testing.B, c *cluster) {
 	const pods = 20
@@ -94,7 +94,7 @@ func wideShuffle(b *testing.B, c *cluster) {
 	}
 }
 
-// manyJobs applies small jobs at once, and weighs the operator before them and once they are deleted.
+// manyJobs applies small jobs at once, and measures the operator's memory before them and after their deletion.
 func manyJobs(b *testing.B, c *cluster) {
 	const jobs = 200
 	c.submit("first", 4, 2, 2)

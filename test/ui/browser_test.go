@@ -25,14 +25,14 @@ type browser struct {
 	reader            *bufio.Reader
 	session           string
 	lastID            int
-	// faults are the page's exceptions, and what the browser refused it or could not load.
+	// faults are the page's exceptions, and the requests that the browser blocked or could not load.
 	faults []string
 }
 
 func openBrowser(t *testing.T, url string) *browser {
 	t.Helper()
 	b := &browser{WithT: NewWithT(t)}
-	b.SetDefaultEventuallyTimeout(harness.Patience)
+	b.SetDefaultEventuallyTimeout(harness.Timeout)
 	b.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	profile, err := os.MkdirTemp("", "millrace-browser-")
 	b.Expect(err).NotTo(HaveOccurred())
@@ -40,7 +40,7 @@ func openBrowser(t *testing.T, url string) *browser {
 		"--disable-background-networking", "--disable-component-update", "--disable-sync", "--hide-scrollbars",
 		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe", "--user-data-dir="+profile)
 	if os.Geteuid() == 0 {
-		cmd.Args = append(cmd.Args, "--no-sandbox") // It does not start as root otherwise.
+		cmd.Args = append(cmd.Args, "--no-sandbox") // Chromium refuses to start as root otherwise.
 	}
 	cmd.ExtraFiles = make([]*os.File, 2)
 	cmd.ExtraFiles[0], b.commands, err = os.Pipe()
@@ -51,7 +51,7 @@ func openBrowser(t *testing.T, url string) *browser {
 	b.Expect(cmp.Or(cmd.ExtraFiles[0].Close(), cmd.ExtraFiles[1].Close())).To(Succeed())
 	b.reader = bufio.NewReader(b.answers)
 	t.Cleanup(func() {
-		// It leaves when its pipes close, and its helpers a little later.
+		// Chromium exits when its pipes close, and its child processes a little later.
 		_, _, _ = b.commands.Close(), b.answers.Close(), cmd.Wait()
 		b.Eventually(os.RemoveAll).WithArguments(profile).Should(Succeed())
 		b.Expect(b.faults).To(BeEmpty())
@@ -76,7 +76,7 @@ type result struct {
 
 func (b *browser) call(method, params string, args ...any) result {
 	b.lastID++
-	b.Expect(b.answers.SetReadDeadline(time.Now().Add(harness.Patience))).To(Succeed())
+	b.Expect(b.answers.SetReadDeadline(time.Now().Add(harness.Timeout))).To(Succeed())
 	_, err := fmt.Fprintf(b.commands, `{"id": %d, "sessionId": %q, "method": %q, "params": %s}`+"\x00", b.lastID, b.session, method, fmt.Sprintf(params, args...))
 	b.Expect(err).NotTo(HaveOccurred())
 	for {
@@ -103,7 +103,7 @@ func (b *browser) evaluate(expression string) string {
 	return b.call("Runtime.evaluate", `{"expression": %q}`, "String("+expression+")").Result.Value
 }
 
-// shows waits until the elements that a selector finds have a text between them.
+// shows waits until the elements that a selector finds have a combined text that matches.
 func (b *browser) shows(selector string, text OmegaMatcher) {
 	b.Eventually(func() string {
 		return b.evaluate(fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent).join("\n")`, selector))
@@ -114,8 +114,8 @@ func (b *browser) mouse(action string, x, y float64, clicks int) {
 	b.call("Input.dispatchMouseEvent", `{"type": "mouse%s", "x": %f, "y": %f, "button": "left", "clickCount": %d}`, action, x, y, clicks)
 }
 
-// pixelOf returns the place on the page of a pixel of the timeline in a colour of the theme. In a single bar it is
-// on the left edge, where a neighbour could be mistaken for it.
+// pixelOf returns the place on the page of a pixel of the timeline in a colour of the theme. If only one
+// bar has that colour, the pixel is on the bar's left edge, which tests that the neighbouring bar is not hit instead.
 func (b *browser) pixelOf(colour string) (x, y float64) {
 	place := b.evaluate(`(() => {
 		const canvas = document.querySelector("canvas"), box = canvas.getBoundingClientRect();

@@ -1,6 +1,6 @@
 //go:build ui
 
-// Package ui tests the web view in headless Chromium.
+// Package ui tests the web view in headless Chromium. Run it with `make test-ui`.
 package ui
 
 import (
@@ -41,7 +41,8 @@ func serve(t *testing.T, ns *harness.Namespace) string {
 	return strings.TrimSpace(url)
 }
 
-// The sleeps stand for work. One task of sessions fails once, and so only after the loss, which could take its log.
+// The sleeps stand for work. One task of sessions fails once. It cannot start until the store has been
+// wiped, which could otherwise destroy its log.
 const visits = `
 parallelism: 6
 localityWait: 0s

@@ -23,7 +23,7 @@ import (
 const (
 	largeTasks = 100_000
 	largeSlots = 80
-	// failedTask is the one that fails, and that must not get lost among the rest.
+	// failedTask is the only task that fails. It must stay visible among all the others.
 	failedTask = 61_234
 )
 

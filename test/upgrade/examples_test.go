@@ -17,8 +17,8 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// runExamples runs a version's examples on the same input each time, and returns all that they gave,
-// by the name of each result and file.
+// runExamples runs a version's examples on the same input each time, and returns their results and
+// output files by name.
 func (i installer) runExamples(t *testing.T, of version) map[string]string {
 	ns := harness.Alone(t)
 	putExampleInput(ns)
@@ -33,7 +33,7 @@ func (i installer) runExamples(t *testing.T, of version) map[string]string {
 		for _, path := range batch {
 			manifest, err := os.ReadFile(path)
 			ns.Must(err)
-			if bytes.Contains(manifest, []byte("s3://")) { // With no server to read from, it can only be admitted.
+			if bytes.Contains(manifest, []byte("s3://")) { // There is no S3 server, so only check that the Job is admitted.
 				_, err := i.try(of.source, "kubectl", "-n", ns.Name, "apply", "--dry-run=server", "-f", path)
 				ns.Must(err)
 				continue
@@ -42,7 +42,7 @@ func (i installer) runExamples(t *testing.T, of version) map[string]string {
 		}
 		for _, job := range jobs {
 			for step, result := range job.Succeeds().Get().Status.Results {
-				if job.Name == "report" { // It prints the time.
+				if job.Name == "report" { // This Job prints the time, so its result differs in every run.
 					result = fmt.Sprintln(strings.Count(result, "\n"), "lines")
 				}
 				output[job.Name+"/"+step] = result

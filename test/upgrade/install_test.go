@@ -47,7 +47,7 @@ patches:
 // version is a source tree and the image that was built from it.
 type version struct{ source, image string }
 
-// installer puts versions of Millrace on the cluster, and takes the last one off when the test ends.
+// installer puts versions of Millrace on the cluster, and uninstalls the last version when the test ends.
 type installer struct {
 	t *testing.T
 	// disks is a namespace whose folder holds the stores' folders.
@@ -112,7 +112,7 @@ func (i installer) buildRelease() version {
 	return i.build(source, "release-"+commit)
 }
 
-// buildWorkingTree takes a new tag each time, since nodes keep the image that they have under an old one.
+// buildWorkingTree takes a new tag each time, since nodes would not pull an old tag again.
 func (i installer) buildWorkingTree() version {
 	source, err := filepath.Abs(workingTree)
 	i.disks.Must(err)

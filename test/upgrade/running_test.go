@@ -24,7 +24,7 @@ const (
 parallelism: 2
 retry: {maxAttempts: 1}
 `
-	gate = `eval "$SIGN"; mkdir /ledger/$MILLRACE_JOB.first 2>/dev/null || mkdir /ledger/$MILLRACE_JOB.second 2>/dev/null ||` +
+	gate = `eval "$RECORD_START"; mkdir /ledger/$MILLRACE_JOB.first 2>/dev/null || mkdir /ledger/$MILLRACE_JOB.second 2>/dev/null ||` +
 		` until [ -e /ledger/open ]; do sleep 0.2; done`
 )
 
@@ -40,10 +40,10 @@ const (
 
 var scripts = strings.NewReplacer("GATE", gate, "NUMBERS", printNumbers, "ORDERS", printOrders, "CUSTOMERS", printCustomers, "JOIN", joinOnField2)
 
-// runningJob is one that the upgrade catches at its gated step. It writes to a folder of its own name.
+// runningJob is a Job that waits at its gated step during the upgrade. It writes to a folder named after itself.
 type runningJob struct {
 	name, gated, steps string
-	// oracle prints the output, which must be in the same order if ordered is true.
+	// oracle is a script that prints the expected output. The order of lines counts only if ordered is true.
 	oracle  string
 	ordered bool
 	// remade is true if the new version must run its stages again, since numbers now sort in another way.
@@ -71,7 +71,7 @@ func runningJobs() []*runningJob {
     GATE; cat
   write: {path: "pvc://data/sort-reducing"}`,
 	}, {
-		// Some of its blocks are stored, and the release's runners are making others.
+		// At the upgrade some of this Job's blocks are stored, and the release's runners are making others.
 		name: "sort-mapping", gated: "numbers", oracle: sorted, ordered: true, remade: true, steps: `
 - name: numbers
   count: 6
@@ -107,7 +107,7 @@ func (r *runningJob) start(ns *harness.Namespace) {
 }
 
 func (r *runningJob) reachesTheGate(ns *harness.Namespace) {
-	r.Signs(r.gated, tasksBeforeTheUpgrade)
+	r.AwaitStarts(r.gated, tasksBeforeTheUpgrade)
 	ns.Eventually(func() int32 { return r.Stage(v1alpha1.StepName(r.gated)).Succeeded }).Should(BeEquivalentTo(2))
 }
 
@@ -130,10 +130,10 @@ func (r *runningJob) finishesExactly(ns *harness.Namespace) {
 	if r.remade {
 		return
 	}
-	signed := r.Signed(r.gated)
+	signed := r.Starts(r.gated)
 	ns.Expect(signed).To(HaveLen(gatedTasks), r.name)
 	for _, later := range signed[tasksBeforeTheUpgrade:] {
-		inOldPod := slices.ContainsFunc(signed[:tasksBeforeTheUpgrade], func(earlier harness.Signature) bool { return earlier.Pod == later.Pod })
+		inOldPod := slices.ContainsFunc(signed[:tasksBeforeTheUpgrade], func(earlier harness.LedgerEntry) bool { return earlier.Pod == later.Pod })
 		ns.Expect(inOldPod).To(BeFalse(), "task %d of %s went to the release's runner in pod %s", later.Index, r.name, later.Pod)
 	}
 }

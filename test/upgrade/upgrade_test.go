@@ -2,6 +2,7 @@
 
 // Package upgrade installs the released commit on a real cluster, leaves Jobs in every state, and
 // upgrades to the working tree. Its manifests are what a user of the release could have written.
+// Run it with `make test-upgrade`.
 package upgrade
 
 import (
@@ -29,7 +30,7 @@ steps:
 	failedSpec = `
 retry: {maxAttempts: 1}
 steps: [{name: doomed, count: 1, script: 'echo "out of luck" >&2; exit 3'}]`
-	// Its rows hold the time, so only the same blocks can give the same result.
+	// This Job's rows hold the time, so only the same blocks can give the same result.
 	cachedSpec = `
 steps:
 - {name: stamps, items: [a, b, c], script: 'echo "$MILLRACE_ITEM $(date +%s%N)"', cache: {ttl: 1h}}
@@ -114,7 +115,7 @@ func TestUpgrade(t *testing.T) {
 	})
 }
 
-// record is all that the API says of a Job.
+// record is everything that the API holds about a Job.
 type record struct {
 	Spec        v1alpha1.JobSpec
 	Status      v1alpha1.JobStatus

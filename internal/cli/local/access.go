@@ -18,8 +18,8 @@ import (
 
 const accessExtension = "millrace.dev/local"
 
-// Access is what a local cluster's kubeconfig tells the CLI, which cannot go through the API
-// server: that proxies to no loopback address, and has no kubelet to run a command.
+// Access is an extension of a local cluster's kubeconfig that lets the CLI reach the operator and the claims
+// directly. The API server cannot help there: it refuses to proxy to loopback, and there is no kubelet for exec.
 type Access struct {
 	// Operator is the host:port of the API for the CLI, and CA the PEM that its certificate chains to.
 	Operator string `json:"operator"`

@@ -1,6 +1,9 @@
 // Package local is a cluster on one machine, with no containers: a real control plane, operator and
 // stores, and stand-in nodes that run each pod's main container as a host process. Images, init
 // containers, sidecars, resource limits and volumes other than claims are ignored.
+//
+// [Start] starts a cluster, for `millrace local`, `millrace run --local` and the tests. The tests
+// also inject faults through the methods of [Cluster].
 package local
 
 import (
@@ -16,9 +19,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -43,10 +44,8 @@ const (
 type Options struct {
 	// Runner is the command that stands for the runner in a pod.
 	Runner []string
-	// Nodes is how many there are. They are named node1, node2 and so on.
+	// Nodes is the number of nodes. They are named node1, node2 and so on.
 	Nodes int
-	// PodsPerNode is the most pods on a node, not counting its store; 0 is no limit.
-	PodsPerNode int
 	// Claims maps names to host folders. Every namespace gets these claims.
 	Claims map[string]string
 	// StoreQuota is each store's, in bytes.
@@ -58,7 +57,7 @@ type Options struct {
 	Log logr.Logger
 	// PodOutput gets what all pods print, from several goroutines. Each pod also has a file in LogDir.
 	PodOutput io.Writer
-	// Announce is told of anything slow, such as a first download.
+	// Announce is called before anything slow, such as a first download.
 	Announce func(string)
 }
 
@@ -68,16 +67,17 @@ type Cluster struct {
 	Config *rest.Config
 	Client client.WithWatch
 
-	options  Options
-	dir      string
-	plane    *controlplane.Plane
-	kubelet  *kubelet
-	keeper   *housekeeper
-	operator *operatorHost
-	stores   map[string]*storeHost
-	// failed gets the error of a part that stops unasked.
+	options     Options
+	dir         string
+	plane       *controlplane.Plane
+	kubelet     *kubelet
+	scheduler   *scheduler
+	controllers *controllerManager
+	operator    *operatorHost
+	stores      map[string]*storeHost
+	// failed gets the error of the first part that stops by itself.
 	failed chan error
-	// undo is what Stop does, last first.
+	// undo is the clean-up that Stop runs, in reverse order.
 	undo []func() error
 }
 
@@ -102,7 +102,7 @@ func Start(ctx context.Context, options Options) (_ *Cluster, err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for _, step := range []func(context.Context) error{c.install, c.startNodes, c.startOperator, c.publishAccess, c.startStores} {
+	for _, step := range []func(context.Context) error{c.plane.InstallRBAC, c.createNodes, c.startNodes, c.startOperator, c.publishAccess, c.startStores} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -120,15 +120,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) (err error) {
 		return err
 	}
 	c.undo = append(c.undo, c.plane.Stop)
-
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return err
-	}
-	c.Config = c.plane.Config
-	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme}); err != nil {
-		return err
-	}
+	c.Config, c.Client = c.plane.Config, c.plane.Client
 	return os.WriteFile(c.Kubeconfig(), c.plane.Kubeconfig, 0o600)
 }
 
@@ -138,10 +130,10 @@ func (c *Cluster) Kubeconfig() string { return filepath.Join(c.dir, "kubeconfig"
 // LogDir holds what each pod has printed, as NAMESPACE/POD.log, until the cluster stops.
 func (c *Cluster) LogDir() string { return filepath.Join(c.dir, "logs") }
 
-// Failed delivers the error of the operator, a store or the nodes, should one stop unasked.
+// Failed delivers the error of the operator, a store or the nodes, if any of them stops by itself.
 func (c *Cluster) Failed() <-chan error { return c.failed }
 
-// Stop deletes the Jobs, ends every process and removes every file of the cluster's own.
+// Stop deletes the Jobs, ends every process and removes every file that the cluster made for itself.
 func (c *Cluster) Stop() error {
 	var errs []error
 	for _, undo := range slices.Backward(c.undo) {

@@ -26,7 +26,7 @@ type container struct {
 	uid     types.UID
 	dir     string
 	started metav1.Time
-	// renewAt is when the token is half spent.
+	// renewAt is halfway through the token's lifetime.
 	renewAt time.Time
 	// killAt is set once the container has been asked to stop.
 	killAt time.Time
@@ -83,13 +83,13 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) (*container, error
 	cmd.Stdout = log
 	if k.output != nil {
 		cmd.Stdout = io.MultiWriter(log, k.output)
-		cmd.WaitDelay = 100 * time.Millisecond // Strays may hold the pipe open.
+		cmd.WaitDelay = 100 * time.Millisecond // Background processes may hold the pipe open.
 	}
 	cmd.Stderr = cmd.Stdout
 	if c.process, err = startProcess(cmd); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
-	key := client.ObjectKeyFromObject(pod) // The caller goes on to overwrite pod.
+	key := client.ObjectKeyFromObject(pod) // Read now, because the caller's status update overwrites pod.
 	go func() {
 		<-c.done
 		_ = log.Close()
@@ -98,8 +98,8 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) (*container, error
 	return c, nil
 }
 
-// imageVariables stand in for an image that sets no working directory. The host lends its programs,
-// and nothing else: no credentials, no locale.
+// imageVariables stand in for an image that sets no working directory. Only the host's PATH is
+// passed on, so that commands see neither its credentials nor its locale.
 func imageVariables(home string) map[string]string {
 	return map[string]string{"PATH": os.Getenv("PATH"), "HOME": home, wire.EnvWorkingDir: wire.WorkingDirFresh}
 }
@@ -118,7 +118,7 @@ func (k *kubelet) mountClaims(ctx context.Context, pod *corev1.Pod, dir string) 
 		if volume.Spec.HostPath == nil {
 			return fmt.Errorf("volume %s has no hostPath, which is all that a local cluster can mount", volume.Name)
 		}
-		// The rename leaves no moment in which another pod finds the link missing.
+		// Replace the link by a rename, so that another pod never finds it missing.
 		fresh := filepath.Join(dir, "."+string(pod.UID))
 		if err := os.Symlink(volume.Spec.HostPath.Path, fresh); err != nil {
 			return err
@@ -137,7 +137,7 @@ func (k *kubelet) renewToken(ctx context.Context, pod *corev1.Pod, c *container)
 		return nil
 	}
 	lifetime := time.Duration(*projection.ExpirationSeconds) * time.Second
-	if err := writeToken(ctx, k.client, pod, projection.Audience, lifetime, c.tokenFile()); err != nil {
+	if err := WriteToken(ctx, k.client, pod, projection.Audience, lifetime, c.tokenFile()); err != nil {
 		return err
 	}
 	c.renewAt = time.Now().Add(lifetime / 2)
@@ -160,8 +160,8 @@ func tokenProjection(pod *corev1.Pod) *corev1.ServiceAccountTokenProjection {
 	return nil
 }
 
-// writeToken replaces a file with a new token that is bound to the pod.
-func writeToken(ctx context.Context, c client.Client, pod *corev1.Pod, audience string, lifetime time.Duration, file string) error {
+// WriteToken replaces a file with a new token that is bound to the pod.
+func WriteToken(ctx context.Context, c client.Client, pod *corev1.Pod, audience string, lifetime time.Duration, file string) error {
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName}}
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
 		Audiences:         []string{audience},

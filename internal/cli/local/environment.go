@@ -114,7 +114,7 @@ func (e environment) configMap(ctx context.Context, name string, optional *bool)
 	return configMap.Data, err
 }
 
-// field knows every path that the API server admits.
+// field resolves a fieldRef. It handles every path that the API server admits.
 func (e environment) field(path string) string {
 	if key, ok := strings.CutPrefix(path, "metadata.labels['"); ok {
 		return e.pod.Labels[strings.TrimSuffix(key, "']")]
@@ -135,7 +135,7 @@ func (e environment) field(path string) string {
 	}[path]
 }
 
-// resource rounds up to the divisor. A limit that is not set is the node's.
+// resource resolves a resourceFieldRef, rounding up. A limit that is not set defaults to the node's capacity.
 func (e environment) resource(ref *corev1.ResourceFieldSelector) string {
 	resources := mainContainer(e.pod).Resources
 	amounts := resources.Requests

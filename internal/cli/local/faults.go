@@ -16,7 +16,7 @@ type Ending int
 const (
 	// Killed is exit code 137 with no explanation.
 	Killed Ending = iota
-	// OOMKilled takes the whole container, as cgroup v2 does.
+	// OOMKilled is a kill of the whole container for memory, as under cgroup v2.
 	OOMKilled
 	// Evicted is an eviction under node pressure.
 	Evicted
@@ -64,9 +64,13 @@ func (c *Cluster) SetPullable(image string, pullable bool) {
 	c.kubelet.unpullable[image] = !pullable
 }
 
-// SetNodeReady cuts a node's kubelet off from the API, or joins it again. A node that is not ready
-// gets no new pods, and its pods' status and deletion stand still. Their processes and the node's
-// store go on; freeze or kill them to make it a power cut.
+// SetPodsPerNode limits the pods on a node, not counting its store, or lifts the limit if n is 0. The
+// scheduler applies the new limit at the next change to a pod or node.
+func (c *Cluster) SetPodsPerNode(n int) { c.scheduler.capacity.Store(int64(n)) }
+
+// SetNodeReady cuts a node's kubelet off from the API, or reconnects it. A node that is not ready
+// gets no new pods, and its pods are neither updated nor removed. Their processes and the node's
+// store keep running; freeze or kill them too to simulate a power cut.
 func (c *Cluster) SetNodeReady(ctx context.Context, name string, ready bool) error {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	patch := client.MergeFrom(node.DeepCopy())
@@ -74,7 +78,7 @@ func (c *Cluster) SetNodeReady(ctx context.Context, name string, ready bool) err
 	return c.Client.Status().Patch(ctx, node, patch)
 }
 
-// StopAPIServer begins an outage of the API. All else goes on.
+// StopAPIServer begins an outage of the API. The rest of the cluster keeps running.
 func (c *Cluster) StopAPIServer() error { return c.plane.StopAPIServer() }
 
 // StartAPIServer ends the outage.

@@ -64,7 +64,7 @@ func (k *kubelet) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 	}
 	var node corev1.Node
 	if err := k.client.Get(ctx, client.ObjectKey{Name: pod.Spec.NodeName}, &node); err != nil || !nodeReady(&node) {
-		// The kubelet of an unreachable node neither hears nor reports anything.
+		// The kubelet of an unreachable node neither sees changes nor reports status.
 		return ctrl.Result{RequeueAfter: retryInterval}, client.IgnoreNotFound(err)
 	}
 
@@ -77,7 +77,7 @@ func (k *kubelet) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Res
 		err = k.client.Delete(ctx, pod, client.GracePeriodSeconds(0), client.Preconditions{UID: &pod.UID})
 	}
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		// The change that the cache has yet to show brings the pod back here.
+		// The cache is behind. Its next event for the pod triggers another Reconcile.
 		return ctrl.Result{RequeueAfter: retryInterval}, nil
 	}
 	if err != nil {
@@ -112,7 +112,7 @@ func (k *kubelet) sync(ctx context.Context, pod *corev1.Pod) (time.Duration, err
 	}
 
 	if c.exited() {
-		k.report(pod, c)
+		k.reportExit(pod, c)
 		return 0, nil
 	}
 	setState(pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: c.started}})
@@ -129,8 +129,8 @@ func (k *kubelet) sync(ctx context.Context, pod *corev1.Pod) (time.Duration, err
 	return retryInterval, nil
 }
 
-// report sets the status of a pod whose process has ended.
-func (k *kubelet) report(pod *corev1.Pod, c *container) {
+// reportExit sets the status of a pod whose process has ended.
+func (k *kubelet) reportExit(pod *corev1.Pod, c *container) {
 	k.mu.Lock()
 	ending := k.endings[pod.UID]
 	k.mu.Unlock()
@@ -174,7 +174,7 @@ func (k *kubelet) remove(pod client.ObjectKey) error {
 	return removeAll(c.dir)
 }
 
-// killAll is for when Reconcile is no longer called.
+// killAll kills every container. Call it only after the manager has stopped, or Reconcile could start more.
 func (k *kubelet) killAll() {
 	k.mu.Lock()
 	containers := slices.Collect(maps.Values(k.containers))

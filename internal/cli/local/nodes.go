@@ -11,8 +11,6 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-
-	"github.com/millrace-dev/millrace/config"
 )
 
 // Nodes returns the nodes' names.
@@ -24,25 +22,16 @@ func (c *Cluster) Nodes() []string {
 	return names
 }
 
-// install creates what a real cluster has before the operator starts.
-func (c *Cluster) install(ctx context.Context) error {
-	roles, err := config.RBAC()
-	if err != nil {
-		return err
-	}
-	objects := append([]client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: config.Namespace}}}, roles...)
+func (c *Cluster) createNodes(ctx context.Context) error {
 	for _, name := range c.Nodes() {
-		objects = append(objects, &corev1.Node{
+		if err := c.Client.Create(ctx, &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}},
 			Status: corev1.NodeStatus{
 				Capacity:   nodeResources(),
 				Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: loopback}},
 				Conditions: nodeConditions(true),
 			},
-		})
-	}
-	for _, object := range objects {
-		if err := c.Client.Create(ctx, object); err != nil {
+		}); err != nil {
 			return err
 		}
 	}
@@ -77,9 +66,9 @@ func (c *Cluster) startNodes(ctx context.Context) error {
 		endings:    map[types.UID]Ending{},
 		unpullable: map[string]bool{},
 	}
-	placer := &scheduler{client: manager.GetClient(), capacity: c.options.PodsPerNode}
-	c.keeper = &housekeeper{client: c.Client, claims: c.options.Claims}
-	if err := errors.Join(c.kubelet.setup(manager), placer.setup(manager), c.keeper.setup(manager)); err != nil {
+	c.scheduler = &scheduler{client: manager.GetClient()}
+	c.controllers = &controllerManager{client: c.Client, claims: c.options.Claims}
+	if err := errors.Join(c.kubelet.setup(manager), c.scheduler.setup(manager), c.controllers.setup(manager)); err != nil {
 		return err
 	}
 	stop := c.background("nodes", manager.Start)
@@ -96,5 +85,5 @@ func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 	if err := c.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); client.IgnoreAlreadyExists(err) != nil {
 		return err
 	}
-	return c.keeper.furnish(ctx, name)
+	return c.controllers.provision(ctx, name)
 }

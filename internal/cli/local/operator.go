@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/config"
@@ -21,12 +20,12 @@ import (
 // runnerImage is never pulled.
 const runnerImage = "millrace:local"
 
-// operatorHost is what outlasts the operator's restarts.
+// operatorHost is the state that is kept across the operator's restarts.
 type operatorHost struct {
 	options operator.Options
 	ca      []byte
 
-	lifeMu sync.Mutex
+	killMu sync.Mutex
 	// kill is nil while the operator is down.
 	kill func()
 
@@ -74,14 +73,13 @@ func (c *Cluster) startOperator(ctx context.Context) error {
 // that it has on a real cluster.
 func (c *Cluster) StartOperator() {
 	host := c.operator
-	host.lifeMu.Lock()
-	defer host.lifeMu.Unlock()
+	host.killMu.Lock()
+	defer host.killMu.Unlock()
 	if host.kill != nil {
 		return
 	}
 	var dead atomic.Bool
-	restConfig := rest.CopyConfig(c.Config)
-	restConfig.Impersonate.UserName = "system:serviceaccount:" + config.Namespace + ":" + config.ManagerServiceAccount
+	restConfig := c.plane.ManagerConfig()
 	restConfig.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return &operatorTransport{next: next, host: host, dead: &dead}
 	})
@@ -95,8 +93,8 @@ func (c *Cluster) StartOperator() {
 // KillOperator stops the operator with no chance of a last write to the API.
 func (c *Cluster) KillOperator() {
 	host := c.operator
-	host.lifeMu.Lock()
-	defer host.lifeMu.Unlock()
+	host.killMu.Lock()
+	defer host.killMu.Unlock()
 	if host.kill != nil {
 		host.kill()
 		host.kill = nil
@@ -116,7 +114,7 @@ func (c *Cluster) APIWrites(namespace string) int {
 	return c.operator.writes[namespace]
 }
 
-// operatorTransport counts one operator's writes, and cuts it off once it is dead.
+// operatorTransport counts the writes of one run of the operator, and fails all its requests once it is killed.
 type operatorTransport struct {
 	next http.RoundTripper
 	host *operatorHost

@@ -13,7 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// placement is the pods that take up room on each node.
+// placement records which pods take up room on each node.
 type placement struct {
 	nodes []corev1.Node
 	pods  map[string][]*corev1.Pod
@@ -21,8 +21,8 @@ type placement struct {
 	capacity int
 }
 
-// choose returns the node for a pod, or else why there is none, in kube-scheduler's words. It picks
-// the most preferred node, then that with the fewest pods of the same job, then the emptiest.
+// choose returns the node for a pod, or else the reason why none fits, in kube-scheduler's words. It picks
+// the most preferred node, then the node with the fewest pods of the same Job, then the emptiest.
 func (p *placement) choose(pod *corev1.Pod) (node, refusal string) {
 	required := nodeaffinity.GetRequiredNodeAffinity(pod)
 	refusals := map[string]int{}
@@ -54,7 +54,7 @@ func (p *placement) choose(pod *corev1.Pod) (node, refusal string) {
 	return slices.MinFunc(fitting, func(a, b *corev1.Node) int {
 		return cmp.Or(
 			cmp.Compare(preference(pod, b), preference(pod, a)),
-			cmp.Compare(p.siblings(pod, a), p.siblings(pod, b)),
+			cmp.Compare(p.podsOfSameJob(pod, a), p.podsOfSameJob(pod, b)),
 			cmp.Compare(len(p.pods[a.Name]), len(p.pods[b.Name])),
 			cmp.Compare(a.Name, b.Name))
 	}).Name, ""
@@ -64,7 +64,7 @@ func (p *placement) unavailable(cause string) string {
 	return fmt.Sprintf("0/%d nodes are available: %s.", len(p.nodes), cause)
 }
 
-func (p *placement) siblings(pod *corev1.Pod, node *corev1.Node) (count int) {
+func (p *placement) podsOfSameJob(pod *corev1.Pod, node *corev1.Node) (count int) {
 	for _, other := range p.pods[node.Name] {
 		if other.Labels[v1alpha1.JobUIDLabel] == pod.Labels[v1alpha1.JobUIDLabel] {
 			count++

@@ -34,7 +34,7 @@ func TestChoose(t *testing.T) {
 		want            string
 	}{
 		{"emptiest", "z", "", 0, "b"},
-		{"away from its siblings", "y", "", 0, "a"},
+		{"away from pods of its job", "y", "", 0, "a"},
 		{"selector", "z", "nodeSelector: {name: a}", 0, "a"},
 		{"required", "z", required, 0, "c"},
 		{"preferred", "z", preferred, 0, "c"},

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// process is a container's stand-in: a host process that leads a session, and all else in that session.
+// process stands in for a container: a host process that leads a Unix session, with the other processes of that session.
 type process struct {
 	pid  int
 	done chan struct{}
@@ -69,8 +69,8 @@ func (p *process) kill() {
 	<-p.done
 }
 
-// signalAll signals the leader and then the rest of the session. It looks again until it finds
-// nobody new, since a member may fork meanwhile.
+// signalAll signals the leader and then the rest of the session. It scans again until it finds
+// no new process, since a process may fork during the scan.
 func (p *process) signalAll(signal syscall.Signal) {
 	if p.exited() {
 		return
@@ -83,7 +83,7 @@ func (p *process) signalAll(signal syscall.Signal) {
 				continue
 			}
 			signalled[pid] = true
-			// Processes that are continued go on forking, so looking again might never end.
+			// Processes that are continued go on forking, so after SIGCONT a repeated scan might never end.
 			if err := unix.Kill(pid, signal); !errors.Is(err, unix.EPERM) && signal != unix.SIGCONT {
 				found = true
 			}

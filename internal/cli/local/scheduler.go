@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,10 +18,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 )
 
-// scheduler stands in for kube-scheduler. Any change makes it look at all pending pods, oldest first.
+// scheduler stands in for kube-scheduler. Any change makes the scheduler look at all pending pods, oldest first.
 type scheduler struct {
-	client   client.Client
-	capacity int
+	client client.Client
+	// capacity is the most pods on one node, or 0 for no limit.
+	capacity atomic.Int64
 	// assumed are the bindings that the cache may not show yet.
 	assumed map[types.UID]string
 }
@@ -47,7 +49,7 @@ func (s *scheduler) Reconcile(ctx context.Context, _ ctrl.Request) (ctrl.Result,
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 
-	placed := placement{nodes: nodes.Items, pods: map[string][]*corev1.Pod{}, capacity: s.capacity}
+	placed := placement{nodes: nodes.Items, pods: map[string][]*corev1.Pod{}, capacity: int(s.capacity.Load())}
 	assumed := map[types.UID]string{}
 	var pending []*corev1.Pod
 	for i := range pods.Items {

@@ -24,10 +24,10 @@ import (
 	"github.com/millrace-dev/millrace/internal/store"
 )
 
-// storeTokenLifetime outlasts the cluster, whose key signs the token.
+// storeTokenLifetime is long enough that no renewal is needed. The token is useless once the cluster has stopped.
 const storeTokenLifetime = 365 * 24 * time.Hour
 
-// storeHost is what outlasts one store's restarts.
+// storeHost is the state that is kept across one store's restarts.
 type storeHost struct {
 	config store.Config
 
@@ -100,7 +100,7 @@ func (c *Cluster) createStorePod(ctx context.Context, node, tokenFile string) er
 	if err := c.Client.Status().Update(ctx, pod); err != nil {
 		return err
 	}
-	return writeToken(ctx, c.Client, pod, wire.Audience, storeTokenLifetime, tokenFile)
+	return WriteToken(ctx, c.Client, pod, wire.Audience, storeTokenLifetime, tokenFile)
 }
 
 // StartStore starts a node's store on whatever its disk holds, unless it is running.
@@ -136,7 +136,7 @@ func (c *Cluster) StoreDir(node string) string { return c.stores[node].config.Di
 // Store describes a node's store, or fails if the operator has yet to give it a certificate.
 func (c *Cluster) Store(ctx context.Context, node string) (*wire.Store, error) {
 	address := c.stores[node].config.Listen
-	// The id is in the certificate, which a handshake that trusts nobody still gets to see.
+	// The store's id is in its certificate. With no trusted roots the handshake fails, and the error holds the certificate.
 	dialer := tls.Dialer{Config: &tls.Config{RootCAs: x509.NewCertPool()}}
 	_, err := dialer.DialContext(ctx, "tcp", address)
 	var refusal *tls.CertificateVerificationError

@@ -2,26 +2,25 @@ package scale
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/millrace-dev/millrace/internal/cli/local"
 	"github.com/millrace-dev/millrace/internal/protocol/link"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// fleet stands in for kube-scheduler, the kubelets and the runners. Its tasks take no time.
-type fleet struct {
+// fakeNodes stands in for kube-scheduler, the kubelets and the runners. Its tasks take no time.
+type fakeNodes struct {
 	// Tasks do not end while gate is locked.
 	gate                               sync.RWMutex
 	pods, launches, orderBytes, placed atomic.Int64
@@ -37,7 +36,7 @@ func (c *cluster) watchPods() {
 			ctx, stop := context.WithCancel(c.ctx)
 			stops[pod.UID] = stop
 			c.pods.Add(1)
-			c.background(func(context.Context) error { return c.live(ctx, pod) })
+			c.background(func(context.Context) error { return c.runUntilDeleted(ctx, pod) })
 		},
 		UpdateFunc: func(_, object any) {
 			if pod := object.(*corev1.Pod); pod.DeletionTimestamp != nil {
@@ -53,8 +52,8 @@ func (c *cluster) watchPods() {
 	c.check(err)
 }
 
-// live runs a pod until ctx ends, and then removes it as a kubelet would.
-func (c *cluster) live(ctx context.Context, pod *corev1.Pod) error {
+// runUntilDeleted runs a pod until ctx ends, and then removes it as a kubelet would.
+func (c *cluster) runUntilDeleted(ctx context.Context, pod *corev1.Pod) error {
 	defer c.pods.Add(-1)
 	binding := &corev1.Binding{Target: corev1.ObjectReference{Kind: "Node", Name: nodeName(int(c.placed.Add(1)))}}
 	err := c.client.SubResource("binding").Create(ctx, pod, binding)
@@ -70,7 +69,7 @@ func (c *cluster) live(ctx context.Context, pod *corev1.Pod) error {
 }
 
 func (c *cluster) runPod(ctx context.Context, pod *corev1.Pod) error {
-	tokenFile, err := c.admit(ctx, pod)
+	tokenFile, err := c.markRunning(ctx, pod)
 	if err != nil {
 		return err
 	}
@@ -81,8 +80,8 @@ func (c *cluster) runPod(ctx context.Context, pod *corev1.Pod) error {
 	return err
 }
 
-// admit reports a pod as running, and returns the file that holds its token.
-func (c *cluster) admit(ctx context.Context, pod *corev1.Pod) (tokenFile string, err error) {
+// markRunning reports a pod as running, and returns the file that holds its token.
+func (c *cluster) markRunning(ctx context.Context, pod *corev1.Pod) (tokenFile string, err error) {
 	before, now, container := pod.DeepCopy(), metav1.Now(), pod.Spec.Containers[0]
 	pod.Status.Phase, pod.Status.StartTime = corev1.PodRunning, &now
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
@@ -92,20 +91,12 @@ func (c *cluster) admit(ctx context.Context, pod *corev1.Pod) (tokenFile string,
 	if err := c.client.Status().Patch(ctx, pod, client.MergeFrom(before)); err != nil {
 		return "", err
 	}
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
-		Audiences:      []string{wire.Audience},
-		BoundObjectRef: &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
-	}}
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: "default"}}
-	if err := c.client.SubResource("token").Create(ctx, account, request); err != nil {
-		return "", err
-	}
 	tokenFile = filepath.Join(c.dir, string(pod.UID))
-	return tokenFile, os.WriteFile(tokenFile, []byte(request.Status.Token), 0o600)
+	return tokenFile, local.WriteToken(ctx, c.client, pod, wire.Audience, time.Hour, tokenFile)
 }
 
-// serve is one stream of a runner.
-func (f *fleet) serve(ctx context.Context, operator wire.DispatchClient) error {
+// serve plays a runner's side of one stream.
+func (f *fakeNodes) serve(ctx context.Context, operator wire.DispatchClient) error {
 	stream, err := operator.Run(ctx)
 	if err != nil {
 		return err

@@ -27,77 +27,77 @@ func controllerOptions(workers int) controller.Options {
 	}
 }
 
-// housekeeper does the little of kube-controller-manager's work that jobs depend on.
-type housekeeper struct {
+// controllerManager stands in for the parts of kube-controller-manager that Jobs depend on.
+type controllerManager struct {
 	// client is uncached.
 	client client.Client
 	claims map[string]string
 }
 
-func (h *housekeeper) setup(manager ctrl.Manager) error {
+func (m *controllerManager) setup(manager ctrl.Manager) error {
 	return errors.Join(
 		ctrl.NewControllerManagedBy(manager).Named("local-namespaces").WithOptions(controllerOptions(2)).
-			For(&corev1.Namespace{}).Complete(reconcile.AsReconciler(manager.GetClient(), namespaceKeeper{h})),
+			For(&corev1.Namespace{}).Complete(reconcile.AsReconciler(manager.GetClient(), namespaceController{m})),
 		ctrl.NewControllerManagedBy(manager).Named("local-claims").WithOptions(controllerOptions(2)).
-			For(&corev1.PersistentVolumeClaim{}).Complete(reconcile.AsReconciler(manager.GetClient(), claimBinder{h})))
+			For(&corev1.PersistentVolumeClaim{}).Complete(reconcile.AsReconciler(manager.GetClient(), claimBinder{m})))
 }
 
-type namespaceKeeper struct{ *housekeeper }
+type namespaceController struct{ *controllerManager }
 
-// Reconcile furnishes a namespace, or empties one that is being deleted.
-func (h namespaceKeeper) Reconcile(ctx context.Context, namespace *corev1.Namespace) (ctrl.Result, error) {
+// Reconcile provisions a namespace, or empties one that is being deleted.
+func (m namespaceController) Reconcile(ctx context.Context, namespace *corev1.Namespace) (ctrl.Result, error) {
 	if namespace.DeletionTimestamp == nil {
-		return ctrl.Result{}, h.furnish(ctx, namespace.Name)
+		return ctrl.Result{}, m.provision(ctx, namespace.Name)
 	}
 	in := client.InNamespace(namespace.Name)
 	for _, kind := range []client.Object{
 		&v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &v1alpha1.Cache{}, &v1alpha1.LogTicket{}, &v1alpha1.DebugTicket{}, &corev1.Pod{},
 		&corev1.PersistentVolumeClaim{}, &corev1.ServiceAccount{}, &corev1.Secret{}, &corev1.ConfigMap{},
 	} {
-		if err := h.client.DeleteAllOf(ctx, kind, in); err != nil {
+		if err := m.client.DeleteAllOf(ctx, kind, in); err != nil {
 			return ctrl.Result{}, err
 		}
 	}
 	var jobs v1alpha1.JobList
 	var pods corev1.PodList
-	if err := errors.Join(h.client.List(ctx, &jobs, in), h.client.List(ctx, &pods, in)); err != nil {
+	if err := errors.Join(m.client.List(ctx, &jobs, in), m.client.List(ctx, &pods, in)); err != nil {
 		return ctrl.Result{}, err
 	}
 	if len(jobs.Items)+len(pods.Items) > 0 {
 		return ctrl.Result{RequeueAfter: retryInterval}, nil
 	}
 	namespace.Spec.Finalizers = nil
-	return ctrl.Result{}, client.IgnoreNotFound(h.client.SubResource("finalize").Update(ctx, namespace))
+	return ctrl.Result{}, client.IgnoreNotFound(m.client.SubResource("finalize").Update(ctx, namespace))
 }
 
-// furnish gives a namespace its default ServiceAccount and the cluster's claims.
-func (h *housekeeper) furnish(ctx context.Context, namespace string) error {
+// provision gives a namespace its default ServiceAccount and the cluster's claims.
+func (m *controllerManager) provision(ctx context.Context, namespace string) error {
 	objects := []client.Object{&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "default"}}}
-	for _, name := range slices.Sorted(maps.Keys(h.claims)) {
-		volume, claim := HostClaim(client.ObjectKey{Namespace: namespace, Name: name}, h.claims[name])
+	for _, name := range slices.Sorted(maps.Keys(m.claims)) {
+		volume, claim := HostClaim(client.ObjectKey{Namespace: namespace, Name: name}, m.claims[name])
 		objects = append(objects, volume, claim)
 	}
 	for _, object := range objects {
-		if err := h.client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+		if err := m.client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-type claimBinder struct{ *housekeeper }
+type claimBinder struct{ *controllerManager }
 
 // Reconcile binds a claim to the volume that it names.
-func (h claimBinder) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeClaim) (ctrl.Result, error) {
+func (m claimBinder) Reconcile(ctx context.Context, claim *corev1.PersistentVolumeClaim) (ctrl.Result, error) {
 	if claim.Spec.VolumeName == "" || claim.Status.Phase == corev1.ClaimBound {
 		return ctrl.Result{}, nil
 	}
 	var volume corev1.PersistentVolume
-	if err := h.client.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, &volume); err != nil {
+	if err := m.client.Get(ctx, client.ObjectKey{Name: claim.Spec.VolumeName}, &volume); err != nil {
 		return ctrl.Result{}, err
 	}
 	claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, AccessModes: volume.Spec.AccessModes, Capacity: volume.Spec.Capacity}
-	return ctrl.Result{}, h.client.Status().Update(ctx, claim)
+	return ctrl.Result{}, m.client.Status().Update(ctx, claim)
 }
 
 // HostClaim returns a ReadWriteMany claim and its volume, for a folder that every node sees.

@@ -2,8 +2,8 @@
 
 package behaviour
 
-// These tests look where only a local cluster lets them: at the stores' disks, the operator's
-// requests and the ports of both.
+// These tests need a local cluster, because they use the stores' disks, the count of the operator's
+// requests, and the ports of the operator and the stores.
 
 import (
 	"context"
@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -31,24 +30,12 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// storedFiles lists the files of a job on all the stores' disks.
-func storedFiles(ns *harness.Namespace, job *harness.Job) (files []string) {
-	for _, node := range ns.Local.Nodes() {
-		for _, path := range harness.Tree(ns.Local.StoreDir(node)) {
-			if strings.Contains(path, string(job.UID)) {
-				files = append(files, path)
-			}
-		}
-	}
-	return files
-}
-
 func TestNoBlockRemainsOfADeletedJob(t *testing.T) {
 	ns := harness.New(t)
 	job := startStuckJob(ns)
-	ns.Expect(storedFiles(ns, job)).NotTo(BeEmpty())
+	ns.Expect(ns.Holders(string(job.UID))).NotTo(BeEmpty())
 	job.Delete()
-	ns.Eventually(func() []string { return storedFiles(ns, job) }).Should(BeEmpty())
+	ns.Eventually(ns.Holders).WithArguments(string(job.UID)).Should(BeEmpty())
 }
 
 func TestAPIWritesDoNotGrowWithTasks(t *testing.T) {
@@ -64,15 +51,15 @@ func TestAPIWritesDoNotGrowWithTasks(t *testing.T) {
 	many, seconds := measure(2000)
 	t.Logf("20 tasks took %d writes; 2,000 took %d, in %.1f s", few, many, seconds)
 	ns.Expect(few).To(BeNumerically(">", 0))
-	// Status is written by the clock, so a longer job may write more, but not a larger one.
+	// Status is written at intervals, so the writes may grow with a job's duration but not with its tasks.
 	ns.Expect(many).To(BeNumerically("<=", float64(few)+5*seconds))
 }
 
-// holdPod starts a job and returns its one pod, frozen so that a test can call in its name.
-func holdPod(t *testing.T, ns *harness.Namespace, name string) (*harness.Job, *corev1.Pod) {
+// frozenPod starts a job and returns its one pod, frozen so that a test can call the operator with the pod's identity.
+func frozenPod(t *testing.T, ns *harness.Namespace, name string) (*harness.Job, *corev1.Pod) {
 	t.Helper()
 	job := ns.Apply(harness.Manifest(name, "parallelism: 1\n"+`steps: [{name: a, count: 1, script: "echo private; sleep 3600"}]`))
-	job.Launches("a", 1)
+	job.AwaitLaunches("a", 1)
 	pod := &job.Pods()[0]
 	ns.Must(ns.Local.FreezePod(client.ObjectKeyFromObject(pod)))
 	t.Cleanup(func() { ns.Must(ns.Local.ThawPod(client.ObjectKeyFromObject(pod))) })
@@ -97,7 +84,7 @@ func call(t *testing.T, ns *harness.Namespace, token string, session link.Sessio
 	ns.Must(os.WriteFile(tokenFile, []byte(token), 0o600))
 	operator, err := link.New(link.Config{Address: ns.Local.OperatorAddress(), CA: ns.Local.CA(), TokenFile: tokenFile})
 	ns.Must(err)
-	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
 	operator.Maintain(ctx, func(ctx context.Context, dispatch wire.DispatchClient) error {
 		defer cancel()
@@ -126,7 +113,7 @@ func callAsRunner(t *testing.T, ns *harness.Namespace, token string) (grant stri
 
 func TestOperatorAnswersOnlyItsOwnPods(t *testing.T) {
 	ns := harness.New(t)
-	_, pod := holdPod(t, ns, "job")
+	_, pod := frozenPod(t, ns, "job")
 	refused := WithTransform(status.Code, BeElementOf(codes.Unauthenticated, codes.PermissionDenied))
 	for name, token := range map[string]string{
 		"no token":       "",
@@ -166,8 +153,8 @@ func TestGrantOpensOneJobOnly(t *testing.T) {
 		ns.Must(err)
 		return grant
 	}
-	job, pod := holdPod(t, ns, "owner")
-	_, stranger := holdPod(t, ns, "stranger")
+	job, pod := frozenPod(t, ns, "owner")
+	_, stranger := frozenPod(t, ns, "stranger")
 	store, err := ns.Local.Store(t.Context(), pod.Spec.NodeName)
 	ns.Must(err)
 	readWith := func(grant string) error {
