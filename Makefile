@@ -22,6 +22,17 @@ GENERATED := api internal/protocol/wire config charts docs/reference.md
 # The S3 tests start a SeaweedFS server, and are left out where there is none.
 WEED := $(or $(MILLRACE_WEED),$(wildcard bin/seaweedfs/bin/weed),$(shell command -v weed))
 
+# The packages whose tests start servers and mostly wait for them, slowest first.
+SUITES := ./test/behaviour ./test/faults ./internal/operator ./internal/operator/term ./cmd/...
+# The packages with no goroutines, which the race detector would only slow down.
+PURE := ./test/simulation ./api/... ./pkg/... ./internal/control/... ./config ./hack/...
+# -count=1: the suites build the runner themselves, which Go's test cache cannot see.
+# -o: Go links a test again on every run unless its binary is kept. A group cannot have two packages of one name.
+# The kustomize tag leaves out Go plugins, which would make every binary with the CLI in it slow to link.
+# GOGC saves CPU time in the tests and in their API servers. GORACE stops each process from sleeping a second at exit.
+GO_TEST = GOGC=300 GORACE=atexit_sleep_ms=0 go test -count=1 -timeout 20m -o bin/$@/ -ldflags=-s \
+	-tags 'kustomize_disable_go_plugin_support $(if $(WEED),s3)'
+
 .PHONY: help
 help: ## List the targets.
 	@awk -F ':.*## ' '/^##@/ {print "\n" substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -63,11 +74,20 @@ lint: bin/golangci-lint ## Run the linters.
 	bin/golangci-lint run
 	bin/golangci-lint run --build-tags e2e ./test/...
 
-# The suites build the runner themselves, which Go's test cache cannot see.
-.PHONY: test
-test: ## Run the unit and envtest suites with the race detector.
+# The three groups run side by side, since the suites mostly wait while the others compute.
+.PHONY: test test-suites test-units test-pure
+test: ## Run the unit tests, the simulation, and the suites on local clusters.
 	$(if $(WEED),,@echo 'Leaving out the S3 tests: they need SeaweedFS (see docs/contributing.md).')
-	go test -race -count=1 -timeout 20m $(if $(WEED),-tags s3) ./...
+	@$(MAKE) --no-print-directory --jobs --keep-going test-suites test-units test-pure
+
+test-suites:
+	@$(GO_TEST) -race -p 4 $(SUITES)
+
+test-units:
+	@$(GO_TEST) -race $(filter-out $(shell go list -find $(SUITES) $(PURE)),$(shell go list -find ./...))
+
+test-pure:
+	@$(GO_TEST) $(PURE)
 
 .PHONY: test-ui
 test-ui: ## Test the web view in headless Chromium. UI_SCREENSHOTS names a folder for pictures of it.
