@@ -19,7 +19,7 @@ import (
 )
 
 // The back-off after an error stays short, so that Jobs go on soon after even a long outage of the API.
-const firstRetry, lastRetry = 10 * time.Millisecond, 2 * time.Second
+const minBackoff, maxBackoff = 10 * time.Millisecond, 2 * time.Second
 
 // Options are the operator's settings that reconcilers need.
 type Options struct {
@@ -45,8 +45,9 @@ type Client interface {
 	DeleteAllOf(context.Context, client.Object, ...client.DeleteAllOfOption) error
 }
 
-// Environment has every way in which a reconciler can wait or have an effect. A reconciler must use no
-// other clock, lock or goroutine, because the simulation replaces these to control the order of events.
+// Environment has every way in which a reconciler can wait or have an effect. The simulation replaces
+// these to control the order of events, so a reconciler must use no other clock, start no goroutine, and
+// hold no other lock across an API call.
 type Environment struct {
 	Options
 	Client
@@ -107,7 +108,7 @@ func New(env *Environment, c Coordinator) []Controller {
 
 // NewRateLimiter returns the back-off for one controller's failed requests.
 func NewRateLimiter() workqueue.TypedRateLimiter[reconcile.Request] {
-	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, lastRetry)
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff)
 }
 
 // requestForJob names the Job that an object is, or belongs to.
@@ -134,7 +135,7 @@ func (e *Environment) singletonRequest(changed client.Object) []reconcile.Reques
 // show that version, which wakes the reconciler again. Nor is a write to a namespace that is being deleted.
 func outcome(result reconcile.Result, err error) (reconcile.Result, error) {
 	if superseded(err) {
-		return reconcile.Result{RequeueAfter: lastRetry}, nil
+		return reconcile.Result{RequeueAfter: maxBackoff}, nil
 	}
 	if err != nil {
 		return reconcile.Result{}, err

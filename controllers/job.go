@@ -52,7 +52,7 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	}
 	decision := lifecycle.Decide(facts)
 	if objects.stages == nil && !objects.job.Over() {
-		decision.RecheckIn = lastRetry // No watch fires when the API server stops refusing Stages.
+		decision.RecheckIn = maxBackoff // No watch fires when the API server stops refusing Stages.
 	}
 	return outcome(reconcile.Result{RequeueAfter: decision.RecheckIn}, r.apply(ctx, facts, decision))
 }

@@ -38,7 +38,7 @@ func (e *Environment) load(ctx context.Context, name types.NamespacedName) (jobO
 	slices.SortFunc(objects.sets, func(a, b v1alpha1.TaskSet) int { return cmp.Compare(a.Name, b.Name) })
 	if len(stages.Items) > 0 && len(stages.Items) == int(stages.Items[0].Spec.Stages) {
 		objects.stages = stages.Items
-		slices.SortFunc(objects.stages, func(a, b v1alpha1.Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
+		v1alpha1.SortStages(objects.stages)
 	}
 	return objects, nil
 }

@@ -90,8 +90,8 @@ type refusalCoordinator interface {
 	SetRefusal(job types.UID, by coordinator.Reconciler, refusal *v1alpha1.Cause)
 }
 
-// refusalReporter wraps a reconciler, and makes any write that the API server refuses it the reason for
-// which the Job waits. It records an Event too, since the refused write may be that of the Job's status.
+// refusalReporter wraps a reconciler. When the API server refuses one of its writes, that becomes the reason
+// for which the Job waits. It records an Event too, since the refused write may be that of the Job's status.
 type refusalReporter struct {
 	*Environment
 	coordinator refusalCoordinator

@@ -30,7 +30,7 @@ type retentionCoordinator interface {
 type retentionReconciler struct {
 	*Environment
 	coordinator retentionCoordinator
-	// namespaces has the namespace of each scope that the cache shows to be needed, or did while the stores held it.
+	// namespaces maps each scope that is needed to its namespace. An entry stays while any store holds the scope.
 	namespaces map[string]string
 }
 
@@ -46,7 +46,7 @@ type needs struct {
 func (n *needs) lacks(scope string) bool { return !n.blocks[scope] && !n.journals[scope] }
 
 func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	// The stores are asked first. Whatever made a block existed before it did, and so is in any later read of the API.
+	// The stores are read before the API. A Job exists before its blocks do, so a later read cannot miss their owner.
 	blocks, journals := r.coordinator.HeldScopes()
 	held := slices.Concat(blocks, journals)
 	needed := &needs{blocks: map[string]bool{}, journals: map[string]bool{}, namespaces: map[string]string{}}
@@ -83,9 +83,9 @@ func (r *retentionReconciler) remember(cached *needs, held []string) {
 	}
 }
 
-// namespacesToConfirm says where the API server must be read before the scopes that the cache lacks are
-// freed, since the cache may only be lagging. A Job that the cache once had needs no such read: it has
-// been deleted, and its UID never returns. A Cache can be made again under the same scope.
+// namespacesToConfirm says where the API server must be read before scopes are freed, since the
+// informers may only be lagging. A Job that they once showed needs no such read: it has been deleted, and
+// its UID never returns. A Cache object, however, can be made again with the same scope.
 func (r *retentionReconciler) namespacesToConfirm(cached *needs, held []string) (namespaces []string) {
 	for _, scope := range held {
 		switch namespace, known := r.namespaces[scope]; {
@@ -100,7 +100,7 @@ func (r *retentionReconciler) namespacesToConfirm(cached *needs, held []string) 
 }
 
 // addNeeds adds what one namespace, or all, need. It reads Jobs before Caches: a Job makes its Caches
-// before it succeeds, so a cache's blocks are always seen to be needed by one or the other.
+// before it succeeds, so cached blocks are always seen to be needed by one or the other.
 func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader client.Reader, namespace string) error {
 	var jobs v1alpha1.JobList
 	var stages v1alpha1.StageList

@@ -20,7 +20,7 @@ const poolRecheck = 2 * time.Second
 type taskSetCoordinator interface {
 	// SyncJob has the scheduler run a Job's unfinished TaskSets, and ForgetJob stops them.
 	SyncJob(coordinator.JobView) error
-	ForgetJob(name types.NamespacedName, except types.UID)
+	ForgetJob(name types.NamespacedName, keep types.UID)
 	// DueStatuses says which tasks are done, and which pods and outputs have been lost.
 	DueStatuses(job types.UID) []coordinator.StatusUpdate
 	// Runners keep their results until StatusWritten, in case this leader dies.

@@ -1,7 +1,7 @@
 // Package store is the daemon that keeps one node's blocks and journals, so that they outlive task
 // pods, and serves them to any caller with a grant. It reports what it holds to the operator and frees
 // what the operator orders, but goes on serving while the operator is away. Its entry point is [Run].
-// docs/block-format.md describes the files on disk.
+// docs/block-format.md describes the files on disk. For object stores such as S3, see data/storage.
 package store
 
 import (

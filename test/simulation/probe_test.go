@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// surroundings are what commands see though no spec holds it, apart from their image and the listing.
+// surroundings are two things outside a Job's spec that change what its commands give.
 type surroundings struct {
 	// configuration is the version of a ConfigMap, and content that of the input's bytes.
 	configuration, content uint64

@@ -23,14 +23,16 @@ type ledger struct {
 	// grantedTo is the namespace that each scope was first granted to.
 	grantedTo map[string]string
 	// harms counts the faults that can cost work. Restarts, outages and broken streams are not among them.
-	harms           int32
-	fileChanges     int
+	harms       int32
+	fileChanges int
+	// hasHadSlowCalls stays true when the weather clears.
 	hasHadSlowCalls bool
-	// deposed counts the harms that were stale leaders, which lose no block.
+	// deposed counts the deposed leaders among the harms. That fault loses no block.
 	deposed int32
 
 	surroundings
-	// touches counts the changes of content. Jobs from jobsAtLastChange on have seen one image and one set of surroundings.
+	// touches counts the changes of the input's content. jobsAtLastChange is how many Jobs had been submitted when
+	// the image or the surroundings last changed; later Jobs have seen only one version of them.
 	touches          uint64
 	jobsAtLastChange int
 }

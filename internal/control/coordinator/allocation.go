@@ -16,6 +16,7 @@ const (
 	// maxFailedStarts is how many pods in a row may fail before they connect, until the Job fails.
 	maxFailedStarts = 4
 	// avoidNodeFor is how long new pods keep off a node whose store went silent, or where a pod was of no use.
+	// A Job's new blocks keep off a store that its pods could not use for as long.
 	avoidNodeFor = 2 * time.Minute
 )
 
@@ -46,9 +47,9 @@ type podState struct {
 	// inherited is true once a pod of an earlier leader is known to have started.
 	inherited bool
 	trouble   PodTrouble
-	// runnerTrouble is trouble that no pod's status shows, such as a runner that is silent.
-	runnerTrouble v1alpha1.Cause
-	fatal         v1alpha1.Cause
+	// runnerObstacle is trouble that no pod's status shows, such as a runner that is silent.
+	runnerObstacle v1alpha1.Cause
+	fatal          v1alpha1.Cause
 	// storeTroubles has an entry for each store that the Job's pods have failed to use.
 	storeTroubles map[tracker.StoreID]*storeTrouble
 	// avoided are the nodes where a pod was of no use, and when that was.
@@ -83,7 +84,7 @@ func (c *Coordinator) Allocate(uid types.UID) Allocation {
 	return allocation
 }
 
-// SetPodTrouble says why a Job does not get its pods. With no Reason, it says that the Job does.
+// SetPodTrouble says why a Job does not get its pods. An empty Reason clears the trouble.
 func (c *Coordinator) SetPodTrouble(uid types.UID, trouble PodTrouble) {
 	j := c.jobs[uid]
 	if j == nil {

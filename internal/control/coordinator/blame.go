@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -52,7 +51,7 @@ func (c *Coordinator) assignBlame(p *taskPod, a *scheduler.Attempt, failure *wir
 			return scheduler.Disrupted
 		}
 	}
-	s.obstruction = &v1alpha1.Cause{Reason: failure.GetReason(), Message: "tasks are being tried again: " + failure.GetMessage()}
+	s.storeObstacle = &v1alpha1.Cause{Reason: failure.GetReason(), Message: "tasks are being tried again: " + failure.GetMessage()}
 	return class
 }
 
@@ -73,7 +72,7 @@ func (c *Coordinator) watchInterruptions(p *taskPod) {
 	if held := p.interrupted; p.stopping() && p.lastHeard.Sub(p.interruptedAt) > wire.PodGrace {
 		p.interrupted = nil
 		for _, result := range held {
-			c.finish(p, result)
+			c.handleResult(p, result)
 		}
 	}
 }
@@ -81,9 +80,4 @@ func (c *Coordinator) watchInterruptions(p *taskPod) {
 // disruption is a failure for which the command is not to blame.
 func disruption(format string, args ...any) *wire.Failure {
 	return &wire.Failure{Class: wire.Failure_CLASS_INTERRUPTED, Reason: wire.ReasonInterrupted, Message: fmt.Sprintf(format, args...)}
-}
-
-func failureOf(a *scheduler.Attempt) *wire.Failure {
-	failure, _ := errors.AsType[*wire.Failure](a.Outcome.Cause)
-	return failure
 }

@@ -118,7 +118,7 @@ func (c *Coordinator) Tick() {
 func (c *Coordinator) Flush() Outbox {
 	ready := c.scheduler.Schedule(c.now)
 	for _, a := range ready.Ended {
-		c.ended(a)
+		c.emitEnd(a)
 	}
 	for _, a := range ready.Kills {
 		if p := c.pods[types.UID(a.Pod)]; p != nil && c.scheduler.Attempt(a.ID) == a {

@@ -6,7 +6,7 @@
 //   - lostoutput.go: what follows when blocks are lost.
 //   - blame.go: whether a failed attempt counts against its command.
 //   - failover.go: how a new leader rebuilds this state.
-//   - unusablestore.go: when a store that sends heartbeats but serves nobody is given up.
+//   - unusablestore.go: when a Job gives up a store that sends heartbeats, but that its pods cannot use.
 //   - kills.go, revision.go: attempts that do not die, and runners of another version.
 //
 // The package is pure, and its caller keeps to this:

@@ -30,7 +30,7 @@ const (
 )
 
 // Leads returns this leader's epoch, and whether it may decide for a Job. It may not once a later leader has
-// written the status of one of the Job's Stages.
+// written the status of one of the Job's Stages, until outrankedPatience has passed.
 func (c *Coordinator) Leads(stages []v1alpha1.Stage) (epoch int64, leads bool) {
 	epoch = int64(c.Epoch)
 	if !slices.ContainsFunc(stages, func(stage v1alpha1.Stage) bool { return stage.Status.Epoch > epoch }) {
@@ -109,9 +109,9 @@ func (c *Coordinator) checkRollCall() {
 	}
 }
 
-// expectStore reports whether blocks on this store can be counted on. During the roll call, a runner's result may
-// name a store that has not connected yet.
-func (c *Coordinator) expectStore(id tracker.StoreID) bool {
+// ensureStore reports whether a store is known. During the roll call it first adds a placeholder for one that
+// is not, because a runner's result may name a store that has yet to connect.
+func (c *Coordinator) ensureStore(id tracker.StoreID) bool {
 	if c.stores[id] == nil && !c.rollCallOver && id != "" {
 		c.stores[id] = &store{Store: &wire.Store{Id: string(id)}, lastHeard: c.now}
 	}

@@ -13,13 +13,14 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// How long a runner or store may be silent. The longest limit, the heartbeat timeout, is configurable.
+// How long a runner or store may be silent. These limits are fixed; the heartbeat timeout is a setting.
 const (
 	// After quietAfter it is given no new work.
 	quietAfter = 3 * wire.HeartbeatInterval
 	// After suspectAfter it is lost if there is a second sign of trouble, such as a node that is not ready.
 	suspectAfter = 5 * wire.HeartbeatInterval
-	// After speculateAfter, a Job with speculation starts its work again elsewhere.
+	// After speculateAfter, a Job with speculation starts copies of a pod's tasks. A store that holds
+	// blocks of such a Job is then lost, for every Job.
 	speculateAfter = 10 * time.Second
 	// inventoryPatience is how long a store may take over each part of its inventory.
 	inventoryPatience = 20 * time.Second
@@ -128,7 +129,7 @@ func (c *Coordinator) updateContact(p *taskPod) {
 	case p.connected && !p.stopping() && !p.mismatched() && !p.awaitsImage() && silence < quietAfter:
 		contact = scheduler.Reached
 	case p.everConnected && p.job.Spec.Speculation != nil && silence >= speculateAfter:
-		contact = scheduler.Silent
+		contact = scheduler.PresumedLost
 	}
 	c.scheduler.SetContact(p.id(), contact)
 }
@@ -138,10 +139,10 @@ func (j *job) noteSilence(p *taskPod, silence time.Duration) {
 	switch {
 	case silence < suspectAfter:
 	case p.everConnected:
-		j.runnerTrouble = v1alpha1.Cause{Reason: ReasonPodSilent, Message: fmt.Sprintf(
+		j.runnerObstacle = v1alpha1.Cause{Reason: ReasonPodSilent, Message: fmt.Sprintf(
 			"pod %s on node %s is silent; its tasks will run elsewhere if it stays so", p.Name, p.Node)}
 	case p.Started:
-		j.runnerTrouble = v1alpha1.Cause{Reason: ReasonNotConnected, Message: fmt.Sprintf(
+		j.runnerObstacle = v1alpha1.Cause{Reason: ReasonNotConnected, Message: fmt.Sprintf(
 			"pod %s on node %s runs but has not connected to the operator; see its log, and any NetworkPolicy", p.Name, p.Node)}
 	}
 }

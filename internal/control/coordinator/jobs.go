@@ -30,7 +30,7 @@ type job struct {
 	stages      []v1alpha1.Stage
 	kinds       []*podspec.Kind
 	poolRefusal *v1alpha1.Cause
-	// refusals are the writes that the API server last refused each reconciler.
+	// refusals has, for each reconciler, why the API server refused its last write.
 	refusals map[Reconciler]*v1alpha1.Cause
 	// scopes are those that the Job's runners may read and write.
 	scopes []string
@@ -88,10 +88,10 @@ func (c *Coordinator) SyncJob(view JobView) error {
 	return nil
 }
 
-// ForgetJob drops the Job of this name and kills its attempts, unless it has the UID except.
-func (c *Coordinator) ForgetJob(name types.NamespacedName, except types.UID) {
+// ForgetJob drops the Job of this name and kills its attempts, unless that Job's UID is keep.
+func (c *Coordinator) ForgetJob(name types.NamespacedName, keep types.UID) {
 	j := c.jobsByName[name]
-	if j == nil || j.UID == except {
+	if j == nil || j.UID == keep {
 		return
 	}
 	for len(j.sets) > 0 {

@@ -19,7 +19,7 @@ const (
 	ReasonPodSilent    = "PodSilent"
 )
 
-// JobState is what a Job's status depends on that is in no API object.
+// JobState holds the facts for a Job's status that exist only in the coordinator's memory.
 type JobState struct {
 	// Fatal is why the Job must fail, and Obstacle why it waits. Each has no Reason if there is none.
 	Fatal, Obstacle v1alpha1.Cause
@@ -46,8 +46,8 @@ func (c *Coordinator) obstacle(j *job) *v1alpha1.Cause {
 	switch {
 	case j.trouble.Reason != "":
 		return &j.trouble.Cause
-	case j.runnerTrouble.Reason != "":
-		return &j.runnerTrouble
+	case j.runnerObstacle.Reason != "":
+		return &j.runnerObstacle
 	case c.scheduler.Queued(j.id()):
 		return &v1alpha1.Cause{Reason: ReasonQueued, Message: fmt.Sprintf("waiting for a slot in pool %s", j.Spec.Pool)}
 	}
@@ -55,8 +55,8 @@ func (c *Coordinator) obstacle(j *job) *v1alpha1.Cause {
 		if s.wanted && s.stores() && !c.anyStore() && (c.rollCallOver || c.now.Sub(c.listeningSince) >= suspectAfter) {
 			return &v1alpha1.Cause{Reason: ReasonNoStore, Message: "waiting for a store: none of the store pods is connected to the operator"}
 		}
-		if s.wanted && s.obstruction != nil {
-			return s.obstruction
+		if s.wanted && s.storeObstacle != nil {
+			return s.storeObstacle
 		}
 	}
 	return nil
@@ -74,7 +74,7 @@ func (c *Coordinator) publishFailure(j *job) *v1alpha1.Cause {
 	return nil
 }
 
-// SetRefusal notes which write the API server last refused one of a Job's reconcilers. Nil means none.
+// SetRefusal notes why the API server refused a reconciler's last write for a Job. Nil clears the refusal.
 func (c *Coordinator) SetRefusal(uid types.UID, reconciler Reconciler, refusal *v1alpha1.Cause) {
 	j := c.jobs[uid]
 	if j == nil || (refusal == nil && j.refusals[reconciler] == nil) {

@@ -35,9 +35,9 @@ func (c *Coordinator) watchKills(p *taskPod) {
 		case a == nil:
 		case waited >= killPatience:
 			c.retireAndAvoidNode(p)
-			c.end(a, scheduler.Killed, nil)
+			c.endAttempt(a, scheduler.Killed, nil)
 		case waited >= suspectAfter:
-			p.job.runnerTrouble = v1alpha1.Cause{Reason: ReasonNotStopping, Message: fmt.Sprintf(
+			p.job.runnerObstacle = v1alpha1.Cause{Reason: ReasonNotStopping, Message: fmt.Sprintf(
 				"task %d in pod %s on node %s was killed but has not ended, as when a volume hangs; after %s the job goes on without that pod",
 				a.Index, p.Name, p.Node, killPatience)}
 		}

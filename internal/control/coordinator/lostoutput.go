@@ -13,9 +13,9 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// Output is lost when its store is lost, when the store drops it, or when a reader finds it missing
-// or damaged. Each case ends in forgetBlocks, which takes the blocks out of the tracker and wakes the
-// stage reconciler. Package lineage then sees that they are missing, and resubmits their tasks.
+// Output is lost when its store is lost, when the store drops it, when a reader finds it missing or
+// damaged, or when a Job gives the store up (unusablestore.go). Each case ends in forgetBlocks, which takes
+// the blocks out of the tracker and wakes the stage reconciler. Package lineage then resubmits their tasks.
 
 // loss is some blocks of one dataset that were lost together.
 type loss struct {

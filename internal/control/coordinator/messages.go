@@ -14,7 +14,7 @@ import (
 // describeSetFailure tells the user which task failed for good, where and why.
 func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 	a := failed.Attempt
-	failure := failureOf(a)
+	failure := wire.FailureOf(a.Outcome.Cause)
 	step := cmp.Or(failure.GetStep(), s.stage().Pipeline)
 	var message strings.Builder
 	if s.Spec.Kind == v1alpha1.KindRun {

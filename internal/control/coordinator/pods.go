@@ -21,7 +21,7 @@ type Pod struct {
 	// Kinds and Tier say which tasks the pod was built for.
 	Kinds []string
 	Tier  int
-	// Started is true once the task container runs.
+	// SeenByKubelet is true once the pod's status has a start time, and Started once its task container runs.
 	SeenByKubelet, Started bool
 	ImageID                string
 	// End is set once the pod has ended or is being deleted, and says who is to blame.
@@ -35,6 +35,7 @@ type taskPod struct {
 	// epoch is the coordinator's.
 	epoch uint64
 	// lastHeard is when the runner last spoke or, until it has, when its container was first seen running.
+	// firstSeen is when this leader learnt of the pod.
 	lastHeard, firstSeen     time.Time
 	connected, everConnected bool
 	// A lost pod is never taken back. A leaving pod is deleted once its results are in a written status.
@@ -43,7 +44,7 @@ type taskPod struct {
 	retired bool
 	// revision is that of the runner's protocol. It is known once the runner has connected.
 	revision uint32
-	// inherited is true if the pod is older than this leader, and awaited until such a pod says what it runs.
+	// inherited is true if the pod is older than this leader, and awaited while this leader waits for its hello.
 	inherited, awaited bool
 
 	grantedAt time.Time
@@ -130,7 +131,7 @@ func (c *Coordinator) PutPod(uid types.UID, pod Pod) {
 	if probes := p.probes; pod.ImageID != "" {
 		p.probes = nil
 		for _, result := range probes {
-			c.finish(p, result)
+			c.handleResult(p, result)
 		}
 	}
 	if pod.End != nil {
@@ -143,9 +144,9 @@ func (c *Coordinator) PutPod(uid types.UID, pod Pod) {
 // watchPods runs the timers of a Job's pods, and renews their grants.
 func (c *Coordinator) watchPods(j *job) {
 	maps.DeleteFunc(j.avoided, func(_ string, since time.Time) bool { return c.now.Sub(since) > avoidNodeFor })
-	j.runnerTrouble = v1alpha1.Cause{}
+	j.runnerObstacle = v1alpha1.Cause{}
 	if j.failedStarts > 0 {
-		j.runnerTrouble = j.lastFailedStart
+		j.runnerObstacle = j.lastFailedStart
 	}
 	for _, p := range j.pods {
 		if p.lost {

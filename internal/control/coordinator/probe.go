@@ -7,8 +7,8 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
-// awaitsImage keeps the tasks of a Job with a cache from a pod until its image's ID is known. A task checks that
-// ID against the cache's key, and must do so before it stores a block in the cache.
+// awaitsImage is true while a pod must get no task, because its Job has a cache and its image's ID is unknown.
+// A task checks that ID against the cache's key before it stores a block in the cache.
 func (p *taskPod) awaitsImage() bool { return p.ImageID == "" && p.job.Spec.Caches() }
 
 // probeOf combines a Probe task's result with the image of the pod that ran it.

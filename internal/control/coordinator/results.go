@@ -12,15 +12,16 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// finish takes an attempt's result. A result that is stale, late or repeated changes nothing.
-func (c *Coordinator) finish(p *taskPod, result *wire.Result) {
+// handleResult takes an attempt's result. An unknown or repeated result is ignored, and that of a killed
+// attempt only ends the attempt.
+func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 	id := p.fromWire(result.GetProgress().GetAttemptId())
 	a, launched := c.attemptOn(p, id), p.launches[id]
 	delete(p.killedAt, id)
 	if a == nil || a.Killed {
 		if a != nil {
 			c.discard(launched.set, a, result)
-			c.end(a, scheduler.Killed, nil)
+			c.endAttempt(a, scheduler.Killed, nil)
 			// The attempt may have been killed because its block marked the task as done. Until the
 			// status says so, the runner's result is the only record that a new leader could find.
 			if s := launched.set; s != nil && c.sets[s.id] == s && result.GetFailure() == nil {
@@ -45,13 +46,13 @@ func (c *Coordinator) finish(p *taskPod, result *wire.Result) {
 	store := tracker.StoreID(result.GetStore())
 	switch {
 	case failure != nil:
-		c.end(a, c.assignBlame(p, a, failure), failure)
-	case s.stores() && !c.expectStore(store):
-		c.end(a, scheduler.Disrupted, disruption("the store that took its output was lost"))
+		c.endAttempt(a, c.assignBlame(p, a, failure), failure)
+	case s.stores() && !c.ensureStore(store):
+		c.endAttempt(a, scheduler.Disrupted, disruption("the store that took its output was lost"))
 	default:
-		s.obstruction, s.result = nil, resultText(s, p, result)
+		s.storeObstacle, s.result = nil, resultText(s, p, result)
 		p.job.clearStoreTrouble(a)
-		c.end(a, scheduler.Succeeded, nil)
+		c.endAttempt(a, scheduler.Succeeded, nil)
 		if s.stores() {
 			c.register(tracker.Of(s.Spec.Output), store, a.Index, result.GetBlock())
 		}
@@ -82,7 +83,7 @@ func (c *Coordinator) discard(s *set, a *scheduler.Attempt, result *wire.Result)
 	}
 }
 
-func (c *Coordinator) end(a *scheduler.Attempt, class scheduler.Class, failure *wire.Failure) {
+func (c *Coordinator) endAttempt(a *scheduler.Attempt, class scheduler.Class, failure *wire.Failure) {
 	outcome := scheduler.Outcome{Class: class}
 	if failure != nil {
 		outcome.Cause = failure
@@ -90,8 +91,8 @@ func (c *Coordinator) end(a *scheduler.Attempt, class scheduler.Class, failure *
 	c.scheduler.Finish(c.now, a.ID, outcome)
 }
 
-// ended emits the event for an attempt's end, whether a result or the loss of its pod brought that about.
-func (c *Coordinator) ended(a *scheduler.Attempt) {
+// emitEnd emits the event for an attempt's end, whether a result or the loss of its pod brought that about.
+func (c *Coordinator) emitEnd(a *scheduler.Attempt) {
 	p := c.pods[types.UID(a.Pod)]
 	if p == nil {
 		return
@@ -106,7 +107,7 @@ func (c *Coordinator) ended(a *scheduler.Attempt) {
 	event.Outcome, event.ElapsedMillis = outcomes[a.Outcome.Class], c.now.Sub(a.Started).Milliseconds()
 	event.InputBytes, event.LocalBytes, event.RemoteBytes = a.Usage.InputBytes, a.Usage.LocalBytes, a.Usage.RemoteBytes
 	event.OutputBytes = launched.outputBytes
-	if failure := failureOf(a); failure != nil {
+	if failure := wire.FailureOf(a.Outcome.Cause); failure != nil {
 		event.Reason, event.Message = failure.GetReason(), describeFailure(failure)
 	}
 	c.emit(event)

@@ -63,7 +63,7 @@ func (c *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error 
 	for _, result := range hello.GetResults() {
 		named[p.fromWire(result.GetProgress().GetAttemptId())] = true
 		c.adopt(p, result.GetProgress(), result)
-		c.finish(p, result)
+		c.handleResult(p, result)
 	}
 	for _, progress := range hello.GetRunning() {
 		id := p.fromWire(progress.GetAttemptId())
@@ -74,7 +74,7 @@ func (c *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error 
 	}
 	for _, a := range c.attemptsOn(p) {
 		if !named[a.ID] {
-			c.end(a, scheduler.Disrupted, disruption("the order to start it never reached pod %s", p.Name))
+			c.endAttempt(a, scheduler.Disrupted, disruption("the order to start it never reached pod %s", p.Name))
 		}
 	}
 	c.scheduler.SetAccepted(p.id(), int(hello.GetAccepted()))
@@ -105,7 +105,7 @@ func (c *Coordinator) RunnerReport(pod types.UID, report *wire.RunnerReport) {
 		if a != nil && !a.Killed && result.GetFailure() != nil && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED {
 			c.holdInterruption(p, result)
 		} else {
-			c.finish(p, result)
+			c.handleResult(p, result)
 		}
 	}
 	c.updateContact(p)

@@ -20,9 +20,9 @@ const (
 	// statusInterval limits how often a TaskSet's status is written, however many tasks finish.
 	statusInterval = time.Second
 	// These bound the lists in a status, so that it always fits in the API server.
-	maxRetries  = 1000
-	maxLosses   = 10
-	maxLossText = 256
+	maxRetryRecords = 1000
+	maxLosses       = 10
+	maxLossText     = 256
 )
 
 // StatusUpdate is a TaskSet status that should be written.
@@ -122,11 +122,11 @@ func (s *set) statusDue(now time.Time) bool {
 }
 
 func (c *Coordinator) status(s *set) v1alpha1.TaskSetStatus {
-	progress := c.scheduler.Progress(s.id, maxRetries)
+	progress := c.scheduler.Progress(s.id, maxRetryRecords)
 	// Another leader may have recorded more tasks as done since this one first read the TaskSet.
 	if recorded, err := indexes.Parse(s.Status.Done); err == nil && recorded.AndCardinality(progress.Done) < recorded.GetCardinality() {
 		c.markDone(s, roaring.AndNot(recorded, progress.Done))
-		progress = c.scheduler.Progress(s.id, maxRetries)
+		progress = c.scheduler.Progress(s.id, maxRetryRecords)
 	}
 	status := v1alpha1.TaskSetStatus{
 		Phase: v1alpha1.PhaseRunning, Done: indexes.Format(progress.Done), Succeeded: int32(progress.Done.GetCardinality()),

@@ -77,7 +77,7 @@ type store struct {
 	ready, connected bool
 	inventory        []*wire.Inventory
 	use              *wire.StoreHeartbeat
-	// failedAt is when the store last refused a block, or served a damaged one.
+	// failedAt is when the store last refused a block, served a damaged one, or was given up by some Job.
 	failedAt               time.Time
 	hellosWithoutInventory int
 }
@@ -149,7 +149,7 @@ func (c *Coordinator) StoreHello(pod types.UID, hello *wire.StoreHello) error {
 	s.hear(c.now)
 	for _, earlier := range inOrder(c.stores) {
 		if earlier.pod == pod && earlier != s {
-			c.loseStore(earlier, "it restarted without them")
+			c.loseStore(earlier, "it restarted without its blocks")
 		}
 	}
 	return nil

@@ -32,8 +32,8 @@ type set struct {
 	work     *wire.Work
 	workAsOf tracker.Version
 
-	// obstruction is the store failure that last made a task start again. A success clears it.
-	obstruction *v1alpha1.Cause
+	// storeObstacle is the store failure that last made a task start again. A success clears it.
+	storeObstacle *v1alpha1.Cause
 	statusState
 }
 

@@ -13,7 +13,7 @@ import (
 // When a task cannot use a store that still sends heartbeats, the fault may be the store's, the
 // pod's or the node's. The Job finds out by trying: it replaces the pod, on another node if it can, and
 // gives the store up only when other pods fail too. Each Job judges for itself, so that a Job whose
-// pods are cut off by a network policy, or report falsely, cannot cost other Jobs their blocks.
+// pods are cut off by a network policy, or report falsely, loses only its own blocks and those of the caches it uses.
 const (
 	// storeTroubleGrace is how long trouble with a store may last before anything is replaced.
 	storeTroubleGrace = 10 * time.Second

@@ -53,7 +53,7 @@ func (s *stage) advance() {
 
 // findKey runs the Probe that the stage's cache key needs, unless the key must wait for earlier stages.
 func (s *stage) findKey() {
-	waitsToList := s.reads() && slices.ContainsFunc(s.after, (*stage).unfinished)
+	waitsToList := s.reads() && slices.ContainsFunc(s.after, (*stage).hasNotRun)
 	if s.spec.Relay || waitsToList || s.status.Probe != nil {
 		s.setPhase(v1alpha1.PhaseWaiting, ReasonParents, "its cache key depends on earlier stages")
 		return

@@ -108,7 +108,7 @@ func (s *stage) liveCache() *v1alpha1.Cache {
 	return nil
 }
 
-func (s *stage) publishCache(bytes int64) {
+func (s *stage) saveCache(bytes int64) {
 	expires := metav1.NewTime(s.Now.Add(s.last.Cache.TTL.Duration))
 	// Keep the expiry of a Cache that is replaced. Only expiry frees its blocks, so they would pile up otherwise.
 	if earlier := s.liveCache(); earlier != nil && earlier.Spec.Expires.Before(&expires) {

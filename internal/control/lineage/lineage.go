@@ -44,8 +44,8 @@ type Stores interface {
 	Settled() bool
 	// LastLoss says how blocks of a dataset were last lost, if that is known.
 	LastLoss(tracker.Dataset) string
-	// Leads returns this leader's epoch, and whether it may decide. It may not if a later leader has
-	// written one of the Stages, because the stores now report to that leader.
+	// Leads returns this leader's epoch, and whether it may decide. It may not for a while after a later
+	// leader has written one of the Stages, because the stores now report to that leader.
 	Leads([]v1alpha1.Stage) (epoch int64, leads bool)
 }
 
@@ -163,7 +163,7 @@ func (s *stage) surveys() bool {
 // ran reports whether every task has succeeded on the current inputs, even if blocks were lost since.
 func (s *stage) ran() bool { return s.status.Output != nil && s.status.Output.Digest != "" }
 
-func (s *stage) unfinished() bool { return !s.ran() }
+func (s *stage) hasNotRun() bool { return !s.ran() }
 
 // done reports whether the stage has run, and its output is collected and sealed where that is needed.
 func (s *stage) done() bool {

@@ -75,7 +75,7 @@ func (s *stage) expected() (*v1alpha1.Survey, *v1alpha1.Output) {
 }
 
 func (s *stage) unfinishedParent() *stage {
-	return cmp.Or(firstStage(s.parents, (*stage).unfinished), firstStage(s.after, (*stage).unfinished))
+	return cmp.Or(firstStage(s.parents, (*stage).hasNotRun), firstStage(s.after, (*stage).hasNotRun))
 }
 
 // fixedTasks returns the number of tasks of a stage that needs no Survey.
@@ -141,7 +141,7 @@ func (s *stage) acceptOutput() bool {
 	}
 	output.Digest = v1alpha1.NewHash(held.Digest)
 	if s.cached() && s.usesKey() {
-		s.publishCache(held.Bytes)
+		s.saveCache(held.Bytes)
 	}
 	return true
 }

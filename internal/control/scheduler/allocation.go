@@ -12,7 +12,7 @@ const (
 	// seconds. Otherwise it is kept only long enough for the next built-in task to arrive.
 	idleForLaterStage = 30 * time.Second
 	idleForBuiltin    = 2 * time.Second
-	// pauseAfterShortage is how long after any job has lacked room no pod is created ahead of its tasks.
+	// After any job has run out of room, no pod is created ahead of its tasks for pauseAfterShortage.
 	pauseAfterShortage = 10 * time.Second
 )
 
@@ -64,7 +64,7 @@ func (s *Scheduler) Allocate(now time.Time, id JobID) Allocation {
 	keptSlots, hasPendingPod := 0, false
 	for _, p := range slices.SortedStableFunc(slices.Values(j.pods), mostUsefulFirst) {
 		switch {
-		case (p.retired && len(p.attempts) == 0) || p.contact == Silent:
+		case (p.retired && len(p.attempts) == 0) || p.contact == PresumedLost:
 		case len(p.attempts) == 0 && (p.tasksLeft() == 0 || s.misplaced(now, p)):
 			p.retired = true
 		case p.cover(needs):
@@ -140,7 +140,7 @@ func (set *set) slotsByTier() []int {
 	}
 	for _, attempts := range set.running {
 		for _, a := range attempts {
-			if a.pod.contact != Silent {
+			if a.pod.contact != PresumedLost {
 				slots[a.pod.Tier]++
 			}
 		}
@@ -196,7 +196,7 @@ func (s *Scheduler) misplaced(now time.Time, p *pod) bool {
 	}
 	noPodSuits := func(kind string, suits func(*pod) bool) bool {
 		return !slices.ContainsFunc(j.pods, func(other *pod) bool {
-			return !other.retired && other.contact != Silent && other.Tier == p.Tier && other.serves(kind) && suits(other)
+			return !other.retired && other.contact != PresumedLost && other.Tier == p.Tier && other.serves(kind) && suits(other)
 		})
 	}
 	for _, set := range j.sets {

@@ -156,7 +156,7 @@ func (s *Scheduler) occupy(p *pod, a *Attempt) {
 		a.shared, p.attempts[0].shared = true, true // Any later attempts were marked when they started.
 	}
 	p.attempts, p.idleSince = append(p.attempts, a), time.Time{}
-	if p.contact != Silent {
+	if p.contact != PresumedLost {
 		p.job.addRunning(1)
 	}
 	s.attempts[a.ID] = a
@@ -165,7 +165,7 @@ func (s *Scheduler) occupy(p *pod, a *Attempt) {
 func (s *Scheduler) vacate(a *Attempt) {
 	p := a.pod
 	p.attempts = without(p.attempts, a)
-	if p.contact != Silent {
+	if p.contact != PresumedLost {
 		p.job.addRunning(-1)
 	}
 	delete(s.attempts, a.ID)

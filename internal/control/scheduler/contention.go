@@ -36,7 +36,7 @@ const (
 type shortage struct {
 	// slots is the most slots that have been on nodes at once. It does not fall as jobs give up pods.
 	slots int
-	// unusedSince is when the number of placed slots last changed or stood at slots.
+	// unusedSince is when the field placed last changed, or last equalled the field slots.
 	unusedSince time.Time
 	placed      int
 }
@@ -133,7 +133,7 @@ func (s *Scheduler) othersAreShort(j *job) bool {
 
 func (j *job) placedSlots() (slots int) {
 	for _, p := range j.pods {
-		if p.Node != "" && p.contact != Silent {
+		if p.Node != "" && p.contact != PresumedLost {
 			slots += p.slots()
 		}
 	}

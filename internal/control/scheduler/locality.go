@@ -105,7 +105,7 @@ func (set *set) takeRemoteOnly() (index uint32, ok bool) {
 	if set.remoteOnly == nil {
 		hasPod := map[string]bool{}
 		for _, p := range set.job.pods {
-			if p.serves(set.Kind) && !p.retired && p.contact != Silent {
+			if p.serves(set.Kind) && !p.retired && p.contact != PresumedLost {
 				hasPod[p.Node] = true
 			}
 		}

@@ -26,8 +26,8 @@ const (
 	Unreached Contact = iota
 	// Reached pods take tasks.
 	Reached
-	// Silent pods have been out of touch for so long that their tasks are copied.
-	Silent
+	// PresumedLost pods have been out of touch for so long that their tasks are copied.
+	PresumedLost
 )
 
 type pod struct {
@@ -70,10 +70,10 @@ func (s *Scheduler) SetContact(id PodID, contact Contact) {
 		return
 	}
 	before := p.counted()
-	wasSilent := p.contact == Silent
+	wasPresumedLost := p.contact == PresumedLost
 	p.contact = contact
 	p.job.addRunning(p.counted() - before)
-	if wasSilent || contact == Silent {
+	if wasPresumedLost || contact == PresumedLost {
 		p.job.resetRemoteOnly()
 		s.changed(p.job)
 	}
@@ -147,7 +147,7 @@ func (p *pod) hasFreeSlot() bool {
 
 // counted is what the pod adds to job.running.
 func (p *pod) counted() int {
-	if p.contact == Silent {
+	if p.contact == PresumedLost {
 		return 0
 	}
 	return len(p.attempts)

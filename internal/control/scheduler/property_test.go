@@ -109,6 +109,6 @@ func (w *world) injectFault() {
 	case fault < 13 && len(w.pods) > 0:
 		pod := w.pods[n(len(w.pods))]
 		pod.reachedAt = w.now.Add(time.Duration(n(10)) * time.Second)
-		w.SetContact(pod.ID, []Contact{Unreached, Silent}[n(2)])
+		w.SetContact(pod.ID, []Contact{Unreached, PresumedLost}[n(2)])
 	}
 }

@@ -170,7 +170,8 @@ func (s *Scheduler) Tick(now time.Time) {
 	}
 }
 
-// Schedule launches tasks in the free slots. Its result is valid until the next call of any method.
+// Schedule launches tasks in the free slots. Carry its result out at once, since later calls may
+// change the Attempts that it points to.
 func (s *Scheduler) Schedule(now time.Time) Ready {
 	if s.sharesStale {
 		s.updateShares(now)

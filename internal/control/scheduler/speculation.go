@@ -24,7 +24,7 @@ func (s *Scheduler) watchStragglers(now time.Time, set *set) (copied bool) {
 				continue
 			}
 			lag := s.measureLag(now, a)
-			silent := rules != nil && p.contact == Silent
+			silent := rules != nil && p.contact == PresumedLost
 			slow := quorum && !a.Copy && lag > rules.Multiplier
 			if (silent || slow) && a.copyWanted.IsZero() && !set.hasOtherLiveAttempt(a) {
 				a.copyWanted, copied = now, true
@@ -37,7 +37,7 @@ func (s *Scheduler) watchStragglers(now time.Time, set *set) (copied bool) {
 
 func (set *set) hasOtherLiveAttempt(a *Attempt) bool {
 	return slices.ContainsFunc(set.running[a.Index], func(other *Attempt) bool {
-		return other != a && other.pod.contact != Silent
+		return other != a && other.pod.contact != PresumedLost
 	})
 }
 
@@ -66,6 +66,6 @@ func (set *set) suitsCopy(p *pod, original *Attempt) bool {
 	if p.Tier != original.pod.Tier {
 		return false
 	}
-	return original.pod.contact == Silent ||
+	return original.pod.contact == PresumedLost ||
 		(p.Node != original.Node && (task == nil || !slices.Contains(task.failedOn, p.Node)))
 }

@@ -77,7 +77,7 @@ func (s *Scheduler) notePace(now time.Time, a *Attempt) {
 	}
 	for _, original := range a.set.running[a.Index] {
 		// The same input ran at a normal pace elsewhere, which leaves only the node to blame.
-		if a.Copy && lag < skewLag && original.Node != a.Node && original.pod.contact != Silent {
+		if a.Copy && lag < skewLag && original.Node != a.Node && original.pod.contact != PresumedLost {
 			s.markSlow(j, original.Node)
 		}
 	}

@@ -4,7 +4,8 @@
 //  1. [Destination.Check] makes sure that the folder can take the output, and creates a hidden staging area.
 //  2. [Destination.StageStream] or [Destination.StageFolder] writes one attempt's files there, and then its manifest.
 //  3. [Destination.Seal] chooses one complete attempt of each task, and stores the choice as the plan.
-//  4. The operator sets the Job to Committing. This is the commit point: from here on the Job cannot fail.
+//  4. The operator sets the Job to Committing, in control/lifecycle/commit.go. This is the commit point: from here
+//     on the Job cannot fail.
 //  5. [Destination.Publish] removes the old _SUCCESS, puts the plan's files in place of the old output, writes
 //     _SUCCESS, and removes the staging area.
 //

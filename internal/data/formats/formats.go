@@ -2,7 +2,8 @@
 // splits, one for each task, and [Open] reads one split.
 //
 // To add a format, write its functions in a file of its own, as csv.go does, and add one entry to the table
-// [formats] below. To add a kind of compression, add one entry to [fileTypes].
+// [formats] below. Its name also goes in api/v1alpha1/read_types.go, in protocol/wire/read.proto, and in the table
+// between those two in control/coordinator/work_read.go. To add a kind of compression, add one entry to [fileTypes].
 // The tests in the folder above read every format from every kind of storage.
 //
 // An error that no retry can mend is a fatal *wire.Failure. Any other is worth another attempt.

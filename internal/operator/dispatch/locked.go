@@ -66,9 +66,9 @@ func (l *LockedCoordinator) SyncJob(view coordinator.JobView) error {
 	return l.lock().SyncJob(view)
 }
 
-func (l *LockedCoordinator) ForgetJob(name types.NamespacedName, except types.UID) {
+func (l *LockedCoordinator) ForgetJob(name types.NamespacedName, keep types.UID) {
 	defer l.unlock()
-	l.lock().ForgetJob(name, except)
+	l.lock().ForgetJob(name, keep)
 }
 
 func (l *LockedCoordinator) DueStatuses(job types.UID) []coordinator.StatusUpdate {

@@ -1,0 +1,19 @@
+package coordinator
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// A format that is missing from the table would silently be read as lines.
+func TestEveryFormatOfTheProtocolHasANameInTheAPI(t *testing.T) {
+	named := slices.Collect(maps.Values(wireFormats))
+	for number := range wire.Read_Format_name {
+		NewWithT(t).Expect(named).To(ContainElement(wire.Read_Format(number)))
+	}
+}
