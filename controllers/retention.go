@@ -55,22 +55,22 @@ func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request
 	}
 	r.remember(needed, held)
 	r.coordinator.ProtectCaches(needed.cachesInUse)
-	var err error
+	// A Cache that cannot be deleted still counts as needed, so it need not hold up the rest of the sweep.
+	var undeleted error
 	for _, cache := range needed.expired {
-		err = cmp.Or(client.IgnoreNotFound(r.Delete(ctx, &cache, client.Preconditions{ResourceVersion: &cache.ResourceVersion})), err)
+		undeleted = cmp.Or(client.IgnoreNotFound(r.Delete(ctx, &cache, client.Preconditions{ResourceVersion: &cache.ResourceVersion})), undeleted)
 	}
 	for _, namespace := range r.namespacesToConfirm(needed, held) {
-		err = cmp.Or(r.addNeeds(ctx, needed, r.Uncached, namespace), err)
-	}
-	if err != nil {
-		return outcome(reconcile.Result{}, err)
+		if err := r.addNeeds(ctx, needed, r.Uncached, namespace); err != nil {
+			return reconcile.Result{}, err
+		}
 	}
 	for _, scope := range held {
 		if needed.lacks(scope) || (!needed.blocks[scope] && slices.Contains(blocks, scope)) {
 			r.coordinator.ReleaseScope(scope, !needed.journals[scope])
 		}
 	}
-	return reconcile.Result{RequeueAfter: sweepInterval}, nil
+	return outcome(reconcile.Result{RequeueAfter: sweepInterval}, undeleted)
 }
 
 func (r *retentionReconciler) remember(cached *needs, held []string) {

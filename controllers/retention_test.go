@@ -33,6 +33,10 @@ func (v *view) List(_ context.Context, list client.ObjectList, options ...client
 	return nil
 }
 
+func (*view) Delete(context.Context, client.Object, ...client.DeleteOption) error {
+	return forbidden("a policy protects it")
+}
+
 // stores hold blocks of one scope.
 type stores struct {
 	scope    string
@@ -74,5 +78,16 @@ func TestRetention(t *testing.T) {
 			g.Expect(held.released).To(Equal(test.released))
 			g.Expect(test.server.listed).To(Equal(test.listed))
 		})
+	}
+}
+
+func TestACacheThatCannotBeDeletedKeepsOnlyItsOwnBlocks(t *testing.T) {
+	const cacheScope = wire.CacheScopePrefix + "expired"
+	expired := &view{caches: []v1alpha1.Cache{{Spec: v1alpha1.CacheSpec{Output: v1alpha1.Output{Scope: cacheScope}}}}}
+	for scope, released := range map[string]bool{cacheScope: false, "a deleted job": true} {
+		g, held := NewWithT(t), &stores{scope: scope}
+		r := &retentionReconciler{Environment: &Environment{Client: expired, Uncached: expired, Clock: clock.RealClock{}}, coordinator: held}
+		g.Expect(r.Reconcile(t.Context(), reconcile.Request{})).Error().To(MatchError(ContainSubstring("a policy protects it")))
+		g.Expect(held.released).To(Equal(released), scope)
 	}
 }

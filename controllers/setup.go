@@ -71,7 +71,12 @@ func Setup(mgr manager.Manager, c Coordinator, notifier Notifier, options Option
 
 func (c Controller) addTo(mgr manager.Manager, notifier Notifier) error {
 	b := builder.ControllerManagedBy(mgr).Named(c.Name).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: NewRateLimiter()}).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers, RateLimiter: NewRateLimiter(),
+			// A panic over one Job must not stop the others. Any other panic may leave state that all Jobs
+			// share half changed, so it ends the process and the next leader rebuilds that state.
+			RecoverPanic: new(c.WokenAs != 0),
+		}).
 		WatchesRawSource(source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			if c.WokenAs == 0 {
 				queue.Add(reconcile.Request{})

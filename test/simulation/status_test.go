@@ -58,6 +58,18 @@ func TestStatus(t *testing.T) {
 		s.equal("the Stage's reason", strings.Contains(s.stage(j, 0).Resubmissions[0].Why, "dropped it"), true)
 		s.equal("an Event", slices.ContainsFunc(s.events, func(event string) bool { return strings.HasPrefix(event, "Resubmitted: ") }), true)
 	})
+	play(t, "a lost listing is not blamed on a task", func(s *scenario) {
+		s.hold("copy")
+		j := s.start(jobOf(written(read("copy"))))
+		s.running("copy", 0)
+		for _, n := range s.nodes {
+			n.restartStore(false)
+		}
+		s.await("the files are listed again", func() bool { return v1alpha1.LatestTaskSet(s.api.sets[0], 0, v1alpha1.KindSurvey).Spec.Attempt == 2 })
+		s.release("copy")
+		s.succeeds(j)
+		s.equal("a lost output", slices.ContainsFunc(s.api.sets[0], func(set v1alpha1.TaskSet) bool { return len(set.Status.LostOutputs) > 0 }), false)
+	})
 	play(t, "a TaskSet keeps only its latest losses", func(s *scenario) {
 		s.hold("reduce")
 		j := s.start(jobOf(count("map", 12), shuffled("reduce", 1, "map")))

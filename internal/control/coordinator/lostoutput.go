@@ -113,11 +113,12 @@ func (c *Coordinator) recordCauseOfResubmission(s *set, tasks *roaring.Bitmap) {
 }
 
 // recordLostOutput adds a loss to the TaskSet's status, if its tasks read or make that dataset.
+// The block of a Survey is left out, since it is the output of none of the Stage's own tasks.
 func (s *set) recordLostOutput(dataset tracker.Dataset, lost loss) {
 	stage := s.Spec.Stage
 	if i := slices.IndexFunc(s.Spec.Inputs, func(input v1alpha1.StageOutput) bool { return tracker.Of(input.Output) == dataset }); i >= 0 {
 		stage = s.Spec.Inputs[i].Stage
-	} else if !s.reads(dataset) && (!s.stores() || tracker.Of(s.Spec.Output) != dataset) {
+	} else if s.Spec.Kind != v1alpha1.KindRun || tracker.Of(s.Spec.Output) != dataset {
 		return
 	}
 	entry := v1alpha1.LostOutput{
