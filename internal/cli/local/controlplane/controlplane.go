@@ -106,10 +106,7 @@ func (p *Plane) configure(programs string) error {
 		Set("disable-admission-plugins", "StorageObjectInUseProtection,TaintNodesByCondition").
 		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
 		// conda-forge's etcd is too old for streaming lists.
-		Set("feature-gates", "WatchList=false").
-		// Open watches would hold up a shutdown for a minute.
-		Set("shutdown-send-retry-after", "true").
-		Set("shutdown-watch-termination-grace-period", "1s")
+		Set("feature-gates", "WatchList=false")
 
 	if etcd.Path, err = p.launcher(filepath.Join(programs, "etcd")); err != nil {
 		return err
@@ -118,12 +115,13 @@ func (p *Plane) configure(programs string) error {
 	return err
 }
 
-// launchScript runs a program in the plane's folder. envtest stops its programs only when asked,
-// so a watcher in their process group kills the group if this process dies first.
+// launchScript runs a program in the plane's folder. A watcher in the program's process group kills the
+// group if this process dies, since envtest stops its programs only when asked. The watcher also turns
+// envtest's SIGTERM into a kill, since a graceful shutdown takes seconds and saves nothing that is needed.
 const launchScript = `#!/bin/sh
 cd "$(dirname "$0")" || exit
 if [ "$1" != --help ]; then
-	(while kill -0 $PPID && kill -0 $$; do sleep 1; done; kill -KILL 0) >/dev/null 2>&1 &
+	(trap 'kill -KILL 0' TERM; while kill -0 $PPID && kill -0 $$; do sleep 1; done; kill -KILL 0) >/dev/null 2>&1 &
 fi
 exec '%s' "$@"
 `
