@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -45,14 +46,22 @@ steps:
 	ns.Same(job.Result("ordered"), ns.Shell(bookWords+` | sort | uniq -c | awk '{ print $1 }' | sort -n | uniq -c | awk '{ print $2, $1 }'`))
 }
 
-func TestManyTasksShareFewPods(t *testing.T) {
+func TestManyTasksNeedFewPodsAndFewAPIWrites(t *testing.T) {
 	ns := harness.New(t)
-	job := ns.Start(`
+	run := func(tasks int) *harness.Job {
+		job := ns.Apply(harness.Manifest(fmt.Sprint("tasks-", tasks), fmt.Sprintf(`
 parallelism: 4
 steps:
-- {name: many, count: 2000, command: [printenv, MILLRACE_INDEX, POD], collect: true}
+- {name: many, count: %d, command: [printenv, MILLRACE_INDEX, POD], collect: true}
 env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}]
-`).Succeeds()
+`, tasks))).Succeeds()
+		ns.Expect(job.Stage("many").Launched).To(BeEquivalentTo(tasks))
+		ns.Eventually(job.Pods).Should(BeEmpty())
+		return job
+	}
+	start := time.Now()
+	job := run(2000)
+	seconds := time.Since(start).Seconds()
 
 	lines := strings.Fields(job.Result("many"))
 	ns.Expect(lines).To(HaveLen(2 * 2000))
@@ -62,6 +71,17 @@ env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}]
 		pods[lines[2*index+1]] = true
 	}
 	ns.Expect(len(pods)).To(BeNumerically("<=", 4))
+
+	if ns.Local == nil {
+		return // Only a local cluster counts the operator's writes.
+	}
+	many := ns.Local.APIWrites(ns.Name)
+	run(20)
+	few := ns.Local.APIWrites(ns.Name) - many
+	t.Logf("20 tasks took %d writes; 2,000 took %d, in %.1f s", few, many, seconds)
+	ns.Expect(few).To(BeNumerically(">", 0))
+	// Status is written at intervals, so the writes may grow with a job's duration but not with its tasks.
+	ns.Expect(many).To(BeNumerically("<=", float64(few)+5*seconds))
 }
 
 func TestTasksPerPodGivesFreshPods(t *testing.T) {

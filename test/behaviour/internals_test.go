@@ -2,18 +2,15 @@
 
 package behaviour
 
-// These tests need a local cluster, because they use the stores' disks, the count of the operator's
-// requests, and the ports of the operator and the stores.
+// These tests need a local cluster, because they use the stores' disks and the ports of the operator and the stores.
 
 import (
 	"context"
 	"crypto/ed25519"
 	"crypto/x509"
-	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	"google.golang.org/grpc/codes"
@@ -36,23 +33,6 @@ func TestNoBlockRemainsOfADeletedJob(t *testing.T) {
 	ns.Expect(ns.Holders(string(job.UID))).NotTo(BeEmpty())
 	job.Delete()
 	ns.Eventually(ns.Holders).WithArguments(string(job.UID)).Should(BeEmpty())
-}
-
-func TestAPIWritesDoNotGrowWithTasks(t *testing.T) {
-	ns := harness.New(t)
-	measure := func(tasks int) (writes int, seconds float64) {
-		before, start := ns.Local.APIWrites(ns.Name), time.Now()
-		job := ns.Apply(harness.Manifest(fmt.Sprint("tasks-", tasks), fmt.Sprintf("parallelism: 2\nsteps: [{name: a, count: %d, command: ['true']}]", tasks)))
-		ns.Expect(job.Succeeds().Stage("a").Launched).To(BeEquivalentTo(tasks))
-		ns.Eventually(job.Pods).Should(BeEmpty())
-		return ns.Local.APIWrites(ns.Name) - before, time.Since(start).Seconds()
-	}
-	few, _ := measure(20)
-	many, seconds := measure(2000)
-	t.Logf("20 tasks took %d writes; 2,000 took %d, in %.1f s", few, many, seconds)
-	ns.Expect(few).To(BeNumerically(">", 0))
-	// Status is written at intervals, so the writes may grow with a job's duration but not with its tasks.
-	ns.Expect(many).To(BeNumerically("<=", float64(few)+5*seconds))
 }
 
 // frozenPod starts a job and returns its one pod, frozen so that a test can call the operator with the pod's identity.

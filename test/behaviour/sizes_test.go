@@ -12,8 +12,8 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// The tests in this file run alone. When any Job is deleted the operator lists all Jobs, and decoding these
-// ones again and again would take more CPU time than the tests do.
+// The tests in this file run alone. To find a Job's rivals the operator lists all Jobs, and decoding these
+// large Jobs for every other test would take more CPU time than the tests themselves.
 
 // collecting is a step that collects n copies of a character.
 func collecting(n int, character string) v1alpha1.Step {

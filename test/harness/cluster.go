@@ -47,7 +47,7 @@ const (
 	// sharedPollInterval is longer, because the tests that share a cluster compete for CPU time.
 	sharedPollInterval = 250 * time.Millisecond
 	// maxSharing is how many tests use the shared cluster at once. Tests mostly wait, so it exceeds the number of cores.
-	maxSharing = 10
+	maxSharing = 6
 )
 
 // Cluster is where tests run.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +33,9 @@ type Namespace struct {
 	Dir string
 
 	t testing.TB
+	// keepIfIdle leaves the namespace to end with its cluster unless a Job is still at work there.
+	// Deleting every namespace would take about a tenth of a suite's CPU time.
+	keepIfIdle bool
 }
 
 // New marks a test as parallel and gives it a fresh namespace of the shared cluster.
@@ -42,6 +46,7 @@ func New(t *testing.T) *Namespace {
 	t.Cleanup(func() { <-sharing })
 	ns := shared.Namespace(t)
 	ns.SetDefaultEventuallyPollingInterval(sharedPollInterval)
+	ns.keepIfIdle = shared.Local != nil
 	return ns
 }
 
@@ -67,7 +72,9 @@ func (c *Cluster) Namespace(t testing.TB) *Namespace {
 		if t.Failed() {
 			t.Log(ns.describe(ctx))
 		}
-		ns.Must(client.IgnoreNotFound(c.Client.Delete(ctx, object)))
+		if !ns.keepIfIdle || !ns.idle(ctx) {
+			ns.Must(client.IgnoreNotFound(c.Client.Delete(ctx, object)))
+		}
 		// This user may be unable to remove files that a container wrote as root.
 		_ = os.RemoveAll(ns.Dir)
 	})
@@ -77,6 +84,12 @@ func (c *Cluster) Namespace(t testing.TB) *Namespace {
 		return c.Client.Get(t.Context(), ns.Key("default"), &corev1.ServiceAccount{})
 	}).Should(gomega.Succeed())
 	return ns
+}
+
+func (ns *Namespace) idle(ctx context.Context) bool {
+	var jobs v1alpha1.JobList
+	ns.Must(ns.Client.List(ctx, &jobs, client.InNamespace(ns.Name)))
+	return !slices.ContainsFunc(jobs.Items, func(job v1alpha1.Job) bool { return !job.Status.Phase.Finished() || job.Status.HoldsOutput })
 }
 
 // Must fails the test on an error.
