@@ -25,13 +25,21 @@ WEED := $(or $(MILLRACE_WEED),$(wildcard bin/seaweedfs/bin/weed),$(shell command
 # The packages whose tests start servers and mostly wait for them, slowest first.
 SUITES := ./test/behaviour ./test/faults ./internal/operator ./internal/operator/term ./cmd/...
 # The packages with no goroutines, which the race detector would only slow down.
-PURE := ./test/simulation ./api/... ./pkg/... ./internal/control/... ./config ./hack/...
+PURE := ./test/simulation ./api/... ./pkg/... ./internal/control/... ./config ./hack/... \
+	./internal/cli/jobfile ./internal/data/formats ./internal/data/shuffle
+# Libraries that only encode and decode, and in which the race detector would spend much of the suites' time.
+# -l keeps them from inlining package sync, whose ordering the detector would then miss.
+CODECS := encoding/json encoding/base64 sigs.k8s.io/json/... go.yaml.in/... \
+	crypto/internal/fips140/edwards25519/... crypto/internal/fips140/mlkem
+# The pointer checks that come with -race are kept for this module only.
+RACE := -race -gcflags=all=-d=checkptr=0 -gcflags=./...=-d=checkptr=1 $(CODECS:%=-gcflags='%=-race=false -l')
 # -count=1: the suites build the runner themselves, which Go's test cache cannot see.
 # -o: Go links a test again on every run unless its binary is kept. A group cannot have two packages of one name.
 # The kustomize tag leaves out Go plugins, which would make every binary with the CLI in it slow to link.
-# GOGC saves CPU time in the tests and in their API servers. GORACE stops each process from sleeping a second at exit.
-GO_TEST = GOGC=300 GORACE=atexit_sleep_ms=0 go test -count=1 -timeout 20m -o bin/$@/ -ldflags=-s \
-	-tags 'kustomize_disable_go_plugin_support $(if $(WEED),s3)'
+# GOGC saves CPU time in the tests and in their API servers.
+# GORACE stops each process from sleeping a second at exit, and from mapping new pages for every large buffer.
+GO_TEST = GOGC=300 GORACE='atexit_sleep_ms=0 clear_shadow_mmap_threshold=67108864' \
+	go test -count=1 -timeout 20m -o bin/$@/ -ldflags=-s -tags 'kustomize_disable_go_plugin_support $(if $(WEED),s3)'
 
 .PHONY: help
 help: ## List the targets.
@@ -81,10 +89,10 @@ test: ## Run the unit tests, the simulation, and the suites on local clusters.
 	@$(MAKE) --no-print-directory --jobs --keep-going test-suites test-units test-pure
 
 test-suites:
-	@$(GO_TEST) -race -p 4 $(SUITES)
+	@$(GO_TEST) $(RACE) -p 4 $(SUITES)
 
 test-units:
-	@$(GO_TEST) -race $(filter-out $(shell go list -find $(SUITES) $(PURE)),$(shell go list -find ./...))
+	@$(GO_TEST) $(RACE) $(filter-out $(shell go list -find $(SUITES) $(PURE)),$(shell go list -find ./...))
 
 test-pure:
 	@$(GO_TEST) $(PURE)
