@@ -23,6 +23,7 @@ GENERATED := api internal/protocol/wire config charts docs/reference.md
 WEED := $(or $(MILLRACE_WEED),$(wildcard bin/seaweedfs/bin/weed),$(shell command -v weed))
 
 # The packages whose tests start servers and mostly wait for them, slowest first.
+# cmd is here only because its packages have the same names as some in internal.
 SUITES := ./test/behaviour ./test/faults ./internal/operator ./internal/operator/term ./cmd/...
 # The packages with no goroutines, which the race detector would only slow down.
 PURE := ./test/simulation ./api/... ./pkg/... ./internal/control/... ./config ./hack/... \
