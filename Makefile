@@ -35,12 +35,13 @@ CODECS := encoding/json encoding/base64 sigs.k8s.io/json/... go.yaml.in/... \
 # The pointer checks that come with -race are kept for this module only.
 RACE := -race -gcflags=all=-d=checkptr=0 -gcflags=./...=-d=checkptr=1 $(CODECS:%=-gcflags='%=-race=false -l')
 # -count=1: the suites build the runner themselves, which Go's test cache cannot see.
+# -vet=off: `make lint` runs go vet.
 # -o: Go links a test again on every run unless its binary is kept. A group cannot have two packages of one name.
 # The kustomize tag leaves out Go plugins, which would make every binary with the CLI in it slow to link.
 # GOGC saves CPU time in the tests and in their API servers.
 # GORACE stops each process from sleeping a second at exit, and from mapping new pages for every large buffer.
 GO_TEST = GOGC=300 GORACE='atexit_sleep_ms=0 clear_shadow_mmap_threshold=67108864' \
-	go test -count=1 -timeout 20m -o bin/$@/ -ldflags=-s -tags 'kustomize_disable_go_plugin_support $(if $(WEED),s3)'
+	go test -vet=off -count=1 -timeout 20m -o bin/$@/ -ldflags=-s -tags 'kustomize_disable_go_plugin_support $(if $(WEED),s3)'
 
 .PHONY: help
 help: ## List the targets.

@@ -126,6 +126,7 @@ func (s *Server) spawn(weed string) error {
 	cmd.Env = []string{
 		"HOME=" + s.dir, "TMPDIR=" + s.dir, "AWS_EC2_METADATA_DISABLED=true",
 		"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1",
+		"GOGC=off", "GOMEMLIMIT=1GiB", // The server lives briefly, and collecting garbage would be much of its CPU time.
 	}
 	if err := cmd.Start(); err != nil {
 		return errors.Join(err, log.Close())
