@@ -43,7 +43,7 @@ linters:
           - *planner
           - *protocol
           - *control
-          - github.com/millrace-dev/millrace/controllers
+          - &controllers github.com/millrace-dev/millrace/controllers
           - &operator github.com/millrace-dev/millrace/internal/operator
         cli:
           list-mode: lax
@@ -54,6 +54,7 @@ linters:
           - *planner
           - *protocol
           - *control
+          - *controllers
           - *operator
           - &config github.com/millrace-dev/millrace/config
           - &cli github.com/millrace-dev/millrace/internal/cli
@@ -61,7 +62,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/internal/cli/local/**", "!$test"]
           deny: *module
-          allow: [*api, *protocol, *operator, *config, *cli, &store github.com/millrace-dev/millrace/internal/store]
+          allow: [*api, *protocol, *controllers, *operator, *config, *cli, &store github.com/millrace-dev/millrace/internal/store]
         protocol:
           list-mode: lax
           files: ["${base-path}/internal/protocol/**", "!$test"]

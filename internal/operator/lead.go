@@ -7,14 +7,11 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/controllers"
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/operator/dispatch"
@@ -81,12 +78,8 @@ func (r *replica) lead(ctx context.Context) error {
 }
 
 func (r *replica) newManager(ctx context.Context) (manager.Manager, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
 	return manager.New(r.config, manager.Options{
-		Scheme:   scheme,
+		Scheme:   controllers.NewScheme(),
 		Logger:   r.options.Log,
 		Cache:    controllers.CacheOptions(),
 		NewCache: stoppable(ctx, cache.New),

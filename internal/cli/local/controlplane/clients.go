@@ -2,26 +2,19 @@ package controlplane
 
 import (
 	"context"
-	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/config"
+	"github.com/millrace-dev/millrace/controllers"
 )
 
 // NewClient returns an uncached client for the kinds of Kubernetes and of Millrace.
 func NewClient(restConfig *rest.Config) (client.WithWatch, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	return client.NewWithWatch(restConfig, client.Options{Scheme: scheme})
+	return client.NewWithWatch(restConfig, client.Options{Scheme: controllers.NewScheme()})
 }
 
 // InstallRBAC creates Millrace's service accounts, roles and bindings, and their namespace unless it exists.
