@@ -50,6 +50,8 @@ func TestSilentPodIsLostAndItsLateWorkChangesNothing(t *testing.T) {
 	f.Expect(second.Name).NotTo(Equal(first.Name))
 	f.open("work")
 	job.Succeeds()
+	f.Expect(job.TaskSets()).To(ContainElement(HaveField("Status.LostPods", ConsistOf(
+		And(HaveField("Name", first.Name), HaveField("Message", ContainSubstring("silent for 5s")))))))
 
 	// The operator may already have had the pod killed.
 	_ = f.Local.ThawPod(f.Key(first.Name))

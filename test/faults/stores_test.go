@@ -41,6 +41,8 @@ func TestOnlyLostBlocksAreMadeAgain(t *testing.T) {
 	f.Expect(f.runs("numbers")).To(HaveLen(6 + lost))
 	f.Expect(job.Stage("numbers").Attempts).To(BeEquivalentTo(2))
 	f.Eventually(f.Events).Should(ContainElement(ContainSubstring("lost")))
+	f.Expect(job.Stage("numbers").Resubmissions).To(ConsistOf(HaveField("Why", ContainSubstring("node2"))))
+	f.Expect(job.TaskSets()).To(ContainElement(HaveField("Status.LostOutputs", ContainElement(HaveField("Node", "node2")))))
 }
 
 func TestDamagedBlocksAreMadeAgain(t *testing.T) {
