@@ -1,8 +1,6 @@
 package controllers
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,7 +16,7 @@ const maxNoteBytes = 1024
 // record makes an Event. The recorder merges Events with the same reason and the same related object
 // into one series that keeps only the first message, so related must tell different news apart.
 func (e *Environment) record(regarding, related runtime.Object, eventType, reason, message string) {
-	e.Recorder.Eventf(regarding, related, eventType, reason, "Reconcile", "%s", strings.ToValidUTF8(message[:min(len(message), maxNoteBytes)], ""))
+	e.Recorder.Eventf(regarding, related, eventType, reason, "Reconcile", "%s", v1alpha1.ClipText(message, maxNoteBytes))
 }
 
 // recordTransition is called after a Job's status is written, so that no Event reports a change that failed to be saved.

@@ -79,7 +79,7 @@ func (c Cause) Clipped() Cause {
 		return c
 	}
 	fits := sort.Search(min(len(c.Message), maxMessageBytes), func(n int) bool { return StoredTextBytes(c.Message[:n]) > maxMessageBytes })
-	c.Message = strings.ToValidUTF8(c.Message[:fits-1], "") + "..."
+	c.Message = ClipText(c.Message, fits-1) + "..."
 	return c
 }
 
@@ -90,4 +90,9 @@ func NewHash(value uint64) Hash { return Hash(fmt.Sprintf("%016x", value)) }
 func (h Hash) Uint64() uint64 {
 	value, _ := strconv.ParseUint(string(h), 16, 64)
 	return value
+}
+
+// ClipText cuts text to at most maxBytes of valid UTF-8, for a field or an Event with a limit in bytes.
+func ClipText(text string, maxBytes int) string {
+	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "")
 }

@@ -34,6 +34,9 @@ const ownStall = 2 * time.Second
 func (c *Coordinator) ExpireHeartbeats() {
 	c.noticeOwnStall()
 	for _, s := range inOrder(c.stores) {
+		if s.ready && c.silence(s.lastHeard) >= suspectAfter {
+			c.silentNodes[s.GetNode()] = c.now
+		}
 		if why := c.storeTimedOut(s); why != "" {
 			c.loseStore(s, why)
 		}
@@ -67,11 +70,7 @@ func (c *Coordinator) podTimedOut(p *taskPod) *wire.Failure {
 
 // storeTimedOut says why a store's silence makes it lost, or returns "" if it does not.
 func (c *Coordinator) storeTimedOut(s *store) string {
-	silence := c.silence(s.lastHeard)
-	if silence >= suspectAfter && s.ready {
-		c.silentNodes[s.GetNode()] = c.now
-	}
-	switch {
+	switch silence := c.silence(s.lastHeard); {
 	case s.pod == "" && c.rollCallOver, s.pod != "" && !s.ready && silence >= inventoryPatience:
 		return "it never reported to this leader"
 	case silence > c.HeartbeatTimeout && s.ready:

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -176,7 +175,7 @@ func recordedProgress(status *v1alpha1.TaskSetStatus) (scheduler.Progress, error
 
 func newLoss(at time.Time, node, why string) v1alpha1.Loss {
 	// The API server stores whole seconds, and a finer time would make every status look changed.
-	return v1alpha1.Loss{Time: metav1.NewTime(at.Truncate(time.Second)), Node: node, Message: strings.ToValidUTF8(why[:min(len(why), maxLossText)], "")}
+	return v1alpha1.Loss{Time: metav1.NewTime(at.Truncate(time.Second)), Node: node, Message: v1alpha1.ClipText(why, maxLossText)}
 }
 
 // appendLatest appends to a copy of a list, which may belong to a cached object, and keeps the last maxLosses entries.
