@@ -109,6 +109,7 @@ linters:
           - k8s.io/apimachinery/pkg/api
           - k8s.io/apimachinery/pkg/labels
           - k8s.io/apimachinery/pkg/types
+          - k8s.io/apimachinery/pkg/util/intstr
           - k8s.io/apimachinery/pkg/util/strategicpatch
           - k8s.io/utils/ptr
           - bytes

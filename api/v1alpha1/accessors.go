@@ -3,10 +3,13 @@ package v1alpha1
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Step returns the step of this name, or nil.
@@ -20,6 +23,39 @@ func (s *JobSpec) Step(name StepName) *Step {
 // Caches reports whether any step has a cache.
 func (s *JobSpec) Caches() bool {
 	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.Cache != nil })
+}
+
+// WithInputOf returns a step and its one-to-one descendants, whose tasks all have the inputs of its own.
+func (s *JobSpec) WithInputOf(step *Step) []*Step {
+	found := []*Step{step}
+	for next := 0; next < len(found); next++ {
+		for i := range s.Steps {
+			if child := &s.Steps[i]; child.Shuffle == nil && slices.Contains(child.From, found[next].Name) && !slices.Contains(found, child) {
+				found = append(found, child)
+			}
+		}
+	}
+	return found
+}
+
+// CachedPerInput reports whether each task's output is cached under its own input.
+func (s *Step) CachedPerInput() bool { return s.Cache != nil && s.Cache.Per == PerInput }
+
+// AllowsGaps reports whether the step has a maxFailedTasks that can be above 0.
+func (s *Step) AllowsGaps() bool { return s.Allowance(math.MaxInt32) > 0 }
+
+// Allowance returns how many of the step's tasks may fail for good, out of so many.
+func (s *Step) Allowance(tasks int32) int32 {
+	switch limit := s.MaxFailedTasks; {
+	case limit == nil:
+		return 0
+	case limit.Type == intstr.Int:
+		return limit.IntVal
+	default:
+		percent, _ := strconv.ParseFloat(strings.TrimSuffix(limit.StrVal, "%"), 64) // The schema admits only percentages.
+		// Whole millionths keep the arithmetic exact: in floating point, 29% of 100 is less than 29.
+		return int32(int64(math.Round(percent*10_000)) * int64(tasks) / 1_000_000)
+	}
 }
 
 // PassesThrough reports whether the step has nothing to run.

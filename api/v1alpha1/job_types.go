@@ -51,6 +51,8 @@ type JobList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.tasksPerPod) == has(oldSelf.tasksPerPod) && (!has(self.tasksPerPod) || self.tasksPerPod == oldSelf.tasksPerPod)",message="tasksPerPod is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.heartbeatTimeout) == has(oldSelf.heartbeatTimeout) && (!has(self.heartbeatTimeout) || duration(self.heartbeatTimeout) == duration(oldSelf.heartbeatTimeout))",message="heartbeatTimeout is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.speculation) == has(oldSelf.speculation) && (!has(self.speculation) || self.speculation == oldSelf.speculation)",message="speculation is immutable"
+// +kubebuilder:validation:XValidation:rule="(has(self.keepGoing) && self.keepGoing) == (has(oldSelf.keepGoing) && oldSelf.keepGoing)",message="keepGoing is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.resume) == has(oldSelf.resume) && (!has(self.resume) || self.resume == oldSelf.resume)",message="resume is immutable"
 // +kubebuilder:validation:XValidation:rule="self.steps.map(s, s.name) == oldSelf.steps.map(s, s.name)",message="steps is immutable: none can be added, removed, renamed or moved"
 type JobSpec struct {
 	// Steps are the commands and how data flows between them, in any order.
@@ -119,6 +121,15 @@ type JobSpec struct {
 	// +optional
 	Speculation *Speculation `json:"speculation,omitempty"`
 
+	// KeepGoing is like make -k: after a task has failed for good, all that does not depend on it still runs.
+	// The job then fails, and publishes nothing.
+	// +optional
+	KeepGoing bool `json:"keepGoing,omitempty"`
+
+	// Resume takes over the finished tasks of a failed Job, so that only what is missing runs.
+	// +optional
+	Resume *Resume `json:"resume,omitempty"`
+
 	// Suspend stops the running tasks and deletes the pods. Finished work is kept.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
@@ -163,7 +174,7 @@ type PodFields struct {
 
 // Retry limits how often failed work is tried again.
 type Retry struct {
-	// MaxAttempts is how many failures of one task fail the job. Retries back off from 1s to
+	// MaxAttempts is how many times a task may fail before it has failed for good. Retries back off from 1s to
 	// 30s. Evictions, lost nodes and lost input do not count.
 	// +kubebuilder:default=4
 	// +kubebuilder:validation:Minimum=1
@@ -236,8 +247,25 @@ type JobStatus struct {
 	// +optional
 	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
 
-	// HoldsOutput is true from when the job takes its output paths until it has published or
-	// removed what it staged. Jobs with overlapping paths wait meanwhile.
+	// FailedTasks is how many tasks have failed for good while the job went on.
+	// +optional
+	FailedTasks int32 `json:"failedTasks,omitempty"`
+
+	// Resumed is true once the job has taken over the work of the Job in spec.resume, which may then be deleted.
+	// +optional
+	Resumed bool `json:"resumed,omitempty"`
+
+	// ResumedBy is the Job that has taken over this job's work.
+	// +optional
+	ResumedBy *Successor `json:"resumedBy,omitempty"`
+
+	// Staging names the staging areas that the job has taken over or, once it has failed, keeps for a successor.
+	// +listType=atomic
+	// +optional
+	Staging []string `json:"staging,omitempty"`
+
+	// HoldsOutput is true from when the job takes its output paths until it has published, or has failed and
+	// removed what is not worth keeping. Jobs with overlapping paths wait meanwhile.
 	// +optional
 	HoldsOutput bool `json:"holdsOutput,omitempty"`
 

@@ -24,6 +24,26 @@ type Read struct {
 	// +optional
 	SplitSize *resource.Quantity `json:"splitSize,omitempty"`
 
+	// FilesPerTask gives each task so many files, for Paths and Lines.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	FilesPerTask int32 `json:"filesPerTask,omitempty"`
+
+	// GroupBy is a regular expression with one group, sought in the whole path, for Paths. Files for which the group
+	// is equal go to one task, and it is the item. A file that does not match fails the job, as does a group of
+	// another size than filesPerTask.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	GroupBy string `json:"groupBy,omitempty"`
+
+	// LinesPerRecord makes splits fall only between records of so many lines, such as 4 for FASTQ.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	LinesPerRecord int32 `json:"linesPerRecord,omitempty"`
+
 	// SkipHeader drops each file's first line or record. Files whose headers name different columns fail the job.
 	// +optional
 	SkipHeader bool `json:"skipHeader,omitempty"`

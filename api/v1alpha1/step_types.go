@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
 
 // StepName names a step.
 // +kubebuilder:validation:MinLength=1
@@ -83,6 +86,11 @@ type Step struct {
 	// +optional
 	Script string `json:"script,omitempty"`
 
+	// Resident starts the command once for each slot, and hands it task after task: a line of JSON on standard
+	// input for each, which it answers with `ok` or `bad REASON` on descriptor 3.
+	// +optional
+	Resident bool `json:"resident,omitempty"`
+
 	// Output is Lines, for standard output, or Files, for what the command leaves in the folder
 	// $MILLRACE_OUTPUT. Left out, it is Lines, except that files that pass through stay files.
 	// +optional
@@ -107,7 +115,7 @@ type Step struct {
 	// +optional
 	SuccessExitCodes []ExitCode `json:"successExitCodes,omitempty"`
 
-	// FatalExitCodes fail the job with no retry.
+	// FatalExitCodes fail the task with no retry.
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=atomic
 	// +optional
@@ -119,6 +127,25 @@ type Step struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1ms')",message="timeout must be a positive duration such as 10m"
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// MaxFailedTasks is how many of this step's tasks may fail for good while the job goes on: a number, or a
+	// percentage such as "5%", rounded down. They give no output, and are listed in _FAILED.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9](\.[0-9]{1,4})?)%$`
+	// +optional
+	MaxFailedTasks *intstr.IntOrString `json:"maxFailedTasks,omitempty"`
+
+	// Parallelism is the most tasks of this step that run at once. The Job's parallelism still caps the whole.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100000
+	// +optional
+	Parallelism int32 `json:"parallelism,omitempty"`
+
+	// SlotsPerPod takes the place of the Job's for this step.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1024
+	// +optional
+	SlotsPerPod int32 `json:"slotsPerPod,omitempty"`
 
 	// The settings of this step's pods.
 	PodFields `json:",inline"`
@@ -139,9 +166,24 @@ const (
 	OutputFiles OutputType = "Files"
 )
 
-// CachePolicy says how long output is kept.
+// CacheUnit is what a cache keeps as one entry.
+// +kubebuilder:validation:Enum=Step;Input
+type CacheUnit string
+
+// The units.
+const (
+	PerStep  CacheUnit = "Step"
+	PerInput CacheUnit = "Input"
+)
+
+// CachePolicy says what is kept, and for how long.
 type CachePolicy struct {
-	// TTL is how long the output is kept after it was made.
+	// Per is Step, to keep the step's output as a whole, or Input, to keep each task's output under its own
+	// input, so that a new file or item runs only its own command. Left out, it is Step.
+	// +optional
+	Per CacheUnit `json:"per,omitempty"`
+
+	// TTL is how long the output is kept after it was made or, with per: Input, last used.
 	// +kubebuilder:default="24h"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

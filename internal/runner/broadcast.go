@@ -58,11 +58,7 @@ func newBroadcasts(scratch string) *broadcasts {
 }
 
 func keyOf(parent *wire.Input) broadcastKey {
-	key := broadcastKey{step: parent.GetStep(), scope: parent.GetDataset().GetScope(), inputs: parent.GetDataset().GetInputs()}
-	for _, holding := range parent.GetHoldings() {
-		key.digest += holding.GetDigest()
-	}
-	return key
+	return broadcastKey{step: parent.GetStep(), scope: parent.GetDataset().GetScope(), inputs: parent.GetDataset().GetInputs(), digest: parent.Digest()}
 }
 
 // hold keeps the work's broadcasts, once they are fetched, until a matching release.

@@ -18,6 +18,7 @@ const (
 	envIndex   = "MILLRACE_INDEX"
 	envTasks   = "MILLRACE_TASKS"
 	envAttempt = "MILLRACE_ATTEMPT"
+	envKey     = "MILLRACE_KEY"
 	envItem    = "MILLRACE_ITEM"
 	envInputs  = "MILLRACE_INPUTS"
 	envOutput  = "MILLRACE_OUTPUT"
@@ -30,7 +31,7 @@ const (
 const maxItemBytes = 128<<10 - len(envItem+"=\x00")
 
 func isTaskVariable(name string) bool {
-	return slices.Contains([]string{envJob, envStep, envIndex, envTasks, envAttempt, envItem, envInputs, envOutput, envTempDir}, name)
+	return slices.Contains([]string{envJob, envStep, envIndex, envTasks, envAttempt, envKey, envItem, envInputs, envOutput, envTempDir}, name)
 }
 
 // without returns the environment less the named variables.
@@ -82,15 +83,17 @@ func (a *attempt) newCommand(step *wire.Step, in *input, outputDir string) (pipe
 
 func (a *attempt) environment(c pipeline.Command, in *input) ([]string, error) {
 	step := c.Step
-	env := append(make([]string, 0, len(a.settings.environ)+10), a.settings.environ...)
+	env := append(make([]string, 0, len(a.settings.environ)+11), a.settings.environ...)
 	env = append(env,
 		envJob+"="+a.work.GetJob(),
 		envStep+"="+step.GetName(),
-		envIndex+"="+strconv.Itoa(int(a.task.GetIndex())),
-		envTasks+"="+strconv.Itoa(int(a.work.GetTasks())),
+		envKey+"="+in.KeyText(),
 		envAttempt+"="+strconv.Itoa(int(a.task.GetAttempt())),
 		envTempDir+"="+c.TempDir,
 	)
+	if !a.work.GetByInput() {
+		env = append(env, envIndex+"="+strconv.Itoa(int(a.task.GetIndex())), envTasks+"="+strconv.Itoa(int(a.work.GetTasks())))
+	}
 	if c.Dir != "" {
 		env = append(env, envWorkingDir+"="+c.Dir)
 	}

@@ -19,6 +19,8 @@ import (
 
 // input is all that a RUN task reads.
 type input struct {
+	// TaskInput is set as soon as it is known, so that a failure to open the input can name it.
+	wire.TaskInput
 	// source is the first step's standard input, or nil if that is empty.
 	source pipeline.Source
 	item   *string
@@ -64,13 +66,17 @@ func (a *attempt) openInput(ctx context.Context, in *input) (err error) {
 	}
 	switch {
 	case a.task.Item != nil:
+		in.TaskInput = identifyItem(a.work, a.task.GetIndex(), a.task.Item)
 		in.item, in.source = a.task.Item, lines(a.task.GetItem())
 		in.size += int64(len(a.task.GetItem())) + 1
 	case a.work.GetRead() != nil:
 		err = a.openSplit(ctx, in)
 	case slices.ContainsFunc(parents, func(p *wire.Input) bool { return p.GetRole() == wire.Input_ROLE_FROM }):
 		err = a.openFrom(ctx, in)
+	default:
+		in.TaskInput = identifyItem(a.work, a.task.GetIndex(), nil)
 	}
+	a.blocks.Input = &in.TaskInput
 	a.inputBytes.Store(in.size)
 	return err
 }
@@ -117,6 +123,11 @@ func (a *attempt) openSplit(ctx context.Context, in *input) error {
 	if err != nil {
 		return err
 	}
+	parsed, err := formats.ParseEntry(a.work.GetRead(), entry)
+	if err != nil {
+		return err
+	}
+	in.TaskInput = identifySplit(a.work, a.task.GetIndex(), parsed)
 	downloads, err := a.folders.make("read")
 	if err != nil {
 		return err
@@ -149,6 +160,9 @@ func (a *attempt) openFrom(ctx context.Context, in *input) error {
 	})
 	in.size += blocks.Size
 	in.item, in.isFiles = blocks.Item, blocks.Files
+	if in.TaskInput, err = a.identifyFrom(ctx, blocks); err != nil {
+		return err
+	}
 	if blocks.Files {
 		in.files, err = blocks.Unpack(in.dir)
 		in.source = lines(in.files...)
@@ -160,6 +174,17 @@ func (a *attempt) openFrom(ctx context.Context, in *input) error {
 		return blocks.CopyTo(w)
 	}
 	return nil
+}
+
+func (a *attempt) identifyFrom(ctx context.Context, blocks *blockio.Input) (in wire.TaskInput, err error) {
+	if parent := a.task.GetParent(); parent != nil {
+		return identifyChild(a.work, a.task.GetIndex(), a.work.GetInputs()[parent.GetInput()], blocks.Parent), nil
+	}
+	var entry []byte
+	if a.work.GetSurvey() != nil {
+		entry, err = a.blocks.SurveyEntry(ctx)
+	}
+	return identifyPartition(a.work, a.task.GetIndex(), entry, blocks.Item), err
 }
 
 // lines is a source of these lines.

@@ -34,6 +34,8 @@ func (q *query) prepare(ctx context.Context, operation blockquery.Operation, wor
 	switch {
 	case operation == blockquery.Count:
 		visit = q.count
+	case operation == blockquery.Describe:
+		visit = q.describe
 	case operation == blockquery.Sample && q.Step > 0:
 		visit, q.weights = q.sample, shuffle.Weights{}
 	case operation == blockquery.Fetch:
@@ -102,6 +104,22 @@ func (q *query) count(at slot) error {
 	return nil
 }
 
+func (q *query) describe(at slot) error {
+	if err := q.from.open(&q.block, at); err != nil {
+		return err
+	}
+	return q.describeOpenBlock()
+}
+
+func (q *query) describeOpenBlock() error {
+	input, err := q.block.Input()
+	if q.Nameless {
+		input.Name = ""
+	}
+	q.answer.Descriptions.Add(blockquery.Description{Digest: q.block.Digest, Input: input})
+	return err
+}
+
 func (q *query) sample(at slot) error {
 	if err := q.from.open(&q.block, at); err != nil {
 		return err
@@ -147,10 +165,13 @@ func (q *query) locate(at slot) error {
 		q.answer.Parts++
 		q.parts.add(part{at, extent})
 	}
-	if q.Item {
-		q.answer.Item, err = q.block.Item()
+	if !q.Item {
+		return nil
 	}
-	return err
+	if q.answer.Item, err = q.block.Item(); err != nil {
+		return err
+	}
+	return q.describeOpenBlock()
 }
 
 // send writes the answer and the parts. At a damaged block it writes a frame that the reader reports

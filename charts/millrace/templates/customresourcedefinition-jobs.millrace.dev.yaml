@@ -90,6 +90,17 @@ spec:
                   - image
             - anyOf:
               - properties:
+                  keepGoing:
+                    enum:
+                    - 'anything but null: give it a value, or remove it'
+              - not:
+                  properties:
+                    keepGoing:
+                      not: {}
+                  required:
+                  - keepGoing
+            - anyOf:
+              - properties:
                   localityWait:
                     enum:
                     - 'anything but null: give it a value, or remove it'
@@ -110,6 +121,17 @@ spec:
                       not: {}
                   required:
                   - pool
+            - anyOf:
+              - properties:
+                  resume:
+                    enum:
+                    - 'anything but null: give it a value, or remove it'
+              - not:
+                  properties:
+                    resume:
+                      not: {}
+                  required:
+                  - resume
             - anyOf:
               - properties:
                   retry:
@@ -269,6 +291,12 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              keepGoing:
+                description: |-
+                  KeepGoing is like make -k: after a task has failed for good, all that does not depend on it still runs.
+                  The job then fails, and publishes nothing.
+                nullable: true
+                type: boolean
               localityWait:
                 default: 3s
                 description: LocalityWait is the longest that a task waits for a slot near its data.
@@ -4469,6 +4497,44 @@ spec:
                       x-kubernetes-int-or-string: true
                     type: object
                 type: object
+              resume:
+                allOf:
+                - anyOf:
+                  - properties:
+                      keep:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        keep:
+                          not: {}
+                      required:
+                      - keep
+                description: Resume takes over the finished tasks of a failed Job, so that only what is missing runs.
+                nullable: true
+                properties:
+                  job:
+                    description: Job is a failed Job of the namespace. Only one Job can resume it.
+                    maxLength: 45
+                    minLength: 1
+                    type: string
+                  keep:
+                    description: |-
+                      Keep lists steps whose finished tasks are reused although their command, script, image or env has changed.
+                      Any other step that has changed starts over.
+                    items:
+                      description: StepName names a step.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$
+                      type: string
+                    maxItems: 200
+                    nullable: true
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - job
+                type: object
               retry:
                 allOf:
                 - anyOf:
@@ -4511,7 +4577,7 @@ spec:
                   maxAttempts:
                     default: 4
                     description: |-
-                      MaxAttempts is how many failures of one task fail the job. Retries back off from 1s to
+                      MaxAttempts is how many times a task may fail before it has failed for good. Retries back off from 1s to
                       30s. Evictions, lost nodes and lost input do not count.
                     format: int32
                     maximum: 1000
@@ -4723,6 +4789,17 @@ spec:
                         - join
                   - anyOf:
                     - properties:
+                        maxFailedTasks:
+                          enum:
+                          - 'anything but null: give it a value, or remove it'
+                    - not:
+                        properties:
+                          maxFailedTasks:
+                            not: {}
+                        required:
+                        - maxFailedTasks
+                  - anyOf:
+                    - properties:
                         output:
                           enum:
                           - 'anything but null: give it a value, or remove it'
@@ -4745,6 +4822,17 @@ spec:
                         - read
                   - anyOf:
                     - properties:
+                        resident:
+                          enum:
+                          - 'anything but null: give it a value, or remove it'
+                    - not:
+                        properties:
+                          resident:
+                            not: {}
+                        required:
+                        - resident
+                  - anyOf:
+                    - properties:
                         script:
                           enum:
                           - 'anything but null: give it a value, or remove it'
@@ -4765,6 +4853,17 @@ spec:
                             not: {}
                         required:
                         - shuffle
+                  - anyOf:
+                    - properties:
+                        slotsPerPod:
+                          enum:
+                          - 'anything but null: give it a value, or remove it'
+                    - not:
+                        properties:
+                          slotsPerPod:
+                            not: {}
+                        required:
+                        - slotsPerPod
                   - anyOf:
                     - properties:
                         successExitCodes:
@@ -4830,6 +4929,17 @@ spec:
                       allOf:
                       - anyOf:
                         - properties:
+                            per:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              per:
+                                not: {}
+                            required:
+                            - per
+                      - anyOf:
+                        - properties:
                             ttl:
                               enum:
                               - 'anything but null: give it a value, or remove it'
@@ -4842,9 +4952,18 @@ spec:
                       description: Cache keeps the output for later jobs of the namespace.
                       nullable: true
                       properties:
+                        per:
+                          description: |-
+                            Per is Step, to keep the step's output as a whole, or Input, to keep each task's output under its own
+                            input, so that a new file or item runs only its own command. Left out, it is Step.
+                          enum:
+                          - Step
+                          - Input
+                          nullable: true
+                          type: string
                         ttl:
                           default: 24h
-                          description: TTL is how long the output is kept after it was made.
+                          description: 'TTL is how long the output is kept after it was made or, with per: Input, last used.'
                           maxLength: 32
                           nullable: true
                           type: string
@@ -4961,7 +5080,7 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     fatalExitCodes:
-                      description: FatalExitCodes fail the job with no retry.
+                      description: FatalExitCodes fail the task with no retry.
                       items:
                         description: ExitCode is a command's exit code; death by signal N is 128+N.
                         format: int32
@@ -5016,6 +5135,16 @@ spec:
                       nullable: true
                       type: array
                       x-kubernetes-list-type: atomic
+                    maxFailedTasks:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: |-
+                        MaxFailedTasks is how many of this step's tasks may fail for good while the job goes on: a number, or a
+                        percentage such as "5%", rounded down. They give no output, and are listed in _FAILED.
+                      nullable: true
+                      pattern: ^(100|[1-9]?[0-9](\.[0-9]{1,4})?)%$
+                      x-kubernetes-int-or-string: true
                     name:
                       description: Name is unique in the Job.
                       maxLength: 63
@@ -5031,6 +5160,12 @@ spec:
                       - Files
                       nullable: true
                       type: string
+                    parallelism:
+                      description: Parallelism is the most tasks of this step that run at once. The Job's parallelism still caps the whole.
+                      format: int32
+                      maximum: 100000
+                      minimum: 1
+                      type: integer
                     podTemplate:
                       description: |-
                         PodTemplate sets anything else about the pods. Its container named "task" runs the commands;
@@ -9226,6 +9361,17 @@ spec:
                             - escape
                       - anyOf:
                         - properties:
+                            filesPerTask:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              filesPerTask:
+                                not: {}
+                            required:
+                            - filesPerTask
+                      - anyOf:
+                        - properties:
                             format:
                               enum:
                               - 'anything but null: give it a value, or remove it'
@@ -9235,6 +9381,28 @@ spec:
                                 not: {}
                             required:
                             - format
+                      - anyOf:
+                        - properties:
+                            groupBy:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              groupBy:
+                                not: {}
+                            required:
+                            - groupBy
+                      - anyOf:
+                        - properties:
+                            linesPerRecord:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              linesPerRecord:
+                                not: {}
+                            required:
+                            - linesPerRecord
                       - anyOf:
                         - properties:
                             quote:
@@ -9299,6 +9467,13 @@ spec:
                           maxLength: 1
                           nullable: true
                           type: string
+                        filesPerTask:
+                          description: FilesPerTask gives each task so many files, for Paths and Lines.
+                          format: int32
+                          maximum: 10000
+                          minimum: 1
+                          nullable: true
+                          type: integer
                         format:
                           default: Lines
                           description: |-
@@ -9311,6 +9486,22 @@ spec:
                           - Paths
                           nullable: true
                           type: string
+                        groupBy:
+                          description: |-
+                            GroupBy is a regular expression with one group, sought in the whole path, for Paths. Files for which the group
+                            is equal go to one task, and it is the item. A file that does not match fails the job, as does a group of
+                            another size than filesPerTask.
+                          maxLength: 1024
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        linesPerRecord:
+                          description: LinesPerRecord makes splits fall only between records of so many lines, such as 4 for FASTQ.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 1
+                          nullable: true
+                          type: integer
                         paths:
                           description: |-
                             Paths are globs or folders: pvc://CLAIM/..., s3://BUCKET/..., or an absolute path on a volume.
@@ -9348,6 +9539,12 @@ spec:
                       required:
                       - paths
                       type: object
+                    resident:
+                      description: |-
+                        Resident starts the command once for each slot, and hands it task after task: a line of JSON on standard
+                        input for each, which it answers with `ok` or `bad REASON` on descriptor 3.
+                      nullable: true
+                      type: boolean
                     resources:
                       description: Resources are for one pod, however many slots it has. A step's resources replace the Job's.
                       properties:
@@ -9583,6 +9780,13 @@ spec:
                           nullable: true
                           type: boolean
                       type: object
+                    slotsPerPod:
+                      description: SlotsPerPod takes the place of the Job's for this step.
+                      format: int32
+                      maximum: 1024
+                      minimum: 1
+                      nullable: true
+                      type: integer
                     successExitCodes:
                       description: SuccessExitCodes are the exit codes that count as success. Left out, only 0 does.
                       items:
@@ -9717,6 +9921,10 @@ spec:
               rule: has(self.heartbeatTimeout) == has(oldSelf.heartbeatTimeout) && (!has(self.heartbeatTimeout) || duration(self.heartbeatTimeout) == duration(oldSelf.heartbeatTimeout))
             - message: speculation is immutable
               rule: has(self.speculation) == has(oldSelf.speculation) && (!has(self.speculation) || self.speculation == oldSelf.speculation)
+            - message: keepGoing is immutable
+              rule: (has(self.keepGoing) && self.keepGoing) == (has(oldSelf.keepGoing) && oldSelf.keepGoing)
+            - message: resume is immutable
+              rule: has(self.resume) == has(oldSelf.resume) && (!has(self.resume) || self.resume == oldSelf.resume)
             - message: 'steps is immutable: none can be added, removed, renamed or moved'
               rule: self.steps.map(s, s.name) == oldSelf.steps.map(s, s.name)
           status:
@@ -9819,10 +10027,14 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              failedTasks:
+                description: FailedTasks is how many tasks have failed for good while the job went on.
+                format: int32
+                type: integer
               holdsOutput:
                 description: |-
-                  HoldsOutput is true from when the job takes its output paths until it has published or
-                  removed what it staged. Jobs with overlapping paths wait meanwhile.
+                  HoldsOutput is true from when the job takes its output paths until it has published, or has failed and
+                  removed what is not worth keeping. Jobs with overlapping paths wait meanwhile.
                 type: boolean
               message:
                 description: Message is the reason in full.
@@ -9861,9 +10073,37 @@ spec:
                   type: string
                 description: Results holds the output of each step with `collect`.
                 type: object
+              resumed:
+                description: Resumed is true once the job has taken over the work of the Job in spec.resume, which may then be deleted.
+                type: boolean
+              resumedBy:
+                description: ResumedBy is the Job that has taken over this job's work.
+                properties:
+                  name:
+                    description: Name is the Job's name.
+                    type: string
+                  staging:
+                    description: Staging names the staging areas that it has taken.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  uid:
+                    description: UID is the Job's UID.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
               stages:
                 description: Stages is the finished stages out of all, as "1/2".
                 type: string
+              staging:
+                description: Staging names the staging areas that the job has taken over or, once it has failed, keeps for a successor.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               startTime:
                 description: StartTime is when the job started or was last resumed.
                 format: date-time

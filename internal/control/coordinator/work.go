@@ -95,8 +95,9 @@ func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, 
 		}
 	}
 	work.Steps[len(work.Steps)-1].Files = stage.Files
+	work.ByInput = !stage.Relay && job.Spec.Step(stage.LastStep()).CachedPerInput()
 	if first := job.Spec.Step(stage.Steps[0]); !stage.Relay && first.Read != nil {
-		work.Read = wireRead(first.Read, job.Spec.Steps)
+		work.Read = wireRead(first, &job.Spec)
 	} else if !stage.Relay && first.Shuffle != nil {
 		work.Shuffle = wireShuffle(first.Shuffle)
 		work.Shuffle.CheckSeparator = joinsByDefaultSeparator(job, stage)
@@ -134,7 +135,7 @@ func (c *Coordinator) buildTask(job *v1alpha1.Job, stage *v1alpha1.StageSpec, wo
 
 func wireStep(step *v1alpha1.Step) *wire.Step {
 	out := &wire.Step{
-		Name: string(step.Name), Command: step.Command, Script: step.Script,
+		Name: string(step.Name), Command: step.Command, Script: step.Script, Resident: step.Resident,
 		SuccessExitCodes: convert[int32](step.SuccessCodes()), FatalExitCodes: convert[int32](step.FatalExitCodes),
 	}
 	if step.Timeout != nil {

@@ -10,11 +10,16 @@ var wireFormats = map[v1alpha1.Format]wire.Read_Format{
 	v1alpha1.FormatBytes: wire.Read_FORMAT_BYTES, v1alpha1.FormatPaths: wire.Read_FORMAT_PATHS,
 }
 
-func wireRead(read *v1alpha1.Read, steps []v1alpha1.Step) *wire.Read {
+func wireRead(step *v1alpha1.Step, job *v1alpha1.JobSpec) *wire.Read {
+	read, steps := step.Read, job.Steps
 	out := &wire.Read{
 		Paths: read.Paths, Format: wireFormats[read.Format], SkipHeader: read.SkipHeader,
 		Delimiter: read.Delimiter, AllowEmpty: read.AllowEmpty,
 		Quote: read.Quote, Escape: read.Escape, AllowRagged: read.AllowRagged, Encoding: read.Encoding,
+		FilesPerTask: uint32(read.FilesPerTask), GroupBy: read.GroupBy, LinesPerRecord: uint32(read.LinesPerRecord),
+	}
+	for _, heir := range job.WithInputOf(step) {
+		out.AllowsGaps, out.ByInput = out.AllowsGaps || heir.AllowsGaps(), out.ByInput || heir.CachedPerInput()
 	}
 	if read.SplitSize != nil {
 		out.SplitSize = read.SplitSize.Value()

@@ -23,6 +23,8 @@ type Input struct {
 	Size int64
 	// Item is the item that the task inherits, or that Each gives it.
 	Item *string
+	// Parent describes the block of a one-to-one parent.
+	Parent blockquery.Description
 	// Files says whether to read it with Unpack rather than CopyTo.
 	Files bool
 
@@ -167,6 +169,7 @@ func (in *Input) fetch() (*Input, error) {
 	}
 	for _, r := range replies {
 		in.Size += r.answer.Bytes
+		in.Parent, _ = r.answer.Descriptions.Take()
 		if r.answer.Item != nil {
 			in.Item = new(string(r.answer.Item))
 		}

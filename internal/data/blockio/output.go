@@ -28,6 +28,8 @@ type Task struct {
 	Client *storeapi.Client
 	Work   *wire.Work
 	Task   *wire.Task
+	// Input goes into the task's block. It is set before the output is started.
+	Input *wire.TaskInput
 	// Scratch is a folder for spills. Spill files are unlinked at once, so tasks may share the folder.
 	Scratch string
 	// Memory is the budget, in bytes, of each Output and of each Input while it is read.
@@ -43,7 +45,7 @@ type Task struct {
 func (t *Task) budget() shuffle.Budget { return shuffle.Budget{Memory: t.Memory, Scratch: t.Scratch} }
 
 func (t *Task) producer(item *string) shuffle.Producer {
-	return shuffle.Producer{Index: t.Task.GetIndex(), Item: item, Layouts: t.Work.GetLayouts(), Budget: t.budget()}
+	return shuffle.Producer{Index: t.Task.GetIndex(), Item: item, Input: t.Input, Layouts: t.Work.GetLayouts(), Budget: t.budget()}
 }
 
 // An Output takes a task's standard output. The store sees none of it before Commit.

@@ -25,6 +25,8 @@ type Operation string
 const (
 	// Count answers with Bytes and Records.
 	Count Operation = "count"
+	// Describe answers with Descriptions.
+	Describe Operation = "describe"
 	// Sample answers with Samples.
 	Sample Operation = "sample"
 	// Fetch answers with Bytes, Parts, Before, Item, Census and OtherOrder. The parts follow, in order
@@ -46,8 +48,10 @@ type Query struct {
 	// Window, if set, limits the fetch to some of the blocks. Then the span's low end applies only to
 	// the first of those blocks, and its high end only to the last.
 	Window *Window `json:"window,omitempty"`
-	// Item asks for the item of the only block.
+	// Item asks for the item and the description of the only block.
 	Item bool `json:"item,omitempty"`
+	// Nameless leaves the inputs' names out of the descriptions.
+	Nameless bool `json:"nameless,omitempty"`
 	// OrderVersion is the version of the order that the reader expects the layout to be in.
 	OrderVersion uint32 `json:"orderVersion,omitempty"`
 }
@@ -68,6 +72,8 @@ type Answer struct {
 	Bytes int64 `json:"bytes,omitempty"`
 	// Records has a count for each block, in order of index.
 	Records []int64 `json:"records,omitempty"`
+	// Descriptions has one for each block, in order of index.
+	Descriptions Descriptions `json:"descriptions,omitempty"`
 	// Samples stops short once it has more than wire.MaxTasks.
 	Samples []Weight `json:"samples,omitempty"`
 
@@ -80,6 +86,31 @@ type Answer struct {
 	Census *shuffle.Census `json:"census,omitempty"`
 	// OtherOrder is set if some block is not in the order that the reader expects.
 	OtherOrder bool `json:"otherOrder,omitempty"`
+}
+
+// A Description says what a block is, and what it was made from.
+type Description struct {
+	Digest uint64
+	// Input is the zero value if the block does not say.
+	Input wire.TaskInput
+}
+
+// Descriptions is a queue of descriptions, packed because an answer may hold a million.
+type Descriptions []byte
+
+// Add appends a description.
+func (all *Descriptions) Add(d Description) {
+	*all = d.Input.AppendTo(binary.LittleEndian.AppendUint64(*all, d.Digest))
+}
+
+// Take removes the first description, and reports whether there was one.
+func (all *Descriptions) Take() (d Description, ok bool) {
+	if len(*all) < 8 {
+		return d, false
+	}
+	d.Digest = binary.LittleEndian.Uint64(*all)
+	d.Input, *all, ok = wire.CutTaskInput((*all)[8:])
+	return d, ok
 }
 
 // A Weight is a label and the bytes that it stands for.

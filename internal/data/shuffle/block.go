@@ -50,7 +50,9 @@ type section struct {
 	width        int
 	// If segments straddle, a segment may hold records of several labels, and has the label of its last record.
 	straddles bool
-	notes     notes
+	// holdsInput marks the section that is no layout, but the task's input.
+	holdsInput bool
+	notes      notes
 }
 
 func (s section) appendTo(p []byte) []byte {
@@ -58,11 +60,21 @@ func (s section) appendTo(p []byte) []byte {
 	p = binary.LittleEndian.AppendUint64(p, uint64(s.index))
 	p = binary.LittleEndian.AppendUint32(p, uint32(s.segments))
 	p = binary.LittleEndian.AppendUint16(p, uint16(s.width))
-	if s.straddles {
-		return append(p, 1, byte(s.notes))
+	switch {
+	case s.holdsInput:
+		return append(p, inputSection, 0)
+	case s.straddles:
+		return append(p, straddlingSection, byte(s.notes))
 	}
-	return append(p, 0, byte(s.notes))
+	return append(p, plainSection, byte(s.notes))
 }
+
+// The kinds of section.
+const (
+	plainSection = iota
+	straddlingSection
+	inputSection
+)
 
 // A Block reads a stored block's summary and indexes. One value can open block after block.
 // Errors that are the block's fault match ErrDamaged.
@@ -159,8 +171,8 @@ func (b *Block) section(layout uint32) (section, error) {
 		start: int64At(row, 0), index: int64At(row, 8),
 		segments:  int(binary.LittleEndian.Uint32(row[16:])),
 		width:     int(binary.LittleEndian.Uint16(row[20:])),
-		straddles: row[22] != 0,
-		notes:     notes(row[23]),
+		straddles: row[22] == straddlingSection, holdsInput: row[22] == inputSection,
+		notes: notes(row[23]),
 	}
 	if s.start < 0 || s.index < s.start || s.index > b.size {
 		return section{}, damaged("a section lies outside it")

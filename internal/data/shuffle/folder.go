@@ -117,7 +117,7 @@ func (f *Folder) WriteBlock(to io.Writer) error {
 		for _, each := range f.files {
 			sum += each.hash
 		}
-		return Summary{Digest: f.producer.digest(sum), Bytes: f.size, Records: int64(len(f.files))}, nil
+		return Summary{Digest: f.producer.digest(sum), Bytes: f.size, Records: int64(len(f.files))}, w.writeInput(f.producer.Input)
 	})
 }
 

@@ -20,8 +20,10 @@ const (
 
 // Producer is the task whose output becomes a block.
 type Producer struct {
-	Index   uint32
-	Item    *string
+	Index uint32
+	Item  *string
+	// Input is stored too, but is not in the digest: all attempts of a task have the same one.
+	Input   *wire.TaskInput
 	Layouts []*wire.Shuffle
 	Budget  Budget
 }
@@ -125,7 +127,7 @@ func (l *Lines) WriteBlock(to io.Writer) error {
 				return Summary{}, err
 			}
 		}
-		return summary, nil
+		return summary, w.writeInput(l.producer.Input)
 	})
 }
 

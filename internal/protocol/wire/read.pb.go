@@ -87,10 +87,20 @@ type Read struct {
 	// The Job's `write` paths that have `overwrite`. An input file under such a path is refused.
 	Replaced []string `protobuf:"bytes,7,rep,name=replaced,proto3" json:"replaced,omitempty"`
 	// Absent if the user gave none, and empty if the files have none.
-	Quote         *string `protobuf:"bytes,8,opt,name=quote,proto3,oneof" json:"quote,omitempty"`
-	Escape        *string `protobuf:"bytes,9,opt,name=escape,proto3,oneof" json:"escape,omitempty"`
-	AllowRagged   bool    `protobuf:"varint,10,opt,name=allow_ragged,json=allowRagged,proto3" json:"allow_ragged,omitempty"`
-	Encoding      string  `protobuf:"bytes,11,opt,name=encoding,proto3" json:"encoding,omitempty"`
+	Quote       *string `protobuf:"bytes,8,opt,name=quote,proto3,oneof" json:"quote,omitempty"`
+	Escape      *string `protobuf:"bytes,9,opt,name=escape,proto3,oneof" json:"escape,omitempty"`
+	AllowRagged bool    `protobuf:"varint,10,opt,name=allow_ragged,json=allowRagged,proto3" json:"allow_ragged,omitempty"`
+	Encoding    string  `protobuf:"bytes,11,opt,name=encoding,proto3" json:"encoding,omitempty"`
+	// 0 and empty if the user gave none.
+	FilesPerTask   uint32 `protobuf:"varint,12,opt,name=files_per_task,json=filesPerTask,proto3" json:"files_per_task,omitempty"`
+	GroupBy        string `protobuf:"bytes,13,opt,name=group_by,json=groupBy,proto3" json:"group_by,omitempty"`
+	LinesPerRecord uint32 `protobuf:"varint,14,opt,name=lines_per_record,json=linesPerRecord,proto3" json:"lines_per_record,omitempty"`
+	// Tasks that read these files may fail while the job goes on. Files are then packed only if the user says so,
+	// and a bad file must fail its own tasks, not the SURVEY.
+	AllowsGaps bool `protobuf:"varint,15,opt,name=allows_gaps,json=allowsGaps,proto3" json:"allows_gaps,omitempty"`
+	// The output of tasks that read these files is cached by input. A split then depends only on its own files
+	// and their neighbours' paths, and its entry identifies their content.
+	ByInput       bool `protobuf:"varint,16,opt,name=by_input,json=byInput,proto3" json:"by_input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -202,12 +212,47 @@ func (x *Read) GetEncoding() string {
 	return ""
 }
 
+func (x *Read) GetFilesPerTask() uint32 {
+	if x != nil {
+		return x.FilesPerTask
+	}
+	return 0
+}
+
+func (x *Read) GetGroupBy() string {
+	if x != nil {
+		return x.GroupBy
+	}
+	return ""
+}
+
+func (x *Read) GetLinesPerRecord() uint32 {
+	if x != nil {
+		return x.LinesPerRecord
+	}
+	return 0
+}
+
+func (x *Read) GetAllowsGaps() bool {
+	if x != nil {
+		return x.AllowsGaps
+	}
+	return false
+}
+
+func (x *Read) GetByInput() bool {
+	if x != nil {
+		return x.ByInput
+	}
+	return false
+}
+
 var File_read_proto protoreflect.FileDescriptor
 
 const file_read_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"read.proto\x12\vmillrace.v1\"\xc5\x03\n" +
+	"read.proto\x12\vmillrace.v1\"\xec\x04\n" +
 	"\x04Read\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.millrace.v1.Read.FormatR\x06format\x12\x1d\n" +
@@ -223,7 +268,13 @@ const file_read_proto_rawDesc = "" +
 	"\x06escape\x18\t \x01(\tH\x01R\x06escape\x88\x01\x01\x12!\n" +
 	"\fallow_ragged\x18\n" +
 	" \x01(\bR\vallowRagged\x12\x1a\n" +
-	"\bencoding\x18\v \x01(\tR\bencoding\"N\n" +
+	"\bencoding\x18\v \x01(\tR\bencoding\x12$\n" +
+	"\x0efiles_per_task\x18\f \x01(\rR\ffilesPerTask\x12\x19\n" +
+	"\bgroup_by\x18\r \x01(\tR\agroupBy\x12(\n" +
+	"\x10lines_per_record\x18\x0e \x01(\rR\x0elinesPerRecord\x12\x1f\n" +
+	"\vallows_gaps\x18\x0f \x01(\bR\n" +
+	"allowsGaps\x12\x19\n" +
+	"\bby_input\x18\x10 \x01(\bR\abyInput\"N\n" +
 	"\x06Format\x12\x10\n" +
 	"\fFORMAT_LINES\x10\x00\x12\x0e\n" +
 	"\n" +

@@ -176,7 +176,9 @@ type Work struct {
 	// Set for a PROBE, and with `probed`, if the pod has anything from ConfigMaps or Secrets.
 	Configuration *Configuration `protobuf:"bytes,16,opt,name=configuration,proto3" json:"configuration,omitempty"`
 	// What the stage's cache key was made of. A task that finds something else stores nothing.
-	Probed        *Probe `protobuf:"bytes,17,opt,name=probed,proto3" json:"probed,omitempty"`
+	Probed *Probe `protobuf:"bytes,17,opt,name=probed,proto3" json:"probed,omitempty"`
+	// The tasks' output is cached by input, so they are not told their index or how many they are.
+	ByInput       bool `protobuf:"varint,18,opt,name=by_input,json=byInput,proto3" json:"by_input,omitempty"` // Numbers 19 to 29 are for gaps and reuse.
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -328,6 +330,13 @@ func (x *Work) GetProbed() *Probe {
 		return x.Probed
 	}
 	return nil
+}
+
+func (x *Work) GetByInput() bool {
+	if x != nil {
+		return x.ByInput
+	}
+	return false
 }
 
 // Configuration says where a pod has the contents of ConfigMaps and Secrets.
@@ -482,6 +491,8 @@ type Step struct {
 	FatalExitCodes   []int32 `protobuf:"varint,6,rep,packed,name=fatal_exit_codes,json=fatalExitCodes,proto3" json:"fatal_exit_codes,omitempty"`
 	// 0 is no limit.
 	TimeoutMillis int64 `protobuf:"varint,7,opt,name=timeout_millis,json=timeoutMillis,proto3" json:"timeout_millis,omitempty"`
+	// The command is started once for each slot, and handed task after task.
+	Resident      bool `protobuf:"varint,8,opt,name=resident,proto3" json:"resident,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -563,6 +574,13 @@ func (x *Step) GetTimeoutMillis() int64 {
 		return x.TimeoutMillis
 	}
 	return 0
+}
+
+func (x *Step) GetResident() bool {
+	if x != nil {
+		return x.Resident
+	}
+	return false
 }
 
 // Input is a parent's output and where to find it.
@@ -1136,7 +1154,7 @@ const file_work_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"work.proto\x12\vmillrace.v1\x1a\n" +
-	"read.proto\x1a\rshuffle.proto\x1a\vwrite.proto\"\x84\x05\n" +
+	"read.proto\x1a\rshuffle.proto\x1a\vwrite.proto\"\x9f\x05\n" +
 	"\x04Work\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x11.millrace.v1.KindR\x04kind\x12\x10\n" +
@@ -1155,7 +1173,8 @@ const file_work_proto_rawDesc = "" +
 	"\alayouts\x18\x0e \x03(\v2\x14.millrace.v1.ShuffleR\alayouts\x12(\n" +
 	"\x05write\x18\x0f \x01(\v2\x12.millrace.v1.WriteR\x05write\x12@\n" +
 	"\rconfiguration\x18\x10 \x01(\v2\x1a.millrace.v1.ConfigurationR\rconfiguration\x12*\n" +
-	"\x06probed\x18\x11 \x01(\v2\x12.millrace.v1.ProbeR\x06probed\"\xb2\x01\n" +
+	"\x06probed\x18\x11 \x01(\v2\x12.millrace.v1.ProbeR\x06probed\x12\x19\n" +
+	"\bby_input\x18\x12 \x01(\bR\abyInput\"\xb2\x01\n" +
 	"\rConfiguration\x12\x1c\n" +
 	"\tvariables\x18\x01 \x03(\tR\tvariables\x128\n" +
 	"\x06mounts\x18\x02 \x03(\v2 .millrace.v1.Configuration.MountR\x06mounts\x12\x12\n" +
@@ -1168,7 +1187,7 @@ const file_work_proto_rawDesc = "" +
 	"\vfingerprint\x18\x02 \x01(\x06R\vfingerprint\x12\x18\n" +
 	"\acontent\x18\x03 \x01(\x06R\acontent\x12\x18\n" +
 	"\atouched\x18\x04 \x01(\x06R\atouched\x12$\n" +
-	"\rconfiguration\x18\x05 \x01(\x06R\rconfiguration\"\xe1\x01\n" +
+	"\rconfiguration\x18\x05 \x01(\x06R\rconfiguration\"\xfd\x01\n" +
 	"\x04Step\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\tR\acommand\x12\x16\n" +
@@ -1176,7 +1195,8 @@ const file_work_proto_rawDesc = "" +
 	"\x05files\x18\x04 \x01(\bR\x05files\x12,\n" +
 	"\x12success_exit_codes\x18\x05 \x03(\x05R\x10successExitCodes\x12(\n" +
 	"\x10fatal_exit_codes\x18\x06 \x03(\x05R\x0efatalExitCodes\x12%\n" +
-	"\x0etimeout_millis\x18\a \x01(\x03R\rtimeoutMillis\"\xa8\x02\n" +
+	"\x0etimeout_millis\x18\a \x01(\x03R\rtimeoutMillis\x12\x1a\n" +
+	"\bresident\x18\b \x01(\bR\bresident\"\xa8\x02\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12+\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x17.millrace.v1.Input.RoleR\x04role\x12\x14\n" +

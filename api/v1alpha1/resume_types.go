@@ -1,0 +1,87 @@
+package v1alpha1
+
+import "k8s.io/apimachinery/pkg/types"
+
+// Resume names a failed Job whose finished tasks need not run again.
+type Resume struct {
+	// Job is a failed Job of the namespace. Only one Job can resume it.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=45
+	Job string `json:"job"`
+
+	// Keep lists steps whose finished tasks are reused although their command, script, image or env has changed.
+	// Any other step that has changed starts over.
+	// +kubebuilder:validation:MaxItems=200
+	// +listType=atomic
+	// +optional
+	Keep []StepName `json:"keep,omitempty"`
+}
+
+// Successor is the Job that resumes a failed one.
+type Successor struct {
+	// Name is the Job's name.
+	Name string `json:"name"`
+
+	// UID is the Job's UID.
+	UID types.UID `json:"uid"`
+
+	// Staging names the staging areas that it has taken.
+	// +listType=atomic
+	// +optional
+	Staging []string `json:"staging,omitempty"`
+}
+
+// EarlierWork is what a failed Job has left for a Stage of the Job that resumes it.
+type EarlierWork struct {
+	// Staging names the staging area that the stage takes over.
+	// +optional
+	Staging string `json:"staging,omitempty"`
+
+	// Unusable says why none of the work can be reused. The fields below are then left out.
+	// +optional
+	Unusable string `json:"unusable,omitempty"`
+
+	// Output is where the finished tasks' output is.
+	// +optional
+	Output *Output `json:"output,omitempty"`
+
+	// Done are the finished tasks of a stage whose output goes only to the log.
+	// +optional
+	Done Indexes `json:"done,omitempty"`
+
+	// Survey is the block that says what each task read.
+	// +optional
+	Survey *Output `json:"survey,omitempty"`
+
+	// Parents are the digests of the stage's inputs.
+	// +listType=atomic
+	// +optional
+	Parents []Hash `json:"parents,omitempty"`
+
+	// After is a hash of the input of the stages that had to succeed first.
+	// +optional
+	After Hash `json:"after,omitempty"`
+
+	// Pod is what the tasks ran in. It is left out if that may change.
+	// +optional
+	Pod *PodContents `json:"pod,omitempty"`
+
+	// Key is the cache key that the tasks ran under.
+	// +optional
+	Key string `json:"key,omitempty"`
+
+	// Cacheable is true if the tasks ran this very step, and each checked its pod against a Probe.
+	// +optional
+	Cacheable bool `json:"cacheable,omitempty"`
+}
+
+// PodContents is what a Job's spec leaves open about its pods.
+type PodContents struct {
+	// Image is the image's digest, if the pod's status has given it.
+	// +optional
+	Image string `json:"image,omitempty"`
+
+	// Configuration is a salted hash of what the pod gets from ConfigMaps and Secrets.
+	// +optional
+	Configuration Hash `json:"configuration,omitempty"`
+}

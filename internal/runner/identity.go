@@ -1,0 +1,44 @@
+package runner
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/millrace-dev/millrace/internal/data/blockquery"
+	"github.com/millrace-dev/millrace/internal/data/formats"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// A task identifies its input as it runs, and a built-in task identifies those of a whole stage at once. Both use
+// these functions, since output is reused only if the two agree.
+
+// identifyItem identifies the input of a task of `items` or, with no item, of `count`.
+func identifyItem(work *wire.Work, index uint32, item *string) wire.TaskInput {
+	if item == nil {
+		return work.Sign(index, wire.NumberInput(index), 0)
+	}
+	return work.Sign(index, wire.NameInput(*item), 0)
+}
+
+func identifySplit(work *wire.Work, index uint32, entry formats.Entry) wire.TaskInput {
+	return work.Sign(index, wire.NameInput(entry.Names...), entry.Content)
+}
+
+// identifyChild identifies the input of a task that reads one block of a parent.
+func identifyChild(work *wire.Work, index uint32, parent *wire.Input, block blockquery.Description) wire.TaskInput {
+	if block.Input.Key == 0 { // The block was cached by a release that did not record inputs.
+		block.Input = wire.NumberInput(index)
+	}
+	return work.Sign(index, work.Inherit(parent, block.Input), block.Digest)
+}
+
+// identifyPartition identifies the input of a shuffle's reader. entry is the task's in the survey, if there is one,
+// and item is what Each gives the task.
+func identifyPartition(work *wire.Work, index uint32, entry []byte, item *string) wire.TaskInput {
+	name := fmt.Sprintf("partition %d", index)
+	if item != nil {
+		name = *item
+	}
+	return work.Sign(index, wire.NameInput(name), xxh3.Hash(entry))
+}
