@@ -34,6 +34,7 @@ type attempt struct {
 	log     *tasklog.Task
 	folders workspace
 
+	name       inputName
 	started    time.Time
 	inputBytes atomic.Int64
 	cancel     context.CancelCauseFunc
@@ -59,6 +60,7 @@ func (a *attempt) progress() *wire.Progress {
 		LocalBytes:    a.blocks.LocalBytes.Load(),
 		RemoteBytes:   a.blocks.RemoteBytes.Load(),
 		OutputBytes:   a.blocks.OutputBytes.Load(),
+		HotKey:        a.blocks.Keys.Hottest(),
 	}
 }
 
@@ -82,6 +84,7 @@ func (a *attempt) execute(ctx context.Context) *wire.Result {
 		a.logFailure(ctx, result.GetFailure())
 	}
 	result.Progress = a.progress()
+	result.Progress.Input = a.name.get()
 	return result
 }
 
@@ -89,6 +92,9 @@ func (a *attempt) logFailure(ctx context.Context, failure *wire.Failure) {
 	text := fmt.Sprintf("attempt %d: %s", a.task.GetAttempt(), failure.GetMessage())
 	if failure.ExitCode != nil {
 		text += fmt.Sprintf(" (exit code %d)", failure.GetExitCode())
+	}
+	if input := wire.DescribeInput(wire.ShortInput(a.name.get()), a.blocks.Keys.Hottest()); input != "" {
+		text += "; its input is " + input
 	}
 	a.log.Note(failure.GetStep(), text)
 	a.log.MarkFailed()

@@ -36,9 +36,11 @@ func identifyChild(work *wire.Work, index uint32, parent *wire.Input, block bloc
 // identifyPartition identifies the input of a shuffle's reader. entry is the task's in the survey, if there is one,
 // and item is what Each gives the task.
 func identifyPartition(work *wire.Work, index uint32, entry []byte, item *string) wire.TaskInput {
-	name := fmt.Sprintf("partition %d", index)
+	name := partitionName(index)
 	if item != nil {
 		name = *item
 	}
 	return work.Sign(index, wire.NameInput(name), xxh3.Hash(entry))
 }
+
+func partitionName(index uint32) string { return fmt.Sprintf("partition %d", index) }

@@ -46,6 +46,7 @@ func (in *input) close() error {
 
 // openInput fills the inputs folder and opens the source. The caller closes in, whatever the error.
 func (a *attempt) openInput(ctx context.Context, in *input) (err error) {
+	a.nameEarly()
 	parents := a.work.GetInputs()
 	if slices.ContainsFunc(parents, func(p *wire.Input) bool { return p.GetFiles() || p.GetRole() != wire.Input_ROLE_FROM }) {
 		if in.dir, err = a.folders.make("inputs"); err != nil {
@@ -128,6 +129,7 @@ func (a *attempt) openSplit(ctx context.Context, in *input) error {
 		return err
 	}
 	in.TaskInput = identifySplit(a.work, a.task.GetIndex(), parsed)
+	a.name.set(in.Name)
 	downloads, err := a.folders.make("read")
 	if err != nil {
 		return err
@@ -163,6 +165,7 @@ func (a *attempt) openFrom(ctx context.Context, in *input) error {
 	if in.TaskInput, err = a.identifyFrom(ctx, blocks); err != nil {
 		return err
 	}
+	a.name.set(in.Name)
 	if blocks.Files {
 		in.files, err = blocks.Unpack(in.dir)
 		in.source = lines(in.files...)

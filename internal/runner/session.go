@@ -32,6 +32,8 @@ type session struct {
 	services *services
 	// resultReady tells the stream that unsent has grown.
 	resultReady chan struct{}
+	// heartbeatWanted tells the stream not to wait for the next heartbeat.
+	heartbeatWanted chan struct{}
 	// closing is closed when the stream should send its last results and end.
 	closing chan struct{}
 	idle    *time.Timer
@@ -49,7 +51,7 @@ type session struct {
 
 func newSession(ctx context.Context, services *services) *session {
 	return &session{
-		ctx: ctx, services: services,
+		ctx: ctx, services: services, heartbeatWanted: make(chan struct{}, 1),
 		resultReady: make(chan struct{}, 1), closing: make(chan struct{}), workers: make(chan func()),
 		idle: time.AfterFunc(idleAfter, func() {
 			runtime.GC() // Pooled buffers survive one collection.
@@ -104,6 +106,7 @@ func (s *session) launch(task *wire.Task) {
 	}
 	work := s.works[task.GetWork()]
 	a := s.services.newAttempt(work, task)
+	s.watch(a)
 	ctx, cancel := context.WithCancelCause(s.ctx)
 	a.cancel = cancel
 	if work == nil {
@@ -158,7 +161,7 @@ func (s *session) hello() *wire.RunnerHello {
 	defer s.mu.Unlock()
 	s.unsent = nil
 	return &wire.RunnerHello{
-		Running: s.progress(), Results: slices.Collect(maps.Values(s.results)),
+		Running: s.progress(true), Results: slices.Collect(maps.Values(s.results)),
 		Accepted: s.accepted, Epoch: s.epoch, Node: s.services.settings.node, Revision: wire.Revision,
 	}
 }
@@ -174,17 +177,17 @@ func (s *session) reports(heartbeat bool) []*wire.RunnerReport {
 	}
 	s.unsent = nil
 	if heartbeat {
-		beat := &wire.RunnerHeartbeat{Running: s.progress()}
+		beat := &wire.RunnerHeartbeat{Running: s.progress(false)}
 		reports = append(reports, &wire.RunnerReport{Report: &wire.RunnerReport_Heartbeat{Heartbeat: beat}})
 	}
 	return reports
 }
 
-func (s *session) progress() []*wire.Progress {
+func (s *session) progress(newStream bool) []*wire.Progress {
 	var running []*wire.Progress
 	for _, a := range s.running {
 		progress := a.progress()
-		progress.Killed = a.killed
+		progress.Killed, progress.Input = a.killed, a.name.unsent(newStream)
 		running = append(running, progress)
 	}
 	return running

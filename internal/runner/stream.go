@@ -22,6 +22,8 @@ func (s *session) report(ctx context.Context, stream wire.Dispatch_RunClient) er
 		case <-s.resultReady:
 		case <-ticker.C:
 			heartbeat = true
+		case <-s.heartbeatWanted:
+			heartbeat = true
 		case <-s.closing:
 			last = true
 		}

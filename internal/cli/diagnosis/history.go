@@ -19,6 +19,8 @@ type Attempt struct {
 	Copy         bool              `json:"copy,omitempty"`
 	Node         string            `json:"node"`
 	Start        int64             `json:"start"`
+	// Input is the task's input as messages give it, if that is known.
+	Input string `json:"input,omitempty"`
 	// The remaining fields are set once the attempt has ended.
 	Millis      int64  `json:"millis"`
 	Outcome     string `json:"outcome,omitempty"`
@@ -45,6 +47,11 @@ func (h *History) Add(e events.Event) {
 			h.Running = map[v1alpha1.Hash]Attempt{}
 		}
 		h.Running[e.Task.ID] = attemptOf(e)
+	case events.TaskInput:
+		if running, seen := h.Running[e.Task.ID]; seen {
+			running.Input = e.Task.DescribeInput()
+			h.Running[e.Task.ID] = running
+		}
 	case events.TaskEnded:
 		ended := attemptOf(e)
 		// Prefer the start event's time: after a failover, the elapsed time counts only from the attempt's adoption.
@@ -67,7 +74,7 @@ func (h *History) Add(e events.Event) {
 func attemptOf(e events.Event) Attempt {
 	return Attempt{
 		Stage: *e.Stage, StageAttempt: e.StageAttempt, Kind: e.Kind, Index: e.Task.Index, Number: e.Task.Attempt, Copy: e.Task.Copy, Node: e.Node,
-		Start: e.Time.UnixMilli() - e.Task.ElapsedMillis, Millis: e.Task.ElapsedMillis,
+		Start: e.Time.UnixMilli() - e.Task.ElapsedMillis, Millis: e.Task.ElapsedMillis, Input: e.Task.DescribeInput(),
 		Outcome: e.Outcome, Reason: e.Reason, Message: e.Message, InputBytes: e.Task.InputBytes, OutputBytes: e.Task.OutputBytes,
 	}
 }

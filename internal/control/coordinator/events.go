@@ -36,10 +36,11 @@ func (s *set) event(eventType wire.Event_Type, fill func(*wire.Event)) *wire.Eve
 	return event
 }
 
-func (s *set) attemptEvent(eventType wire.Event_Type, a *scheduler.Attempt, p *taskPod) *wire.Event {
-	return s.event(eventType, func(e *wire.Event) {
+func (l launch) event(eventType wire.Event_Type, a *scheduler.Attempt, p *taskPod) *wire.Event {
+	return l.set.event(eventType, func(e *wire.Event) {
 		e.Index, e.Attempt, e.AttemptId, e.Copy = a.Index, uint32(a.Number), p.toWire(a.ID), a.Copy
 		e.Pod, e.Node, e.WaitedMillis = p.Name, p.Node, a.Waited.Milliseconds()
+		e.Input, e.HotKey = l.input.short, l.input.hot
 	})
 }
 

@@ -38,8 +38,8 @@ func (c *Coordinator) watchKills(p *taskPod) {
 			c.endAttempt(a, scheduler.Killed, nil)
 		case waited >= suspectAfter:
 			p.job.runnerObstacle = v1alpha1.Cause{Reason: ReasonNotStopping, Message: fmt.Sprintf(
-				"task %d in pod %s on node %s was killed but has not ended, as when a volume hangs; after %s the job goes on without that pod",
-				a.Index, p.Name, p.Node, killPatience)}
+				"%s, in pod %s on node %s, was killed but has not ended, as when a volume hangs; after %s the job goes on without that pod",
+				wire.NameTask(a.Index, a.Input), p.Name, p.Node, killPatience)}
 		}
 	}
 }

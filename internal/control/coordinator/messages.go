@@ -18,7 +18,7 @@ func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 	step := cmp.Or(failure.GetStep(), s.stage().Pipeline)
 	var message strings.Builder
 	if s.Spec.Kind == v1alpha1.KindRun {
-		fmt.Fprintf(&message, "step %s, task %d, on node %s", step, a.Index, a.Node)
+		fmt.Fprintf(&message, "step %s, %s, on node %s", step, wire.NameTask(a.Index, a.Input), a.Node)
 	} else {
 		fmt.Fprintf(&message, "step %s, %s on node %s", step, activities[s.Spec.Kind], a.Node)
 	}
@@ -47,8 +47,30 @@ func describeFailure(failure *wire.Failure) string {
 	}
 	if stderr := strings.TrimSpace(failure.GetStderr()); stderr != "" {
 		message += "; standard error ends: " + stderr
+	} else if stdout := strings.TrimSpace(failure.GetStdout()); stdout != "" {
+		message += "; standard output ends: " + stdout
 	}
 	return message
+}
+
+// maxNamedTasks is how many tasks the message about a lost pod names.
+const maxNamedTasks = 3
+
+// describeLoss says why a pod was lost, and which tasks it was running.
+func (p *taskPod) describeLoss(attempts []*scheduler.Attempt, why *wire.Failure) string {
+	var tasks []string
+	for _, a := range attempts {
+		if s := p.launches[a.ID].set; s != nil && s.Spec.Kind == v1alpha1.KindRun {
+			tasks = append(tasks, fmt.Sprintf("step %s, %s", s.stage().Pipeline, wire.NameTask(a.Index, a.Input)))
+		}
+	}
+	if len(tasks) == 0 {
+		return why.GetMessage()
+	}
+	if more := len(tasks) - maxNamedTasks; more > 0 {
+		tasks = append(tasks[:maxNamedTasks], fmt.Sprintf("and %d more", more))
+	}
+	return why.GetMessage() + "; it was running " + strings.Join(tasks, "; ")
 }
 
 func (s *set) describeSkew(skew *scheduler.Skew) string {
@@ -59,6 +81,6 @@ func (s *set) describeSkew(skew *scheduler.Skew) string {
 	case s.work.GetShuffle() == nil:
 		remedy = "its parent task gave far more output than the rest: even it out with shuffle: {by: RoundRobin}"
 	}
-	return fmt.Sprintf("partition %d has %s of input against a median of %s, so no copy would be faster; %s",
-		skew.Index, bytesize.Format(skew.Bytes), bytesize.Format(skew.MedianBytes), remedy)
+	return fmt.Sprintf("%s has %s of input against a median of %s, so no copy would be faster; %s",
+		cmp.Or(skew.Input, wire.NameTask(skew.Index, "")), bytesize.Format(skew.Bytes), bytesize.Format(skew.MedianBytes), remedy)
 }

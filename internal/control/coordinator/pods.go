@@ -170,7 +170,7 @@ func (c *Coordinator) losePod(p *taskPod, why *wire.Failure) {
 	if attempts := c.attemptsOn(p); len(attempts) > 0 {
 		c.recordLostPod(p, attempts, why)
 		event := j.event(wire.Event_TYPE_POD_LOST)
-		event.Pod, event.Node, event.Reason, event.Message = p.Name, p.Node, why.GetReason(), why.GetMessage()
+		event.Pod, event.Node, event.Reason, event.Message = p.Name, p.Node, why.GetReason(), p.describeLoss(attempts, why)
 		c.emit(event)
 	}
 	c.scheduler.RemovePod(c.now, p.id(), scheduler.Outcome{Class: failureClasses[why.GetClass()], Cause: why})

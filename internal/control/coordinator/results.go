@@ -16,7 +16,9 @@ import (
 // attempt only ends the attempt.
 func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 	id := p.fromWire(result.GetProgress().GetAttemptId())
-	a, launched := c.attemptOn(p, id), p.launches[id]
+	a := c.attemptOn(p, id)
+	c.noteInput(p, a, result.GetProgress())
+	launched := p.launches[id]
 	delete(p.killedAt, id)
 	if a == nil || a.Killed {
 		if a != nil {
@@ -38,7 +40,7 @@ func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 		p.probes = append(p.probes, result)
 		return
 	}
-	launched.outputBytes = result.GetProgress().GetOutputBytes()
+	launched.outputBytes, launched.reported = result.GetProgress().GetOutputBytes(), true
 	p.launches[id] = launched
 	s.keep(p, id)
 	c.scheduler.Report(id, usageOf(result.GetProgress()))
@@ -103,12 +105,13 @@ func (c *Coordinator) emitEnd(a *scheduler.Attempt) {
 	}
 	delete(p.launches, a.ID)
 	s := launched.set
-	event := s.attemptEvent(wire.Event_TYPE_TASK_ENDED, a, p)
+	event := launched.event(wire.Event_TYPE_TASK_ENDED, a, p)
 	event.Outcome, event.ElapsedMillis = outcomes[a.Outcome.Class], c.now.Sub(a.Started).Milliseconds()
 	event.InputBytes, event.LocalBytes, event.RemoteBytes = a.Usage.InputBytes, a.Usage.LocalBytes, a.Usage.RemoteBytes
 	event.OutputBytes = launched.outputBytes
 	if failure := wire.FailureOf(a.Outcome.Cause); failure != nil {
 		event.Reason, event.Message = failure.GetReason(), describeFailure(failure)
+		event.Step, event.Unreported = failure.GetStep(), !launched.reported
 	}
 	c.emit(event)
 	if c.sets[s.id] == s {

@@ -25,6 +25,9 @@ type launch struct {
 	// asOf is the tracker's version when the attempt was told where its input is, or 0 if another leader told it.
 	asOf        tracker.Version
 	outputBytes int64
+	input       attemptInput
+	// reported is true once the runner has sent the result.
+	reported bool
 }
 
 // ExpectsRunner returns the error with which any hello from this pod's runner would be refused.
@@ -71,6 +74,7 @@ func (c *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error 
 		if adopted := c.adopt(p, progress, nil); !adopted && (c.attemptOn(p, id) == nil || c.attemptOn(p, id).Killed) {
 			c.kill(p, id)
 		}
+		c.noteProgress(p, progress)
 	}
 	for _, a := range c.attemptsOn(p) {
 		if !named[a.ID] {
@@ -96,13 +100,12 @@ func (c *Coordinator) RunnerReport(pod types.UID, report *wire.RunnerReport) {
 	}
 	p.lastHeard = c.now
 	for _, progress := range report.GetHeartbeat().GetRunning() {
-		if a := c.attemptOn(p, p.fromWire(progress.GetAttemptId())); a != nil {
-			c.scheduler.Report(a.ID, usageOf(progress))
-		}
+		c.noteProgress(p, progress)
 	}
 	if result := report.GetResult(); result != nil {
 		a := c.attemptOn(p, p.fromWire(result.GetProgress().GetAttemptId()))
 		if a != nil && !a.Killed && result.GetFailure() != nil && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED {
+			c.noteInput(p, a, result.GetProgress())
 			c.holdInterruption(p, result)
 		} else {
 			c.handleResult(p, result)
@@ -127,15 +130,19 @@ func (c *Coordinator) launch(a *scheduler.Attempt) {
 	}
 	task := c.buildTask(s.job.Job, s.stage(), s.work, a.Index)
 	task.AttemptId, task.Attempt, task.Store = p.toWire(a.ID), uint32(a.Number), c.storeFor(p.job, p.Node)
+	task.Watched = s.isWatched(a)
 	if s.work.GetProbed() != nil {
 		task.Image = p.ImageID
 	}
 	c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: task}})
 	p.launches[a.ID] = launch{set: s, asOf: c.blocks.Version()}
+	if task.Item != nil {
+		c.noteInput(p, a, &wire.Progress{Input: wire.NameInput(task.GetItem()).Name})
+	}
 	if s.changed = true; s.Status.Launched == 0 && s.Spec.Kind == v1alpha1.KindRun && a.Index == 0 {
 		s.writtenAt = time.Time{} // Write the status at once, so that the Job shows as Running.
 	}
-	c.emit(s.attemptEvent(wire.Event_TYPE_TASK_STARTED, a, p))
+	c.emit(p.launches[a.ID].event(wire.Event_TYPE_TASK_STARTED, a, p))
 }
 
 func (c *Coordinator) grant(p *taskPod) {

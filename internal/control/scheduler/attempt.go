@@ -18,6 +18,8 @@ type Attempt struct {
 	// Waited is how long the task was ready before it started.
 	Waited time.Duration
 	Usage  Usage
+	// Input names what the attempt reads, for the caller's messages. It is "" until NameInput is called.
+	Input string
 	// Killed attempts hold their slot until they end, and nothing that they report counts.
 	Killed bool
 	// Outcome is set once the attempt has ended.
@@ -72,6 +74,13 @@ func (s *Scheduler) Attempt(id AttemptID) *Attempt { return s.attempts[id] }
 func (s *Scheduler) Report(id AttemptID, usage Usage) {
 	if a := s.attempts[id]; a != nil {
 		a.Usage = usage
+	}
+}
+
+// NameInput sets an attempt's Input.
+func (s *Scheduler) NameInput(id AttemptID, input string) {
+	if a := s.attempts[id]; a != nil {
+		a.Input = input
 	}
 }
 

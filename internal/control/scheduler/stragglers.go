@@ -27,6 +27,7 @@ const (
 // Skew is a task that is slow because it has far more input than most.
 type Skew struct {
 	Index              uint32
+	Input              string
 	Bytes, MedianBytes int64
 }
 
@@ -56,7 +57,7 @@ func (s *Scheduler) Skew(id SetID) *Skew {
 	if !HasSkewedInput(p.largest.Bytes, size) || p.largestElapsed < max(minElapsed, time.Duration(skewLag*float64(duration))) {
 		return nil
 	}
-	return &Skew{Index: p.largest.Index, Bytes: p.largest.Bytes, MedianBytes: size}
+	return &Skew{Index: p.largest.Index, Input: p.largest.Input, Bytes: p.largest.Bytes, MedianBytes: size}
 }
 
 // HasSkewedInput reports whether a task has far more input than the median task of its stage.
@@ -94,7 +95,7 @@ func (s *Scheduler) notePace(now time.Time, a *Attempt) {
 func (s *Scheduler) measureLag(now time.Time, a *Attempt) (lag float64) {
 	p, elapsed, bytes := &a.set.pace, now.Sub(a.Started), a.Usage.InputBytes
 	if bytes >= p.largest.Bytes {
-		p.largest, p.largestElapsed = Skew{Index: a.Index, Bytes: bytes}, elapsed
+		p.largest, p.largestElapsed = Skew{Index: a.Index, Input: a.Input, Bytes: bytes}, elapsed
 	}
 	if p.successes == 0 || elapsed < minElapsed {
 		return 0

@@ -221,7 +221,7 @@ func (in *Input) CopyTo(to io.Writer) error {
 	// Nothing else would stop a cancelled task's merge, which no longer reads from any store.
 	to = writers.Cancellable(in.ctx, to)
 	if in.form == asLines {
-		return shuffle.WriteLines(to, in.parts, in.how, in.span, in.task.budget())
+		return shuffle.WriteLines(to, in.task.Keys.Lines(in.how, in.span, in.Size), in.parts, in.how, in.span, in.task.budget())
 	}
 	return in.parts(func(part shuffle.Part) error {
 		_, err := part.Payload.WriteTo(to)
@@ -232,7 +232,7 @@ func (in *Input) CopyTo(to io.Writer) error {
 // Unpack makes the folder dir/STEP for each parent, and puts the task's files of that parent in it.
 // It returns their absolute paths, in order.
 func (in *Input) Unpack(dir string) ([]string, error) {
-	return shuffle.Unpack(dir, in.steps, in.parts, in.how)
+	return shuffle.Unpack(dir, in.steps, in.parts, in.how, &in.task.Keys)
 }
 
 // Close ends whatever has not been read.

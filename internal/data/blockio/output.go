@@ -37,6 +37,8 @@ type Task struct {
 
 	// These count input from this node's store, input from other stores, and output, as the bytes pass.
 	LocalBytes, RemoteBytes, OutputBytes atomic.Int64
+	// Keys samples the partitions that the task reads.
+	Keys shuffle.KeySample
 
 	entryMu sync.Mutex
 	entry   []byte

@@ -89,7 +89,7 @@ func (d *Destination) merge(chosen []manifest) (plan, error) {
 			}
 			if other, taken := leftBy[name]; taken {
 				return nil, wire.Fatalf(wire.ReasonBadOutput,
-					"tasks %d and %d both left the file %q for %s; put $MILLRACE_INDEX in the name", other, m.Index, name, d.folder)
+					"tasks %d and %d both left the file %q for %s; put $MILLRACE_KEY in the name", other, m.Index, name, d.folder)
 			}
 			leftBy[name] = m.Index
 			p = append(p, f)

@@ -95,7 +95,7 @@ func partOf(raw []byte, layout uint32, span Span) Parts {
 func readLayouts(raw []byte, layouts []*wire.Shuffle) (texts []string, err error) {
 	for layout, how := range layouts {
 		var text strings.Builder
-		if err := WriteLines(&text, partOf(raw, uint32(layout), Span{}), how, Span{}, Budget{Memory: 1 << 30}); err != nil {
+		if err := WriteLines(&text, io.Discard, partOf(raw, uint32(layout), Span{}), how, Span{}, Budget{Memory: 1 << 30}); err != nil {
 			return nil, err
 		}
 		texts = append(texts, text.String())
@@ -150,7 +150,7 @@ func TestTheFormatIsUnchanged(t *testing.T) {
 	text := strings.Repeat("again and again\n", 10_000)
 	fresh := linesBlock(t, text, &wire.Shuffle{})
 	var read strings.Builder
-	check(t, WriteLines(&read, partOf(golden(t, "compressed", fresh), 0, Span{}), nil, Span{}, Budget{}))
+	check(t, WriteLines(&read, io.Discard, partOf(golden(t, "compressed", fresh), 0, Span{}), nil, Span{}, Budget{}))
 	if read.String() != text || len(fresh) > len(text)/10 {
 		t.Errorf("%d bytes were stored in %d, and read back as %d", len(text), len(fresh), read.Len())
 	}
@@ -253,7 +253,7 @@ func TestUnpackRefusesNamesThatLeaveTheFolder(t *testing.T) {
 		check(t, writeBlock(&raw, "", nil, func(w *blockWriter) (Summary, error) {
 			return Summary{}, w.section(0, false, func() error { return new(Folder).writeFile(w, file{name: name}) })
 		}))
-		if _, err := Unpack(t.TempDir(), []string{"step"}, partOf(raw.Bytes(), 0, Span{}), nil); !errors.Is(err, ErrDamaged) {
+		if _, err := Unpack(t.TempDir(), []string{"step"}, partOf(raw.Bytes(), 0, Span{}), nil, nil); !errors.Is(err, ErrDamaged) {
 			t.Errorf("the name %q gave %v", name, err)
 		}
 	}
@@ -267,7 +267,7 @@ func FuzzBlock(f *testing.F) {
 	f.Fuzz(func(t *testing.T, raw []byte, layout uint32, low, high []byte) {
 		span := Span{Low: low, High: high}
 		var text bytes.Buffer
-		err := WriteLines(&text, partOf(raw, layout, span), goldenLayouts[int(layout)%len(goldenLayouts)], span, Budget{Memory: 1 << 30})
+		err := WriteLines(&text, io.Discard, partOf(raw, layout, span), goldenLayouts[int(layout)%len(goldenLayouts)], span, Budget{Memory: 1 << 30})
 		if err != nil && !errors.Is(err, ErrDamaged) && !strings.Contains(err.Error(), "has no layout") {
 			t.Errorf("the error does not blame the block: %v", err)
 		}

@@ -26,17 +26,17 @@ type Part struct {
 type Parts func(visit func(Part) error) error
 
 // WriteLines writes the input of a task that reads a span of a shuffle. With no shuffle, it writes
-// the parts one after another. Each part ends with a newline.
-func WriteLines(to io.Writer, parts Parts, how *wire.Shuffle, span Span, budget Budget) error {
+// the parts one after another. Each part ends with a newline. sample gets the lines too, as they arrive.
+func WriteLines(to, sample io.Writer, parts Parts, how *wire.Shuffle, span Span, budget Budget) error {
 	return Buffers.Buffered(to, func(w *bufio.Writer) error {
 		order, sorted := orderKeyer(how, false)
 		switch {
 		case !sorted:
-			return concatenate(w, parts)
+			return concatenate(io.MultiWriter(sample, w), parts)
 		case how.GetBy() == wire.Shuffle_BY_HASH:
-			return sortParts(w, parts, order, budget)
+			return sortParts(w, sample, parts, order, budget)
 		default:
-			return mergeParts(w, parts, order, rangeLabeller(how), span, budget)
+			return mergeParts(w, sample, parts, order, rangeLabeller(how), span, budget)
 		}
 	})
 }
@@ -90,10 +90,10 @@ func passLines(p []byte, count *int64) (n int) {
 	return n
 }
 
-func sortParts(to io.Writer, parts Parts, order keyer, budget Budget) error {
+func sortParts(to, sample io.Writer, parts Parts, order keyer, budget Budget) error {
 	s := newSorter(order, budget)
 	defer s.reset()
-	if err := concatenate(&splitter{emit: s.add}, parts); err != nil {
+	if err := concatenate(io.MultiWriter(sample, &splitter{emit: s.add}), parts); err != nil {
 		return err
 	}
 	return s.drain(emitTo(to))
@@ -101,12 +101,13 @@ func sortParts(to io.Writer, parts Parts, order keyer, budget Budget) error {
 
 // mergeParts merges parts that their tasks have sorted, leaving out the records of other spans
 // that came in the same segments.
-func mergeParts(to io.Writer, parts Parts, order keyer, label labeller, span Span, budget Budget) error {
+func mergeParts(to, sample io.Writer, parts Parts, order keyer, label labeller, span Span, budget Budget) error {
 	forMerging := budget.Memory / 2
 	sorted := newRuns(order, budget.with(budget.Memory-forMerging))
 	defer sorted.reset()
+	arriving := io.MultiWriter(sample, sorted)
 	err := parts(func(part Part) error {
-		_, err := part.Payload.WriteTo(sorted)
+		_, err := part.Payload.WriteTo(arriving)
 		sorted.endRun()
 		return err
 	})

@@ -141,7 +141,7 @@ func BenchmarkSort(b *testing.B) {
 				fmt.Fprintf(&text, "%x\t%s\n", random.Uint32(), value)
 			}
 			for b.Loop() {
-				check(b, WriteLines(io.Discard, partOf(linesBlock(b, text.String(), c.how), 0, Span{}), c.how, Span{}, Budget{Memory: 1 << 30}))
+				check(b, WriteLines(io.Discard, io.Discard, partOf(linesBlock(b, text.String(), c.how), 0, Span{}), c.how, Span{}, Budget{Memory: 1 << 30}))
 			}
 		})
 	}

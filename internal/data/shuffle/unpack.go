@@ -19,7 +19,7 @@ import (
 // Unpack puts the files of each part in the folder dir/STEP, which it makes for all the given steps.
 // It returns the files' absolute paths in the order of the shuffle, where a file's key is its record.
 // Ties are in task order, and then in the order of their names.
-func Unpack(dir string, steps []string, parts Parts, how *wire.Shuffle) ([]string, error) {
+func Unpack(dir string, steps []string, parts Parts, how *wire.Shuffle, keys *KeySample) ([]string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -44,6 +44,11 @@ func Unpack(dir string, steps []string, parts Parts, how *wire.Shuffle) ([]strin
 			if sorted {
 				key, _ := order.key(fileKey(name))
 				entry.key = bytes.Clone(key)
+			}
+			if dividingFields(how) != nil {
+				if info, err := os.Lstat(entry.path); err == nil {
+					keys.add(fileKey(name), max(info.Size(), 1))
+				}
 			}
 			all = append(all, entry)
 		}
@@ -79,7 +84,7 @@ func unpackPart(dir string, part Part) (names []string, err error) {
 		err = createFile(root, next, part.Payload)
 		if errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOTDIR) {
 			return nil, wire.Fatalf(wire.ReasonBadOutput,
-				"task %d of step %q left %q, a name that another of its tasks has also used; make the names differ, for example with $MILLRACE_INDEX",
+				"task %d of step %q left %q, a name that another of its tasks has also used; make the names differ, for example with $MILLRACE_KEY",
 				part.Index, part.Step, next.name)
 		} else if err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"strings"
 	"time"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -16,6 +17,7 @@ const (
 	TaskSetStarted Type = "TaskSetStarted"
 	TaskSetEnded   Type = "TaskSetEnded"
 	TaskStarted    Type = "TaskStarted"
+	TaskInput      Type = "TaskInput"
 	TaskEnded      Type = "TaskEnded"
 	OutputLost     Type = "OutputLost"
 	PodLost        Type = "PodLost"
@@ -35,7 +37,7 @@ const (
 
 var types = map[wire.Event_Type]Type{
 	wire.Event_TYPE_TASK_SET_STARTED: TaskSetStarted, wire.Event_TYPE_TASK_SET_ENDED: TaskSetEnded,
-	wire.Event_TYPE_TASK_STARTED: TaskStarted, wire.Event_TYPE_TASK_ENDED: TaskEnded,
+	wire.Event_TYPE_TASK_STARTED: TaskStarted, wire.Event_TYPE_TASK_INPUT: TaskInput, wire.Event_TYPE_TASK_ENDED: TaskEnded,
 	wire.Event_TYPE_OUTPUT_LOST: OutputLost, wire.Event_TYPE_POD_LOST: PodLost,
 	wire.Event_TYPE_NODE_AVOIDED: NodeAvoided, wire.Event_TYPE_NODE_SLOW: NodeSlow,
 }
@@ -51,7 +53,7 @@ type Event struct {
 	TaskSet      string            `json:"taskSet,omitempty"`
 	Kind         v1alpha1.TaskKind `json:"kind,omitempty"`
 	StageAttempt int32             `json:"stageAttempt,omitempty"`
-	// Task is nil unless the type is TaskStarted or TaskEnded.
+	// Task is nil unless the type is TaskStarted, TaskInput or TaskEnded.
 	Task    *Task  `json:"task,omitempty"`
 	Pod     string `json:"pod,omitempty"`
 	Node    string `json:"node,omitempty"`
@@ -59,6 +61,10 @@ type Event struct {
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
 	Count   uint64 `json:"count,omitempty"`
+	// Step is the step that an attempt failed in.
+	Step string `json:"step,omitempty"`
+	// Unreported means that an attempt ended with no word from its pod, so its log does not say why.
+	Unreported bool `json:"unreported,omitempty"`
 }
 
 // Task is one attempt of a task.
@@ -73,6 +79,24 @@ type Task struct {
 	LocalBytes    int64         `json:"localBytes,omitempty"`
 	RemoteBytes   int64         `json:"remoteBytes,omitempty"`
 	OutputBytes   int64         `json:"outputBytes,omitempty"`
+	// Input is the task's input in short, if that is known. Parts are some of its files, or all of a long item.
+	Input  string   `json:"input,omitempty"`
+	Parts  []string `json:"parts,omitempty"`
+	HotKey *HotKey  `json:"hotKey,omitempty"`
+}
+
+// HotKey is the key that has most of a partition's bytes, as far as a sample of them shows.
+type HotKey struct {
+	Key     string `json:"key"`
+	Percent uint32 `json:"percent"`
+}
+
+// DescribeInput returns the task's input as messages give it.
+func (t *Task) DescribeInput() string {
+	if t.HotKey == nil {
+		return t.Input
+	}
+	return wire.DescribeInput(t.Input, &wire.HotKey{Key: t.HotKey.Key, Percent: t.HotKey.Percent})
 }
 
 func fromWire(e *wire.Event) Event {
@@ -80,8 +104,9 @@ func fromWire(e *wire.Event) Event {
 		Time: time.UnixMilli(e.GetUnixMillis()).UTC(), Type: types[e.GetType()], Namespace: e.GetNamespace(), Job: e.GetJob(),
 		TaskSet: e.GetTaskSet(), Kind: v1alpha1.TaskKind(e.GetKind()), StageAttempt: e.GetStageAttempt(), Pod: e.GetPod(), Node: e.GetNode(),
 		Outcome: e.GetOutcome(), Reason: e.GetReason(), Message: e.GetMessage(), Count: uint64(e.GetCount()),
+		Step: e.GetStep(), Unreported: e.GetUnreported(),
 	}
-	isTask := event.Type == TaskStarted || event.Type == TaskEnded
+	isTask := event.Type == TaskStarted || event.Type == TaskInput || event.Type == TaskEnded
 	if isTask || event.TaskSet != "" || event.Type == OutputLost {
 		event.Stage = new(e.GetStage())
 	}
@@ -89,7 +114,13 @@ func fromWire(e *wire.Event) Event {
 		event.Task = &Task{
 			Index: e.GetIndex(), Attempt: e.GetAttempt(), ID: v1alpha1.NewHash(e.GetAttemptId()), Copy: e.GetCopy(),
 			WaitedMillis: e.GetWaitedMillis(), ElapsedMillis: e.GetElapsedMillis(), InputBytes: e.GetInputBytes(),
-			LocalBytes: e.GetLocalBytes(), RemoteBytes: e.GetRemoteBytes(), OutputBytes: e.GetOutputBytes(),
+			LocalBytes: e.GetLocalBytes(), RemoteBytes: e.GetRemoteBytes(), OutputBytes: e.GetOutputBytes(), Input: e.GetInput(),
+		}
+		if parts := e.GetInputParts(); parts != "" {
+			event.Task.Parts = strings.Split(parts, "\n")
+		}
+		if hot := e.GetHotKey(); hot != nil {
+			event.Task.HotKey = &HotKey{Key: hot.GetKey(), Percent: hot.GetPercent()}
 		}
 	}
 	return event

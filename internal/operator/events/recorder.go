@@ -31,7 +31,7 @@ const (
 	// maxQueuedBytes is about six seconds of the busiest scheduler's events.
 	maxQueuedBytes = 48 << 20
 	maxBatchBytes  = 512 << 10
-	// eventBytes is about what an event takes in memory, besides its message.
+	// eventBytes is about what an event takes in memory, besides its texts.
 	eventBytes = 400
 )
 
@@ -90,7 +90,7 @@ func (r *Recorder) Record(events []*wire.Event) {
 			q = &queue{namespace: event.GetNamespace(), name: event.GetJob()}
 			r.jobs[event.GetJobUid()] = q
 		}
-		if size := eventBytes + len(event.GetMessage()); size <= maxBatchBytes && r.queuedBytes+size <= maxQueuedBytes {
+		if size := eventBytes + len(event.GetMessage()) + len(event.GetInput()) + len(event.GetInputParts()); size <= maxBatchBytes && r.queuedBytes+size <= maxQueuedBytes {
 			b := q.batchFor(r.config.Epoch, size)
 			b.Events, b.bytes = append(b.Events, event), b.bytes+size
 			r.queuedBytes += size

@@ -332,7 +332,11 @@ type Progress struct {
 	RemoteBytes int64 `protobuf:"varint,8,opt,name=remote_bytes,json=remoteBytes,proto3" json:"remote_bytes,omitempty"`
 	OutputBytes int64 `protobuf:"varint,9,opt,name=output_bytes,json=outputBytes,proto3" json:"output_bytes,omitempty"`
 	// True once the runner has had the order to kill the attempt, from any leader.
-	Killed        bool `protobuf:"varint,10,opt,name=killed,proto3" json:"killed,omitempty"`
+	Killed bool `protobuf:"varint,10,opt,name=killed,proto3" json:"killed,omitempty"`
+	// The Name of the task's TaskInput, once it is known. It can be long, so only the first heartbeat that could have
+	// it does. Hellos and results always have it.
+	Input         string  `protobuf:"bytes,11,opt,name=input,proto3" json:"input,omitempty"`
+	HotKey        *HotKey `protobuf:"bytes,12,opt,name=hot_key,json=hotKey,proto3" json:"hot_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +439,20 @@ func (x *Progress) GetKilled() bool {
 		return x.Killed
 	}
 	return false
+}
+
+func (x *Progress) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Progress) GetHotKey() *HotKey {
+	if x != nil {
+		return x.HotKey
+	}
+	return nil
 }
 
 // Result ends an attempt. Every accepted attempt has exactly one, sent once its processes are gone.
@@ -573,8 +591,10 @@ type Failure struct {
 	// The id of the store at fault, for the last three classes.
 	Store string `protobuf:"bytes,7,opt,name=store,proto3" json:"store,omitempty"`
 	// For BLOCKS_LOST: a roaring bitmap of the lost indexes, or of all that were asked for.
-	Dataset       *Dataset `protobuf:"bytes,8,opt,name=dataset,proto3" json:"dataset,omitempty"`
-	Indexes       []byte   `protobuf:"bytes,9,opt,name=indexes,proto3" json:"indexes,omitempty"`
+	Dataset *Dataset `protobuf:"bytes,8,opt,name=dataset,proto3" json:"dataset,omitempty"`
+	Indexes []byte   `protobuf:"bytes,9,opt,name=indexes,proto3" json:"indexes,omitempty"`
+	// The end of the step's standard output, at most 1 KiB, if that is text and `stderr` is blank.
+	Stdout        string `protobuf:"bytes,10,opt,name=stdout,proto3" json:"stdout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -670,6 +690,13 @@ func (x *Failure) GetIndexes() []byte {
 		return x.Indexes
 	}
 	return nil
+}
+
+func (x *Failure) GetStdout() string {
+	if x != nil {
+		return x.Stdout
+	}
+	return ""
 }
 
 type RunnerOrder struct {
@@ -1508,7 +1535,7 @@ var File_dispatch_proto protoreflect.FileDescriptor
 
 const file_dispatch_proto_rawDesc = "" +
 	"\n" +
-	"\x0edispatch.proto\x12\vmillrace.v1\x1a\n" +
+	"\x0edispatch.proto\x12\vmillrace.v1\x1a\rshuffle.proto\x1a\n" +
 	"work.proto\"\xb7\x01\n" +
 	"\fRunnerReport\x120\n" +
 	"\x05hello\x18\x01 \x01(\v2\x18.millrace.v1.RunnerHelloH\x00R\x05hello\x12<\n" +
@@ -1523,7 +1550,7 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x04node\x18\x05 \x01(\tR\x04node\x12\x1a\n" +
 	"\brevision\x18\x06 \x01(\rR\brevision\"B\n" +
 	"\x0fRunnerHeartbeat\x12/\n" +
-	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\"\xb4\x02\n" +
+	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\"\xf8\x02\n" +
 	"\bProgress\x12\x1d\n" +
 	"\n" +
 	"attempt_id\x18\x01 \x01(\x06R\tattemptId\x12\x12\n" +
@@ -1538,7 +1565,9 @@ const file_dispatch_proto_rawDesc = "" +
 	"\fremote_bytes\x18\b \x01(\x03R\vremoteBytes\x12!\n" +
 	"\foutput_bytes\x18\t \x01(\x03R\voutputBytes\x12\x16\n" +
 	"\x06killed\x18\n" +
-	" \x01(\bR\x06killed\"\xdd\x02\n" +
+	" \x01(\bR\x06killed\x12\x14\n" +
+	"\x05input\x18\v \x01(\tR\x05input\x12,\n" +
+	"\ahot_key\x18\f \x01(\v2\x13.millrace.v1.HotKeyR\x06hotKey\"\xdd\x02\n" +
 	"\x06Result\x121\n" +
 	"\bprogress\x18\x01 \x01(\v2\x15.millrace.v1.ProgressR\bprogress\x12.\n" +
 	"\afailure\x18\x02 \x01(\v2\x14.millrace.v1.FailureR\afailure\x12(\n" +
@@ -1550,7 +1579,7 @@ const file_dispatch_proto_rawDesc = "" +
 	"\atouched\x18\b \x01(\x06R\atouched\x12$\n" +
 	"\rconfiguration\x18\t \x01(\x06R\rconfiguration\x12\x16\n" +
 	"\x06rivals\x18\n" +
-	" \x03(\tR\x06rivals\"\xd0\x03\n" +
+	" \x03(\tR\x06rivals\"\xe8\x03\n" +
 	"\aFailure\x120\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x1a.millrace.v1.Failure.ClassR\x05class\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
@@ -1560,7 +1589,9 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x06stderr\x18\x06 \x01(\tR\x06stderr\x12\x14\n" +
 	"\x05store\x18\a \x01(\tR\x05store\x12.\n" +
 	"\adataset\x18\b \x01(\v2\x14.millrace.v1.DatasetR\adataset\x12\x18\n" +
-	"\aindexes\x18\t \x01(\fR\aindexes\"\xa4\x01\n" +
+	"\aindexes\x18\t \x01(\fR\aindexes\x12\x16\n" +
+	"\x06stdout\x18\n" +
+	" \x01(\tR\x06stdout\"\xa4\x01\n" +
 	"\x05Class\x12\x10\n" +
 	"\fCLASS_FAILED\x10\x00\x12\x0f\n" +
 	"\vCLASS_FATAL\x10\x01\x12\x17\n" +
@@ -1662,10 +1693,11 @@ var file_dispatch_proto_goTypes = []any{
 	(*StoreCredentials)(nil), // 15: millrace.v1.StoreCredentials
 	(*Release)(nil),          // 16: millrace.v1.Release
 	(*Scopes)(nil),           // 17: millrace.v1.Scopes
-	(*Block)(nil),            // 18: millrace.v1.Block
-	(*Dataset)(nil),          // 19: millrace.v1.Dataset
-	(*Work)(nil),             // 20: millrace.v1.Work
-	(*Task)(nil),             // 21: millrace.v1.Task
+	(*HotKey)(nil),           // 18: millrace.v1.HotKey
+	(*Block)(nil),            // 19: millrace.v1.Block
+	(*Dataset)(nil),          // 20: millrace.v1.Dataset
+	(*Work)(nil),             // 21: millrace.v1.Work
+	(*Task)(nil),             // 22: millrace.v1.Task
 }
 var file_dispatch_proto_depIdxs = []int32{
 	2,  // 0: millrace.v1.RunnerReport.hello:type_name -> millrace.v1.RunnerHello
@@ -1674,34 +1706,35 @@ var file_dispatch_proto_depIdxs = []int32{
 	4,  // 3: millrace.v1.RunnerHello.running:type_name -> millrace.v1.Progress
 	5,  // 4: millrace.v1.RunnerHello.results:type_name -> millrace.v1.Result
 	4,  // 5: millrace.v1.RunnerHeartbeat.running:type_name -> millrace.v1.Progress
-	4,  // 6: millrace.v1.Result.progress:type_name -> millrace.v1.Progress
-	6,  // 7: millrace.v1.Result.failure:type_name -> millrace.v1.Failure
-	18, // 8: millrace.v1.Result.block:type_name -> millrace.v1.Block
-	0,  // 9: millrace.v1.Failure.class:type_name -> millrace.v1.Failure.Class
-	19, // 10: millrace.v1.Failure.dataset:type_name -> millrace.v1.Dataset
-	20, // 11: millrace.v1.RunnerOrder.work:type_name -> millrace.v1.Work
-	21, // 12: millrace.v1.RunnerOrder.launch:type_name -> millrace.v1.Task
-	8,  // 13: millrace.v1.RunnerOrder.forget:type_name -> millrace.v1.Forget
-	10, // 14: millrace.v1.StoreReport.hello:type_name -> millrace.v1.StoreHello
-	11, // 15: millrace.v1.StoreReport.heartbeat:type_name -> millrace.v1.StoreHeartbeat
-	12, // 16: millrace.v1.StoreReport.inventory:type_name -> millrace.v1.Inventory
-	13, // 17: millrace.v1.StoreReport.dropped:type_name -> millrace.v1.BlockSet
-	19, // 18: millrace.v1.Inventory.dataset:type_name -> millrace.v1.Dataset
-	18, // 19: millrace.v1.Inventory.blocks:type_name -> millrace.v1.Block
-	19, // 20: millrace.v1.BlockSet.dataset:type_name -> millrace.v1.Dataset
-	15, // 21: millrace.v1.StoreOrder.credentials:type_name -> millrace.v1.StoreCredentials
-	13, // 22: millrace.v1.StoreOrder.drop:type_name -> millrace.v1.BlockSet
-	16, // 23: millrace.v1.StoreOrder.release:type_name -> millrace.v1.Release
-	17, // 24: millrace.v1.StoreOrder.in_use:type_name -> millrace.v1.Scopes
-	1,  // 25: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
-	9,  // 26: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
-	7,  // 27: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
-	14, // 28: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
-	27, // [27:29] is the sub-list for method output_type
-	25, // [25:27] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	18, // 6: millrace.v1.Progress.hot_key:type_name -> millrace.v1.HotKey
+	4,  // 7: millrace.v1.Result.progress:type_name -> millrace.v1.Progress
+	6,  // 8: millrace.v1.Result.failure:type_name -> millrace.v1.Failure
+	19, // 9: millrace.v1.Result.block:type_name -> millrace.v1.Block
+	0,  // 10: millrace.v1.Failure.class:type_name -> millrace.v1.Failure.Class
+	20, // 11: millrace.v1.Failure.dataset:type_name -> millrace.v1.Dataset
+	21, // 12: millrace.v1.RunnerOrder.work:type_name -> millrace.v1.Work
+	22, // 13: millrace.v1.RunnerOrder.launch:type_name -> millrace.v1.Task
+	8,  // 14: millrace.v1.RunnerOrder.forget:type_name -> millrace.v1.Forget
+	10, // 15: millrace.v1.StoreReport.hello:type_name -> millrace.v1.StoreHello
+	11, // 16: millrace.v1.StoreReport.heartbeat:type_name -> millrace.v1.StoreHeartbeat
+	12, // 17: millrace.v1.StoreReport.inventory:type_name -> millrace.v1.Inventory
+	13, // 18: millrace.v1.StoreReport.dropped:type_name -> millrace.v1.BlockSet
+	20, // 19: millrace.v1.Inventory.dataset:type_name -> millrace.v1.Dataset
+	19, // 20: millrace.v1.Inventory.blocks:type_name -> millrace.v1.Block
+	20, // 21: millrace.v1.BlockSet.dataset:type_name -> millrace.v1.Dataset
+	15, // 22: millrace.v1.StoreOrder.credentials:type_name -> millrace.v1.StoreCredentials
+	13, // 23: millrace.v1.StoreOrder.drop:type_name -> millrace.v1.BlockSet
+	16, // 24: millrace.v1.StoreOrder.release:type_name -> millrace.v1.Release
+	17, // 25: millrace.v1.StoreOrder.in_use:type_name -> millrace.v1.Scopes
+	1,  // 26: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
+	9,  // 27: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
+	7,  // 28: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
+	14, // 29: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
+	28, // [28:30] is the sub-list for method output_type
+	26, // [26:28] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_dispatch_proto_init() }
@@ -1709,6 +1742,7 @@ func file_dispatch_proto_init() {
 	if File_dispatch_proto != nil {
 		return
 	}
+	file_shuffle_proto_init()
 	file_work_proto_init()
 	file_dispatch_proto_msgTypes[0].OneofWrappers = []any{
 		(*RunnerReport_Hello)(nil),

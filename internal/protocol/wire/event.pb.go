@@ -34,6 +34,8 @@ const (
 	Event_TYPE_POD_LOST     Event_Type = 6
 	Event_TYPE_NODE_AVOIDED Event_Type = 7
 	Event_TYPE_NODE_SLOW    Event_Type = 8
+	// Names the input of an attempt that is still running, or lists its `input_parts`.
+	Event_TYPE_TASK_INPUT Event_Type = 9
 )
 
 // Enum value maps for Event_Type.
@@ -48,6 +50,7 @@ var (
 		6: "TYPE_POD_LOST",
 		7: "TYPE_NODE_AVOIDED",
 		8: "TYPE_NODE_SLOW",
+		9: "TYPE_TASK_INPUT",
 	}
 	Event_Type_value = map[string]int32{
 		"TYPE_UNSPECIFIED":      0,
@@ -59,6 +62,7 @@ var (
 		"TYPE_POD_LOST":         6,
 		"TYPE_NODE_AVOIDED":     7,
 		"TYPE_NODE_SLOW":        8,
+		"TYPE_TASK_INPUT":       9,
 	}
 )
 
@@ -121,7 +125,16 @@ type Event struct {
 	RemoteBytes   int64 `protobuf:"varint,23,opt,name=remote_bytes,json=remoteBytes,proto3" json:"remote_bytes,omitempty"`
 	OutputBytes   int64 `protobuf:"varint,24,opt,name=output_bytes,json=outputBytes,proto3" json:"output_bytes,omitempty"`
 	// The tasks of a TaskSet, or the blocks lost.
-	Count         uint32 `protobuf:"varint,25,opt,name=count,proto3" json:"count,omitempty"`
+	Count uint32 `protobuf:"varint,25,opt,name=count,proto3" json:"count,omitempty"`
+	// The task's input in short, if it is known.
+	Input string `protobuf:"bytes,26,opt,name=input,proto3" json:"input,omitempty"`
+	// Lines of the input's name, if `input` leaves something out. A long name takes several events.
+	InputParts string  `protobuf:"bytes,27,opt,name=input_parts,json=inputParts,proto3" json:"input_parts,omitempty"`
+	HotKey     *HotKey `protobuf:"bytes,28,opt,name=hot_key,json=hotKey,proto3" json:"hot_key,omitempty"`
+	// The step that an attempt failed in.
+	Step string `protobuf:"bytes,29,opt,name=step,proto3" json:"step,omitempty"`
+	// The attempt ended with no result from its runner, so its log does not say why.
+	Unreported    bool `protobuf:"varint,30,opt,name=unreported,proto3" json:"unreported,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -331,6 +344,41 @@ func (x *Event) GetCount() uint32 {
 	return 0
 }
 
+func (x *Event) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Event) GetInputParts() string {
+	if x != nil {
+		return x.InputParts
+	}
+	return ""
+}
+
+func (x *Event) GetHotKey() *HotKey {
+	if x != nil {
+		return x.HotKey
+	}
+	return nil
+}
+
+func (x *Event) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *Event) GetUnreported() bool {
+	if x != nil {
+		return x.Unreported
+	}
+	return false
+}
+
 // EventBatch is one record of a Job's journal of events, before compression.
 type EventBatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -397,7 +445,7 @@ var File_event_proto protoreflect.FileDescriptor
 
 const file_event_proto_rawDesc = "" +
 	"\n" +
-	"\vevent.proto\x12\vmillrace.v1\"\x9a\a\n" +
+	"\vevent.proto\x12\vmillrace.v1\x1a\rshuffle.proto\"\xc8\b\n" +
 	"\x05Event\x12+\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x17.millrace.v1.Event.TypeR\x04type\x12\x1f\n" +
 	"\vunix_millis\x18\x02 \x01(\x03R\n" +
@@ -428,7 +476,15 @@ const file_event_proto_rawDesc = "" +
 	"localBytes\x12!\n" +
 	"\fremote_bytes\x18\x17 \x01(\x03R\vremoteBytes\x12!\n" +
 	"\foutput_bytes\x18\x18 \x01(\x03R\voutputBytes\x12\x14\n" +
-	"\x05count\x18\x19 \x01(\rR\x05count\"\xd0\x01\n" +
+	"\x05count\x18\x19 \x01(\rR\x05count\x12\x14\n" +
+	"\x05input\x18\x1a \x01(\tR\x05input\x12\x1f\n" +
+	"\vinput_parts\x18\x1b \x01(\tR\n" +
+	"inputParts\x12,\n" +
+	"\ahot_key\x18\x1c \x01(\v2\x13.millrace.v1.HotKeyR\x06hotKey\x12\x12\n" +
+	"\x04step\x18\x1d \x01(\tR\x04step\x12\x1e\n" +
+	"\n" +
+	"unreported\x18\x1e \x01(\bR\n" +
+	"unreported\"\xe5\x01\n" +
 	"\x04Type\x12\x14\n" +
 	"\x10TYPE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15TYPE_TASK_SET_STARTED\x10\x01\x12\x17\n" +
@@ -438,7 +494,8 @@ const file_event_proto_rawDesc = "" +
 	"\x10TYPE_OUTPUT_LOST\x10\x05\x12\x11\n" +
 	"\rTYPE_POD_LOST\x10\x06\x12\x15\n" +
 	"\x11TYPE_NODE_AVOIDED\x10\a\x12\x12\n" +
-	"\x0eTYPE_NODE_SLOW\x10\b\"d\n" +
+	"\x0eTYPE_NODE_SLOW\x10\b\x12\x13\n" +
+	"\x0fTYPE_TASK_INPUT\x10\t\"d\n" +
 	"\n" +
 	"EventBatch\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x14\n" +
@@ -463,15 +520,17 @@ var file_event_proto_goTypes = []any{
 	(Event_Type)(0),    // 0: millrace.v1.Event.Type
 	(*Event)(nil),      // 1: millrace.v1.Event
 	(*EventBatch)(nil), // 2: millrace.v1.EventBatch
+	(*HotKey)(nil),     // 3: millrace.v1.HotKey
 }
 var file_event_proto_depIdxs = []int32{
 	0, // 0: millrace.v1.Event.type:type_name -> millrace.v1.Event.Type
-	1, // 1: millrace.v1.EventBatch.events:type_name -> millrace.v1.Event
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 1: millrace.v1.Event.hot_key:type_name -> millrace.v1.HotKey
+	1, // 2: millrace.v1.EventBatch.events:type_name -> millrace.v1.Event
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_event_proto_init() }
@@ -479,6 +538,7 @@ func file_event_proto_init() {
 	if File_event_proto != nil {
 		return
 	}
+	file_shuffle_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

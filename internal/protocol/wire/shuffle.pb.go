@@ -298,6 +298,60 @@ func (x *SortField) GetDescending() bool {
 	return false
 }
 
+// HotKey is the key that has most of a partition's bytes, as far as a sample of them shows.
+type HotKey struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The start of the key's fields, with the separator between them.
+	Key           string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Percent       uint32 `protobuf:"varint,2,opt,name=percent,proto3" json:"percent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *HotKey) Reset() {
+	*x = HotKey{}
+	mi := &file_shuffle_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *HotKey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*HotKey) ProtoMessage() {}
+
+func (x *HotKey) ProtoReflect() protoreflect.Message {
+	mi := &file_shuffle_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use HotKey.ProtoReflect.Descriptor instead.
+func (*HotKey) Descriptor() ([]byte, []int) {
+	return file_shuffle_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *HotKey) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *HotKey) GetPercent() uint32 {
+	if x != nil {
+		return x.Percent
+	}
+	return 0
+}
+
 var File_shuffle_proto protoreflect.FileDescriptor
 
 const file_shuffle_proto_rawDesc = "" +
@@ -332,7 +386,10 @@ const file_shuffle_proto_rawDesc = "" +
 	"\anumeric\x18\x02 \x01(\bR\anumeric\x12\x1e\n" +
 	"\n" +
 	"descending\x18\x03 \x01(\bR\n" +
-	"descendingB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
+	"descending\"4\n" +
+	"\x06HotKey\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
+	"\apercent\x18\x02 \x01(\rR\apercentB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 
 var (
 	file_shuffle_proto_rawDescOnce sync.Once
@@ -347,18 +404,19 @@ func file_shuffle_proto_rawDescGZIP() []byte {
 }
 
 var file_shuffle_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_shuffle_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_shuffle_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_shuffle_proto_goTypes = []any{
 	(Shuffle_By)(0),   // 0: millrace.v1.Shuffle.By
 	(*Shuffle)(nil),   // 1: millrace.v1.Shuffle
 	(*JoinKey)(nil),   // 2: millrace.v1.JoinKey
 	(*SortField)(nil), // 3: millrace.v1.SortField
-	nil,               // 4: millrace.v1.Shuffle.JoinKeysEntry
+	(*HotKey)(nil),    // 4: millrace.v1.HotKey
+	nil,               // 5: millrace.v1.Shuffle.JoinKeysEntry
 }
 var file_shuffle_proto_depIdxs = []int32{
 	0, // 0: millrace.v1.Shuffle.by:type_name -> millrace.v1.Shuffle.By
 	3, // 1: millrace.v1.Shuffle.sort_by:type_name -> millrace.v1.SortField
-	4, // 2: millrace.v1.Shuffle.join_keys:type_name -> millrace.v1.Shuffle.JoinKeysEntry
+	5, // 2: millrace.v1.Shuffle.join_keys:type_name -> millrace.v1.Shuffle.JoinKeysEntry
 	2, // 3: millrace.v1.Shuffle.JoinKeysEntry.value:type_name -> millrace.v1.JoinKey
 	4, // [4:4] is the sub-list for method output_type
 	4, // [4:4] is the sub-list for method input_type
@@ -378,7 +436,7 @@ func file_shuffle_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_shuffle_proto_rawDesc), len(file_shuffle_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

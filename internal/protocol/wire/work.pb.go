@@ -949,7 +949,10 @@ type Task struct {
 	// Where the block and the log go. Unset only if no store is up and the task stores no block.
 	Store *Store `protobuf:"bytes,7,opt,name=store,proto3" json:"store,omitempty"`
 	// The digest of the pod's image, which the runner cannot see for itself.
-	Image         string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
+	Image string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
+	// The attempt is a retry, or the only one allowed, so its failure may be the one that the user is shown. To explain
+	// that failure the runner takes trouble that would slow other attempts.
+	Watched       bool `protobuf:"varint,9,opt,name=watched,proto3" json:"watched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1038,6 +1041,13 @@ func (x *Task) GetImage() string {
 		return x.Image
 	}
 	return ""
+}
+
+func (x *Task) GetWatched() bool {
+	if x != nil {
+		return x.Watched
+	}
+	return false
 }
 
 type Parent struct {
@@ -1224,7 +1234,7 @@ const file_work_proto_rawDesc = "" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12\x14\n" +
 	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\x12\x18\n" +
-	"\arecords\x18\x04 \x01(\x03R\arecords\"\xf8\x01\n" +
+	"\arecords\x18\x04 \x01(\x03R\arecords\"\x92\x02\n" +
 	"\x04Task\x12\x1d\n" +
 	"\n" +
 	"attempt_id\x18\x01 \x01(\x06R\tattemptId\x12\x12\n" +
@@ -1234,7 +1244,8 @@ const file_work_proto_rawDesc = "" +
 	"\x04item\x18\x05 \x01(\tH\x00R\x04item\x88\x01\x01\x12+\n" +
 	"\x06parent\x18\x06 \x01(\v2\x13.millrace.v1.ParentR\x06parent\x12(\n" +
 	"\x05store\x18\a \x01(\v2\x12.millrace.v1.StoreR\x05store\x12\x14\n" +
-	"\x05image\x18\b \x01(\tR\x05imageB\a\n" +
+	"\x05image\x18\b \x01(\tR\x05image\x12\x18\n" +
+	"\awatched\x18\t \x01(\bR\awatchedB\a\n" +
 	"\x05_item\"N\n" +
 	"\x06Parent\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12.\n" +
