@@ -94,6 +94,11 @@ func (r *jobReconciler) gather(ctx context.Context, objects jobObjects) (facts l
 // plan creates the Stages that are missing, or says why the spec is invalid or the API server refuses them.
 func (r *jobReconciler) plan(ctx context.Context, objects jobObjects) (invalid, refused *v1alpha1.Cause, err error) {
 	job := objects.job
+	if len(objects.stagesSoFar) > 0 {
+		// Which steps fuse depends on the parallelism, which may have been edited since the first Stage was created.
+		job = job.DeepCopy()
+		job.Spec.Parallelism = objects.stagesSoFar[0].Spec.Parallelism
+	}
 	plan, fault := planner.Plan(job)
 	if fault != nil {
 		return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: fault.Error()}, nil, nil
@@ -105,8 +110,8 @@ func (r *jobReconciler) plan(ctx context.Context, objects jobObjects) (invalid, 
 		err := r.Create(ctx, &v1alpha1.Stage{ObjectMeta: childOf(job, spec.Name(), ownedBy("Job", job)), Spec: spec})
 		if refused := refusal(attempting("create a Stage", err)); refused != nil {
 			return nil, refused, nil
-		} else if client.IgnoreAlreadyExists(err) != nil {
-			return nil, nil, err
+		} else if err != nil {
+			return nil, nil, client.IgnoreAlreadyExists(err) // The rest waits until the cache shows how that one was planned.
 		}
 	}
 	return nil, nil, nil

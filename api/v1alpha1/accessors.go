@@ -38,6 +38,27 @@ func (s *JobSpec) WithInputOf(step *Step) []*Step {
 	return found
 }
 
+// OwnParallelism returns the least parallelism that a stage's steps set, or 0 if none sets one. A relay has its
+// step's, since it runs in that step's kind of pod.
+func (s *JobSpec) OwnParallelism(stage *StageSpec) (least int32) {
+	for _, name := range stage.Steps {
+		if own := s.Step(name).Parallelism; own > 0 && (least == 0 || own < least) {
+			least = own
+		}
+	}
+	return least
+}
+
+// PlannedParallelism returns how many of a stage's tasks could run at once when the Job was planned.
+func (s *JobSpec) PlannedParallelism(stage *StageSpec) int32 {
+	return min(stage.Parallelism, cmp.Or(s.OwnParallelism(stage), stage.Parallelism))
+}
+
+// SlotsFor returns how many tasks one pod of a stage runs at once.
+func (s *JobSpec) SlotsFor(stage *StageSpec) int32 {
+	return cmp.Or(s.Step(stage.Steps[0]).SlotsPerPod, s.SlotsPerPod)
+}
+
 // CachedPerInput reports whether each task's output is cached under its own input.
 func (s *Step) CachedPerInput() bool { return s.Cache != nil && s.Cache.Per == PerInput }
 

@@ -101,8 +101,8 @@ type StageSpec struct {
 	// +optional
 	Claims []string `json:"claims,omitempty"`
 
-	// Parallelism is what the Job's was when it was planned. Splits and partitions are sized by it, so that
-	// they come out the same if they have to be made again.
+	// Parallelism is what the Job's was when it was planned. Splits and partitions are sized by it, or by their step's
+	// own if that is less, so that they come out the same if they have to be made again.
 	Parallelism int32 `json:"parallelism"`
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,9 +18,25 @@ import (
 
 // plan is a Job and its stages.
 type plan struct {
-	Name   string               `json:"job"`
-	Stages []v1alpha1.StageSpec `json:"stages"`
+	Name   string         `json:"job"`
+	Stages []plannedStage `json:"stages"`
 	job    *v1alpha1.Job
+}
+
+// plannedStage is a Stage, and what its steps set for it.
+type plannedStage struct {
+	v1alpha1.StageSpec
+	OwnParallelism int32 `json:"ownParallelism,omitempty"`
+	SlotsPerPod    int32 `json:"slotsPerPod"`
+}
+
+func newPlan(job *v1alpha1.Job) (plan, error) {
+	p := plan{Name: cmp.Or(job.Name, job.GenerateName), job: job}
+	stages, err := planner.Plan(job)
+	for _, stage := range stages {
+		p.Stages = append(p.Stages, plannedStage{stage, job.Spec.OwnParallelism(&stage), job.Spec.SlotsFor(&stage)})
+	}
+	return p, err
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -77,8 +94,8 @@ func (a *app) load(ctx context.Context, path string) ([]jobfile.Document, []plan
 	var plans []plan
 	for _, document := range documents {
 		if job := document.Job; job != nil {
-			p := plan{Name: cmp.Or(job.Name, job.GenerateName), job: job}
-			if p.Stages, err = planner.Plan(job); err != nil {
+			p, err := newPlan(job)
+			if err != nil {
 				return nil, nil, invalid(fmt.Errorf("%s: Job %q: %w", path, p.Name, err))
 			}
 			plans = append(plans, p)
@@ -89,6 +106,10 @@ func (a *app) load(ctx context.Context, path string) ([]jobfile.Document, []plan
 
 func (p plan) table() string {
 	rows := []string{"STAGE\tTYPE\tSTEPS\tINPUT\tOUTPUT"}
+	withSlots := slices.ContainsFunc(p.job.Spec.Steps, func(step v1alpha1.Step) bool { return step.Parallelism+step.SlotsPerPod > 0 })
+	if withSlots {
+		rows[0] += "\tSLOTS"
+	}
 	for _, stage := range p.Stages {
 		inputs := p.sources(stage)
 		for _, edge := range p.edges(stage) {
@@ -96,8 +117,20 @@ func (p plan) table() string {
 		}
 		rows = append(rows, fmt.Sprintf("%s-%d\t%s\t%s\t%s\t%s", p.Name, stage.ID, stage.Type, stage.Pipeline,
 			oneLine(strings.Join(inputs, ", ")), oneLine(strings.Join(p.sinks(stage), ", "))))
+		if withSlots {
+			rows[len(rows)-1] += "\t" + stage.slots()
+		}
 	}
 	return alignColumns(rows)
+}
+
+// slots says how many tasks run at once, in all and in one pod.
+func (s plannedStage) slots() string {
+	most := fmt.Sprint(cmp.Or(s.OwnParallelism, s.Parallelism))
+	if s.OwnParallelism > s.Parallelism {
+		most = fmt.Sprintf("%d (the Job's, not %d)", s.Parallelism, s.OwnParallelism)
+	}
+	return fmt.Sprintf("%s, %d per pod", most, s.SlotsPerPod)
 }
 
 func (p plan) mermaid() string {
@@ -106,7 +139,11 @@ func (p plan) mermaid() string {
 	lines := []string{"flowchart LR"}
 	addf := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
 	for _, stage := range p.Stages {
-		addf(`s%d["%d: %s"]`, stage.ID, stage.ID, quote.Replace(stage.Pipeline))
+		label := quote.Replace(stage.Pipeline)
+		if stage.OwnParallelism > 0 || stage.SlotsPerPod != p.job.Spec.SlotsPerPod {
+			label += "<br>slots: " + stage.slots()
+		}
+		addf(`s%d["%d: %s"]`, stage.ID, stage.ID, label)
 		for _, source := range p.sources(stage) {
 			addf(`in%d[/"%s"/] --> s%[1]d`, stage.ID, quote.Replace(oneLine(source)))
 		}
@@ -123,7 +160,7 @@ func (p plan) mermaid() string {
 }
 
 // sources describes the input that comes from no other stage.
-func (p plan) sources(stage v1alpha1.StageSpec) []string {
+func (p plan) sources(stage plannedStage) []string {
 	switch first := p.job.Spec.Step(stage.Steps[0]); {
 	case stage.Relay:
 	case first.Count != nil:
@@ -143,7 +180,7 @@ type edge struct {
 	label  string
 }
 
-func (p plan) edges(stage v1alpha1.StageSpec) (edges []edge) {
+func (p plan) edges(stage plannedStage) (edges []edge) {
 	for _, input := range stage.Inputs {
 		label := strings.ToLower(string(input.Role))
 		if shuffle := p.Stages[input.Stage].Layouts[input.Layout].Shuffle; shuffle != nil {
@@ -160,7 +197,7 @@ func (p plan) edges(stage v1alpha1.StageSpec) (edges []edge) {
 const sinkBlocks = "blocks"
 
 // sinks describes where the output goes.
-func (p plan) sinks(stage v1alpha1.StageSpec) (sinks []string) {
+func (p plan) sinks(stage plannedStage) (sinks []string) {
 	last := p.job.Spec.Step(stage.LastStep())
 	if stage.Writes {
 		sinks = append(sinks, "write "+last.Write.Path)

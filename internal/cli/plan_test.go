@@ -45,6 +45,25 @@ j-3     Result       d          count 2, broadcast j-0, after j-1   log
 	}
 }
 
+func TestPlanShowsTheSlotsThatStepsSet(t *testing.T) {
+	const job = jobHeader + `  - {name: a, count: 9, command: [cat]}
+  - {name: b, from: [a], parallelism: 4, slotsPerPod: 2, command: [cat]}
+  - {name: c, from: [b], parallelism: 200, command: [cat]}
+`
+	for format, want := range map[string]string{
+		"text": `STAGE   TYPE         STEPS   INPUT      OUTPUT   SLOTS
+j-0     ShuffleMap   a       count 9    blocks   8, 1 per pod
+j-1     ShuffleMap   b       from j-0   blocks   4, 2 per pod
+j-2     Result       c       from j-1   log      8 (the Job's, not 200), 1 per pod
+`,
+		"mermaid": `s1["1: b<br>slots: 4, 2 per pod"]`,
+		"json":    `"ownParallelism"`,
+	} {
+		_, got, stderr := execute(t, job, "millrace plan - -o "+format)
+		NewWithT(t).Expect(got + stderr).To(ContainSubstring(want))
+	}
+}
+
 func TestPlanJSON(t *testing.T) {
 	g := NewWithT(t)
 	_, stdout, _ := execute(t, forkedJob, "millrace plan - -o json")

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 type step struct {
 	*v1alpha1.Step
 	pod             podtemplate.Template
+	slots           slots
 	inputs, readers []edge
 	after           []*step
 	// awaited is true if another step is `after` this one.
@@ -27,6 +29,9 @@ type step struct {
 	// step's descendants mount too.
 	claims, pathClaims []string
 }
+
+// slots are a step's own settings, or else the Job's.
+type slots struct{ parallelism, perPod int32 }
 
 type edge struct {
 	parent  *step
@@ -136,6 +141,7 @@ func (b *graphBuilder) describe(s *step) (err error) {
 	if s.pod, err = podtemplate.ForStep(b.job, s.Step); err != nil {
 		return err
 	}
+	s.slots = slots{cmp.Or(s.Parallelism, b.job.Parallelism), cmp.Or(s.SlotsPerPod, b.job.SlotsPerPod)}
 	s.files = s.Output == v1alpha1.OutputFiles || (s.Output == "" && s.PassesThrough() && s.takes(true))
 	for _, e := range s.inputs {
 		s.pathClaims = union(s.pathClaims, e.parent.pathClaims)

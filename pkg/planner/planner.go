@@ -1,8 +1,8 @@
 // Package planner turns a Job's steps into stages. Its entry point is [Plan], which is pure: the same Job
 // always gives the same plan.
 //
-// Steps joined one to one by lines, in the same kind of pod, fuse into one stage. Anything else
-// ends a stage, and so does a second reader, so that every step runs once.
+// Steps joined one to one by lines, in the same kind of pod and at the same parallelism, fuse into one stage.
+// Anything else ends a stage, and so does a second reader, so that every step runs once.
 //
 // A stage either stores its output or stages it for a write. A step that needs both gets a relay:
 // a further stage that runs no command and writes what the first stored. What is published is then
@@ -131,7 +131,7 @@ func (s *step) fusedParent() *step {
 	}
 	parent := s.inputs[0].parent
 	neededElsewhere := len(parent.readers) > 1 || parent.awaited || parent.Write != nil || parent.Collect || parent.Cache != nil
-	if neededElsewhere || parent.files || parent.pod.Hash() != s.pod.Hash() {
+	if neededElsewhere || parent.files || parent.pod.Hash() != s.pod.Hash() || parent.slots != s.slots {
 		return nil
 	}
 	return parent

@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "Replace the expected plans.")
 // parse reads a Job's spec, with those of the API's defaults that the planner reads.
 func parse(t *testing.T, spec string) *v1alpha1.Job {
 	t.Helper()
-	job := &v1alpha1.Job{Spec: v1alpha1.JobSpec{Parallelism: 8}}
+	job := &v1alpha1.Job{Spec: v1alpha1.JobSpec{Parallelism: 8, SlotsPerPod: 1}}
 	job.Name = "job"
 	if err := yaml.UnmarshalStrict([]byte(spec), &job.Spec); err != nil {
 		t.Fatal(err)
@@ -111,6 +111,32 @@ func describe(stages []v1alpha1.StageSpec) string {
 		line(stage.Writes, "  writes")
 	}
 	return text.String()
+}
+
+func TestStepsFuseOnlyAtTheSameParallelismAndSlots(t *testing.T) {
+	const spec = `
+image: i
+steps:
+- {name: a, count: 1}
+- {name: b, from: [a], parallelism: 8, slotsPerPod: 1}
+- {name: c, from: [b], slotsPerPod: 2}
+- {name: d, from: [c], parallelism: 20}
+- {name: e, from: [d], parallelism: 4, slotsPerPod: 3, collect: true, write: {path: "pvc://c/out"}}`
+	job := &parse(t, spec).Spec
+	var got []string
+	for _, stage := range plannedStages(t, spec) {
+		got = append(got, fmt.Sprintf("%s: at most %d, sized for %d, %d to a pod",
+			stage.Pipeline, job.OwnParallelism(&stage), job.PlannedParallelism(&stage), job.SlotsFor(&stage)))
+	}
+	if diff := gocmp.Diff([]string{
+		"a,b: at most 8, sized for 8, 1 to a pod",
+		"c: at most 0, sized for 8, 2 to a pod",
+		"d: at most 20, sized for 8, 1 to a pod",
+		"e: at most 4, sized for 4, 3 to a pod",
+		"e(write): at most 4, sized for 4, 3 to a pod",
+	}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
 }
 
 // The last step has 2^66 paths to the first, so a planner that followed each would never return.

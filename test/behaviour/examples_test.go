@@ -37,6 +37,7 @@ var examples = []example{
 	{"sweep", checkSweep},
 	{"cache", checkCache},
 	{"pools", checkPools},
+	{"slots", checkSlots},
 }
 
 func TestExamples(t *testing.T) {
@@ -52,6 +53,12 @@ func TestEveryExampleHasACheck(t *testing.T) {
 		checked = append(checked, examplePath(example.name))
 	}
 	NewWithT(t).Expect(filepath.Glob(examplePath("*"))).To(ConsistOf(checked))
+}
+
+func checkSlots(_ *testing.T, ns *harness.Namespace, manifest string) {
+	job := ns.Apply(manifest).Succeeds()
+	ns.SameLines(job.Result("score"), ns.Shell(`for i in $(seq 0 11); do echo $((i * i)); done`))
+	ns.Expect(job.Stages()).To(HaveLen(2))
 }
 
 func checkHello(_ *testing.T, ns *harness.Namespace, manifest string) {

@@ -170,6 +170,7 @@ func (w *world) randomStep(name v1alpha1.StepName, earlier []v1alpha1.Step) v1al
 	if w.chance(0.1) {
 		step.Image = "other-tools"
 	}
+	step.Parallelism, step.SlotsPerPod = pick[int32](w, 0, 0, 0, 0, 1, 2), pick[int32](w, 0, 0, 0, 0, 0, 1, 3)
 	return step
 }
 

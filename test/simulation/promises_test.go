@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -94,13 +95,17 @@ func (w *world) checkLaunch(a *attempt) {
 	// A job that is ending gives up the blocks that it made for a cache, which a stale reconciler can take for a loss.
 	job := w.api.job(a.job.number)
 	keepsBlocks := job != nil && (!job.Ending() || !wire.IsCacheScope(a.work.GetOutput().GetScope()))
+	slots := spec.SlotsPerPod
+	if step := a.firstStep(); step != nil {
+		slots = cmp.Or(step.SlotsPerPod, slots)
+	}
 	switch run := a.work.GetKind() == wire.Kind_KIND_RUN; {
 	case a.work.GetJobUid() != string(a.job.uid):
 		w.violate("promise 5: pod %s was given a task of job %q", a.uid, a.work.GetJob())
 	case run && w.harms == 0 && spec.Speculation == nil && keepsBlocks && w.finished[a.name()]:
 		w.violate("promise 3: task %d of %s had finished, and nothing was lost, but it runs again", a.task.GetIndex(), a.task.GetWork())
-	case len(a.running) > int(spec.SlotsPerPod):
-		w.violate("pod %s runs %d tasks in %d slots", a.uid, len(a.running), spec.SlotsPerPod)
+	case len(a.running) > int(slots):
+		w.violate("pod %s runs %d tasks in %d slots", a.uid, len(a.running), slots)
 	case spec.TasksPerPod > 0 && a.accepted > uint32(spec.TasksPerPod):
 		w.violate("pod %s has had %d tasks, though tasksPerPod is %d", a.uid, a.accepted, spec.TasksPerPod)
 	case run:
@@ -108,9 +113,17 @@ func (w *world) checkLaunch(a *attempt) {
 	}
 }
 
+// firstStep is the first step of the attempt's stage.
+func (a *attempt) firstStep() *v1alpha1.Step {
+	if steps := a.work.GetSteps(); len(steps) > 0 {
+		return a.job.spec.Step(v1alpha1.StepName(steps[0].GetName()))
+	}
+	return nil
+}
+
 // checkCaps leaves out the attempts that the operator may rightly have given up.
 func (w *world) checkCaps(launched *attempt) {
-	ofJob, ofPool := 0, map[string]int{}
+	ofJob, ofStage, ofPool := 0, 0, map[string]int{}
 	for _, p := range w.pods {
 		for _, a := range p.running {
 			inTouch := a.orderedOn == p.stream && !p.stream.stalled && p.stream.operator == launched.stream.operator && !p.deleted
@@ -119,6 +132,9 @@ func (w *world) checkCaps(launched *attempt) {
 			}
 			if p.job == launched.job {
 				ofJob++
+				if a.work.GetStage() == launched.work.GetStage() {
+					ofStage++
+				}
 			}
 			ofPool[p.job.spec.Pool]++
 		}
@@ -128,6 +144,11 @@ func (w *world) checkCaps(launched *attempt) {
 	}
 	if ofJob > int(launched.job.spec.Parallelism) {
 		w.violate("job %s runs %d tasks at a parallelism of %d", launched.job.name, ofJob, launched.job.spec.Parallelism)
+	}
+	for _, step := range launched.work.GetSteps() {
+		if most := launched.job.spec.Step(v1alpha1.StepName(step.GetName())).Parallelism; most > 0 && ofStage > int(most) {
+			w.violate("step %s runs %d tasks at a parallelism of %d", step.GetName(), ofStage, most)
+		}
 	}
 	for _, pool := range slices.Backward(w.pools) {
 		if ofPool[pool.Parent] += ofPool[pool.Name]; pool.MaxSlots != nil && ofPool[pool.Name] > *pool.MaxSlots {

@@ -223,8 +223,8 @@ spec:
                 x-kubernetes-list-type: atomic
               parallelism:
                 description: |-
-                  Parallelism is what the Job's was when it was planned. Splits and partitions are sized by it, so that
-                  they come out the same if they have to be made again.
+                  Parallelism is what the Job's was when it was planned. Splits and partitions are sized by it, or by their step's
+                  own if that is less, so that they come out the same if they have to be made again.
                 format: int32
                 type: integer
               pipeline:

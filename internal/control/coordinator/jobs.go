@@ -135,6 +135,13 @@ func (j *job) schedulerSpec(sets []v1alpha1.TaskSet) scheduler.JobSpec {
 		ID: j.id(), Namespace: j.Namespace, Created: j.CreationTimestamp.Time,
 		Parallelism: int(j.Spec.Parallelism), SlotsPerPod: int(j.Spec.SlotsPerPod),
 		TasksPerPod: int(j.Spec.TasksPerPod), Upcoming: j.upcoming(sets),
+		StageParallelism: map[int]int{}, KindSlots: map[string]int{},
+	}
+	for i, kind := range j.kinds {
+		spec.KindSlots[kind.Name] = int(kind.Slots)
+		if own := j.Spec.OwnParallelism(&j.stages[i].Spec); own > 0 {
+			spec.StageParallelism[i] = int(own)
+		}
 	}
 	if !j.Ending() && j.poolRefusal == nil {
 		spec.Pool = j.Spec.Pool
@@ -162,7 +169,7 @@ func (j *job) upcoming(sets []v1alpha1.TaskSet) (upcoming []scheduler.Upcoming) 
 		if !stage.Spec.Writes && (stage.Finished() || j.Ending()) {
 			continue
 		}
-		next := scheduler.Upcoming{Kind: j.kinds[i].Name}
+		next := scheduler.Upcoming{Stage: i, Kind: j.kinds[i].Name}
 		submitted := stage.Status.Attempts > 0 && v1alpha1.LatestTaskSet(sets, stage.Spec.ID, v1alpha1.KindRun) != nil
 		if startsSoon && !submitted && !stage.Finished() && len(stage.Spec.Inputs)+len(stage.Spec.After) == 0 {
 			next.Imminent = j.likelyTasks(stage)

@@ -68,7 +68,7 @@ func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
 	c.sets[id], j.sets = s, append(j.sets, s)
 	kind := j.kinds[object.Spec.Stage]
 	c.scheduler.AddSet(scheduler.SetSpec{
-		ID: id, Job: j.id(), Stage: s.priority(), Kind: kind.Name, MaxTier: kind.MaxTier, Indexes: tasks,
+		ID: id, Job: j.id(), Stage: int(object.Spec.Stage), Kind: kind.Name, MaxTier: kind.MaxTier, Indexes: tasks,
 		EarlierAttempts: int(object.Spec.Attempt - 1), MaxAttempts: s.maxAttempts(), Builtin: object.Spec.Kind != v1alpha1.KindRun,
 		Persistent: object.Spec.Kind == v1alpha1.KindPublish, // A Job that has begun to publish must not fail.
 	}, progress)
@@ -82,14 +82,6 @@ func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
 		c.emit(s.event(wire.Event_TYPE_TASK_SET_STARTED, func(e *wire.Event) { e.Count, e.Message = uint32(s.size), s.Spec.Why }))
 	}
 	return s, nil
-}
-
-// priority puts built-in tasks first, because they are short and whole stages wait for them.
-func (s *set) priority() int {
-	if s.Spec.Kind != v1alpha1.KindRun {
-		return -1
-	}
-	return int(s.Spec.Stage)
 }
 
 func (s *set) maxAttempts() int {

@@ -51,7 +51,7 @@ func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set 
 	spec, stage := &set.Spec, &stages[set.Spec.Stage].Spec
 	work = &wire.Work{
 		Id: string(set.UID), Kind: wireKinds[spec.Kind], Job: job.Name, JobUid: string(job.UID), Stage: stage.ID,
-		Tasks: uint32(spec.Output.Tasks), Parallelism: uint32(stage.Parallelism), Output: tracker.Of(spec.Output).Wire(),
+		Tasks: uint32(spec.Output.Tasks), Parallelism: uint32(job.Spec.PlannedParallelism(stage)), Output: tracker.Of(spec.Output).Wire(),
 	}
 	describeSteps(work, job, stages, stage)
 	c.describeProbe(work, job, &stages[set.Spec.Stage])

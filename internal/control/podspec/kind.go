@@ -17,6 +17,8 @@ type Kind struct {
 	Name     string
 	Template podtemplate.Template
 	Claims   []string
+	// Slots is how many tasks a pod of tier 0 runs at once.
+	Slots int32
 	// MaxTier is the tier at which memory stops growing; see Memory.
 	MaxTier int
 
@@ -34,7 +36,7 @@ func Kinds(job *v1alpha1.JobSpec, stages []v1alpha1.Stage) ([]*Kind, error) {
 			return nil, err
 		}
 		kind := &Kind{
-			Name: fmt.Sprint(stage.ID), Template: template, Claims: stage.Claims, MaxTier: 1,
+			Name: fmt.Sprint(stage.ID), Template: template, Claims: stage.Claims, Slots: job.SlotsFor(stage), MaxTier: 1,
 			templateHash: template.Hash(), maxMemory: job.Retry.MaxMemory,
 		}
 		for kind.Memory(kind.MaxTier+1) > kind.Memory(kind.MaxTier) {
@@ -66,7 +68,7 @@ func (k *Kind) Widen(all []*Kind, shared func(claim string) bool) (*Kind, []stri
 	wide.Claims = slices.Clone(k.Claims)
 	for _, other := range all {
 		for _, claim := range other.Claims {
-			if other.templateHash == k.templateHash && !slices.Contains(wide.Claims, claim) && shared(claim) {
+			if k.sameButForClaims(other) && !slices.Contains(wide.Claims, claim) && shared(claim) {
 				wide.Claims = append(wide.Claims, claim)
 			}
 		}
@@ -80,8 +82,12 @@ func (k *Kind) Widen(all []*Kind, shared func(claim string) bool) (*Kind, []stri
 	return &wide, served
 }
 
+func (k *Kind) sameButForClaims(other *Kind) bool {
+	return k.templateHash == other.templateHash && k.Slots == other.Slots
+}
+
 func (k *Kind) covers(other *Kind) bool {
-	return k.templateHash == other.templateHash &&
+	return k.sameButForClaims(other) &&
 		!slices.ContainsFunc(other.Claims, func(claim string) bool { return !slices.Contains(k.Claims, claim) })
 }
 

@@ -104,7 +104,7 @@ func setMetadata(pod *corev1.Pod, params Params) {
 }
 
 func (s Settings) addRunner(pod *corev1.Pod, params Params) {
-	slots := params.Job.Spec.SlotsPerPod
+	slots := params.Kind.Slots
 	if params.Tier > 0 {
 		slots = 1
 	}

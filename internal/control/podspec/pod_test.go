@@ -55,6 +55,16 @@ func TestKindsAreSharedAndWidened(t *testing.T) {
 	same(t, kinds[0].Claims, []string{"in"})
 }
 
+func TestKindsDifferInSlots(t *testing.T) {
+	job := parse[v1alpha1.JobSpec](t, "{slotsPerPod: 4, steps: [{name: a}, {name: b, slotsPerPod: 1}, {name: c, slotsPerPod: 4, parallelism: 2}]}")
+	kinds := kindsOf(t, job, nil, []string{"in"}, nil)
+	same(t, kinds[2].Name, "0")
+	wide, served := kinds[0].Widen(kinds, func(string) bool { return true })
+	same(t, served, []string{"0"})
+	same(t, wide.Claims, nil)
+	same(t, variable(Settings{}.Build(Params{Job: &v1alpha1.Job{Spec: *job}, Kind: kinds[1]}), wire.EnvSlots), "1")
+}
+
 func TestMemoryDoublesUpToTheMost(t *testing.T) {
 	params := paramsFor(t, "{slotsPerPod: 4, retry: {maxMemory: 300Mi}, resources: {requests: {memory: 50Mi}, limits: {memory: 100Mi}}}")
 	same(t, params.Kind.MaxTier, 3)

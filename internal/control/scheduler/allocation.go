@@ -16,9 +16,10 @@ const (
 	pauseAfterShortage = 10 * time.Second
 )
 
-// Upcoming is a kind of pod that a job will need.
+// Upcoming is a stage for which a job will need pods.
 type Upcoming struct {
-	Kind string
+	Stage int
+	Kind  string
 	// Imminent is how many tasks are about to be submitted, so that their pods are worth creating now.
 	Imminent int
 }
@@ -44,11 +45,25 @@ type PodRequest struct {
 
 // need is a number of slots, of one kind and tier, that a job could fill.
 type need struct {
+	stage int
 	kind  string
 	tier  int
 	slots int
 	// set is nil for upcoming work.
 	set *set
+}
+
+// keptSlots counts the slots of the pods that a job is to have.
+type keptSlots struct {
+	total  int
+	byKind map[string]int
+}
+
+func (kept *keptSlots) add(slots int, kinds ...string) {
+	kept.total += slots
+	for _, kind := range kinds {
+		kept.byKind[kind] += slots
+	}
 }
 
 // Allocate matches a job's pods to its needs. The caller creates and deletes pods as told, and calls SetBlockage if
@@ -58,38 +73,42 @@ func (s *Scheduler) Allocate(now time.Time, id JobID) Allocation {
 		s.updateShares(now)
 	}
 	j := s.jobs[id]
-	needs, saturated := j.needs(now.Sub(s.lastBlocked) > pauseAfterShortage)
+	room := j.stageRoom()
+	needs, saturated := j.needs(room, now.Sub(s.lastBlocked) > pauseAfterShortage)
 	plan := Allocation{AvoidNodes: j.nodesToAvoid(), Idle: map[PodID]time.Duration{}}
-	var spare []*pod
-	keptSlots, hasPendingPod := 0, false
+	var spare, unneeded []*pod
+	kept, hasPendingPod := keptSlots{byKind: map[string]int{}}, false
 	for _, p := range slices.SortedStableFunc(slices.Values(j.pods), mostUsefulFirst) {
+		p.allotted = 0
 		switch {
 		case (p.retired && len(p.attempts) == 0) || p.contact == PresumedLost:
 		case len(p.attempts) == 0 && (p.tasksLeft() == 0 || s.misplaced(now, p)):
 			p.retired = true
 		case p.cover(needs):
 			p.draining = false
-			keptSlots += p.slots()
+			kept.add(p.slots(), p.Kinds...)
 			hasPendingPod = hasPendingPod || p.Node == ""
 			s.offer(p)
 		case len(p.attempts) > 0:
-			p.draining = saturated
+			p.draining = saturated || slices.ContainsFunc(p.attempts, func(a *Attempt) bool { return room.spent(a.stage) })
+			unneeded = append(unneeded, p)
 			s.offer(p)
 		default:
 			spare = append(spare, p)
 		}
 	}
+	room.postpone(needs, unneeded)
 	plan.Create = j.podRequests(needs)
 	for _, request := range plan.Create {
-		keptSlots += j.slotsAt(request.Tier)
+		kept.add(j.slotsOf(request.Kind, request.Tier), request.Kind)
 	}
 
 	roomIsShort := s.othersAreShort(j) || (j.blockage != Unblocked && (hasPendingPod || len(plan.Create) > 0))
 	for _, p := range spare {
 		p.draining = false
-		p.retired = roomIsShort || p.Node == "" || keptSlots >= j.share || p.idleFor(now) >= j.idleTimeout(p)
+		p.retired = roomIsShort || p.Node == "" || kept.total >= j.share || j.hasEnoughWithout(p, kept) || p.idleFor(now) >= j.idleTimeout(p)
 		if !p.retired {
-			keptSlots += p.slots()
+			kept.add(p.slots(), p.Kinds...)
 			s.offer(p)
 		}
 	}
@@ -103,26 +122,26 @@ func (s *Scheduler) Allocate(now time.Time, id JobID) Allocation {
 	return plan
 }
 
-// needs lists the slots that a job could fill, in the order in which their tasks run, up to the job's share.
-// saturated is true if submitted tasks take the whole share.
-func (j *job) needs(createAhead bool) (needs []need, saturated bool) {
+// needs lists the slots that a job could fill, in the order in which their tasks run, up to the job's share and each
+// stage's room. saturated is true if submitted tasks take the whole share.
+func (j *job) needs(room stageRoom, createAhead bool) (needs []need, saturated bool) {
 	left := j.share
 	add := func(n need) {
-		if n.slots = min(n.slots, left); n.slots > 0 {
+		if n.slots = room.take(n.stage, min(n.slots, left)); n.slots > 0 {
 			needs, left = append(needs, n), left-n.slots
 		}
 	}
 	for _, set := range j.sets {
 		if set.runnable() {
 			for tier, slots := range slices.Backward(set.slotsByTier()) {
-				add(need{set.Kind, tier, slots, set})
+				add(need{set.Stage, set.Kind, tier, slots, set})
 			}
 		}
 	}
 	saturated = left == 0
 	for _, upcoming := range j.Upcoming {
 		if createAhead {
-			add(need{kind: upcoming.Kind, slots: upcoming.Imminent})
+			add(need{stage: upcoming.Stage, kind: upcoming.Kind, slots: upcoming.Imminent})
 		}
 	}
 	return needs, saturated
@@ -151,16 +170,16 @@ func (set *set) slotsByTier() []int {
 	return slots
 }
 
-// cover subtracts from the needs the slots that a pod can provide, and reports whether there were any.
+// cover subtracts from the needs the slots that a pod can provide, allots them, and reports whether there were any.
 func (p *pod) cover(needs []need) (useful bool) {
 	free := min(p.slots(), len(p.attempts)+p.tasksLeft())
 	for i := range needs {
 		if n := &needs[i]; n.tier == p.Tier && p.serves(n.kind) {
 			taken := min(free, n.slots)
-			n.slots, free, useful = n.slots-taken, free-taken, useful || taken > 0
+			n.slots, free, p.allotted = n.slots-taken, free-taken, p.allotted+taken
 		}
 	}
-	return useful
+	return p.allotted > 0
 }
 
 // podRequests asks for enough new pods to cover the needs.

@@ -25,8 +25,9 @@ type Attempt struct {
 	// Outcome is set once the attempt has ended.
 	Outcome Outcome
 
-	set *set
-	pod *pod
+	set   *set
+	pod   *pod
+	stage int
 	// shared is true if another attempt has run in the pod at the same time, so either may have used the memory.
 	shared bool
 	// copyWanted is when speculation asked for a copy of this attempt, or zero.
@@ -90,6 +91,7 @@ func (s *Scheduler) Adopt(found Attempt, ended bool) {
 	a, p, set := &found, s.pods[found.Pod], s.sets[found.Set]
 	if set == nil || set.job != p.job || !set.Indexes.Contains(a.Index) || set.done.Contains(a.Index) ||
 		set.failure != nil || (set.state == Stopped && !ended) {
+		a.stage = unknownStage
 		s.occupy(p, a)
 		s.kill(a)
 		return
@@ -153,7 +155,7 @@ func (s *Scheduler) launch(now time.Time, p *pod, set *set, index uint32, isCopy
 }
 
 func (s *Scheduler) start(p *pod, set *set, a *Attempt) {
-	a.set = set
+	a.set, a.stage = set, set.Stage
 	set.launched++
 	set.running[a.Index] = append(set.running[a.Index], a)
 	s.occupy(p, a)
@@ -166,16 +168,19 @@ func (s *Scheduler) occupy(p *pod, a *Attempt) {
 	}
 	p.attempts, p.idleSince = append(p.attempts, a), time.Time{}
 	if p.contact != PresumedLost {
-		p.job.addRunning(1)
+		p.job.count(a, 1)
 	}
 	s.attempts[a.ID] = a
 }
 
 func (s *Scheduler) vacate(a *Attempt) {
 	p := a.pod
+	if j := p.job; len(p.attempts) > p.allotted && (j.running >= j.share || j.stageIsFull(a.stage)) {
+		s.offerUnderused(j)
+	}
 	p.attempts = without(p.attempts, a)
 	if p.contact != PresumedLost {
-		p.job.addRunning(-1)
+		p.job.count(a, -1)
 	}
 	delete(s.attempts, a.ID)
 	s.offer(p)

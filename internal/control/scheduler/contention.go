@@ -88,12 +88,13 @@ func (s *Scheduler) limitFor(now time.Time, domain string, limits map[*job]int) 
 		return j.demand()
 	}
 	// Room comes and goes a whole pod at a time, so demands round up and shares round down.
-	shares := divideSlots(contenders, state.slots, func(j *job) int { return j.wholePods(wanted(j) + j.slotsAt(0) - 1) })
-	starved := map[*job]bool{}
+	shares := divideSlots(contenders, state.slots, func(j *job) int {
+		slots, _ := j.wholePods(wanted(j), unlimited)
+		return slots
+	})
+	starved, usable := map[*job]bool{}, map[*job]int{}
 	for _, j := range contenders {
-		if shares[j] > 0 {
-			shares[j] = max(j.wholePods(shares[j]), j.slotsAt(0))
-		}
+		shares[j], usable[j] = j.wholePods(wanted(j), shares[j])
 		if own, short := j.shortOf(); short && own == domain && j.placedSlots() < shares[j] && !now.Before(j.noYieldUntil) {
 			starved[j] = true
 		}
@@ -112,15 +113,38 @@ func (s *Scheduler) limitFor(now time.Time, domain string, limits map[*job]int) 
 			j.noYieldUntil = now.Add(noYieldPeriod)
 		}
 	}
-	for j, share := range shares {
+	for j, tasks := range usable {
 		if !starved[j] {
-			limits[j] = min(share, wanted(j))
+			limits[j] = tasks
 		}
 	}
 }
 
-// wholePods rounds slots down to a whole number of ordinary pods.
-func (j *job) wholePods(slots int) int { return slots - slots%j.slotsAt(0) }
+// wholePods fits the pods for a job's first wanted tasks into room, and returns their slots and how many of those
+// tasks they run at once. Any room at all is good for one pod.
+func (j *job) wholePods(wanted, room int) (slots, tasks int) {
+	var sizes []int
+	tasksBySize := map[int]int{}
+	j.eachDemand(true, func(kind string, count int) {
+		size := j.slotsOf(kind, 0)
+		if count = min(count, wanted); count > 0 && tasksBySize[size] == 0 {
+			sizes = append(sizes, size)
+		}
+		tasksBySize[size], wanted = tasksBySize[size]+count, wanted-count
+	})
+	for _, size := range sizes {
+		needed := (tasksBySize[size] + size - 1) / size
+		pods := min(needed, max(0, room-slots)/size)
+		if slots == 0 && room > 0 {
+			pods = max(pods, 1)
+		}
+		slots, tasks = slots+pods*size, tasks+min(pods*size, tasksBySize[size])
+		if pods < needed {
+			break
+		}
+	}
+	return slots, tasks
+}
 
 // othersAreShort reports whether another job could use the room that this job's pods take.
 func (s *Scheduler) othersAreShort(j *job) bool {
@@ -140,23 +164,33 @@ func (j *job) placedSlots() (slots int) {
 	return slots
 }
 
-// readyTasks counts the tasks and wanted copies that are running or could start.
-func (j *job) readyTasks() (tasks int) {
+// eachDemand passes on, in the order in which they run, the numbers of tasks and wanted copies that are running or
+// could start, as far as their stages' own parallelism allows.
+func (j *job) eachDemand(withImminent bool, add func(kind string, tasks int)) {
+	room := j.stageRoom()
 	for _, set := range j.sets {
 		if set.runnable() {
-			tasks += set.size - set.doneCount + len(set.copies)
+			add(set.Kind, room.take(set.Stage, set.size-set.doneCount+len(set.copies)))
 		}
 	}
+	for _, upcoming := range j.Upcoming {
+		if withImminent {
+			add(upcoming.Kind, room.take(upcoming.Stage, upcoming.Imminent))
+		}
+	}
+}
+
+// readyTasks counts the tasks and wanted copies that could be running now.
+func (j *job) readyTasks() (tasks int) {
+	j.eachDemand(false, func(_ string, count int) { tasks += count })
 	return tasks
 }
 
 // demand is how many slots a job could use. A Stuck job asks for only one more than it has, so that it does not keep
 // the jobs behind it waiting.
 func (j *job) demand() int {
-	tasks := j.readyTasks()
-	for _, upcoming := range j.Upcoming {
-		tasks += upcoming.Imminent
-	}
+	tasks := 0
+	j.eachDemand(true, func(_ string, count int) { tasks += count })
 	if j.blockage == Stuck {
 		tasks = min(tasks, j.running+1)
 	}

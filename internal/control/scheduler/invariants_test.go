@@ -18,18 +18,25 @@ func (s *Scheduler) invariants() error {
 	}
 	attempts, inPool := 0, map[*pool]int{}
 	for _, j := range s.byAge {
-		running := 0
+		running, runningIn := 0, map[int]int{}
 		for _, p := range j.pods {
-			attempts, running = attempts+len(p.attempts), running+p.counted()
+			attempts += len(p.attempts)
 			require(len(p.attempts) <= p.slots(), "pod %s has %d attempts", p.ID, len(p.attempts))
 			require(!p.hasFreeSlot() || p.offered || slices.Contains(j.parked, p), "pod %s has a free slot that nothing would offer", p.ID)
 			require(j.TasksPerPod == 0 || p.accepted <= j.TasksPerPod, "pod %s has had %d tasks", p.ID, p.accepted)
 			for _, a := range p.attempts {
+				if p.contact != PresumedLost {
+					running++
+					runningIn[a.stage]++
+				}
 				require(s.attempts[a.ID] == a, "attempt %d is not indexed", a.ID)
 				require(a.Killed != (a.set != nil && slices.Contains(a.set.running[a.Index], a)), "attempt %d must be either killed or running", a.ID)
 			}
 		}
 		require(j.running == running, "job %s counts %d running, not %d", j.ID, j.running, running)
+		for stage, counted := range j.runningIn {
+			require(counted == runningIn[stage], "stage %d of job %s counts %d running, not %d", stage, j.ID, counted, runningIn[stage])
+		}
 		for p := j.pool; p != nil; p = p.parent {
 			inPool[p] += running
 		}

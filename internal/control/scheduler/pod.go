@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -10,7 +11,7 @@ import (
 type PodSpec struct {
 	ID  PodID
 	Job JobID
-	// Kinds are the kinds of the sets whose tasks the pod can run.
+	// Kinds are the kinds of the sets whose tasks the pod can run. They all have the same number of slots.
 	Kinds []string
 	// Tier is 0 for an ordinary pod. A pod of a higher tier has one slot, and runs only tasks of that tier.
 	Tier int
@@ -38,6 +39,8 @@ type pod struct {
 	contact  Contact
 	attempts []*Attempt
 	accepted int
+	// allotted is how many of its slots the last Allocate had a need for.
+	allotted int
 
 	// A draining pod takes no new task until Allocate needs it again. A retired pod never takes another.
 	draining, retired bool
@@ -69,11 +72,16 @@ func (s *Scheduler) SetContact(id PodID, contact Contact) {
 	if p.contact == contact {
 		return
 	}
-	before := p.counted()
 	wasPresumedLost := p.contact == PresumedLost
 	p.contact = contact
-	p.job.addRunning(p.counted() - before)
 	if wasPresumedLost || contact == PresumedLost {
+		change := -1
+		if wasPresumedLost {
+			change = 1
+		}
+		for _, a := range p.attempts {
+			p.job.count(a, change)
+		}
 		p.job.resetRemoteOnly()
 		s.changed(p.job)
 	}
@@ -117,16 +125,22 @@ func (s *Scheduler) AttemptsOn(id PodID) []*Attempt {
 
 func (p *pod) serves(kind string) bool { return slices.Contains(p.Kinds, kind) }
 
-func (p *pod) slots() int { return p.job.slotsAt(p.Tier) }
+func (p *pod) slots() int {
+	if len(p.Kinds) == 0 {
+		return 0
+	}
+	return p.job.slotsOf(p.Kinds[0], p.Tier)
+}
 
-func (j *job) slotsAt(tier int) int {
+func (j *job) slotsOf(kind string, tier int) int {
+	slots := cmp.Or(j.KindSlots[kind], j.SlotsPerPod)
 	switch {
 	case tier > 0:
 		return 1
 	case j.TasksPerPod > 0:
-		return min(j.SlotsPerPod, j.TasksPerPod)
+		return min(slots, j.TasksPerPod)
 	}
-	return j.SlotsPerPod
+	return slots
 }
 
 func (p *pod) tasksLeft() int {
@@ -143,12 +157,4 @@ func (p *pod) tasksLeft() int {
 // store by its node.
 func (p *pod) hasFreeSlot() bool {
 	return p.contact == Reached && p.Node != "" && !p.draining && !p.retired && len(p.attempts) < p.slots() && p.tasksLeft() > 0
-}
-
-// counted is what the pod adds to job.running.
-func (p *pod) counted() int {
-	if p.contact == PresumedLost {
-		return 0
-	}
-	return len(p.attempts)
 }

@@ -76,12 +76,19 @@ func (w *world) addRandomJob(id JobID) {
 	if n(2) == 0 {
 		spec.Speculation = &Speculation{Quantile: 0.3, Multiplier: 1.5}
 	}
+	secondKind := []string{"k", "other"}[n(2)]
 	if n(2) == 0 {
-		spec.Upcoming = []Upcoming{{Kind: "k"}}
+		spec.Upcoming = []Upcoming{{Kind: "k"}, {Stage: 1, Kind: secondKind}}
+	}
+	spec.StageParallelism, spec.KindSlots = map[int]int{}, map[string]int{"other": 1 + n(3)}
+	for stage := range 2 {
+		if n(2) == 0 {
+			spec.StageParallelism[stage] = 1 + n(3)
+		}
 	}
 	w.submit(spec, int32(1+n(20)))
 	w.SetLocality(SetID(id), Locality{BytesPerTask: 1 << 30, Nodes: []Preference{{"n0", roaring.BitmapOf(0, 2, 4)}, {"n1", roaring.BitmapOf(1, 2, 3)}}})
-	w.addSet(SetSpec{ID: SetID(id + "b"), Job: id, Stage: 1, Kind: []string{"k", "other"}[n(2)], Indexes: indexes.Below(int32(1 + n(8)))})
+	w.addSet(SetSpec{ID: SetID(id + "b"), Job: id, Stage: 1, Kind: secondKind, Indexes: indexes.Below(int32(1 + n(8)))})
 }
 
 func (w *world) injectFault() {

@@ -127,6 +127,10 @@ func (p *player) putJob() {
 		Parallelism: p.Int("parallelism", 8), SlotsPerPod: p.Int("slots", 1), TasksPerPod: p.Int("tasks-each", 0),
 		LocalityWait: p.Duration(p.Text("wait", "3s")),
 	}
+	if most := p.Int("stage0", 0); most > 0 {
+		spec.StageParallelism = map[int]int{0: most}
+	}
+	spec.KindSlots = map[string]int{"gpu": p.Int("gpu-slots", 1)}
 	if known := p.jobs[spec.ID]; known != nil {
 		spec.Created = known.Created
 	}

@@ -29,6 +29,10 @@ type JobSpec struct {
 	Pool string
 
 	Parallelism, SlotsPerPod int
+	// StageParallelism has the stages that have a parallelism of their own, and KindSlots takes the place of
+	// SlotsPerPod for the kinds that it has. Neither may change.
+	StageParallelism map[int]int
+	KindSlots        map[string]int
 	// TasksPerPod is 0 for no limit.
 	TasksPerPod  int
 	LocalityWait time.Duration
@@ -89,9 +93,10 @@ type job struct {
 	parked []*pod
 	nodes  map[string]*nodeRecord
 
-	// running counts the job's attempts, except those on silent pods.
-	running  int
-	adopting bool
+	// running counts the job's attempts, except those on silent pods. runningIn counts the same by stage.
+	running   int
+	runningIn map[int]int
+	adopting  bool
 	// share is the most slots that pools allow the job now.
 	share    int
 	blockage Blockage
@@ -118,7 +123,7 @@ func (id AttemptID) Scramble(key uint64) AttemptID { return id ^ AttemptID(key&(
 func (s *Scheduler) PutJob(spec JobSpec) {
 	j := s.jobs[spec.ID]
 	if j == nil {
-		j = &job{JobSpec: spec, nodes: map[string]*nodeRecord{}}
+		j = &job{JobSpec: spec, runningIn: map[int]int{}, nodes: map[string]*nodeRecord{}}
 		s.jobs[spec.ID] = j
 		at, _ := slices.BinarySearchFunc(s.byAge, j, olderFirst)
 		s.byAge = slices.Insert(s.byAge, at, j)
@@ -216,7 +221,7 @@ func (s *Scheduler) launchOn(now time.Time, p *pod) bool {
 		return false
 	}
 	for _, set := range j.sets {
-		if !set.runnable() || !p.serves(set.Kind) || j.withholdsLastTasks(p, set) {
+		if !set.runnable() || !p.serves(set.Kind) || j.stageIsFull(set.Stage) || j.withholdsLastTasks(p, set) {
 			continue
 		}
 		if index, ok := set.takeRetry(now, p); ok {
@@ -253,6 +258,16 @@ func (s *Scheduler) offerAll(j *job) {
 	}
 	clear(j.parked)
 	j.parked = j.parked[:0]
+}
+
+// offerUnderused offers the parked pods that run less than Allocate kept them for. A pod with more slots than it was
+// kept for would otherwise refill them for ever, while a pod of another kind or tier stood idle.
+func (s *Scheduler) offerUnderused(j *job) {
+	for _, p := range j.parked {
+		if len(p.attempts) < p.allotted {
+			s.offer(p)
+		}
+	}
 }
 
 // changed must be called after anything that alters what a job can run.

@@ -22,7 +22,8 @@ type SetSpec struct {
 	MaxAttempts     int
 	// MaxTier is the tier at which an out-of-memory task gets no more memory.
 	MaxTier int
-	// Builtin tasks do not count towards TasksPerPod, and are not used to judge nodes.
+	// Builtin tasks go first, because they are short and whole stages wait for them. They do not count towards
+	// TasksPerPod, and are not used to judge nodes.
 	Builtin bool
 	// Persistent tasks are tried until they succeed, whatever goes wrong.
 	Persistent bool
@@ -104,10 +105,17 @@ func (s *Scheduler) AddSet(spec SetSpec, recorded Progress) {
 	}
 	s.sets[spec.ID] = set
 	j.sets = append(j.sets, set)
-	slices.SortStableFunc(j.sets, byStage)
+	slices.SortStableFunc(j.sets, byPriority)
 }
 
-func byStage(a, b *set) int { return cmp.Compare(a.Stage, b.Stage) }
+func byPriority(a, b *set) int { return cmp.Compare(a.priority(), b.priority()) }
+
+func (set *set) priority() int {
+	if set.Builtin {
+		return -1
+	}
+	return set.Stage
+}
 
 // SetState starts, pauses or stops a set.
 func (s *Scheduler) SetState(now time.Time, id SetID, state State) {

@@ -1,8 +1,10 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -130,6 +132,9 @@ func (w *world) schedule() {
 		if !a.set.runnable() || !a.pod.serves(a.set.Kind) || a.pod.contact != Reached || j.running > j.Parallelism {
 			w.t.Fatalf("launched %+v", a)
 		}
+		if most, capped := j.StageParallelism[a.set.Stage]; capped && j.runningIn[a.set.Stage] > most {
+			w.t.Fatalf("a launch took set %s to %d slots of %d", a.Set, j.runningIn[a.set.Stage], most)
+		}
 		for p := j.pool; p != nil; p = p.parent {
 			if p.MaxSlots != nil && p.running > *p.MaxSlots {
 				w.t.Fatalf("a launch took pool %s to %d slots", p.Name, p.running)
@@ -152,6 +157,35 @@ func (w *world) allocate(id JobID) {
 		pod := &worldPod{PodSpec: PodSpec{ID: PodID(fmt.Sprint("p", w.podsCreated)), Job: id, Kinds: []string{request.Kind}, Tier: request.Tier}, avoid: plan.AvoidNodes}
 		w.pods = append(w.pods, pod)
 		w.PutPod(w.now, pod.PodSpec)
+	}
+	for _, request := range plan.Create {
+		w.checkPodsCanBeFilled(w.jobs[id], request.Kind)
+	}
+}
+
+// checkPodsCanBeFilled fails if a kind has more pods than its stages could give one task each.
+func (w *world) checkPodsCanBeFilled(j *job, kind string) {
+	tasks, pods, stages := 0, 0, map[int]bool{}
+	for _, set := range j.sets {
+		stages[set.Stage] = set.Kind == kind
+	}
+	for _, upcoming := range j.Upcoming {
+		stages[upcoming.Stage] = upcoming.Kind == kind
+	}
+	for stage, ofKind := range stages {
+		if ofKind {
+			tasks += cmp.Or(j.StageParallelism[stage], math.MaxInt16)
+		}
+	}
+	for _, p := range j.pods {
+		// A pod with only killed attempts may have been made for a set that is gone.
+		dying := len(p.attempts) > 0 && !slices.ContainsFunc(p.attempts, func(a *Attempt) bool { return !a.Killed })
+		if p.serves(kind) && p.contact != PresumedLost && !dying {
+			pods++
+		}
+	}
+	if pods > tasks {
+		w.t.Fatalf("job %s has %d pods of kind %s for %d tasks at once", j.ID, pods, kind, tasks)
 	}
 }
 
