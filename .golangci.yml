@@ -125,6 +125,7 @@ linters:
           - math/bits
           - path$
           - reflect
+          - regexp
           - slices
           - strconv
           - strings

@@ -65,7 +65,7 @@ func TestPathWithALineBreakIsRefused(t *testing.T) {
 		for dir, name := range map[string]string{"lf": "lf/a\nb", "cr": "cr/a\rb"} {
 			s.put(named(name))
 			for _, size := range []int64{0, 100} {
-				_, _, err := formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{s.root + dir}, Format: wire.Read_FORMAT_PATHS, SplitSize: size}, 1)
+				_, _, err := formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{s.root + dir}, Format: wire.Read_FORMAT_PATHS, SplitSize: size}, 1, nil)
 				wantFatal(t, err, wire.ReasonBadInput, fmt.Sprintf("%q", s.root+name), "format Bytes")
 			}
 			got, err := s.tasks(t, &wire.Read{Format: wire.Read_FORMAT_BYTES}, dir)
@@ -81,7 +81,7 @@ func TestLargeContainerIsRefusedBeforeItIsCut(t *testing.T) {
 			file, err := os.ReadFile("formats/testdata/refused/" + name)
 			must(t, err)
 			s.put(tree{name: string(file)})
-			_, _, err = formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{s.root + name}, SplitSize: 10}, 1)
+			_, _, err = formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{s.root + name}, SplitSize: 10}, 1, nil)
 			wantFatal(t, err, wire.ReasonBadInput, s.root+name, format+" data")
 		}
 	})

@@ -106,7 +106,7 @@ func TestPathsCanBeOpened(t *testing.T) {
 		s.put(tree{"a/x y.png": "11", "b/x y.png": "22", "c/x y.png": "33"})
 		for size, want := range map[int64][]string{0: {"11", "22", "33"}, 4: {"1122", "33"}} {
 			read := &wire.Read{Paths: []string{s.root}, Format: wire.Read_FORMAT_PATHS, SplitSize: size}
-			entries, _, err := formats.Survey(t.Context(), s.Storage, read, 8)
+			entries, _, err := formats.Survey(t.Context(), s.Storage, read, 8, nil)
 			must(t, err)
 			got := make([]string, len(entries))
 			for i, entry := range entries {
@@ -161,7 +161,7 @@ func TestBadContentNamesTheFileAndPlace(t *testing.T) {
 // first opens the first task of a read.
 func (s *site) first(t *testing.T, read *wire.Read) *formats.Input {
 	t.Helper()
-	entries, _, err := formats.Survey(t.Context(), s.Storage, read, 1)
+	entries, _, err := formats.Survey(t.Context(), s.Storage, read, 1, nil)
 	must(t, err)
 	in, err := formats.Open(t.Context(), s.Storage, read, entries[0], t.TempDir())
 	must(t, err)
@@ -213,7 +213,7 @@ func TestInputUnderAnOverwrittenFolderIsRefused(t *testing.T) {
 		{"pvc://data/in", "pvc://data/new", false},
 		{"pvc://data/in", "s3://bucket/out", false},
 	} {
-		_, _, err := formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{c.read}, Replaced: []string{c.replaced}}, 1)
+		_, _, err := formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{c.read}, Replaced: []string{c.replaced}}, 1, nil)
 		if refused := wire.IsFatal(err) && strings.Contains(err.Error(), "which the job overwrites"); refused != c.refused || (!refused && err != nil) {
 			t.Errorf("reading %s while replacing %s: got error %v, want refusal: %t", c.read, c.replaced, err, c.refused)
 		}
@@ -236,7 +236,7 @@ func benchmarkRead(b *testing.B, files int, content []byte, format wire.Read_For
 	b.SetBytes(int64(files * len(content)))
 	b.ReportAllocs()
 	for b.Loop() {
-		entries, _, err := formats.Survey(b.Context(), s, read, 8)
+		entries, _, err := formats.Survey(b.Context(), s, read, 8, nil)
 		must(b, err)
 		for _, entry := range entries {
 			in, err := formats.Open(b.Context(), s, read, entry, "")

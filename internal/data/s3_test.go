@@ -183,7 +183,7 @@ func TestListingIsPaged(t *testing.T) {
 		files[fmt.Sprint(i)] = ""
 	}
 	s.put(files)
-	entries, _, err := formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{s.root}, Format: wire.Read_FORMAT_BYTES}, 1)
+	entries, _, err := formats.Survey(t.Context(), s.Storage, &wire.Read{Paths: []string{s.root}, Format: wire.Read_FORMAT_BYTES}, 1, nil)
 	must(t, err)
 	equal(t, "tasks", len(entries), len(files))
 }

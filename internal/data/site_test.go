@@ -134,7 +134,7 @@ func (s *site) tasks(t *testing.T, read *wire.Read, paths ...string) ([]string, 
 	for _, p := range paths {
 		read.Paths = append(read.Paths, s.root+p)
 	}
-	entries, _, err := formats.Survey(t.Context(), s.Storage, read, 4)
+	entries, _, err := formats.Survey(t.Context(), s.Storage, read, 4, nil)
 	if err != nil {
 		return nil, err
 	}

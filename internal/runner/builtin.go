@@ -49,7 +49,7 @@ func (a *attempt) survey(ctx context.Context) (*wire.Block, error) {
 	if a.work.GetRead() == nil {
 		return a.blocks.SurveyShuffle(ctx)
 	}
-	entries, fingerprint, err := formats.Survey(ctx, a.storage, a.work.GetRead(), int(a.work.GetParallelism()))
+	entries, fingerprint, err := formats.Survey(ctx, a.storage, a.work.GetRead(), int(a.work.GetParallelism()), nil)
 	if err != nil {
 		return nil, err
 	}

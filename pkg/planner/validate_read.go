@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"k8s.io/utils/ptr"
@@ -31,7 +32,34 @@ func checkRead(read *v1alpha1.Read) error {
 			return err
 		}
 	}
-	return checkCSV(read)
+	return cmp.Or(checkDivision(read), checkCSV(read))
+}
+
+// checkDivision checks the settings that say which files and lines share a task.
+func checkDivision(read *v1alpha1.Read) error {
+	isLines, isPaths := cmp.Or(read.Format, v1alpha1.FormatLines) == v1alpha1.FormatLines, read.Format == v1alpha1.FormatPaths
+	switch {
+	case read.LinesPerRecord > 0 && !isLines:
+		return errors.New("read.linesPerRecord needs format Lines")
+	case read.FilesPerTask > 0 && !isLines && !isPaths:
+		return errors.New("read.filesPerTask needs format Lines or Paths")
+	case read.FilesPerTask > 0 && read.SplitSize != nil:
+		return errors.New("read.filesPerTask and read.splitSize both say how much a task gets; remove one")
+	case read.GroupBy == "":
+		return nil
+	case !isPaths:
+		return errors.New("read.groupBy needs format Paths")
+	case read.SplitSize != nil:
+		return errors.New("read.splitSize does not apply with read.groupBy, which gives each task one group")
+	}
+	by, err := regexp.Compile(read.GroupBy)
+	if err != nil {
+		return fmt.Errorf("read.groupBy: %w", err)
+	}
+	if by.NumSubexp() != 1 {
+		return fmt.Errorf("read.groupBy has %d groups in parentheses, and needs exactly one; write (?:...) for any other", by.NumSubexp())
+	}
+	return nil
 }
 
 func checkCSV(read *v1alpha1.Read) error {

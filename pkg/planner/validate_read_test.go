@@ -25,6 +25,17 @@ func TestReadSettingsThatCannotWorkAreRefused(t *testing.T) {
 		`format: CSV, quote: ","`:                "read.delimiter cannot be a quote",
 		`format: CSV, quote: "\n"`:               "read.quote cannot be",
 		`format: CSV, escape: ;, delimiter: ;`:   "read.escape cannot be",
+
+		`linesPerRecord: 4, filesPerTask: 2`:                      "",
+		`format: Paths, filesPerTask: 2, groupBy: '(.*)_(?:1|2)'`: "",
+		`format: CSV, linesPerRecord: 4`:                          "read.linesPerRecord needs format Lines",
+		`format: Bytes, filesPerTask: 2`:                          "read.filesPerTask needs format Lines or Paths",
+		`filesPerTask: 2, splitSize: 1Mi`:                         "remove one",
+		`groupBy: (a)`:                                            "read.groupBy needs format Paths",
+		`format: Paths, groupBy: (a), splitSize: 1Mi`:             "does not apply with read.groupBy",
+		`format: Paths, groupBy: (a`:                              "missing closing )",
+		`format: Paths, groupBy: a`:                               "has 0 groups",
+		`format: Paths, groupBy: (a)(b)`:                          "has 2 groups",
 	} {
 		var read v1alpha1.Read
 		if err := yaml.UnmarshalStrict([]byte("{"+fields+"}"), &read); err != nil {

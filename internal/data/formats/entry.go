@@ -1,9 +1,11 @@
 package formats
 
 import (
+	"encoding/binary"
 	"fmt"
 
 	"github.com/zeebo/xxh3"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -20,14 +22,32 @@ type Entry struct {
 
 // ParseEntry reads one of the entries that Survey returned.
 func ParseEntry(_ *wire.Read, entry []byte) (Entry, error) {
-	split, err := storage.DecodeSplit(entry)
-	parsed := Entry{Content: xxh3.Hash(entry)}
-	for _, p := range split {
-		if p == p.Whole() {
-			parsed.Names = append(parsed.Names, p.File.String())
-		} else {
-			parsed.Names = append(parsed.Names, fmt.Sprintf("%s (bytes %d to %d)", p.File, p.Start, p.End))
-		}
+	split, err := decodeEntry(entry)
+	if len(split) == 0 {
+		return Entry{}, err
 	}
-	return parsed, err
+	parsed, basis := Entry{Names: make([]string, len(split))}, make([]byte, 0, 64)
+	for i, p := range split {
+		if parsed.Names[i] = p.String(); !p.IsWhole() {
+			parsed.Names[i] += fmt.Sprintf(" (bytes %d to %d)", p.Start, p.End)
+		}
+		if p.Hash != 0 {
+			p.Size, p.Version = 0, ""
+		}
+		for _, n := range []uint64{uint64(p.Start), uint64(p.End), uint64(p.Size), p.Hash} {
+			basis = binary.AppendUvarint(basis, n)
+		}
+		// A file can turn bad without changing, when most others get another header. Its old output is then no use.
+		basis = protowire.AppendString(protowire.AppendString(basis, p.Version), p.Fault.Reason)
+	}
+	parsed.Content = xxh3.Hash(basis)
+	return parsed, nil
+}
+
+// decodeEntry also accepts the entry of a task that has no files left.
+func decodeEntry(entry []byte) (storage.Split, error) {
+	if len(entry) == 0 {
+		return nil, nil
+	}
+	return storage.DecodeSplit(entry)
 }

@@ -43,7 +43,7 @@ type format struct {
 	// canCut, if set, tells from a file's first headBytes whether decodeRange can read it in pieces.
 	// Such a format gets an automatic split size by default.
 	canCut func(io.Reader, options) (bool, error)
-	// decodeRange gives the records that begin in the bytes [start, end). Its reader starts at rangeOrigin(start).
+	// decodeRange gives the records that begin in the bytes [start, end). Its reader starts at storage.Origin(start).
 	decodeRange func(r io.Reader, start, end int64, o options) (io.Reader, error)
 }
 

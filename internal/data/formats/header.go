@@ -88,10 +88,7 @@ func sameName(a, b string) bool {
 
 // contrast returns the two headers for a message. Long ones are cut down to where they first differ.
 func (h *header) contrast(other *header) (string, string) {
-	same := 0
-	for same < min(len(h.text), len(other.text)) && h.text[same] == other.text[same] {
-		same++
-	}
+	same := commonPrefix(h.text, other.text)
 	if same < excerptBytes/2 {
 		return excerpt(h.text), excerpt(other.text)
 	}

@@ -27,16 +27,25 @@ type Input struct {
 // Open returns the input of the task that Survey described by entry.
 // Objects that a command must open by path are copied under scratch, which the caller removes.
 func Open(ctx context.Context, s *storage.Storage, read *wire.Read, entry []byte, scratch string) (*Input, error) {
+	if len(entry) == 0 {
+		return nil, errors.New("the task's files have all been removed, so it has nothing to read")
+	}
 	pieces, err := storage.DecodeSplit(entry)
 	if err != nil {
 		return nil, err
 	}
 	r, in := newReading(s, read), &Input{}
 	for _, p := range pieces {
+		if err := p.Fault.Err(); err != nil {
+			return nil, err
+		}
 		in.Size += p.End - p.Start
 	}
 	if r.byPath {
 		return in, r.openPaths(ctx, in, pieces, scratch)
+	}
+	if len(pieces) == 1 {
+		in.Item = new(pieces[0].String())
 	}
 	untilClosed, interrupt := context.WithCancel(ctx)
 	in.ReadCloser = &splitReader{reading: r, task: ctx, untilClosed: untilClosed, interrupt: interrupt, pieces: pieces}
@@ -94,7 +103,7 @@ func (r *splitReader) advance(p []byte) (int, error) {
 }
 
 func (r *splitReader) open(p storage.Piece) error {
-	stored, err := r.storage.Source(p.Location).Open(r.untilClosed, p.File, rangeOrigin(p.Start), p.End)
+	stored, err := r.storage.Source(p.Location).Open(r.untilClosed, p.File, storage.Origin(p.Start), p.End)
 	if err != nil {
 		return err
 	}
@@ -102,6 +111,7 @@ func (r *splitReader) open(p storage.Piece) error {
 	if r.content, err = r.decodePiece(p); err != nil {
 		return r.explain(err)
 	}
+	r.content = r.wholeRecords(r.content)
 	return nil
 }
 
@@ -109,7 +119,7 @@ func (r *splitReader) decodePiece(p storage.Piece) (io.Reader, error) {
 	switch {
 	case r.decode == nil || p.Size == 0:
 		return r.stored, nil
-	case p != p.Whole():
+	case !p.IsWhole():
 		return r.decodeRange(r.stored, p.Start, p.End, r.options(p.File))
 	case !isCompressed(p.Path):
 		return r.decode(r.stored, r.options(p.File))
@@ -137,9 +147,9 @@ func (r *splitReader) finish() error {
 		_ = r.unpacked.Close()
 	}
 	_ = r.stored.Close()
-	f := r.pieces[0].File
+	p := r.pieces[0]
 	r.pieces, r.stored, r.unpacked, r.content = r.pieces[1:], nil, nil, nil
-	return r.storage.Source(f.Location).Verify(r.task, f)
+	return r.storage.VerifyRead(r.task, p)
 }
 
 func (r *splitReader) Close() error {

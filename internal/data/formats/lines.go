@@ -8,6 +8,8 @@ import (
 	"io"
 	"math"
 	"regexp"
+
+	"github.com/millrace-dev/millrace/internal/data/storage"
 )
 
 // lineBufferSize is small because larger reads bypass the buffer, so that clean text is never copied.
@@ -46,16 +48,13 @@ func endsLinesWithCR(head []byte) bool {
 	return bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(bytes.TrimRight(head, "\r"), '\r') >= 0
 }
 
-// rangeOrigin is the offset from which a range is read. The byte before start tells whether a line begins at start.
-func rangeOrigin(start int64) int64 { return max(start-1, 0) }
-
 // decodeLinesBetween returns the lines that begin in the bytes [start, end) of a file, which r reads from
-// rangeOrigin(start). So ranges that tile a file give each of its lines once.
+// storage.Origin(start). So ranges that tile a file give each of its lines once.
 func decodeLinesBetween(r io.Reader, start, end int64, o options) (io.Reader, error) {
 	if start == 0 {
 		return decodeLines(&throughLineEnd{in: r, left: end}, o)
 	}
-	offset := rangeOrigin(start)
+	offset := storage.Origin(start)
 	in := bufio.NewReaderSize(r, lineBufferSize)
 	skipped, err := skipLine(in, end-offset)
 	if offset += skipped; err != nil || offset >= end {

@@ -10,6 +10,8 @@ import (
 	"testing/iotest"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/millrace-dev/millrace/internal/data/storage"
 )
 
 func pick(random *rand.Rand, most int, from ...string) string {
@@ -60,7 +62,7 @@ func TestRangesGiveEachLineOnceOrRefuseALongOne(t *testing.T) {
 		var got string
 		var refused bool
 		for start, size := 0, 1+random.IntN(len(file)+1); start < len(file); start += size {
-			var from io.Reader = strings.NewReader(file[rangeOrigin(int64(start)):])
+			var from io.Reader = strings.NewReader(file[storage.Origin(int64(start)):])
 			if random.IntN(2) == 0 {
 				from = iotest.OneByteReader(from)
 			}

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
@@ -21,15 +22,15 @@ func TestAutomaticSplits(t *testing.T) {
 		{100_000, 10, 20, 20},
 		{100_000, 10, 1, 100_000 / maxFilesPerSplit},
 	} {
-		listed, cut := make([]storage.File, c.files), make([]bool, c.files)
+		listed, pieces := make([]storage.File, c.files), make([][]storage.Piece, c.files)
 		for i := range listed {
 			listed[i].Size = c.size
 		}
 		rules := newSplitRules(&wire.Read{}, listed, c.parallelism)
 		for i, f := range listed {
-			cut[i] = rules.wantsCut(f)
+			pieces[i] = slices.Repeat([]storage.Piece{f.Whole()}, int(rules.pieces(f)))
 		}
-		splits, err := rules.divide(listed, cut)
+		splits, err := rules.divide(pieces)
 		if err != nil || len(splits) != c.want {
 			t.Errorf("%+v: got %d tasks and the error %v", c, len(splits), err)
 		}

@@ -3,6 +3,7 @@ package formats
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
@@ -10,105 +11,164 @@ import (
 )
 
 // Survey divides the files that read matches into splits, and returns for each the entry that Open takes.
-// The same files always give the same entries. The fingerprint is that of the files that were divided.
-func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelism int) (entries [][]byte, fingerprint uint64, err error) {
-	r := newReading(s, read)
+// The same files always give the same entries, except that a read by input also records when they were last touched.
+// The fingerprint is that of the files that were divided.
+//
+// earlier is nil, or the entries of a Survey of the same read. Unless a file has been added since, every file then
+// stays in the tasks that it had, and a task that is left with nothing gets an empty entry.
+func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelism int, earlier [][]byte) (entries [][]byte, fingerprint uint64, err error) {
 	listed, err := s.List(ctx, read)
-	if err == nil && r.byPath {
-		err = checkPathsAreLines(listed)
-	}
-	if err == nil {
-		err = r.compareHeaders(ctx, listed)
-	}
 	if err != nil {
 		return nil, 0, err
 	}
-	rules, cut := newSplitRules(read, listed, parallelism), make([]bool, len(listed))
-	err = storage.InParallel(ctx, storage.RequestsAtOnce, len(listed), func(ctx context.Context, i int) error {
-		if !rules.wantsCut(listed[i]) {
-			return nil
+	var by divider = newSplitRules(read, listed, parallelism)
+	if len(earlier) > 0 {
+		before, err := parseEarlier(earlier)
+		if err != nil {
+			return nil, 0, err
 		}
-		return r.readStart(ctx, listed[i], func(in io.Reader) (err error) {
-			cut[i], err = r.canCut(in, r.options(listed[i]))
-			return err
-		})
-	})
+		if !slices.ContainsFunc(listed, before.lacks) {
+			by = resumedRules{before, newSplitRules(read, listed, parallelism)}
+		}
+	}
+	splits, err := (&survey{reading: newReading(s, read), files: listed, faults: map[int]storage.Fault{}}).run(ctx, by)
 	if err != nil {
 		return nil, 0, err
 	}
-	splits, err := rules.divide(listed, cut)
-	for _, split := range splits {
-		entries = append(entries, split.Encode())
+	entries = make([][]byte, len(splits))
+	for i, split := range splits {
+		entries[i] = split.Encode()
 	}
-	return entries, storage.Fingerprint(listed), err
+	return entries, storage.Fingerprint(listed), nil
 }
 
-// readStart opens a file for `look`, which reads only the start of it. If look fails, readStart finds the cause.
-func (r reading) readStart(ctx context.Context, f storage.File, look func(io.Reader) error) error {
+// A divider decides how files are cut, and which pieces share a task.
+type divider interface {
+	// pieces is the most pieces that a file may be cut into, if its content allows. starts says where they should begin.
+	pieces(f storage.File) int64
+	starts(f storage.File) []int64
+	// divide makes tasks of the pieces of each file. A piece of a cut file may be empty.
+	divide(files [][]storage.Piece) ([]storage.Split, error)
+}
+
+// survey is one run of Survey.
+type survey struct {
+	reading
+	files []storage.File
+
+	mu sync.Mutex
+	// faults has, by index, the files that have been found bad.
+	faults map[int]storage.Fault
+}
+
+func (s *survey) run(ctx context.Context, by divider) ([]storage.Split, error) {
+	for i := 0; s.byPath && i < len(s.files); i++ {
+		if err := s.blame(i, checkPathIsALine(s.files[i])); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.compareHeaders(ctx); err != nil {
+		return nil, err
+	}
+	starts, err := s.chooseCuts(ctx, by)
+	if err == nil {
+		err = s.alignCuts(ctx, starts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	pieces, fileOf := s.cut(starts)
+	if s.read.GetByInput() {
+		if err := s.storage.Volumes.Hash(ctx, pieces, func(i int, err error) error { return s.blame(fileOf[i], err) }); err != nil {
+			return nil, err
+		}
+	}
+	byFile := make([][]storage.Piece, len(s.files))
+	for i, f := range s.files {
+		n := max(len(starts[i]), 1)
+		byFile[i], pieces = pieces[:n:n], pieces[n:]
+		if fault, bad := s.faults[i]; bad {
+			f.Fault = fault
+			byFile[i] = []storage.Piece{f.Whole()}
+		}
+	}
+	return by.divide(byFile)
+}
+
+// blame keeps a file's fatal error for the file's own task, if the read allows gaps. It returns any other error.
+func (s *survey) blame(file int, err error) error {
+	if !s.read.GetAllowsGaps() || !wire.IsFatal(err) {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.faults[file]; !known {
+		s.faults[file] = storage.Fault{Reason: wire.FailureOf(err).GetReason(), Message: wire.FailureOf(err).GetMessage()}
+	}
+	return nil
+}
+
+// chooseCuts returns where the pieces of each file start, or nil for a file that stays whole.
+func (s *survey) chooseCuts(ctx context.Context, by divider) ([][]int64, error) {
+	var large []int
+	for i, f := range s.files {
+		if _, bad := s.faults[i]; !bad && s.canCut != nil && f.Size > 0 && by.pieces(f) > 1 {
+			large = append(large, i)
+		}
+	}
+	allowed := make([]bool, len(large))
+	err := storage.InParallel(ctx, storage.RequestsAtOnce, len(large), func(ctx context.Context, i int) error {
+		f := s.files[large[i]]
+		return s.blame(large[i], s.look(ctx, f, 0, headBytes, func(in io.Reader) (err error) {
+			allowed[i], err = s.canCut(in, s.options(f))
+			return err
+		}))
+	})
+	if err != nil {
+		return nil, err
+	}
+	starts, tasks := make([][]int64, len(s.files)), int64(0)
+	for i, file := range large {
+		if f := s.files[file]; allowed[i] {
+			if tasks += by.pieces(f); tasks > wire.MaxTasks {
+				return nil, tooManyTasks(f)
+			}
+			starts[file] = by.starts(f)
+		}
+	}
+	return starts, nil
+}
+
+// cut returns the pieces of all files in order, and the index of each piece's file.
+func (s *survey) cut(starts [][]int64) (pieces []storage.Piece, fileOf []int) {
+	pieces = make([]storage.Piece, 0, len(s.files))
+	for i, f := range s.files {
+		pieces, fileOf = append(pieces, f.Whole()), append(fileOf, i)
+		for n := 1; n < len(starts[i]); n++ {
+			pieces[len(pieces)-1].End = starts[i][n]
+			pieces, fileOf = append(pieces, storage.Piece{File: f, Start: starts[i][n], End: f.Size}), append(fileOf, i)
+		}
+	}
+	return pieces, fileOf
+}
+
+// look opens a file at start for `at`, which reads little further than end. If that fails, look finds the cause.
+func (r reading) look(ctx context.Context, f storage.File, start, end int64, at func(io.Reader) error) error {
 	from := r.storage.Source(f.Location)
-	opened, err := from.Open(ctx, f, 0, headBytes)
+	opened, err := from.Open(ctx, f, start, end)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = opened.Close() }()
 	stored := &storedReader{ReadCloser: opened}
-	if err = look(stored); err == nil {
+	if err = at(stored); err == nil {
 		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	if changed := from.Verify(ctx, f); changed != nil {
 		return changed
 	}
 	return stored.explain(f, err)
-}
-
-// compareHeaders refuses files whose skipped headers name different columns. A task cannot do this, since it may see only one file.
-func (r reading) compareHeaders(ctx context.Context, listed []storage.File) (err error) {
-	if !r.read.GetSkipHeader() || r.header == nil {
-		return nil
-	}
-	var longWindow sync.Mutex
-	var first storage.File
-	var want *header
-	for ; want == nil && len(listed) > 1; listed = listed[1:] {
-		first = listed[0]
-		if want, err = r.headerOf(ctx, first, &longWindow); err != nil {
-			return err
-		}
-	}
-	if want == nil {
-		return nil
-	}
-	return storage.InParallel(ctx, storage.RequestsAtOnce, len(listed), func(ctx context.Context, i int) error {
-		got, err := r.headerOf(ctx, listed[i], &longWindow)
-		if err != nil || got == nil || got.agrees(want) {
-			return err
-		}
-		gotText, wantText := got.contrast(want)
-		return wire.Fatalf(wire.ReasonBadInput, "%s has the header %q, but %s has %q, so read.skipHeader would mix their columns; "+
-			"read them in separate steps, or give them one header", listed[i], gotText, first, wantText)
-	})
-}
-
-// headerOf returns nil for a file with no records. longWindow lets only one file at a time take much memory to unpack.
-func (r reading) headerOf(ctx context.Context, f storage.File, longWindow *sync.Mutex) (h *header, err error) {
-	if f.Size == 0 {
-		return nil, nil
-	}
-	err = r.readStart(ctx, f, func(in io.Reader) (err error) {
-		if isCompressed(f.Path) {
-			unpacked, err := unpack(f.Path, in)
-			if err != nil {
-				return err
-			}
-			if unpacked.longWindow {
-				longWindow.Lock()
-				defer longWindow.Unlock()
-			}
-			defer func() { _ = unpacked.Close() }()
-			in = unpacked
-		}
-		h, err = r.header(in, r.options(f))
-		return err
-	})
-	return h, err
 }

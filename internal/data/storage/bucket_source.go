@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/millrace-dev/millrace/internal/protocol/location"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -75,14 +77,16 @@ func (b bucketSource) Verify(ctx context.Context, f File) error {
 }
 
 // LocalPath keeps the last name of the key, since commands may choose what to do by a file's name.
+// Objects of one folder stay side by side, since commands look for an index beside its data.
 func (b bucketSource) LocalPath(ctx context.Context, f File, scratch string) (string, error) {
 	from, err := b.Open(ctx, f, 0, f.Size)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = from.Close() }()
-	dir, err := os.MkdirTemp(scratch, f.Scheme.Name()+"-")
-	if err != nil {
+	folder, _ := path.Split(f.Root + "/" + f.Path)
+	dir := filepath.Join(scratch, fmt.Sprintf("%s-%016x", f.Scheme.Name(), xxh3.HashString(folder)))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
 	name := path.Base(f.Path)

@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -12,14 +11,15 @@ import (
 )
 
 type matchedFile struct {
-	File
+	*File
+	address string
 	// suspect holds if the file may be unfinished or a spare copy, and the pattern does not ask for such files.
 	suspect bool
 }
 
 // List returns each file that read matches once, in byte order of path.
 func (s *Storage) List(ctx context.Context, read *wire.Read) ([]File, error) {
-	byPath := map[string]matchedFile{}
+	var all []matchedFile
 	for _, pattern := range read.GetPaths() {
 		matched, err := s.match(ctx, pattern)
 		if err != nil {
@@ -28,21 +28,23 @@ func (s *Storage) List(ctx context.Context, read *wire.Read) ([]File, error) {
 		if len(matched) == 0 && !read.GetAllowEmpty() {
 			return nil, noInput(pattern)
 		}
-		for _, f := range matched {
-			name := f.String()
-			if earlier, found := byPath[name]; !found || earlier.suspect {
-				byPath[name] = f
-			}
-		}
+		all = append(all, matched...)
 	}
-	listed := make([]File, 0, len(byPath))
-	for _, name := range slices.Sorted(maps.Keys(byPath)) {
-		f := byPath[name]
-		if f.suspect {
-			return nil, wire.Fatalf(wire.ReasonBadInput, "%s is named like an unfinished file or a spare copy; "+
-				"remove it or narrow read.paths, or, if it is data, add a path that spells out the end of its name", name)
+	slices.SortFunc(all, func(a, b matchedFile) int { return strings.Compare(a.address, b.address) })
+	listed := make([]File, 0, len(all))
+	for len(all) > 0 {
+		f, suspect := all[0], true
+		for ; len(all) > 0 && all[0].address == f.address; all = all[1:] {
+			suspect = suspect && all[0].suspect
 		}
-		listed = append(listed, f.File)
+		if err := f.Fault.Err(); err != nil && !read.GetAllowsGaps() {
+			return nil, err
+		}
+		if suspect {
+			return nil, wire.Fatalf(wire.ReasonBadInput, "%s is named like an unfinished file or a spare copy; "+
+				"remove it or narrow read.paths, or, if it is data, add a path that spells out the end of its name", f.address)
+		}
+		listed = append(listed, *f.File)
 	}
 	for _, replaced := range read.GetReplaced() {
 		if err := s.Volumes.checkOutside(replaced, listed); err != nil {
@@ -68,8 +70,9 @@ func (s *Storage) match(ctx context.Context, pattern string) ([]matchedFile, err
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range more {
-			matched = append(matched, matchedFile{f, glob.Suspects(path.Base(f.Path))})
+		for i := range more {
+			f := &more[i]
+			matched = append(matched, matchedFile{f, f.String(), glob.Suspects(path.Base(f.Path))})
 		}
 	}
 	return matched, nil

@@ -12,6 +12,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -78,9 +79,16 @@ const RequestsAtOnce = 16
 // InParallel calls do for 0 to n-1, `limit` at a time, and stops at the first error.
 func InParallel(ctx context.Context, limit, n int, do func(ctx context.Context, i int) error) error {
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for i := 0; i < n && running.Err() == nil; i++ {
-		group.Go(func() error { return do(running, i) })
+	var taken atomic.Int64
+	for range min(limit, n) {
+		group.Go(func() error {
+			for i := int(taken.Add(1)) - 1; i < n && running.Err() == nil; i = int(taken.Add(1)) - 1 {
+				if err := do(running, i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	}
 	return cmp.Or(group.Wait(), ctx.Err())
 }

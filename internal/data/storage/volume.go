@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/millrace-dev/millrace/internal/protocol/location"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -84,24 +86,40 @@ func (w *globSearch) entry(ctx context.Context, dir location.Location, name stri
 	}
 	l := dir
 	l.Path = path.Join(dir.Path, name)
-	info, err := os.Stat(w.Path(l))
+	f, kind, err := w.describe(l)
 	switch {
 	case IsAbsent(err) || errors.Is(err, syscall.ELOOP):
 		if target, err := os.Readlink(w.Path(l)); err == nil && accepted {
-			return wire.Fatalf(wire.ReasonBadInput, "%s is a link to %s, which leads to no file in the task's pod", l, target)
+			problem := fmt.Sprintf("%s is a link to %s, which leads to no file in the task's pod", l, target)
+			w.matched = append(w.matched, File{Location: l, Fault: Fault{wire.ReasonBadInput, problem}})
 		}
 	case err != nil:
 		return readError(l, err)
-	case info.IsDir() && inside.CanMatch():
+	case kind == unix.S_IFDIR && inside.CanMatch():
 		return w.folder(ctx, l, inside, above)
-	case info.Mode().IsRegular() && accepted:
-		w.matched = append(w.matched, describe(l, info))
+	case kind == unix.S_IFREG && accepted:
+		w.matched = append(w.matched, f)
 	}
 	return nil
 }
 
-func describe(l location.Location, info fs.FileInfo) File {
-	return File{Location: l, Size: info.Size(), Version: strconv.FormatInt(info.ModTime().UnixNano(), 36)}
+// describe follows links, and returns what is at a location, with its kind as one of the S_IF constants.
+func (v Volumes) describe(l location.Location) (f File, kind uint32, err error) {
+	var info unix.Stat_t
+	if _, err := uninterrupted(func() (int, error) { return 0, unix.Stat(v.Path(l), &info) }); err != nil {
+		return File{}, 0, err
+	}
+	f = File{Location: l, Size: info.Size, Version: strconv.FormatInt(info.Mtim.Nano(), 36), Touched: info.Ctim.Nano()}
+	return f, uint32(info.Mode) & unix.S_IFMT, nil //nolint:unconvert // Mode is narrower on macOS.
+}
+
+// uninterrupted repeats a system call that a signal has interrupted, as happens on FUSE and SMB.
+func uninterrupted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
 }
 
 // Open implements [Source].
@@ -138,14 +156,20 @@ func (r *volumeReader) Close() error { return r.file.Close() }
 
 // Verify implements [Source].
 func (v Volumes) Verify(_ context.Context, f File) error {
-	info, err := os.Stat(v.Path(f.Location))
-	if IsAbsent(err) || err == nil && describe(f.Location, info) != f {
-		return f.errChanged()
+	_, err := v.touchedSince(f)
+	return err
+}
+
+// touchedSince reports whether a file's change time has moved since it was listed, and fails if more than that has.
+func (v Volumes) touchedSince(f File) (bool, error) {
+	now, _, err := v.describe(f.Location)
+	if IsAbsent(err) || err == nil && (now.Size != f.Size || now.Version != f.Version) {
+		return false, f.errChanged()
 	}
 	if err != nil {
-		return readError(f.Location, err)
+		return false, readError(f.Location, err)
 	}
-	return nil
+	return now.Touched != f.Touched, nil
 }
 
 // LocalPath implements [Source].
@@ -178,8 +202,15 @@ func (v Volumes) checkOutside(replaced string, listed []File) error {
 	}
 	followed, outside := map[string]bool{}, map[string]bool{}
 	for _, f := range listed {
+		if f.InBucket() || f.Fault.Err() != nil {
+			continue
+		}
+		path := v.Path(f.Location)
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+			path = filepath.Dir(path) // A file that is no link lies where its folder does.
+		}
 		// Each folder on the path is checked, since overwriting would also delete a link there, wherever it leads.
-		for path := v.Path(f.Location); !f.InBucket() && !followed[path]; path = filepath.Dir(path) {
+		for ; !followed[path]; path = filepath.Dir(path) {
 			followed[path] = true
 			resolved, err := filepath.EvalSymlinks(path)
 			if err != nil {

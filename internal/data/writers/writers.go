@@ -36,12 +36,18 @@ func Counting(to io.Writer, count *atomic.Int64) io.Writer {
 
 var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
 
+// Borrow lends one of the buffers that Copy uses.
+func Borrow() (buffer []byte, giveBack func()) {
+	pooled := copyBuffers.Get().(*[256 << 10]byte)
+	return pooled[:], func() { copyBuffers.Put(pooled) }
+}
+
 // Copy is io.Copy with a pooled buffer that fills a pipe in one write.
 func Copy(to io.Writer, from io.Reader) (int64, error) {
-	buffer := copyBuffers.Get().(*[256 << 10]byte)
-	defer copyBuffers.Put(buffer)
+	buffer, giveBack := Borrow()
+	defer giveBack()
 	// The wrappers hide os.File's own ways of copying, which use a small buffer.
-	return io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer[:])
+	return io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, buffer)
 }
 
 // A Pool lends buffered writers of one size.

@@ -1,0 +1,110 @@
+package formats
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// compareHeaders refuses files whose skipped headers name different columns. A task cannot do this, since it may see only one file.
+func (s *survey) compareHeaders(ctx context.Context) error {
+	if !s.read.GetSkipHeader() || s.header == nil || len(s.files) < 2 {
+		return nil
+	}
+	headers, err := s.readHeaders(ctx)
+	if err != nil {
+		return err
+	}
+	model := slices.IndexFunc(headers, func(h *header) bool { return h != nil })
+	if s.read.GetAllowsGaps() {
+		model = commonest(headers)
+	}
+	for i, got := range headers {
+		if got == nil || got == headers[model] || got.agrees(headers[model]) {
+			continue
+		}
+		gotText, wantText := got.contrast(headers[model])
+		err := wire.Fatalf(wire.ReasonBadInput, "%s has the header %q, but %s has %q, so read.skipHeader would mix their columns; "+
+			"read them in separate steps, or give them one header", s.files[i], gotText, s.files[model], wantText)
+		if err := s.blame(i, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readHeaders returns each file's header, or nil if it has none or is bad. Equal headers are one pointer.
+func (s *survey) readHeaders(ctx context.Context) ([]*header, error) {
+	type identity struct {
+		text    string
+		columns int
+	}
+	var longWindow, mu sync.Mutex
+	headers, seen := make([]*header, len(s.files)), map[identity]*header{}
+	return headers, storage.InParallel(ctx, storage.RequestsAtOnce, len(s.files), func(ctx context.Context, i int) error {
+		h, err := s.headerOf(ctx, s.files[i], &longWindow)
+		if h == nil || err != nil {
+			return s.blame(i, err)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		id := identity{h.text, len(h.columns)}
+		if seen[id] == nil {
+			seen[id] = h
+		}
+		headers[i] = seen[id]
+		return nil
+	})
+}
+
+// commonest returns the index of a header that names the columns that most do, in their commonest spelling.
+// The earlier one wins a tie. It returns -1 if there is no header.
+func commonest(headers []*header) int {
+	spellings := map[*header]int{}
+	for _, h := range headers {
+		if h != nil {
+			spellings[h]++
+		}
+	}
+	tableOf, tables := map[*header]string{}, map[string]int{}
+	for h, files := range spellings {
+		tableOf[h] = h.separator + strings.ToLower(strings.Join(h.columns, "\n"))
+		tables[tableOf[h]] += files
+	}
+	best, most := -1, []int{0, 0}
+	for i, h := range headers {
+		if votes := []int{tables[tableOf[h]], spellings[h]}; h != nil && slices.Compare(votes, most) > 0 {
+			best, most = i, votes
+		}
+	}
+	return best
+}
+
+// headerOf returns nil for a file with no records. longWindow lets only one file at a time take much memory to unpack.
+func (r reading) headerOf(ctx context.Context, f storage.File, longWindow *sync.Mutex) (h *header, err error) {
+	if f.Size == 0 {
+		return nil, nil
+	}
+	err = r.look(ctx, f, 0, headBytes, func(in io.Reader) (err error) {
+		if isCompressed(f.Path) {
+			unpacked, err := unpack(f.Path, in)
+			if err != nil {
+				return err
+			}
+			if unpacked.longWindow {
+				longWindow.Lock()
+				defer longWindow.Unlock()
+			}
+			defer func() { _ = unpacked.Close() }()
+			in = unpacked
+		}
+		h, err = r.header(in, r.options(f))
+		return err
+	})
+	return h, err
+}
