@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -35,7 +33,7 @@ type attempt struct {
 	folders workspace
 
 	name       inputName
-	started    time.Time
+	clock      attemptClock
 	inputBytes atomic.Int64
 	cancel     context.CancelCauseFunc
 	// killed means that the operator has ordered the attempt to end. The session's lock guards it.
@@ -44,23 +42,24 @@ type attempt struct {
 
 func (s *services) newAttempt(work *wire.Work, task *wire.Task) *attempt {
 	return &attempt{
-		services: s, work: work, task: task, started: time.Now(),
+		services: s, work: work, task: task, clock: attemptClock{started: time.Now()},
 		blocks:  &blockio.Task{Client: s.stores, Work: work, Task: task, Scratch: s.settings.scratch, Memory: s.settings.sortBytes()},
 		log:     s.logger.Task(work, task),
-		folders: workspace{prefix: filepath.Join(s.settings.scratch, strconv.FormatInt(s.attempts.Add(1), 10)+"-"), tempDirs: s.tempDirs},
+		folders: s.newWorkspace(),
 	}
 }
 
 // progress may be called while the attempt runs.
 func (a *attempt) progress() *wire.Progress {
+	elapsed, loading := a.clock.read()
 	return &wire.Progress{
 		AttemptId: a.task.GetAttemptId(), Work: a.task.GetWork(), Index: a.task.GetIndex(), Attempt: a.task.GetAttempt(),
-		ElapsedMillis: time.Since(a.started).Milliseconds(),
-		InputBytes:    a.inputBytes.Load(),
-		LocalBytes:    a.blocks.LocalBytes.Load(),
-		RemoteBytes:   a.blocks.RemoteBytes.Load(),
-		OutputBytes:   a.blocks.OutputBytes.Load(),
-		HotKey:        a.blocks.Keys.Hottest(),
+		ElapsedMillis: elapsed.Milliseconds(), LoadingMillis: loading.Milliseconds(),
+		InputBytes:  a.inputBytes.Load(),
+		LocalBytes:  a.blocks.LocalBytes.Load(),
+		RemoteBytes: a.blocks.RemoteBytes.Load(),
+		OutputBytes: a.blocks.OutputBytes.Load(),
+		HotKey:      a.blocks.Keys.Hottest(),
 	}
 }
 

@@ -64,38 +64,41 @@ func (a *attempt) commands(ctx context.Context, steps []*wire.Step, in *input, o
 // newCommand gives a step its folders and environment. Each fused step gets its own folders, so that
 // fusing changes nothing that a command can see.
 func (a *attempt) newCommand(step *wire.Step, in *input, outputDir string) (pipeline.Command, error) {
-	c := pipeline.Command{Step: step}
+	c, err := a.newStepCommand(step, &a.folders)
+	if err != nil {
+		return c, err
+	}
 	if step.GetFiles() {
 		c.OutputDir = outputDir
 	}
-	var err error
-	if c.TempDir, err = a.folders.makeTemp(); err != nil {
-		return c, err
-	}
-	if a.settings.freshDirs {
-		if c.Dir, err = a.folders.makeTemp(); err != nil {
-			return c, err
-		}
-	}
-	c.Env, err = a.environment(c, in)
+	c.Env, err = a.taskEnvironment(c, in)
 	return c, err
 }
 
-func (a *attempt) environment(c pipeline.Command, in *input) ([]string, error) {
-	step := c.Step
-	env := append(make([]string, 0, len(a.settings.environ)+11), a.settings.environ...)
-	env = append(env,
-		envJob+"="+a.work.GetJob(),
-		envStep+"="+step.GetName(),
-		envKey+"="+in.KeyText(),
-		envAttempt+"="+strconv.Itoa(int(a.task.GetAttempt())),
-		envTempDir+"="+c.TempDir,
-	)
-	if !a.work.GetByInput() {
-		env = append(env, envIndex+"="+strconv.Itoa(int(a.task.GetIndex())), envTasks+"="+strconv.Itoa(int(a.work.GetTasks())))
+// newStepCommand returns a command with folders from a workspace, and the variables that all of a step's tasks share.
+func (a *attempt) newStepCommand(step *wire.Step, folders *workspace) (c pipeline.Command, err error) {
+	c.Step = step
+	if c.TempDir, err = folders.makeTemp(); err != nil {
+		return c, err
 	}
-	if c.Dir != "" {
-		env = append(env, envWorkingDir+"="+c.Dir)
+	c.Env = append(make([]string, 0, len(a.settings.environ)+11), a.settings.environ...)
+	c.Env = append(c.Env, envJob+"="+a.work.GetJob(), envStep+"="+step.GetName(), envTempDir+"="+c.TempDir)
+	if !a.work.GetByInput() {
+		c.Env = append(c.Env, envTasks+"="+strconv.Itoa(int(a.work.GetTasks())))
+	}
+	if a.settings.freshDirs {
+		c.Dir, err = folders.makeTemp()
+		c.Env = append(c.Env, envWorkingDir+"="+c.Dir)
+	}
+	return c, err
+}
+
+// taskEnvironment adds the task's own variables to the command's.
+func (a *attempt) taskEnvironment(c pipeline.Command, in *input) ([]string, error) {
+	step := c.Step
+	env := append(c.Env, envKey+"="+in.KeyText(), envAttempt+"="+strconv.Itoa(int(a.task.GetAttempt())))
+	if !a.work.GetByInput() {
+		env = append(env, envIndex+"="+strconv.Itoa(int(a.task.GetIndex())))
 	}
 	if in.dir != "" {
 		env = append(env, envInputs+"="+in.dir)

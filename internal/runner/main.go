@@ -4,7 +4,7 @@
 //
 // A session (session.go) holds the attempts and their results, whichever stream is open. An attempt
 // (attempt.go) runs a built-in task (builtin.go) or the user's commands (run.go), with package pipeline
-// for the processes and package tasklog for what they print.
+// for the processes and package tasklog for what they print. Commands that outlive their tasks are kept in residents.go.
 package runner
 
 import (
@@ -103,7 +103,9 @@ func serve() error {
 	<-ctx.Done()
 	logCtx, cancel := context.WithTimeout(context.Background(), lastLogTimeout)
 	defer cancel()
+	awaitResidents := services.residents.close()
 	session.shutDown(stopTimeout)
+	awaitResidents(logCtx)
 	services.logger.Flush(logCtx)
 	select {
 	case <-linkCtx.Done():

@@ -75,19 +75,25 @@ func (a *attempt) prepareReplay(ctx context.Context, name string) (*pipeline.Com
 	if err := a.openInput(ctx, in); err != nil {
 		return nil, err
 	}
-	stdin, err := os.Create(filepath.Join(a.settings.scratch, "stdin"))
-	if err != nil {
+	stdin := filepath.Join(a.settings.scratch, "stdin")
+	if err := cmp.Or(a.pipeToFile(ctx, steps[:position], in, stdin), in.close()); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(a.pipe(ctx, steps[:position], in, &output{stream: stdin}), stdin.Close(), in.close()); err != nil {
-		return nil, err
-	}
+	a.residents.close()(ctx)
 	outputDir, err := a.folders.make("output")
 	if err != nil {
 		return nil, err
 	}
 	step := steps[position]
-	command, err := a.newCommand(step, in, outputDir)
+	var command pipeline.Command
+	ending := ""
+	if step.GetResident() {
+		paths := taskPaths{input: stdin, output: outputDir, inputs: in.dir}
+		stdin = filepath.Join(a.settings.scratch, "task.json")
+		command, ending, err = a.replayResident(step, in, paths, stdin)
+	} else {
+		command, err = a.newCommand(step, in, outputDir)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -100,15 +106,30 @@ func (a *attempt) prepareReplay(ctx context.Context, name string) (*pipeline.Com
 		}
 		line = shellLine(command.Args)
 	}
-	line += " < " + shellLine([]string{stdin.Name()})
+	line += " < " + shellLine([]string{stdin}) + ending
 	script := filepath.Join(a.settings.scratch, "replay")
-	if err := os.WriteFile(script, []byte("#!/bin/sh\nexec "+line+"\n"), 0o755); err != nil {
+	if err := os.WriteFile(script, []byte("#!/bin/sh\n"+line+"\n"), 0o755); err != nil {
 		return nil, err
 	}
 	fmt.Fprintf(os.Stderr, "This is task %d of step %s. Its standard input is in $%s, and nothing is stored.\nTo run it: sh $%s\nThat runs: %s\n",
 		a.task.GetIndex(), name, envStdin, envReplay, line)
-	command.Env = append(command.Env, envStdin+"="+stdin.Name(), envReplay+"="+script)
+	command.Env = append(command.Env, envStdin+"="+stdin, envReplay+"="+script)
 	return &command, nil
+}
+
+// replayResident returns a resident step's command, and writes the task's line to lineFile. ending completes the shell
+// line that runs the command, so that its answer shows on standard error and its output on standard output.
+func (a *attempt) replayResident(step *wire.Step, in *input, paths taskPaths, lineFile string) (c pipeline.Command, ending string, err error) {
+	r := &resident{folders: a.newWorkspace()}
+	if c, err = a.newResidentCommand(step, r); err != nil {
+		return c, "", err
+	}
+	show := []string{"find", paths.output, "-type", "f"}
+	if !step.GetFiles() {
+		paths.output = filepath.Join(paths.output, "out")
+		show = []string{"cat", paths.output}
+	}
+	return c, " 3>&2 >&2 && " + shellLine(show), os.WriteFile(lineFile, a.taskLine(in, paths.orBlanks(r)), 0o644)
 }
 
 // shellLine quotes arguments for a POSIX shell.

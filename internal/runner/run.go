@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -23,7 +22,12 @@ func (a *attempt) run(ctx context.Context) (*wire.Block, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	steps := a.work.GetSteps()
-	inputPassed, stop := timePassThrough(steps, cancel)
+	if _, isResident := residentOf(a.work); !isResident {
+		if err := a.residents.makeWay(ctx, a.work); err != nil {
+			return nil, err
+		}
+	}
+	inputPassed, stop := a.timePassThrough(steps, cancel)
 	defer stop()
 	block, err := a.runSteps(ctx, steps, inputPassed)
 	if err != nil {
@@ -34,22 +38,22 @@ func (a *attempt) run(ctx context.Context) (*wire.Block, error) {
 
 // timePassThrough enforces the timeouts of steps that have no command, and so no process to time. A step
 // before the first command ends when inputPassed is called, and any other when stop is called.
-func timePassThrough(steps []*wire.Step, fail context.CancelCauseFunc) (inputPassed, stop func()) {
+func (a *attempt) timePassThrough(steps []*wire.Step, fail context.CancelCauseFunc) (inputPassed, stop func()) {
 	firstCommand := slices.IndexFunc(steps, pipeline.Runs)
-	var timers []*time.Timer
+	var timers []func()
 	leading := 0
 	for i, step := range steps {
 		if limit := pipeline.Timeout(step); limit > 0 && !pipeline.Runs(step) {
-			timers = append(timers, time.AfterFunc(limit, func() { fail(pipeline.TimeoutFailure(step)) }))
+			timers = append(timers, a.clock.afterFunc(limit, func() { fail(pipeline.TimeoutFailure(step)) }))
 			if i < firstCommand {
 				leading++
 			}
 		}
 	}
-	stopper := func(timers []*time.Timer) func() {
+	stopper := func(timers []func()) func() {
 		return func() {
-			for _, timer := range timers {
-				timer.Stop()
+			for _, stop := range timers {
+				stop()
 			}
 		}
 	}
@@ -99,6 +103,9 @@ func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step, inputPassed 
 
 // pipe sends the input through the steps to the output.
 func (a *attempt) pipe(ctx context.Context, steps []*wire.Step, in *input, out *output) error {
+	if at := slices.IndexFunc(steps, (*wire.Step).GetResident); at >= 0 {
+		return a.pipeAround(ctx, steps, at, in, out)
+	}
 	commands, err := a.commands(ctx, steps, in, out.dir)
 	switch {
 	case err != nil:

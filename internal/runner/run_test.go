@@ -2,7 +2,6 @@ package runner
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -259,14 +258,7 @@ func TestDebugReplaysOneStepOnItsExactInput(t *testing.T) {
 		{Name: "missing", Command: []string{"nonesuch"}},
 	}}
 	debug := func(step, typed string, args ...string) (string, error) {
-		encoded, err := proto.Marshal(&wire.Replay{Work: work, Task: task, Grant: p.cluster.Grant(jobUID), Step: step})
-		p.Expect(err).NotTo(HaveOccurred())
-		file := filepath.Join(t.TempDir(), "replay")
-		p.Expect(os.WriteFile(file, encoded, 0o600)).To(Succeed())
-		command := p.command(append([]string{"debug", file}, args...)...)
-		command.Stdin = strings.NewReader(typed)
-		output, err := command.Output()
-		return string(output), err
+		return p.debug(&wire.Replay{Work: work, Task: task, Step: step}, typed, args...)
 	}
 	p.Expect(debug("upper", "cat $MILLRACE_STDIN $MILLRACE_INPUTS/side")).To(Equal("it\nbeside\n"))
 	p.Expect(debug("mark", "sh $MILLRACE_REPLAY")).To(Equal("IT'it\n"))

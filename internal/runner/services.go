@@ -24,9 +24,10 @@ type services struct {
 	logger     *tasklog.Logger
 	broadcasts *broadcasts
 	tempDirs   *tempDirs
+	residents  *residents
 
-	grant    atomic.Pointer[string]
-	attempts atomic.Int64
+	grant      atomic.Pointer[string]
+	workspaces atomic.Int64
 }
 
 func newServices(settings settings, console io.Writer) (*services, error) {
@@ -49,6 +50,7 @@ func newServices(settings settings, console io.Writer) (*services, error) {
 		storage:    storage.New(settings.claims),
 		broadcasts: newBroadcasts(settings.scratch),
 		tempDirs:   &tempDirs{scratch: settings.scratch},
+		residents:  &residents{slots: int(settings.slots), wanted: map[string]residentKey{}},
 	}
 	s.grant.Store(new(""))
 	s.stores = storeapi.NewClient(storeapi.Config{Roots: roots, Node: settings.node, Grant: func() string { return *s.grant.Load() }})

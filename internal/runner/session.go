@@ -76,6 +76,7 @@ func (s *session) apply(order *wire.RunnerOrder) error {
 		s.services.broadcasts.hold(order.Work)
 		s.forgetWork(order.Work.GetId())
 		s.works[order.Work.GetId()] = order.Work
+		s.services.residents.want(order.Work)
 	case *wire.RunnerOrder_Launch:
 		s.launch(order.Launch)
 	case *wire.RunnerOrder_Kill:
@@ -96,6 +97,7 @@ func (s *session) apply(order *wire.RunnerOrder) error {
 
 func (s *session) forgetWork(id string) {
 	s.services.broadcasts.release(s.works[id])
+	s.services.residents.forget(id)
 	delete(s.works, id)
 }
 
@@ -160,6 +162,9 @@ func (s *session) hello() *wire.RunnerHello {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unsent = nil
+	for id := range s.works {
+		s.services.residents.forget(id) // A new leader would not say when it is over. One that is not over is sent again.
+	}
 	return &wire.RunnerHello{
 		Running: s.progress(true), Results: slices.Collect(maps.Values(s.results)),
 		Accepted: s.accepted, Epoch: s.epoch, Node: s.services.settings.node, Revision: wire.Revision,

@@ -32,6 +32,8 @@ type settings struct {
 	slots   int64
 	// memory is the container's limit or request in bytes, or 0.
 	memory int64
+	// memoryLimit is the limit alone, or 0.
+	memoryLimit int64
 	// freshDirs means that each command starts in an empty folder, and not in the runner's.
 	freshDirs bool
 	// environ is what commands inherit.
@@ -64,8 +66,10 @@ func readSettings(environ []string) (settings, error) {
 	if s.slots, err = strconv.ParseInt(cmp.Or(own[wire.EnvSlots], "1"), 10, 32); err != nil || s.slots < 1 {
 		return s, fmt.Errorf("%s must be a positive number, not %q", wire.EnvSlots, own[wire.EnvSlots])
 	}
-	if s.memory, err = strconv.ParseInt(cmp.Or(own[wire.EnvMemory], "0"), 10, 64); err != nil || s.memory < 0 {
-		return s, fmt.Errorf("%s must be a number of bytes, not %q", wire.EnvMemory, own[wire.EnvMemory])
+	for name, bytes := range map[string]*int64{wire.EnvMemory: &s.memory, wire.EnvMemoryLimit: &s.memoryLimit} {
+		if *bytes, err = strconv.ParseInt(cmp.Or(own[name], "0"), 10, 64); err != nil || *bytes < 0 {
+			return s, fmt.Errorf("%s must be a number of bytes, not %q", name, own[name])
+		}
 	}
 	if own[wire.EnvScratch] == "" {
 		return s, fmt.Errorf("%s must name a writable folder", wire.EnvScratch)

@@ -62,11 +62,10 @@ func (d tempDir) untouched() bool {
 	if now.Atim = d.created.Atim; now != d.created {
 		return false
 	}
-	fd, err := unix.Open(d.path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	folder, err := openPlain(d.path, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return false
 	}
-	folder := os.NewFile(uintptr(fd), d.path) // os.Open would try to poll it.
 	defer func() { _ = folder.Close() }()
 	_, err = folder.Readdirnames(1)
 	return errors.Is(err, io.EOF)

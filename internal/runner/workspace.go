@@ -6,17 +6,22 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 )
 
-// workspace is an attempt's folders on the scratch volume. They have no common parent and are made
+// workspace is the folders and files of an attempt or a resident command, on the scratch volume. They have no common parent and are made
 // on demand, since each extra folder is a large part of what a short task costs.
 type workspace struct {
-	prefix string
-	made   []string
+	prefix      string
+	made, files []string
 
 	tempDirs *tempDirs
 	borrowed []tempDir
+}
+
+func (s *services) newWorkspace() workspace {
+	return workspace{prefix: filepath.Join(s.settings.scratch, strconv.FormatInt(s.workspaces.Add(1), 10)+"-"), tempDirs: s.tempDirs}
 }
 
 // makeTemp returns an empty folder for a command's TMPDIR or working directory.
@@ -38,8 +43,28 @@ func (w *workspace) make(name string) (string, error) {
 	return dir, nil
 }
 
+// file returns a path that no other workspace has. Whatever is there in the end is removed.
+func (w *workspace) file(name string) string {
+	w.files = append(w.files, w.prefix+name)
+	return w.prefix + name
+}
+
+// openPlain is os.OpenFile without the attempt to poll the file, which takes several system calls.
+func openPlain(path string, flags int) (*os.File, error) {
+	fd, err := syscall.Open(path, flags|syscall.O_CLOEXEC, 0o666)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
 func (w *workspace) remove() error {
 	var errs []error
+	for _, file := range w.files {
+		if err := syscall.Unlink(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, removeTree(file))
+		}
+	}
 	for _, dir := range w.made {
 		errs = append(errs, removeTree(dir))
 	}

@@ -134,6 +134,9 @@ func (s *step) fusedParent() *step {
 	if neededElsewhere || parent.files || parent.pod.Hash() != s.pod.Hash() || parent.slots != s.slots {
 		return nil
 	}
+	if s.Resident && parent.runsResident() {
+		return nil // A slot would have to hold both commands in memory.
+	}
 	return parent
 }
 

@@ -24,6 +24,11 @@ func TestFaultsAreNamed(t *testing.T) {
 
 		{"{name: a, count: 1, podTemplate: {spec: {containers: [{name: task, args: [x]}]}}}",
 			"step a: the template's task container sets command or args; use the step's command"},
+		{"{name: a, count: 1, resident: true}", "step a: is resident, but has no command or script"},
+		{"{name: a, count: 1, resident: true, script: x, successExitCodes: [1]}",
+			"step a: successExitCodes does not apply to a resident command, which succeeds by answering ok"},
+		{`{name: a, count: 1, resident: true, command: [x, "$$(MILLRACE_KEY)", "-i=$(MILLRACE_ITEM)"]}`,
+			`step a: a resident command outlives its tasks, so it has no $(MILLRACE_ITEM); read "item" from each task's line of JSON`},
 		{"{name: a, count: 1, fatalExitCodes: [0]}", "step a: exit code 0 is both a success and fatal"},
 		{"{name: a, count: 1, successExitCodes: [1, 3], fatalExitCodes: [0, 3]}", "step a: exit code 3 is both a success and fatal"},
 

@@ -125,6 +125,9 @@ func (s Settings) addRunner(pod *corev1.Pod, params Params) {
 		{Name: wire.EnvMemory, Value: fmt.Sprint(params.Kind.Memory(params.Tier))},
 		{Name: wire.EnvNode, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}},
 	})
+	if !task.Resources.Limits.Memory().IsZero() {
+		task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{{Name: wire.EnvMemoryLimit, Value: fmt.Sprint(params.Kind.Memory(params.Tier))}})
+	}
 	if task.WorkingDir != "" { // The runner could not tell a workingDir of / from the default.
 		task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{{Name: wire.EnvWorkingDir, Value: wire.WorkingDirShared}})
 	}

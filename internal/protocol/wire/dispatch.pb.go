@@ -319,12 +319,13 @@ func (x *RunnerHeartbeat) GetRunning() []*Progress {
 }
 
 type Progress struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	AttemptId     uint64                 `protobuf:"fixed64,1,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
-	Work          string                 `protobuf:"bytes,2,opt,name=work,proto3" json:"work,omitempty"`
-	Index         uint32                 `protobuf:"varint,3,opt,name=index,proto3" json:"index,omitempty"`
-	Attempt       uint32                 `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	ElapsedMillis int64                  `protobuf:"varint,5,opt,name=elapsed_millis,json=elapsedMillis,proto3" json:"elapsed_millis,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	AttemptId uint64                 `protobuf:"fixed64,1,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	Work      string                 `protobuf:"bytes,2,opt,name=work,proto3" json:"work,omitempty"`
+	Index     uint32                 `protobuf:"varint,3,opt,name=index,proto3" json:"index,omitempty"`
+	Attempt   uint32                 `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// The time since the attempt started, less any that it waited for a resident command to load.
+	ElapsedMillis int64 `protobuf:"varint,5,opt,name=elapsed_millis,json=elapsedMillis,proto3" json:"elapsed_millis,omitempty"`
 	// The size of the task's whole input; 0 while unknown.
 	InputBytes int64 `protobuf:"varint,6,opt,name=input_bytes,json=inputBytes,proto3" json:"input_bytes,omitempty"`
 	// Bytes fetched from this node's store, and from other nodes' stores.
@@ -333,6 +334,8 @@ type Progress struct {
 	OutputBytes int64 `protobuf:"varint,9,opt,name=output_bytes,json=outputBytes,proto3" json:"output_bytes,omitempty"`
 	// True once the runner has had the order to kill the attempt, from any leader.
 	Killed bool `protobuf:"varint,10,opt,name=killed,proto3" json:"killed,omitempty"`
+	// How long the attempt has been waiting for a resident command to load, or 0 if it is not.
+	LoadingMillis int64 `protobuf:"varint,15,opt,name=loading_millis,json=loadingMillis,proto3" json:"loading_millis,omitempty"`
 	// The Name of the task's TaskInput, once it is known. It can be long, so only the first heartbeat that could have
 	// it does. Hellos and results always have it.
 	Input         string  `protobuf:"bytes,11,opt,name=input,proto3" json:"input,omitempty"`
@@ -439,6 +442,13 @@ func (x *Progress) GetKilled() bool {
 		return x.Killed
 	}
 	return false
+}
+
+func (x *Progress) GetLoadingMillis() int64 {
+	if x != nil {
+		return x.LoadingMillis
+	}
+	return 0
 }
 
 func (x *Progress) GetInput() string {
@@ -1550,7 +1560,7 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x04node\x18\x05 \x01(\tR\x04node\x12\x1a\n" +
 	"\brevision\x18\x06 \x01(\rR\brevision\"B\n" +
 	"\x0fRunnerHeartbeat\x12/\n" +
-	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\"\xf8\x02\n" +
+	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\"\x9f\x03\n" +
 	"\bProgress\x12\x1d\n" +
 	"\n" +
 	"attempt_id\x18\x01 \x01(\x06R\tattemptId\x12\x12\n" +
@@ -1565,7 +1575,8 @@ const file_dispatch_proto_rawDesc = "" +
 	"\fremote_bytes\x18\b \x01(\x03R\vremoteBytes\x12!\n" +
 	"\foutput_bytes\x18\t \x01(\x03R\voutputBytes\x12\x16\n" +
 	"\x06killed\x18\n" +
-	" \x01(\bR\x06killed\x12\x14\n" +
+	" \x01(\bR\x06killed\x12%\n" +
+	"\x0eloading_millis\x18\x0f \x01(\x03R\rloadingMillis\x12\x14\n" +
 	"\x05input\x18\v \x01(\tR\x05input\x12,\n" +
 	"\ahot_key\x18\f \x01(\v2\x13.millrace.v1.HotKeyR\x06hotKey\"\xdd\x02\n" +
 	"\x06Result\x121\n" +

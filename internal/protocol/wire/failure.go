@@ -11,6 +11,7 @@ const (
 	ReasonFatalExitCode     = "FatalExitCode"
 	ReasonTimeout           = "Timeout"
 	ReasonLeftRunning       = "LeftRunning"
+	ReasonBadAnswer         = "BadAnswer"
 	ReasonOutOfMemory       = "OutOfMemory"
 	ReasonProgramNotFound   = "ProgramNotFound"
 	ReasonNoInput           = "NoInput"

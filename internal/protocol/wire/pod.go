@@ -18,6 +18,8 @@ const (
 	EnvSlots = "MILLRACE_RUNNER_SLOTS"
 	// EnvMemory is the container's memory limit in bytes, else its request, else 0.
 	EnvMemory = "MILLRACE_RUNNER_MEMORY"
+	// EnvMemoryLimit is the limit alone. It is not set if there is none.
+	EnvMemoryLimit = "MILLRACE_RUNNER_MEMORY_LIMIT"
 	// EnvWorkingDir says where commands start. If it is not set, the image decides: a runner that
 	// starts in / uses WorkingDirFresh, and a runner that starts anywhere else uses WorkingDirShared.
 	EnvWorkingDir = "MILLRACE_RUNNER_WORKING_DIR"

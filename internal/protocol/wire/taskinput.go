@@ -35,7 +35,7 @@ func NameInput(parts ...string) TaskInput {
 		if i > 0 {
 			name.WriteByte('\n')
 		}
-		name.WriteString(printable(part))
+		name.WriteString(Printable(part))
 		basis = protowire.AppendString(basis, part)
 	}
 	return TaskInput{Name: name.String(), Key: xxh3.Hash(basis)}
@@ -46,8 +46,8 @@ func NumberInput(index uint32) TaskInput {
 	return TaskInput{Key: DigestTerm(index, 0)}
 }
 
-// printable quotes text that would not stay one harmless line in a message or on a terminal.
-func printable(text string) string {
+// Printable quotes text that would not stay one harmless line in a message or on a terminal.
+func Printable(text string) string {
 	if len(text) > maxPartBytes {
 		text = strings.ToValidUTF8(text[:maxPartBytes], "") + "..."
 	}

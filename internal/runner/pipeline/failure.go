@@ -31,15 +31,21 @@ func (s *stepRun) exitFailure(exitCode int) error {
 	if err := s.outOfMemory(&code); err != nil {
 		return err
 	}
-	failure := &wire.Failure{Reason: wire.ReasonCommandFailed, Message: "the command failed", Step: s.Step.GetName(), ExitCode: &code}
-	switch signal := unix.SignalName(syscall.Signal(exitCode - 128)); {
-	case slices.Contains(s.Step.GetFatalExitCodes(), code):
+	return s.failureOfCode(code, "")
+}
+
+// failureOfCode explains an exit code that is no success. when is added to the first clause of the message.
+func (c Command) failureOfCode(code int32, when string) error {
+	failure := &wire.Failure{Reason: wire.ReasonCommandFailed, Message: "the command failed", Step: c.Step.GetName(), ExitCode: &code}
+	switch signal := unix.SignalName(syscall.Signal(code - 128)); {
+	case slices.Contains(c.Step.GetFatalExitCodes(), code):
 		failure.Class, failure.Reason = wire.Failure_CLASS_FATAL, wire.ReasonFatalExitCode
 		failure.Message = "the command failed with one of its fatalExitCodes"
 	case signal != "":
 		failure.Message = "the command failed with the code for " + signal
 	}
-	if name := s.fileOnlyInRoot(); name != "" {
+	failure.Message += when
+	if name := c.fileOnlyInRoot(); name != "" {
 		failure.Message += fmt.Sprintf("; it starts in an empty folder, so if %q means the image's /%s, "+
 			"write that, or set workingDir: / on the podTemplate's container task", name, filepath.Clean(name))
 	}
@@ -67,11 +73,15 @@ func (c Command) fileOnlyInRoot() string {
 // outOfMemory returns a failure if the kernel has killed a process of the pod since the run began.
 // The kernel does not say which process, so all tasks in the pod fail, and each is then retried alone.
 func (s *stepRun) outOfMemory(exitCode *int32) error {
-	if s.oom.Kills() <= s.oomKills {
+	return s.outOfMemorySince(s.oomKills, s.Step, exitCode)
+}
+
+func (h *Host) outOfMemorySince(kills int, step *wire.Step, exitCode *int32) error {
+	if h.oom.Kills() <= kills {
 		return nil
 	}
 	return &wire.Failure{
-		Class: wire.Failure_CLASS_OUT_OF_MEMORY, Reason: wire.ReasonOutOfMemory, Step: s.Step.GetName(), ExitCode: exitCode,
+		Class: wire.Failure_CLASS_OUT_OF_MEMORY, Reason: wire.ReasonOutOfMemory, Step: step.GetName(), ExitCode: exitCode,
 		Message: "the pod ran out of memory, and one of its processes was killed",
 	}
 }

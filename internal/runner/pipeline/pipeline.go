@@ -1,6 +1,6 @@
 // Package pipeline runs the fused steps of one task, each piped into the next. A [Resolver] turns
 // steps into commands, and [Host.Run] runs them. A command's feeder is the command before it, and its
-// reader is the command after it.
+// reader is the command after it. A [Resident] is a command that outlives its tasks.
 //
 // A pipeline is stricter than a shell's. The runner keeps both ends of every pipe open, so a command
 // sees the end of its input only once its feeder has succeeded, and a broken pipe only once its reader

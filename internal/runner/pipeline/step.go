@@ -136,8 +136,7 @@ func (s *stepRun) runCommand() error {
 	if s.in != nil {
 		stdin = s.in.Fd(process.ReadEnd)
 	}
-	proc, err := s.supervisor.Start(s.Path, s.Args, s.Env, s.Dir,
-		[3]uintptr{stdin, s.out.Fd(process.WriteEnd), errPipe.Fd(process.WriteEnd)})
+	proc, err := s.supervisor.Start(s.Path, s.Args, s.Env, s.Dir, stdin, s.out.Fd(process.WriteEnd), errPipe.Fd(process.WriteEnd))
 	if err != nil {
 		return StartFailure(s.Command, err)
 	}

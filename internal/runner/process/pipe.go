@@ -88,9 +88,14 @@ func peek(fd int, timeout time.Duration) (data, ended bool) {
 
 func poll(fd int, events int16, timeout time.Duration) int16 {
 	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
+	pollAll(fds, timeout)
+	return fds[0].Revents
+}
+
+func pollAll(fds []unix.PollFd, timeout time.Duration) {
 	for wait := int(timeout.Milliseconds()); ; wait = 0 {
 		if _, err := unix.Poll(fds, wait); !errors.Is(err, unix.EINTR) {
-			return fds[0].Revents
+			return
 		}
 	}
 }

@@ -15,3 +15,5 @@ func openPipe(fds []int) error {
 
 // Widen leaves the pipe as it is: macOS enlarges pipes by itself.
 func (p *Pipe) Widen() {}
+
+func (p *Pipe) resize(int) {}

@@ -9,8 +9,10 @@ const widePipeBytes = 256 << 10
 func openPipe(fds []int) error { return unix.Pipe2(fds, unix.O_CLOEXEC) }
 
 // Widen enlarges the pipe for bulk data, if the kernel allows it.
-func (p *Pipe) Widen() {
-	if capacity, err := unix.FcntlInt(p.Fd(WriteEnd), unix.F_SETPIPE_SZ, widePipeBytes); err == nil {
+func (p *Pipe) Widen() { p.resize(widePipeBytes) }
+
+func (p *Pipe) resize(bytes int) {
+	if capacity, err := unix.FcntlInt(p.Fd(WriteEnd), unix.F_SETPIPE_SZ, bytes); err == nil {
 		p.capacity = capacity
 	}
 }

@@ -86,12 +86,12 @@ func (s *Supervisor) reap() {
 	}
 }
 
-// Start runs the program at path with the given standard input, output and error, in dir unless that
+// Start runs the program at path with the given descriptors, from 0 up, in dir unless that
 // is "". If the program cannot be run, the error is a syscall.Errno. Otherwise EndLeftovers must follow.
-func (s *Supervisor) Start(path string, args, env []string, dir string, stdio [3]uintptr) (*Process, error) {
+func (s *Supervisor) Start(path string, args, env []string, dir string, files ...uintptr) (*Process, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	pid, mark, err := s.ancestry.spawn(path, args, &syscall.ProcAttr{Dir: dir, Env: env, Files: stdio[:]})
+	pid, mark, err := s.ancestry.spawn(path, args, &syscall.ProcAttr{Dir: dir, Env: env, Files: files})
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func start(t *testing.T, script string) (*Process, string) {
 	pipe, err := NewPipe()
 	g.Expect(err).NotTo(HaveOccurred())
 	defer pipe.Close()
-	p, err := s.Start("/bin/sh", []string{"sh", "-c", script}, os.Environ(), "", [3]uintptr{0, pipe.Fd(WriteEnd), 2})
+	p, err := s.Start("/bin/sh", []string{"sh", "-c", script}, os.Environ(), "", 0, pipe.Fd(WriteEnd), 2)
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() {
 		p.Stop(0)

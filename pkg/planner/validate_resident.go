@@ -1,0 +1,36 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// taskVariable matches a reference, in a command's arguments, to a variable that differs from task to task.
+var taskVariable = regexp.MustCompile(`(?:^|[^$])\$\((MILLRACE_(?:INDEX|ATTEMPT|KEY|ITEM|INPUTS|OUTPUT))\)`)
+
+func checkResident(s *step) error {
+	if !s.Resident {
+		return nil
+	}
+	switch variable := taskVariable.FindStringSubmatch(strings.Join(s.Command, " ")); {
+	case s.PassesThrough():
+		return errors.New("is resident, but has no command or script")
+	case len(s.SuccessExitCodes) > 0:
+		return errors.New("successExitCodes does not apply to a resident command, which succeeds by answering ok")
+	case variable != nil:
+		return fmt.Errorf("a resident command outlives its tasks, so it has no $(%s); read %q from each task's line of JSON",
+			variable[1], strings.ToLower(strings.TrimPrefix(variable[1], "MILLRACE_")))
+	}
+	return nil
+}
+
+// runsResident reports whether this step, or one that is fused before it, is resident.
+func (s *step) runsResident() bool {
+	if s.Resident {
+		return true
+	}
+	parent := s.fusedParent()
+	return parent != nil && parent.runsResident()
+}
