@@ -102,6 +102,7 @@ linters:
           - *control
           - github.com/millrace-dev/millrace/internal/protocol/charset
           - github.com/millrace-dev/millrace/internal/protocol/location
+          - github.com/millrace-dev/millrace/internal/protocol/references
           - github.com/millrace-dev/millrace/internal/protocol/wire
           - github.com/RoaringBitmap/roaring
           - github.com/zeebo/xxh3

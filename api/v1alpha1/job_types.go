@@ -269,6 +269,11 @@ type JobStatus struct {
 	// +optional
 	HoldsOutput bool `json:"holdsOutput,omitempty"`
 
+	// ExpandsPaths is true if the job's paths hold $(VAR) and it is expanded. A job that an earlier release has
+	// started lacks this, and keeps its paths as they are written.
+	// +optional
+	ExpandsPaths bool `json:"expandsPaths,omitempty"`
+
 	// OutputTurn is set if the job has found other jobs that write to its output folders by other paths.
 	// +optional
 	OutputTurn *OutputTurn `json:"outputTurn,omitempty"`

@@ -6,10 +6,11 @@ import "k8s.io/apimachinery/pkg/api/resource"
 type Read struct {
 	// Paths are globs or folders: pvc://CLAIM/..., s3://BUCKET/..., or an absolute path on a volume.
 	// Wildcards skip what tools leave beside data, such as names that begin with "." or "_", but not _column=value.
+	// $(VAR) expands from the step's env.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=10000
 	// +kubebuilder:validation:items:MaxLength=4096
-	// +kubebuilder:validation:items:Pattern=`^(pvc://|s3://|/)`
+	// +kubebuilder:validation:items:Pattern=`^(pvc://|s3://|/|\$\()`
 	// +listType=atomic
 	Paths []string `json:"paths"`
 
@@ -24,7 +25,7 @@ type Read struct {
 	// +optional
 	SplitSize *resource.Quantity `json:"splitSize,omitempty"`
 
-	// FilesPerTask gives each task so many files, for Paths and Lines.
+	// FilesPerTask gives each task so many whole files, for Paths and Lines. With a cache per Input, it gives at most so many.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	// +optional

@@ -167,10 +167,12 @@ func (p plan) sources(stage plannedStage) []string {
 		return []string{fmt.Sprintf("count %d", *first.Count)}
 	case first.Items != nil:
 		return []string{fmt.Sprintf("items %d", len(first.Items))}
-	case first.Read != nil && len(first.Read.Paths) > 1:
-		return []string{fmt.Sprintf("read %s and %d more", first.Read.Paths[0], len(first.Read.Paths)-1)}
 	case first.Read != nil:
-		return []string{"read " + first.Read.Paths[0]}
+		paths := planner.PathsOf(p.job, first).Read
+		if len(paths) > 1 {
+			return []string{fmt.Sprintf("read %s and %d more", paths[0], len(paths)-1)}
+		}
+		return []string{"read " + paths[0]}
 	}
 	return nil
 }
@@ -200,7 +202,7 @@ const sinkBlocks = "blocks"
 func (p plan) sinks(stage plannedStage) (sinks []string) {
 	last := p.job.Spec.Step(stage.LastStep())
 	if stage.Writes {
-		sinks = append(sinks, "write "+last.Write.Path)
+		sinks = append(sinks, "write "+planner.PathsOf(p.job, last).Write)
 	}
 	if stage.Type == v1alpha1.StageShuffleMap {
 		sinks = append(sinks, sinkBlocks)

@@ -23,6 +23,7 @@ type step struct {
 	// files is true if its output is files.
 	files bool
 
+	paths  Paths
 	reads  []location.Location
 	writes location.Location
 	// claims are all the claims that the step mounts. pathClaims are those that a Paths read refers to, which the
@@ -40,7 +41,7 @@ type edge struct {
 }
 
 type graphBuilder struct {
-	job    *v1alpha1.JobSpec
+	job    *v1alpha1.Job
 	byName map[v1alpha1.StepName]*step
 	// visiting is the chain of steps being visited, which an error about a cycle shows.
 	visiting []string
@@ -48,16 +49,16 @@ type graphBuilder struct {
 }
 
 // buildGraph returns the steps parents first, and otherwise as listed.
-func buildGraph(job *v1alpha1.JobSpec) ([]*step, error) {
+func buildGraph(job *v1alpha1.Job) ([]*step, error) {
 	b := graphBuilder{job: job, byName: map[v1alpha1.StepName]*step{}}
-	for i := range job.Steps {
-		spec := &job.Steps[i]
+	for i := range job.Spec.Steps {
+		spec := &job.Spec.Steps[i]
 		if b.byName[spec.Name] != nil {
 			return nil, fmt.Errorf("step %s is defined twice", spec.Name)
 		}
 		b.byName[spec.Name] = &step{Step: spec}
 	}
-	for _, spec := range job.Steps {
+	for _, spec := range job.Spec.Steps {
 		if err := b.visit(b.byName[spec.Name]); err != nil {
 			return nil, err
 		}
@@ -138,16 +139,19 @@ func (b *graphBuilder) resolve(s *step, field string, names []v1alpha1.StepName)
 
 // describe fills in what follows from a step's spec and its parents.
 func (b *graphBuilder) describe(s *step) (err error) {
-	if s.pod, err = podtemplate.ForStep(b.job, s.Step); err != nil {
+	if s.pod, err = podtemplate.ForStep(&b.job.Spec, s.Step); err != nil {
 		return err
 	}
-	s.slots = slots{cmp.Or(s.Parallelism, b.job.Parallelism), cmp.Or(s.SlotsPerPod, b.job.SlotsPerPod)}
+	if s.paths, err = expandPaths(b.job, s.Step); err != nil {
+		return err
+	}
+	s.slots = slots{cmp.Or(s.Parallelism, b.job.Spec.Parallelism), cmp.Or(s.SlotsPerPod, b.job.Spec.SlotsPerPod)}
 	s.files = s.Output == v1alpha1.OutputFiles || (s.Output == "" && s.PassesThrough() && s.takes(true))
 	for _, e := range s.inputs {
 		s.pathClaims = union(s.pathClaims, e.parent.pathClaims)
 	}
 	if s.Read != nil {
-		for _, path := range s.Read.Paths {
+		for _, path := range s.paths.Read {
 			pattern, err := location.Parse(path)
 			if err == nil {
 				err = location.CheckPattern(pattern)
@@ -163,7 +167,7 @@ func (b *graphBuilder) describe(s *step) (err error) {
 		}
 	}
 	if s.Write != nil {
-		if s.writes, err = location.Parse(s.Write.Path); err != nil {
+		if s.writes, err = location.Parse(s.paths.Write); err != nil {
 			return fmt.Errorf("write: %w", err)
 		}
 		s.claims = union(s.claims, claimsOf(s.writes))

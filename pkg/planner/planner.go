@@ -25,7 +25,7 @@ func Plan(job *v1alpha1.Job) ([]v1alpha1.StageSpec, error) {
 	if err := cmp.Or(checkSize(job), nulls.CheckApplied(job)); err != nil {
 		return nil, err
 	}
-	steps, err := buildGraph(&job.Spec)
+	steps, err := buildGraph(job)
 	if err != nil {
 		return nil, err
 	}

@@ -90,15 +90,15 @@ func checkPaths(s *step, steps []*step) error {
 		return nil
 	}
 	if s.writes.Scheme == location.Volume && !s.pod.Persists(path.Join("/", s.writes.Path)) {
-		return fmt.Errorf("write.path %s is not on a volume that outlives the pod; mount one in podTemplate, or use pvc://CLAIM/PATH", s.Write.Path)
+		return fmt.Errorf("write.path %s is not on a volume that outlives the pod; mount one in podTemplate, or use pvc://CLAIM/PATH", s.paths.Write)
 	}
 	for _, other := range steps {
 		if other != s && other.Write != nil && location.Overlap(s.writes, other.writes) {
-			return fmt.Errorf("write.path %s overlaps %s, which step %s writes", s.Write.Path, other.Write.Path, other.Name)
+			return fmt.Errorf("write.path %s overlaps %s, which step %s writes", s.paths.Write, other.paths.Write, other.Name)
 		}
 		for i, pattern := range other.reads {
 			if location.Reads(pattern, s.writes) {
-				return fmt.Errorf("writes %s, under which step %s reads %s", s.Write.Path, other.Name, other.Read.Paths[i])
+				return fmt.Errorf("writes %s, under which step %s reads %s", s.paths.Write, other.Name, other.paths.Read[i])
 			}
 		}
 	}

@@ -37,6 +37,7 @@ var examples = []example{
 	{"sweep", checkSweep},
 	{"cache", checkCache},
 	{"pools", checkPools},
+	{"fastq", checkFASTQ},
 	{"slots", checkSlots},
 }
 

@@ -9468,7 +9468,7 @@ spec:
                           nullable: true
                           type: string
                         filesPerTask:
-                          description: FilesPerTask gives each task so many files, for Paths and Lines.
+                          description: FilesPerTask gives each task so many whole files, for Paths and Lines. With a cache per Input, it gives at most so many.
                           format: int32
                           maximum: 10000
                           minimum: 1
@@ -9506,9 +9506,10 @@ spec:
                           description: |-
                             Paths are globs or folders: pvc://CLAIM/..., s3://BUCKET/..., or an absolute path on a volume.
                             Wildcards skip what tools leave beside data, such as names that begin with "." or "_", but not _column=value.
+                            $(VAR) expands from the step's env.
                           items:
                             maxLength: 4096
-                            pattern: ^(pvc://|s3://|/)
+                            pattern: ^(pvc://|s3://|/|\$\()
                             type: string
                           maxItems: 10000
                           minItems: 1
@@ -9851,9 +9852,9 @@ spec:
                         path:
                           description: |-
                             Path is a folder: pvc://CLAIM/..., s3://BUCKET/..., or an absolute path on a volume. It gets
-                            part-00000 and so on, or the step's files, and then _SUCCESS.
+                            part-00000 and so on, or the step's files, and then _SUCCESS. $(VAR) expands from the step's env.
                           maxLength: 4096
-                          pattern: ^(pvc://|s3://|/)
+                          pattern: ^(pvc://|s3://|/|\$\()
                           type: string
                       required:
                       - path
@@ -10027,6 +10028,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              expandsPaths:
+                description: |-
+                  ExpandsPaths is true if the job's paths hold $(VAR) and it is expanded. A job that an earlier release has
+                  started lacks this, and keeps its paths as they are written.
+                type: boolean
               failedTasks:
                 description: FailedTasks is how many tasks have failed for good while the job went on.
                 format: int32

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	goruntime "runtime"
 	"strconv"
 	"strings"
@@ -14,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/internal/protocol/references"
 )
 
 // environment resolves the variables of a pod's main container as a kubelet does.
@@ -159,17 +160,9 @@ func nodeResources() corev1.ResourceList {
 	}
 }
 
-var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
-
-// expand replaces $(NAME) where NAME is known, and $$ with $.
-func expand(text string, variables map[string]string) string {
-	return reference.ReplaceAllStringFunc(text, func(match string) string {
-		if match == "$$" {
-			return "$"
-		}
-		if value, ok := variables[match[2:len(match)-1]]; ok {
-			return value
-		}
-		return match
+func expand(text string, known map[string]string) string {
+	return references.Expand(text, func(name string) (string, bool) {
+		value, set := known[name]
+		return value, set
 	})
 }

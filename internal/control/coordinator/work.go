@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/indexes"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
 var (
@@ -97,14 +98,14 @@ func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, 
 	work.Steps[len(work.Steps)-1].Files = stage.Files
 	work.ByInput = !stage.Relay && job.Spec.Step(stage.LastStep()).CachedPerInput()
 	if first := job.Spec.Step(stage.Steps[0]); !stage.Relay && first.Read != nil {
-		work.Read = wireRead(first, &job.Spec)
+		work.Read = wireRead(first, job)
 	} else if !stage.Relay && first.Shuffle != nil {
 		work.Shuffle = wireShuffle(first.Shuffle)
 		work.Shuffle.CheckSeparator = joinsByDefaultSeparator(job, stage)
 	}
 	work.Layouts = wireLayouts(job, stages, stage)
-	if write := job.Spec.Step(stage.LastStep()).Write; stage.Writes {
-		work.Write = &wire.Write{Path: write.Path, Overwrite: write.Overwrite, Compression: wireCompressions[write.Compression]}
+	if last := job.Spec.Step(stage.LastStep()); stage.Writes {
+		work.Write = &wire.Write{Path: planner.PathsOf(job, last).Write, Overwrite: last.Write.Overwrite, Compression: wireCompressions[last.Write.Compression]}
 	}
 }
 

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
 var wireFormats = map[v1alpha1.Format]wire.Read_Format{
@@ -10,15 +11,15 @@ var wireFormats = map[v1alpha1.Format]wire.Read_Format{
 	v1alpha1.FormatBytes: wire.Read_FORMAT_BYTES, v1alpha1.FormatPaths: wire.Read_FORMAT_PATHS,
 }
 
-func wireRead(step *v1alpha1.Step, job *v1alpha1.JobSpec) *wire.Read {
-	read, steps := step.Read, job.Steps
+func wireRead(step *v1alpha1.Step, job *v1alpha1.Job) *wire.Read {
+	read, steps := step.Read, job.Spec.Steps
 	out := &wire.Read{
-		Paths: read.Paths, Format: wireFormats[read.Format], SkipHeader: read.SkipHeader,
+		Paths: planner.PathsOf(job, step).Read, Format: wireFormats[read.Format], SkipHeader: read.SkipHeader,
 		Delimiter: read.Delimiter, AllowEmpty: read.AllowEmpty,
 		Quote: read.Quote, Escape: read.Escape, AllowRagged: read.AllowRagged, Encoding: read.Encoding,
 		FilesPerTask: uint32(read.FilesPerTask), GroupBy: read.GroupBy, LinesPerRecord: uint32(read.LinesPerRecord),
 	}
-	for _, heir := range job.WithInputOf(step) {
+	for _, heir := range job.Spec.WithInputOf(step) {
 		out.AllowsGaps, out.ByInput = out.AllowsGaps || heir.AllowsGaps(), out.ByInput || heir.CachedPerInput()
 	}
 	if read.SplitSize != nil {
@@ -26,7 +27,7 @@ func wireRead(step *v1alpha1.Step, job *v1alpha1.JobSpec) *wire.Read {
 	}
 	for i := range steps {
 		if write := steps[i].Write; write != nil && write.Overwrite {
-			out.Replaced = append(out.Replaced, write.Path)
+			out.Replaced = append(out.Replaced, planner.PathsOf(job, &steps[i]).Write)
 		}
 	}
 	return out

@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
 const (
@@ -98,7 +99,7 @@ func (d *decider) abandon(why string, stages []int32) {
 	var places []string
 	for _, stage := range d.Stages {
 		if slices.Contains(stages, stage.Spec.ID) {
-			places = append(places, wire.StagingName(string(d.Job.UID), stage.Spec.ID)+" in or above "+d.Job.Spec.Step(stage.Spec.LastStep()).Write.Path)
+			places = append(places, wire.StagingName(string(d.Job.UID), stage.Spec.ID)+" in or above "+planner.PathsOf(d.Job, d.Job.Spec.Step(stage.Spec.LastStep())).Write)
 		}
 	}
 	// The Stages of a namespace that is being deleted may be gone already.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/lineage"
+	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
 // Facts are the input of Decide.
@@ -66,7 +67,7 @@ type decider struct {
 func Decide(facts Facts) Decision {
 	job := facts.Job
 	d := &decider{Facts: facts, Decision: Decision{Status: *job.Status.DeepCopy()}}
-	d.Status.ObservedGeneration = job.Generation
+	d.Status.ObservedGeneration, d.Status.ExpandsPaths = job.Generation, planner.ExpandsPaths(job)
 	switch {
 	case job.Committing():
 		d.publish()

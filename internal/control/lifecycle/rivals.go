@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/protocol/location"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
 // Jobs whose output paths overlap run one at a time. Within a namespace, Rivals finds most such Jobs
@@ -93,7 +94,7 @@ func (d *decider) ownOverlap() *v1alpha1.Cause {
 				a, b := d.Job.Spec.Step(finder.Spec.LastStep()), d.Job.Spec.Step(other.Spec.LastStep())
 				return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: fmt.Sprintf(
 					"step %s: write.path %s overlaps %s, which step %s writes, through a link or a second mount; give each a folder of its own",
-					a.Name, a.Write.Path, b.Write.Path, b.Name)}
+					a.Name, planner.PathsOf(d.Job, a).Write, planner.PathsOf(d.Job, b).Write, b.Name)}
 			}
 		}
 	}
@@ -110,8 +111,9 @@ func (d *decider) awaitRival(phase v1alpha1.Phase) {
 }
 
 func overlap(a, b *v1alpha1.Job) bool {
+	pathsOfB := writePaths(b)
 	for _, pathA := range writePaths(a) {
-		for _, pathB := range writePaths(b) {
+		for _, pathB := range pathsOfB {
 			folderA, errA := location.Parse(pathA)
 			folderB, errB := location.Parse(pathB)
 			if errA == nil && errB == nil && location.Overlap(folderA, folderB) {
@@ -125,7 +127,7 @@ func overlap(a, b *v1alpha1.Job) bool {
 func writePaths(job *v1alpha1.Job) (paths []string) {
 	for _, step := range job.Spec.Steps {
 		if step.Write != nil {
-			paths = append(paths, step.Write.Path)
+			paths = append(paths, planner.PathsOf(job, &step).Write)
 		}
 	}
 	return paths

@@ -41,6 +41,11 @@ func (s segment) matches(name string) bool {
 // anyName is what a name must match below a folder that has matched.
 var anyName = segment{pattern: "*"}
 
+// QuoteGlob returns the pattern that matches text and nothing else, also between braces.
+func QuoteGlob(text string) string { return globQuoter.Replace(text) }
+
+var globQuoter = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `,`, `\,`)
+
 // Compile returns one Glob for each alternative of the pattern's `{a,b}` lists.
 func Compile(pattern string) ([]Glob, error) {
 	alternatives, err := expandBraces(pattern, nil)

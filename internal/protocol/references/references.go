@@ -1,0 +1,32 @@
+// Package references has [Expand], the rule for $(NAME) that the planner, the runner and the local cluster share with the kubelet.
+package references
+
+import "strings"
+
+// Expand replaces $(NAME) as Kubernetes does in a container's command and env: $$ is one $, and a name that
+// is not set stays as it is. Values are not expanded again.
+func Expand(text string, lookUp func(name string) (value string, set bool)) string {
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, "$")
+		if !found && out.Len() == 0 {
+			return text
+		}
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		name, rest, closed := strings.Cut(after, ")")
+		if closed && strings.HasPrefix(name, "(") {
+			value, set := lookUp(name[1:])
+			if !set {
+				value = "$" + name + ")"
+			}
+			out.WriteString(value)
+			text = rest
+		} else {
+			out.WriteByte('$')
+			text = strings.TrimPrefix(after, "$")
+		}
+	}
+}
