@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -18,18 +20,24 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 )
 
+// maxCandidates is how many tasks are shown when --input matches several.
+const maxCandidates = 10
+
 // debugger is one use of `millrace debug`.
 type debugger struct {
 	*inspector
 	dryRun bool
 	format *outputFormat
+	// The task is the one with this input or, if that is nil, this index.
+	input *string
+	index uint32
 	// command is empty for a shell.
 	command []string
 }
 
 func (a *app) debugCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "debug JOB STEP INDEX [-- COMMAND...]",
+		Use:   "debug JOB STEP (INDEX | --input GLOB) [-- COMMAND...]",
 		Short: "Open a shell with one task's image, environment and input",
 		Long: `Starts a pod like the task's, fetches the task's exact input, and runs a shell or COMMAND in it.
 There, $MILLRACE_STDIN is the step's standard input and "sh $MILLRACE_REPLAY" runs the step on it.
@@ -38,10 +46,15 @@ Nothing is stored, and the pod is removed afterwards. The exit code is the comma
 A Job keeps the input of its tasks while it runs, and after it has failed. On a local cluster the
 command runs on this machine, as its tasks did.`,
 		Example: `  millrace debug wordcount counts 3
+  millrace debug weblogs parse --input 2026-03-14.log.gz
   millrace debug wordcount counts 3 -- sh -c 'cat $MILLRACE_STDIN' >input.txt`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash != 3 && (dash >= 0 || len(args) != 3) {
-				return errors.New("debug takes JOB, STEP and INDEX, and a command only after --")
+			wanted := 3
+			if cmd.Flags().Changed("input") {
+				wanted = 2
+			}
+			if dash := cmd.ArgsLenAtDash(); dash != wanted && (dash >= 0 || len(args) != wanted) {
+				return errors.New("debug takes JOB, STEP and either INDEX or --input, and a command only after --")
 			}
 			return nil
 		},
@@ -54,21 +67,24 @@ command runs on this machine, as its tasks did.`,
 	}
 	d := &debugger{inspector: a.newInspector(cmd), format: addOutputFlag(cmd)}
 	cmd.Flags().BoolVar(&d.dryRun, "dry-run", false, "Only print the pod, as YAML or with -o json")
+	input := addInputFlag(cmd, "The task with an item or file that matches `GLOB`, in place of INDEX")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		index, err := strconv.ParseUint(args[2], 10, 32)
-		if err != nil {
-			return invalid(fmt.Errorf("INDEX must be a whole number, not %q", args[2]))
+		if d.input, d.command = input(), args[2:]; d.input == nil {
+			index, err := strconv.ParseUint(args[2], 10, 32)
+			if err != nil {
+				return invalid(fmt.Errorf("INDEX must be a whole number, not %q", args[2]))
+			}
+			d.index, d.command = uint32(index), args[3:]
 		}
 		if d.format.value != formatText && !d.dryRun {
 			return invalid(errors.New("--output needs --dry-run"))
 		}
-		d.command = args[3:]
-		return d.task(cmd.Context(), args[0], args[1], uint32(index))
+		return d.task(cmd.Context(), args[0], args[1])
 	}
 	return cmd
 }
 
-func (d *debugger) task(ctx context.Context, name, step string, index uint32) error {
+func (d *debugger) task(ctx context.Context, name, step string) error {
 	job, err := d.openJob(ctx, name, operatorWait)
 	if err != nil {
 		return err
@@ -76,7 +92,12 @@ func (d *debugger) task(ctx context.Context, name, step string, index uint32) er
 	if err := checkStep(job, step); err != nil {
 		return err
 	}
-	replay, err := d.operator.Replay(ctx, job, step, index)
+	if d.input != nil {
+		if d.index, err = d.findIndex(ctx, job, step); err != nil {
+			return err
+		}
+	}
+	replay, err := d.operator.Replay(ctx, job, step, d.index)
 	if errors.Is(err, inspect.ErrBadRequest) {
 		return invalid(err)
 	} else if err != nil {
@@ -96,6 +117,24 @@ func (d *debugger) task(ctx context.Context, name, step string, index uint32) er
 		return d.onHost(ctx, pod, replay.Order)
 	}
 	return d.inPod(ctx, pod, secret)
+}
+
+// findIndex returns the index of the one task of a step that has the input.
+func (d *debugger) findIndex(ctx context.Context, job *v1alpha1.Job, step string) (uint32, error) {
+	stages, err := d.stagesOf(ctx, job, step)
+	if err != nil {
+		return 0, err
+	}
+	stages = slices.DeleteFunc(stages, func(stage v1alpha1.Stage) bool { return stage.Spec.Relay })
+	tasks, err := d.findTasks(ctx, job, stages, *d.input)
+	if err != nil {
+		return 0, err
+	}
+	if len(tasks) > 1 {
+		return 0, invalid(fmt.Errorf("%d tasks of step %s have an input that matches %q; give the INDEX of one, such as these:\n%s",
+			len(tasks), step, *d.input, strings.TrimSpace(tasksText(tasks[:min(len(tasks), maxCandidates)], stages, false))))
+	}
+	return tasks[0].Index, nil
 }
 
 func (d *debugger) podParams(ctx context.Context, job *v1alpha1.Job, stage int32) (podspec.Params, error) {

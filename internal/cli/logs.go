@@ -2,12 +2,14 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/inspect"
 	"github.com/millrace-dev/millrace/internal/operator/endpoint"
 )
@@ -22,7 +24,8 @@ The stores keep the end of it until the Job is deleted, so the pods may be gone.
 Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first attempt.`,
 		Example: `  millrace logs -f wordcount
   millrace logs wordcount --failed
-  millrace logs wordcount --step counts --task 3`,
+  millrace logs wordcount --step counts --task 3
+  millrace logs weblogs --input 2026-03-14.log.gz`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeJob,
 	}
@@ -31,6 +34,8 @@ Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first a
 	flags.StringVar(&filter.Step, "step", "", "Only this step")
 	flags.BoolVar(&filter.Failed, "failed", false, "Only the last lines of attempts that failed")
 	task := flags.Uint32("task", 0, "Only the task with this `INDEX`")
+	input := addInputFlag(cmd, "Only tasks with an item or file that matches `GLOB`")
+	cmd.MarkFlagsMutuallyExclusive("task", "input")
 	live := flags.BoolP("follow", "f", false, "Go on until the job has ended")
 	prefix := flags.Bool("prefix", true, "Start each line with its step and task")
 	cobra.CheckErr(errors.Join(
@@ -39,19 +44,66 @@ Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first a
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		job, err := in.openJob(ctx, args[0], operatorWait)
-		if err == nil && filter.Step != "" {
-			err = checkStep(job, filter.Step)
-		}
 		if err != nil {
 			return err
 		}
 		if flags.Changed("task") {
 			filter.Index = task
 		}
+		read, err := in.logs(ctx, job, filter, input())
+		if err != nil {
+			return err
+		}
 		out := bufio.NewWriter(a.Out)
-		return printJournal(ctx, in, job, *live, "such logs", in.operator.Logs(job, filter, in.warn), lineWriter(out, format.value, *prefix), out)
+		return printJournal(ctx, in, job, *live, "such logs", read, lineWriter(out, format.value, *prefix), out)
 	}
 	return cmd
+}
+
+// logs returns a reader of the lines that match a filter and, unless that is nil, an input.
+func (in *inspector) logs(ctx context.Context, job *v1alpha1.Job, filter endpoint.LogFilter, input *string) (inspect.Reader[inspect.LogLine], error) {
+	stages, err := in.stagesOf(ctx, job, filter.Step)
+	if err != nil {
+		return nil, err
+	}
+	type stepTask struct {
+		step  string
+		index uint32
+	}
+	chosen := map[stepTask]bool{}
+	if input != nil {
+		tasks, err := in.findTasks(ctx, job, stages, *input)
+		if err != nil {
+			return nil, err
+		}
+		for _, task := range tasks {
+			for _, step := range task.Steps {
+				chosen[stepTask{string(step), task.Index}] = true
+			}
+		}
+		if len(tasks) == 1 {
+			filter.Index = &tasks[0].Index
+		}
+	}
+	readers := []inspect.Reader[inspect.LogLine]{in.operator.Logs(job, filter, in.warn)}
+	// Reading all of a Job's events takes time, which is well spent only when the user looks for something.
+	if filter.Failed || filter.Index != nil || input != nil {
+		readers = append(readers, in.operator.Unreported(job, stages, filter))
+	}
+	return func(ctx context.Context, emit func(inspect.LogLine) error) error {
+		for _, read := range readers {
+			err := read(ctx, func(line inspect.LogLine) error {
+				if input != nil && !chosen[stepTask{line.Step, line.Index}] {
+					return nil
+				}
+				return emit(line)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
 }
 
 func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine) error {

@@ -98,6 +98,7 @@ Exit codes: 0 success; 1 a job failed; 2 the command line or the file is wrong;
 		a.planCommand(),
 		a.runCommand(),
 		a.statusCommand(),
+		a.tasksCommand(),
 		a.logsCommand(),
 		a.eventsCommand(),
 		a.debugCommand(),

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 	"github.com/millrace-dev/millrace/internal/control/bytesize"
 	"github.com/millrace-dev/millrace/internal/operator/events"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -92,14 +93,14 @@ func statusText(r diagnosis.Report) string {
 	p.section("Critical path", rowsOf(r.CriticalPath, func(leg diagnosis.Leg) string {
 		row := fmt.Sprintf("%s\twaited %s\tran %s", name(leg.Stage), millis(leg.WaitedMillis), millis(leg.RanMillis))
 		if a := leg.Longest; a != nil {
-			row += fmt.Sprintf("\tlongest: task %d on %s, %s", a.Index, a.Node, millis(a.Millis))
+			row += fmt.Sprintf("\tlongest: %s, %s", nameAttempt(a), millis(a.Millis))
 		}
 		return row
 	}))
 	p.section("Skewed partitions", rowsOf(r.Skews, func(skew diagnosis.Skew) string {
 		if a := skew.Largest; a != nil {
-			return fmt.Sprintf("%s\ttask %d read %s in %s, against a median of %s (%s this large)",
-				name(skew.Stage), a.Index, bytesize.Format(a.InputBytes), millis(a.Millis), bytesize.Format(skew.MedianBytes), count(skew.Tasks, "task"))
+			return fmt.Sprintf("%s\t%s read %s in %s, against a median of %s (%s this large)",
+				name(skew.Stage), cell(cmp.Or(a.Input, wire.NameTask(a.Index, ""))), bytesize.Format(a.InputBytes), millis(a.Millis), bytesize.Format(skew.MedianBytes), count(skew.Tasks, "task"))
 		}
 		return name(skew.Stage) + "\t" + oneLine(skew.Message)
 	}))
@@ -111,14 +112,21 @@ func statusText(r diagnosis.Report) string {
 		wasted += retry.Millis
 	}
 	p.section(fmt.Sprintf("Retries: %s of %s in tasks", millis(wasted), millis(r.TaskMillis)), rowsOf(r.Retries, func(retry diagnosis.Retry) string {
-		last := strings.TrimSuffix(fmt.Sprintf("task %d on %s: %s", retry.Last.Index, retry.Last.Node, oneLine(retry.Last.Message)), ": ")
-		return fmt.Sprintf("%s\t%d %s\t%s\t%s\tlast: %.160s", name(retry.Stage), retry.Attempts, retry.Outcome, retry.Reason, millis(retry.Millis), last)
+		last := strings.TrimSuffix(fmt.Sprintf("%s: %.140s", nameAttempt(&retry.Last), oneLine(retry.Last.Message)), ": ")
+		return fmt.Sprintf("%s\t%d %s\t%s\t%s\tlast: %s", name(retry.Stage), retry.Attempts, retry.Outcome, retry.Reason, millis(retry.Millis), last)
 	}))
 	p.section("Not counted", rowsOf(r.Gaps, func(gap string) string { return "  " + oneLine(gap) }))
 	if r.Phase == v1alpha1.PhaseFailed && len(r.Retries) > 0 {
-		fmt.Fprintf(&p.Buffer, "\nSee also: millrace logs -n %s %s --failed\n", r.Namespace, r.Name)
+		fmt.Fprintf(&p.Buffer, "\nSee also: millrace tasks -n %[1]s %[2]s --failed, and millrace logs -n %[1]s %[2]s --failed\n", r.Namespace, r.Name)
 	}
 	return p.String()
+}
+
+func nameAttempt(a *diagnosis.Attempt) string {
+	if a.Input == "" {
+		return fmt.Sprintf("task %d on %s", a.Index, a.Node)
+	}
+	return fmt.Sprintf("%s, on %s", wire.NameTask(a.Index, cell(a.Input)), a.Node)
 }
 
 func stageRow(s diagnosis.Stage) string {

@@ -88,14 +88,12 @@ func (a *attempt) execute(ctx context.Context) *wire.Result {
 }
 
 func (a *attempt) logFailure(ctx context.Context, failure *wire.Failure) {
-	text := fmt.Sprintf("attempt %d: %s", a.task.GetAttempt(), failure.GetMessage())
+	text := failure.GetMessage()
 	if failure.ExitCode != nil {
 		text += fmt.Sprintf(" (exit code %d)", failure.GetExitCode())
 	}
-	if input := wire.DescribeInput(wire.ShortInput(a.name.get()), a.blocks.Keys.Hottest()); input != "" {
-		text += "; its input is " + input
-	}
-	a.log.Note(failure.GetStep(), text)
+	input := wire.DescribeInput(wire.ShortInput(a.name.get()), a.blocks.Keys.Hottest())
+	a.log.Note(failure.GetStep(), wire.FailureNote(a.task.GetAttempt(), text, input))
 	a.log.MarkFailed()
 	if failure.GetClass() != wire.Failure_CLASS_STORE_UNREACHABLE {
 		ctx, cancel := context.WithTimeout(ctx, failureLogTimeout)

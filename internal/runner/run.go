@@ -111,7 +111,7 @@ func (a *attempt) pipe(ctx context.Context, steps []*wire.Step, in *input, out *
 	case err != nil:
 		return err
 	case len(commands) > 0:
-		return a.host.Run(ctx, pipeline.Pipeline{Commands: commands, Input: in.source, Output: out.stream, Log: a.log})
+		return a.host.Run(ctx, pipeline.Pipeline{Commands: commands, Input: in.source, Output: out.stream, Log: a.log, Watched: a.task.GetWatched()})
 	case in.source == nil:
 		return nil
 	}

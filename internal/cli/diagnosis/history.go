@@ -49,7 +49,7 @@ func (h *History) Add(e events.Event) {
 		h.Running[e.Task.ID] = attemptOf(e)
 	case events.TaskInput:
 		if running, seen := h.Running[e.Task.ID]; seen {
-			running.Input = e.Task.DescribeInput()
+			running.Input = events.DescribeInput(e.Task.Input, e.Task.HotKey)
 			h.Running[e.Task.ID] = running
 		}
 	case events.TaskEnded:
@@ -74,7 +74,7 @@ func (h *History) Add(e events.Event) {
 func attemptOf(e events.Event) Attempt {
 	return Attempt{
 		Stage: *e.Stage, StageAttempt: e.StageAttempt, Kind: e.Kind, Index: e.Task.Index, Number: e.Task.Attempt, Copy: e.Task.Copy, Node: e.Node,
-		Start: e.Time.UnixMilli() - e.Task.ElapsedMillis, Millis: e.Task.ElapsedMillis, Input: e.Task.DescribeInput(),
+		Start: e.Time.UnixMilli() - e.Task.ElapsedMillis, Millis: e.Task.ElapsedMillis, Input: events.DescribeInput(e.Task.Input, e.Task.HotKey),
 		Outcome: e.Outcome, Reason: e.Reason, Message: e.Message, InputBytes: e.Task.InputBytes, OutputBytes: e.Task.OutputBytes,
 	}
 }

@@ -91,12 +91,12 @@ type HotKey struct {
 	Percent uint32 `json:"percent"`
 }
 
-// DescribeInput returns the task's input as messages give it.
-func (t *Task) DescribeInput() string {
-	if t.HotKey == nil {
-		return t.Input
+// DescribeInput returns an input as messages give it.
+func DescribeInput(short string, hot *HotKey) string {
+	if hot == nil {
+		return short
 	}
-	return wire.DescribeInput(t.Input, &wire.HotKey{Key: t.HotKey.Key, Percent: t.HotKey.Percent})
+	return wire.DescribeInput(short, &wire.HotKey{Key: hot.Key, Percent: hot.Percent})
 }
 
 func fromWire(e *wire.Event) Event {

@@ -40,3 +40,12 @@ func NameTask(index uint32, input string) string {
 	}
 	return fmt.Sprintf("task %d, input %s", index, input)
 }
+
+// FailureNote is the line that ends a failed attempt's log.
+func FailureNote(attempt uint32, cause, input string) string {
+	note := fmt.Sprintf("attempt %d: %s", attempt, cause)
+	if input != "" {
+		note += "; its input is " + input
+	}
+	return note
+}

@@ -125,7 +125,7 @@ func fatal(step *wire.Step, reason, format string, args ...any) error {
 	return &wire.Failure{Class: wire.Failure_CLASS_FATAL, Reason: reason, Step: step.GetName(), Message: fmt.Sprintf(format, args...)}
 }
 
-// tailBytes is how much of standard error a failure carries.
+// tailBytes is how much of standard error, or of standard output, a failure carries.
 const tailBytes = 1 << 10
 
 // tail keeps the end of what is written to it.

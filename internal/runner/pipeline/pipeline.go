@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/millrace-dev/millrace/internal/data/writers"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/process"
 )
 
@@ -39,6 +40,8 @@ type Pipeline struct {
 	// Output takes what the last command writes. If nil, the log does.
 	Output io.Writer
 	Log    Log
+	// Watched means that a failure should be explained even if that slows the pipeline.
+	Watched bool
 }
 
 // Host is what all the pipelines of one runner share.
@@ -114,10 +117,9 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 		pipes[i] = pipe
 	}
 
-	drain := r.drain(pipes[last], p.Output, p.Commands[last-1].Step.GetName())
-
 	var running sync.WaitGroup
 	var feeder *stepRun
+	var drain *process.Drain
 	for i, command := range p.Commands {
 		s := &stepRun{run: r, Command: command, in: pipes[i], out: pipes[i+1], feeder: feeder, done: make(chan struct{})}
 		s.ctx, s.stop = context.WithCancel(ctx)
@@ -126,18 +128,28 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 		}
 		if i == last-1 {
 			s.logsOutput = p.Output == nil
+			drain = s.drain(ctx, p.Output)
 			s.execute()
 		} else {
+			if p.needsTap(command) {
+				if err := s.insertTap(ctx); err != nil {
+					fail(err)
+				}
+			}
 			running.Go(s.execute)
 		}
 		feeder = s
 	}
 	running.Wait()
 
-	if ctx.Err() != nil && p.Output != nil {
-		drain.Abort()
-	} else {
-		drain.Finish()
+	drain.Finish()
+	for s := feeder; s != nil; s = s.feeder {
+		if s.tap != nil {
+			s.tap.close()
+		}
+		if s.failure != nil && s.failure == wire.FailureOf(context.Cause(ctx)) {
+			s.showOutput(s.failure)
+		}
 	}
 	if _, isProbe := p.Log.(noLog); !isProbe {
 		h.hasRun.Store(true)
@@ -145,13 +157,14 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 	return context.Cause(ctx)
 }
 
-func (r *run) drain(pipe *process.Pipe, output io.Writer, step string) *process.Drain {
+// drain takes what the last command writes.
+func (s *stepRun) drain(ctx context.Context, output io.Writer) *process.Drain {
 	if output == nil {
-		return r.logFrom(pipe, func() io.WriteCloser { return r.log.Stdout(step) }, io.Discard)
+		return s.logFrom(s.out, func() io.WriteCloser { return s.log.Stdout(s.Step.GetName()) }, &s.stdout)
 	}
-	return pipe.Drain(shortCommand, func(written io.Reader) {
-		if _, err := writers.Copy(output, written); err != nil {
-			r.fail(err)
+	return s.out.Drain(shortCommand, func(written io.Reader) {
+		if _, err := writers.Copy(io.MultiWriter(&s.stdout, untilFailure(ctx, output)), written); err != nil {
+			s.fail(err)
 		}
 	})
 }

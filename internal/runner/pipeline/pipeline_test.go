@@ -27,6 +27,8 @@ type rig struct {
 	env  []string
 	host *Host
 	log  memoryLog
+	// watched puts a tap between the commands.
+	watched bool
 }
 
 func newRig(t *testing.T) *rig {
@@ -66,7 +68,7 @@ func (r *rig) start(ctx context.Context, p Pipeline, steps ...*wire.Step) error 
 		}
 		p.Commands = append(p.Commands, command)
 	}
-	p.Log = &r.log
+	p.Log, p.Watched = &r.log, r.watched
 	return r.host.Run(ctx, p)
 }
 

@@ -43,6 +43,11 @@ type stepRun struct {
 	feeder *stepRun
 	// logsOutput means that nothing but the log takes what is written to out.
 	logsOutput bool
+	// stdout is the end of what was written to out, if the runner reads that. tap is nil unless it does so only for this.
+	stdout tail
+	tap    *tap
+	// failure is set if the command itself has failed.
+	failure *wire.Failure
 
 	ctx  context.Context
 	stop context.CancelFunc
@@ -114,6 +119,9 @@ func (s *stepRun) stopFeeder() {
 		if data {
 			s.feeder.unneeded.Store(true)
 			s.in.CloseEnd(process.ReadEnd)
+			if tap := s.feeder.tap; tap != nil {
+				tap.drain.Abort()
+			}
 			break
 		}
 	}
@@ -158,7 +166,7 @@ func (s *stepRun) runCommand() error {
 		s.log.Note(s.Step.GetName(), "killed the processes that the command left running")
 	}
 	if failure := wire.FailureOf(verdict); failure != nil {
-		failure.Stderr = stderrTail.String()
+		s.failure, failure.Stderr = failure, stderrTail.String()
 	}
 	if verdict != nil {
 		return verdict

@@ -24,6 +24,7 @@ export function describe(attempt, stages) {
   const what = attempt.kind === "Run" ? `task ${attempt.index}, attempt ${attempt.attempt}` : attempt.kind;
   return [
     `${stages[attempt.stage]?.pipeline}: ${what}${attempt.copy ? ", a copy" : ""}`,
+    attempt.input,
     `${attempt.outcome ?? "Running"} on ${attempt.node}, ${duration(attempt.millis)}`,
     attempt.outcome && `read ${size(attempt.inputBytes)}, wrote ${size(attempt.outputBytes)}`,
     attempt.redone && "its output was lost or void, and was made again",

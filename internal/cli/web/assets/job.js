@@ -32,10 +32,10 @@ function findings(report) {
   const rows = [
     ...(path.length ? [["Critical path", path.join(" → ")]] : []),
     ...(report.skews ?? []).map(({ stage, largest, medianBytes, message }) => ["Skew", `${name(stage)}: ${
-      largest ? `task ${largest.index} read ${size(largest.inputBytes)}, against a median of ${size(medianBytes)}` : message}`]),
+      largest ? `${largest.input ?? `task ${largest.index}`} read ${size(largest.inputBytes)}, against a median of ${size(medianBytes)}` : message}`]),
     ...(report.slowNodes ?? []).map((slow) => ["Slow node", slow.message ?? `${slow.node}: tasks took ${slow.factor.toFixed(1)} times as long as expected`]),
     ...(report.retries ?? []).map(({ stage, outcome, attempts, millis, last }) => [outcome,
-      `${name(stage)}: ${count(attempts, "attempt")}, ${duration(millis)}${last.message ? `; ${shorten(last.message, 500)}` : ""}`]),
+      `${name(stage)}: ${count(attempts, "attempt")}, ${duration(millis)}${last.input ? `; input ${last.input}` : ""}${last.message ? `; ${shorten(last.message, 500)}` : ""}`]),
     ...(report.gaps ?? []).map((gap) => ["Not counted", gap]),
   ];
   return rows.length ? rows : [["Nothing yet", "no task has run"]];

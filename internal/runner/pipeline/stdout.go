@@ -1,0 +1,105 @@
+package pipeline
+
+import (
+	"context"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/millrace-dev/millrace/internal/data/writers"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/internal/runner/process"
+)
+
+// Many programs print their errors to standard output, so a failure shows the end of it. The last command's output
+// passes through the runner anyway. Any other goes straight to its reader, unless a tap is put between the two.
+
+// A tap copies a command's output to its reader, and keeps the end. It passes on the end of the input, and a broken
+// pipe, at the same points as a single pipe would.
+type tap struct {
+	// from is the pipe that the command writes to.
+	from  *process.Pipe
+	to    *process.Writer
+	drain *process.Drain
+}
+
+// needsTap reports whether a failure of the command could be the one that ends its task. Only then is the copy worth
+// its cost.
+func (p Pipeline) needsTap(command Command) bool {
+	return p.Watched || len(command.Step.GetFatalExitCodes()) > 0
+}
+
+// insertTap gives the command a pipe of its own, whose content is copied to the one that it had.
+func (s *stepRun) insertTap(ctx context.Context) error {
+	from, err := process.NewPipe()
+	if err != nil {
+		return err
+	}
+	from.Widen()
+	t := &tap{from: from, to: s.out.Writer()}
+	t.drain = from.Drain(0, func(written io.Reader) {
+		_, err := writers.Copy(io.MultiWriter(&s.stdout, t.to), written)
+		if ctx.Err() != nil {
+			_, _ = writers.Copy(&s.stdout, written) // The rest is wanted only for the failure.
+		} else if err == nil {
+			t.to.Close()
+		}
+	})
+	s.out, s.tap = from, t
+	return nil
+}
+
+// close is called once all the commands have ended.
+func (t *tap) close() {
+	t.to.Close()
+	t.drain.Finish()
+	t.from.Close()
+}
+
+// untilFailure returns a writer that discards what it gets once ctx has ended, so that the pipe is still read to its end.
+func untilFailure(ctx context.Context, to io.Writer) io.Writer {
+	return writers.Func(func(b []byte) (int, error) {
+		if ctx.Err() != nil {
+			return len(b), nil
+		}
+		return to.Write(b)
+	})
+}
+
+// showOutput puts the end of the command's standard output in the log, and in its failure if that has nothing from
+// standard error.
+func (s *stepRun) showOutput(failure *wire.Failure) {
+	text, isText := s.stdout.harmless()
+	switch name := s.Step.GetName(); {
+	case s.logsOutput:
+	case !isText:
+		s.log.Note(name, "standard output ends in bytes that are not text")
+	case text != "":
+		s.log.Note(name, "standard output ends:")
+		lines := s.log.Stdout(name)
+		_, _ = io.WriteString(lines, text+"\n")
+		_ = lines.Close()
+	}
+	if strings.TrimSpace(failure.GetStderr()) == "" {
+		failure.Stdout = text
+	}
+}
+
+// harmless returns the tail with its control characters replaced, or false if so many of its bytes are not text that
+// the rest would say nothing.
+func (t *tail) harmless() (text string, isText bool) {
+	odd := 0
+	text = strings.Map(func(r rune) rune {
+		if r == '\n' || r == '\t' || (r != unicode.ReplacementChar && !unicode.IsControl(r)) {
+			return r
+		}
+		if r != '\x1b' && r != '\r' { // Colours and progress bars are text.
+			odd++
+		}
+		return '?'
+	}, strings.ReplaceAll(string(t.text), "\r\n", "\n"))
+	if odd > max(len(t.text)/10, 3) {
+		return "", false
+	}
+	return strings.TrimRight(text, "\n"), true
+}
