@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -100,7 +101,7 @@ func TestARunWithARetryAndLostOutput(t *testing.T) {
 	b.pixelOf("warn")
 	x, y := b.pixelOf("bad")
 	b.mouse("Moved", x, y, 0)
-	b.shows("#tip", And(ContainSubstring("task 14, attempt 1"), ContainSubstring("exit code 1")))
+	b.shows("#tip", And(ContainSubstring("task 14, attempt 1"), ContainSubstring("partition 14"), ContainSubstring("exit code 1")))
 	b.mouse("Pressed", x, y, 1)
 	b.mouse("Released", x, y, 1)
 	b.shows(".log", And(ContainSubstring("connection reset by peer"), Not(ContainSubstring("user0"))))
@@ -112,13 +113,13 @@ func TestARunWithARetryAndLostOutput(t *testing.T) {
 func TestUsersTextStaysText(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)><b>bold</b>`
 	ns := harness.Alone(t)
-	ns.Start(`steps: [{name: shout, count: 1, script: "echo '` + markup + `' >&2; exit 9", fatalExitCodes: [9]}]`).Fails("FatalExitCode")
+	ns.Start(`steps: [{name: shout, items: ["` + markup + `"], script: "cat; exit 9", fatalExitCodes: [9]}]`).Fails("FatalExitCode")
 	b := openBrowser(t, serve(t, ns))
 	b.shows("td", ContainSubstring(markup))
 	b.screenshot("jobs")
 	b.evaluate(`document.querySelector("td a").click()`)
 	for _, selector := range []string{".message", ".findings", ".log"} {
-		b.shows(selector, ContainSubstring(markup))
+		b.shows(selector, MatchRegexp(`input (is )?`+regexp.QuoteMeta(markup)))
 	}
 	b.Expect(b.evaluate(`document.querySelectorAll("main img, main b").length`)).To(Equal("0"))
 	b.screenshot("failed")

@@ -97,10 +97,12 @@ func (r *Resident) Serve(ctx context.Context, task Handover) error {
 	switch {
 	case word == "bad":
 		r.broken = len(r.said) > 0 // The reason has more than one line.
-		return &wire.Failure{
+		failure := &wire.Failure{
 			Class: wire.Failure_CLASS_FATAL, Reason: wire.ReasonBadInput, Step: r.Step.GetName(), Stderr: r.stderrTail.String(),
 			Message: "the command answered that the input is bad: " + wire.Printable(cmp.Or(strings.TrimSpace(reason), "no reason given")),
 		}
+		quoteOutput(failure, &r.stdoutTail)
+		return failure
 	case answer != "ok":
 		err = r.protocolFailure("the command answered %s on descriptor 3, where only `ok` or `bad REASON` may come", quote([]byte(answer)))
 	default:
@@ -236,11 +238,12 @@ func (r *Resident) protocolFailure(format string, args ...any) error {
 	return &wire.Failure{Reason: wire.ReasonBadAnswer, Step: r.Step.GetName(), Message: fmt.Sprintf(format, args...)}
 }
 
-// abandon stops the command, and adds the end of its standard error to the failure.
+// abandon stops the command, and adds the end of what it printed to the failure.
 func (r *Resident) abandon(err error) error {
 	r.stop()
 	if failure := wire.FailureOf(err); failure != nil {
 		failure.Stderr = r.stderrTail.String()
+		quoteOutput(failure, &r.stdoutTail)
 	}
 	return err
 }

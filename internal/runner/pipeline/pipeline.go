@@ -148,7 +148,7 @@ func (h *Host) Run(ctx context.Context, p Pipeline) error {
 			s.tap.close()
 		}
 		if s.failure != nil && s.failure == wire.FailureOf(context.Cause(ctx)) {
-			s.showOutput(s.failure)
+			s.showOutput()
 		}
 	}
 	if _, isProbe := p.Log.(noLog); !isProbe {

@@ -27,9 +27,9 @@ type Resident struct {
 	buffer                         []byte
 
 	// log is that of the task at hand or, between tasks, of the last one.
-	log                  Log
-	stdoutLog, stderrLog io.WriteCloser
-	stderrTail           tail
+	log                    Log
+	stdoutLog, stderrLog   io.WriteCloser
+	stdoutTail, stderrTail tail
 
 	// said is what has come on descriptor 3 and has not been taken for an answer. hungUp means that no more can come.
 	said   []byte
@@ -95,7 +95,7 @@ func (r *Resident) logTo(log Log) {
 		r.endLines()
 	}
 	r.log, r.stdoutLog, r.stderrLog = log, log.Stdout(r.Step.GetName()), log.Stderr(r.Step.GetName())
-	r.stderrTail = tail{}
+	r.stdoutTail, r.stderrTail = tail{}, tail{}
 }
 
 func (r *Resident) endLines() { _, _ = r.stdoutLog.Close(), r.stderrLog.Close() }
@@ -118,7 +118,7 @@ func (r *Resident) listen(timeout time.Duration, awaitsRoom bool) (heard bool) {
 		r.said = append(r.said, text[:min(len(text), maxAnswerBytes-len(r.said))]...)
 	}
 	if watches[1].Ready {
-		_, _ = r.stdoutLog.Write(r.stdout.ReadReady(r.buffer))
+		_, _ = io.MultiWriter(r.stdoutLog, &r.stdoutTail).Write(r.stdout.ReadReady(r.buffer))
 	}
 	if watches[2].Ready {
 		_, _ = io.MultiWriter(r.stderrLog, &r.stderrTail).Write(r.stderr.ReadReady(r.buffer))

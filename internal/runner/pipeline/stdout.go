@@ -66,9 +66,16 @@ func untilFailure(ctx context.Context, to io.Writer) io.Writer {
 	})
 }
 
-// showOutput puts the end of the command's standard output in the log, and in its failure if that has nothing from
-// standard error.
-func (s *stepRun) showOutput(failure *wire.Failure) {
+// quoteOutput gives a failure the end of standard output, if it has nothing from standard error.
+func quoteOutput(failure *wire.Failure, stdout *tail) {
+	if strings.TrimSpace(failure.GetStderr()) == "" {
+		failure.Stdout, _ = stdout.harmless()
+	}
+}
+
+// showOutput puts the end of the failed command's standard output in its failure and in the log.
+func (s *stepRun) showOutput() {
+	quoteOutput(s.failure, &s.stdout)
 	text, isText := s.stdout.harmless()
 	switch name := s.Step.GetName(); {
 	case s.logsOutput:
@@ -79,9 +86,6 @@ func (s *stepRun) showOutput(failure *wire.Failure) {
 		lines := s.log.Stdout(name)
 		_, _ = io.WriteString(lines, text+"\n")
 		_ = lines.Close()
-	}
-	if strings.TrimSpace(failure.GetStderr()) == "" {
-		failure.Stdout = text
 	}
 }
 

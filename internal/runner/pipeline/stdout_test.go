@@ -1,10 +1,13 @@
 package pipeline
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/millrace-dev/millrace/internal/runner/process"
 )
 
 func TestAFailureShowsTheEndOfStandardOutput(t *testing.T) {
@@ -46,4 +49,22 @@ func TestATapChangesNoOutcome(t *testing.T) {
 
 	r.Expect(r.failure(scripts("echo half; exit 1", "cat; touch $DIR/took-it-for-whole")...).GetStep()).To(Equal("a"))
 	r.Expect(r.path("took-it-for-whole")).NotTo(BeAnExistingFile())
+}
+
+func BenchmarkTap(b *testing.B) {
+	s, err := supervisor()
+	NewWithT(b).Expect(err).NotTo(HaveOccurred())
+	host, err := NewHost(s, process.OOMCounter{})
+	NewWithT(b).Expect(err).NotTo(HaveOccurred())
+	const size = 256 << 20
+	shell := func(script string) Command { return Command{Path: "/bin/sh", Args: []string{"sh", "-c", script}} }
+	commands := []Command{shell(fmt.Sprint("yes word | head -c ", size)), shell("tr a-z A-Z >/dev/null")}
+	for _, watched := range []bool{false, true} {
+		b.Run(fmt.Sprint("watched=", watched), func(b *testing.B) {
+			b.SetBytes(size)
+			for b.Loop() {
+				NewWithT(b).Expect(host.Run(b.Context(), Pipeline{Commands: commands, Log: noLog{}, Watched: watched})).To(Succeed())
+			}
+		})
+	}
 }
