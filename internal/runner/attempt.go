@@ -35,7 +35,9 @@ type attempt struct {
 	name       inputName
 	clock      attemptClock
 	inputBytes atomic.Int64
-	cancel     context.CancelCauseFunc
+	// ctx and cancel are set when a session accepts the attempt.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
 	// killed means that the operator has ordered the attempt to end. The session's lock guards it.
 	killed bool
 }

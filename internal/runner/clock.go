@@ -7,6 +7,9 @@ import (
 
 // attemptClock times an attempt. It stands still while the attempt waits for a resident command to load.
 type attemptClock struct {
+	// onLoading, if set, is called when loading begins, which the operator must not take for the attempt's own time.
+	onLoading func()
+
 	mu sync.Mutex
 	// started is moved later by the time that loading took. loadingSince is zero unless it goes on.
 	started, loadingSince time.Time
@@ -19,7 +22,9 @@ func (c *attemptClock) setLoading(loading bool) {
 		c.started, c.loadingSince = c.started.Add(time.Since(c.loadingSince)), time.Time{}
 	}
 	if loading {
-		c.loadingSince = time.Now()
+		if c.loadingSince = time.Now(); c.onLoading != nil {
+			c.onLoading()
+		}
 	}
 }
 

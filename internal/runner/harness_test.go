@@ -63,10 +63,11 @@ type pod struct {
 // operatorStream is the operator's end of one stream.
 type operatorStream struct {
 	wire.Dispatch_RunServer
-	hello   *wire.RunnerHello
-	results chan *wire.Result
-	beats   chan *wire.RunnerHeartbeat
-	hangUp  func()
+	hello     *wire.RunnerHello
+	results   chan *wire.Result
+	beats     chan *wire.RunnerHeartbeat
+	withdrawn chan uint64
+	hangUp    func()
 }
 
 func newPod(t *testing.T, env ...string) *pod {
@@ -134,15 +135,19 @@ func (p *pod) Run(server wire.Dispatch_RunServer) error {
 	ended := make(chan struct{})
 	stream := &operatorStream{
 		Dispatch_RunServer: server, hello: first.GetHello(), hangUp: sync.OnceFunc(func() { close(ended) }),
-		results: make(chan *wire.Result, 64), beats: make(chan *wire.RunnerHeartbeat, 1024),
+		results: make(chan *wire.Result, 64), beats: make(chan *wire.RunnerHeartbeat, 1024), withdrawn: make(chan uint64, 64),
 	}
 	go func() {
 		defer stream.hangUp()
 		for report, err := server.Recv(); err == nil; report, err = server.Recv() {
-			if result := report.GetResult(); result != nil {
+			for _, id := range report.GetResults().GetWithdrawn() {
+				stream.withdrawn <- id
+			}
+			for _, result := range report.GetResults().GetResults() {
 				stream.results <- result
-			} else {
-				stream.beats <- report.GetHeartbeat()
+			}
+			if beat := report.GetHeartbeat(); beat != nil {
+				stream.beats <- beat
 			}
 		}
 	}()
@@ -195,12 +200,17 @@ func (p *pod) define(work *wire.Work) *wire.Work {
 }
 
 func (p *pod) launch(work *wire.Work, task *wire.Task) *wire.Task {
+	p.order(&wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: p.complete(work, task)}})
+	return task
+}
+
+// complete fills in what every Task has.
+func (p *pod) complete(work *wire.Work, task *wire.Task) *wire.Task {
 	if task.GetAttemptId() == 0 {
 		p.lastID++
 		task.AttemptId = p.lastID
 	}
 	task.Work, task.Attempt, task.Store = work.GetId(), max(task.GetAttempt(), 1), p.store.Store
-	p.order(&wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: task}})
 	return task
 }
 

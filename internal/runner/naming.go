@@ -58,11 +58,6 @@ func (s *session) watch(a *attempt) {
 	if !a.task.GetWatched() {
 		return
 	}
-	a.name.hurry = func() {
-		select {
-		case s.heartbeatWanted <- struct{}{}:
-		default:
-		}
-	}
+	a.name.hurry = s.beatNow
 	a.blocks.Keys.Grown = a.name.hurry
 }

@@ -38,7 +38,9 @@ type session struct {
 	closing chan struct{}
 	idle    *time.Timer
 	// workers hands an attempt to an idle goroutine.
-	workers chan func()
+	workers chan *attempt
+	// reportLater sends the results that were held back.
+	reportLater *time.Timer
 
 	mu       sync.Mutex
 	epoch    uint64
@@ -46,19 +48,24 @@ type session struct {
 	works    map[string]*wire.Work
 	running  map[uint64]*attempt
 	results  map[uint64]*wire.Result
-	unsent   []*wire.Result
+	standbys standbys
+	// unsent and withdrawn are for the next report.
+	unsent    []*wire.Result
+	withdrawn []uint64
 }
 
 func newSession(ctx context.Context, services *services) *session {
-	return &session{
+	s := &session{
 		ctx: ctx, services: services, heartbeatWanted: make(chan struct{}, 1),
-		resultReady: make(chan struct{}, 1), closing: make(chan struct{}), workers: make(chan func()),
+		resultReady: make(chan struct{}, 1), closing: make(chan struct{}), workers: make(chan *attempt),
 		idle: time.AfterFunc(idleAfter, func() {
 			runtime.GC() // Pooled buffers survive one collection.
 			debug.FreeOSMemory()
 		}),
 		works: map[string]*wire.Work{}, running: map[uint64]*attempt{}, results: map[uint64]*wire.Result{},
 	}
+	s.reportLater = time.AfterFunc(reportDelay, s.reportNow)
+	return s
 }
 
 // apply carries out an order without blocking. An error means that the stream must end.
@@ -79,7 +86,10 @@ func (s *session) apply(order *wire.RunnerOrder) error {
 		s.services.residents.want(order.Work)
 	case *wire.RunnerOrder_Launch:
 		s.launch(order.Launch)
+	case *wire.RunnerOrder_Standbys:
+		s.addStandbys(order.Standbys)
 	case *wire.RunnerOrder_Kill:
+		s.withdraw(func(task standby) bool { return task.GetAttemptId() == order.Kill })
 		if a := s.running[order.Kill]; a != nil {
 			a.killed = true
 			a.cancel(errKilled)
@@ -106,62 +116,75 @@ func (s *session) launch(task *wire.Task) {
 	if s.running[id] != nil || s.results[id] != nil {
 		return
 	}
+	s.runOnWorker(s.accept(task))
+	if held := &s.standbys; held.work == task.GetWork() {
+		held.slots = max(held.slots, s.runningOf(held.work))
+	}
+}
+
+// accept returns a running attempt, which the caller must pass to work.
+func (s *session) accept(task *wire.Task) *attempt {
 	work := s.works[task.GetWork()]
 	a := s.services.newAttempt(work, task)
 	s.watch(a)
-	ctx, cancel := context.WithCancelCause(s.ctx)
-	a.cancel = cancel
+	a.clock.onLoading = s.beatNow
+	a.ctx, a.cancel = context.WithCancelCause(s.ctx)
 	if work == nil {
-		cancel(interruption("the runner was not sent the task's work"))
+		a.cancel(interruption("the runner was not sent the task's work"))
 	} else if work.GetKind() == wire.Kind_KIND_RUN {
 		s.accepted++
 	}
-	s.running[id] = a
+	s.running[task.GetAttemptId()] = a
 	s.idle.Stop()
 	s.services.broadcasts.hold(work)
-	s.runOnWorker(func() {
-		defer cancel(nil)
-		result := a.execute(ctx)
-		s.services.broadcasts.release(work)
-		s.finish(id, result)
-	})
+	return a
 }
 
 // runOnWorker reuses an idle goroutine if there is one. Growing a new goroutine's stack would take a
 // twentieth of the time of a short attempt.
-func (s *session) runOnWorker(run func()) {
+func (s *session) runOnWorker(a *attempt) {
 	select {
-	case s.workers <- run:
+	case s.workers <- a:
 	default:
 		go func() {
-			run()
+			s.work(a)
 			for next := range s.workers {
-				next()
+				s.work(next)
 			}
 		}()
 	}
 }
 
-func (s *session) finish(id uint64, result *wire.Result) {
+// work carries out an attempt, and then each standby that takes over its slot.
+func (s *session) work(a *attempt) {
+	for a != nil {
+		result := a.execute(a.ctx)
+		a.cancel(nil)
+		s.services.broadcasts.release(a.work)
+		a = s.finish(a.task.GetAttemptId(), result)
+	}
+}
+
+// finish keeps an attempt's result, and returns the attempt that takes over its slot, or nil.
+func (s *session) finish(id uint64, result *wire.Result) *attempt {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.running, id)
 	s.results[id] = result
 	s.unsent = append(s.unsent, result)
+	next := s.nextStandby()
 	if len(s.running) == 0 {
 		s.idle.Reset(idleAfter)
 	}
-	select {
-	case s.resultReady <- struct{}{}:
-	default:
-	}
+	s.reportSoon(result)
+	return next
 }
 
 // hello returns the first report of a stream. It has every result so far, so none remains unsent.
 func (s *session) hello() *wire.RunnerHello {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.unsent = nil
+	s.unsent, s.withdrawn, s.standbys.tasks = nil, nil, nil
 	for id := range s.works {
 		s.services.residents.forget(id) // A new leader would not say when it is over. One that is not over is sent again.
 	}
@@ -177,10 +200,12 @@ func (s *session) reports(heartbeat bool) []*wire.RunnerReport {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var reports []*wire.RunnerReport
-	for _, result := range s.unsent {
-		reports = append(reports, &wire.RunnerReport{Report: &wire.RunnerReport_Result{Result: result}})
+	if len(s.unsent)+len(s.withdrawn) > 0 {
+		results := &wire.Results{Results: s.unsent, Withdrawn: s.withdrawn}
+		reports = append(reports, &wire.RunnerReport{Report: &wire.RunnerReport_Results{Results: results}})
 	}
-	s.unsent = nil
+	s.unsent, s.withdrawn = nil, nil
+	s.reportLater.Stop()
 	if heartbeat {
 		beat := &wire.RunnerHeartbeat{Running: s.progress(false)}
 		reports = append(reports, &wire.RunnerReport{Report: &wire.RunnerReport_Heartbeat{Heartbeat: beat}})

@@ -37,3 +37,15 @@ func (s *session) report(ctx context.Context, stream wire.Dispatch_RunClient) er
 		}
 	}
 }
+
+// reportNow has the unsent results sent at once, and beatNow a heartbeat too.
+func (s *session) reportNow() { nudge(s.resultReady) }
+
+func (s *session) beatNow() { nudge(s.heartbeatWanted) }
+
+func nudge(signal chan<- struct{}) {
+	select {
+	case signal <- struct{}{}:
+	default:
+	}
+}

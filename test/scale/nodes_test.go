@@ -119,22 +119,30 @@ func (f *fakeNodes) serve(ctx context.Context, operator wire.DispatchClient) err
 			return err
 		}
 		f.orderBytes.Add(int64(proto.Size(order)))
+		tasks := order.GetStandbys().GetTasks()
 		if task := order.GetLaunch(); task != nil {
-			f.launches.Add(1)
+			tasks = append(tasks, task)
+		}
+		if len(tasks) > 0 {
+			f.launches.Add(int64(len(tasks)))
 			f.gate.RLock()
-			send(success(task))
+			send(successes(tasks))
 			f.gate.RUnlock()
 		}
 	}
 }
 
-func success(task *wire.Task) *wire.RunnerReport {
+func successes(tasks []*wire.Task) *wire.RunnerReport {
 	const size = 1 << 20
-	return &wire.RunnerReport{Report: &wire.RunnerReport_Result{Result: &wire.Result{
-		Progress: &wire.Progress{
-			AttemptId: task.GetAttemptId(), Work: task.GetWork(), Index: task.GetIndex(), Attempt: task.GetAttempt(), OutputBytes: size,
-		},
-		Store: task.GetStore().GetId(),
-		Block: &wire.Block{Index: task.GetIndex(), Digest: uint64(task.GetIndex()), Bytes: size, Records: 1},
-	}}}
+	results := &wire.Results{}
+	for _, task := range tasks {
+		results.Results = append(results.Results, &wire.Result{
+			Progress: &wire.Progress{
+				AttemptId: task.GetAttemptId(), Work: task.GetWork(), Index: task.GetIndex(), Attempt: task.GetAttempt(), OutputBytes: size,
+			},
+			Store: task.GetStore().GetId(),
+			Block: &wire.Block{Index: task.GetIndex(), Digest: uint64(task.GetIndex()), Bytes: size, Records: 1},
+		})
+	}
+	return &wire.RunnerReport{Report: &wire.RunnerReport_Results{Results: results}}
 }

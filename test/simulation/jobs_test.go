@@ -95,6 +95,9 @@ func (w *world) randomJob(prefix string, caches bool) v1alpha1.JobSpec {
 		}
 		w.commands[string(step.Name)], steps = behaviour, append(steps, step)
 	}
+	if w.chance(0.3) {
+		w.makeBrief(steps)
+	}
 	if last := &steps[len(steps)-1]; !last.Collect && w.chance(0.8) {
 		last.Write = writeTo(last.Name)
 	}

@@ -173,10 +173,10 @@ func (w *world) deletePod(uid types.UID) {
 	w.editPod(p, func(o *corev1.Pod) { o.DeletionTimestamp = new(metav1.NewTime(w.now().Add(wire.PodGrace))) })
 	w.after(w.between(ms, 50*ms), func() {
 		p.node.whenInTouch(func() {
+			p.stopping = true
 			for len(p.running) > 0 {
 				p.finish(p.running[0], &wire.Result{Failure: interruption("the pod is stopping")})
 			}
-			p.stopping = true
 			w.after(w.between(5*ms, 300*ms), func() { p.node.whenInTouch(p.remove) })
 		})
 	})

@@ -17,10 +17,11 @@ import (
 
 // ledger is what has really happened. The checks hold the operator's every write and order against it.
 type ledger struct {
-	origins     map[uint64]*origin
-	ownFailures map[taskName]int32
-	finished    map[finishedTask]bool
-	launches    []*attempt
+	origins      map[uint64]*origin
+	ownFailures  map[taskName]int32
+	finished     map[finishedTask]bool
+	launches     []*attempt
+	standbysSent int
 	// grantedTo is the namespace that each scope was first granted to.
 	grantedTo map[string]string
 	// harms counts the faults that can cost work. Restarts, outages and broken streams are not among them.
@@ -108,7 +109,7 @@ func (w *world) checkLaunch(a *attempt) {
 		w.violate("pod %s runs %d tasks in %d slots", a.uid, len(a.running), slots)
 	case spec.TasksPerPod > 0 && a.accepted > uint32(spec.TasksPerPod):
 		w.violate("pod %s has had %d tasks, though tasksPerPod is %d", a.uid, a.accepted, spec.TasksPerPod)
-	case run:
+	case run && a.stream != nil: // A standby can start while its pod has no stream.
 		w.checkCaps(a)
 	}
 }

@@ -17,6 +17,7 @@ type runner struct {
 	accepted uint32
 	stopping bool
 	revision uint32
+	standbys
 
 	scopes       []string
 	grantExpires time.Time
@@ -30,6 +31,8 @@ type attempt struct {
 	orderedOn *stream
 	since     time.Duration
 	over      bool
+	// loading is true while it is kept back from a resident command.
+	loading bool
 	// performed is true once it has had its effect.
 	performed, succeeded bool
 	// killed is true once the order has come. Its processes then last dyingTakes longer than usual.
@@ -40,10 +43,14 @@ type attempt struct {
 func (a *attempt) step() string { return a.work.GetSteps()[len(a.work.GetSteps())-1].GetName() }
 
 func (a *attempt) progress() *wire.Progress {
-	return &wire.Progress{
+	progress := &wire.Progress{
 		AttemptId: a.task.GetAttemptId(), Work: a.task.GetWork(), Index: a.task.GetIndex(), Attempt: a.task.GetAttempt(),
 		ElapsedMillis: (a.world.clock - a.since).Milliseconds(), Killed: a.killed,
 	}
+	if a.loading {
+		progress.ElapsedMillis, progress.LoadingMillis = 0, progress.GetElapsedMillis()
+	}
+	return progress
 }
 
 func (p *pod) inProgress() (running []*wire.Progress) {
@@ -54,6 +61,7 @@ func (p *pod) inProgress() (running []*wire.Progress) {
 }
 
 func (p *pod) greet() {
+	p.held, p.unsent = nil, nil
 	hello := &wire.RunnerHello{Running: p.inProgress(), Results: slices.Clone(p.results), Accepted: p.accepted, Epoch: p.epoch, Revision: p.revision}
 	p.world.random.Shuffle(len(hello.Results), func(i, j int) { hello.Results[i], hello.Results[j] = hello.Results[j], hello.Results[i] })
 	if p.job.forges {
@@ -73,6 +81,7 @@ func (p *pod) reportResult(result *wire.Result) {
 }
 
 func (p *pod) beat() bool {
+	p.reportUnsent()
 	p.report(&wire.RunnerReport{Report: &wire.RunnerReport_Heartbeat{Heartbeat: &wire.RunnerHeartbeat{Running: p.inProgress()}}})
 	if p.job.forges {
 		for _, forged := range p.world.forgeries(p.job) {
@@ -95,8 +104,13 @@ func (p *pod) obey(order *wire.RunnerOrder) {
 	case *wire.RunnerOrder_Work:
 		p.works[order.Work.GetId()] = order.Work
 	case *wire.RunnerOrder_Launch:
-		p.launch(order.Launch)
+		if p.launch(order.Launch); len(p.held) > 0 {
+			p.heldSlots = max(p.heldSlots, p.runningOf(p.held[0].GetWork()))
+		}
+	case *wire.RunnerOrder_Standbys:
+		p.addStandbys(order.Standbys)
 	case *wire.RunnerOrder_Kill:
+		p.withdraw(func(task *wire.Task) bool { return task.GetAttemptId() == order.Kill })
 		if at := slices.IndexFunc(p.running, func(a *attempt) bool { return a.task.GetAttemptId() == order.Kill }); at >= 0 {
 			a := p.running[at]
 			a.killed = true
@@ -146,7 +160,8 @@ func (p *pod) finish(a *attempt, result *wire.Result) {
 		w.note("result %s/%d (%x): %s %s", a.task.GetWork(), a.task.GetIndex(), a.task.GetAttemptId(), result.GetStore(), result.GetFailure().GetMessage())
 	}
 	w.recordResult(a, result)
-	if p.reportResult(result); w.chance(w.repeatedResult) {
+	p.startStandbys()
+	if p.reportSoon(result); w.chance(w.repeatedResult) {
 		w.after(w.between(ms, 3*time.Second), func() { p.reportResult(result) })
 	}
 }

@@ -14,6 +14,8 @@ import (
 type command struct {
 	// unrepeatable output differs with every run.
 	unrepeatable bool
+	// brief tasks mostly take a few milliseconds.
+	brief bool
 	// failure is the chance that an attempt fails, and tier the least in which it has enough memory.
 	failure float64
 	tier    int
@@ -31,8 +33,12 @@ type staging struct {
 func (a *attempt) begin() {
 	w := a.world
 	if w.gate != nil && w.gate(a) {
+		a.loading = slices.ContainsFunc(a.work.GetSteps(), (*wire.Step).GetResident)
 		a.then(100*ms, a.begin)
 		return
+	}
+	if a.loading {
+		a.loading, a.since = false, w.clock
 	}
 	in, failure := a.readInput()
 	span := w.between(5*ms, 60*ms)
@@ -40,6 +46,8 @@ func (a *attempt) begin() {
 	case failure.GetClass() == wire.Failure_CLASS_STORE_UNREACHABLE && w.chance(0.5):
 		span = wire.StallTimeout
 	case failure != nil || a.work.GetKind() != wire.Kind_KIND_RUN:
+	case w.commands[a.step()].brief && !w.chance(w.straggler/4):
+		span = ms
 	case w.chance(w.straggler):
 		span = w.between(2*time.Second, 8*time.Second)
 	default:

@@ -120,6 +120,11 @@ func (c *Coordinator) Flush() Outbox {
 	for _, a := range ready.Ended {
 		c.emitEnd(a)
 	}
+	for _, a := range ready.Begun {
+		if p := c.pods[types.UID(a.Pod)]; p != nil {
+			c.emitStart(p, a)
+		}
+	}
 	for _, a := range ready.Kills {
 		if p := c.pods[types.UID(a.Pod)]; p != nil && c.scheduler.Attempt(a.ID) == a {
 			c.kill(p, a.ID)

@@ -17,7 +17,8 @@ const (
 
 var outcomes = map[scheduler.Class]string{
 	scheduler.Succeeded: OutcomeSucceeded, scheduler.Failed: OutcomeFailed, scheduler.Fatal: OutcomeFailed, scheduler.OutOfMemory: OutcomeFailed,
-	scheduler.Disrupted: OutcomeDisrupted, scheduler.Obstructed: OutcomeDisrupted, scheduler.Killed: OutcomeKilled,
+	scheduler.Disrupted: OutcomeDisrupted, scheduler.Obstructed: OutcomeDisrupted, scheduler.Withdrawn: OutcomeDisrupted,
+	scheduler.Killed: OutcomeKilled,
 }
 
 func (c *Coordinator) emit(event *wire.Event) {

@@ -39,6 +39,7 @@ func (c *Coordinator) noteProgress(p *taskPod, progress *wire.Progress) {
 		return
 	}
 	c.scheduler.Report(a.ID, usageOf(progress))
+	c.noteTime(a.ID, progress)
 	c.noteInput(p, a, progress)
 	launched := p.launches[a.ID]
 	if in := &launched.input; in.isNews() && c.now.Sub(a.Started) >= inputEventAfter {

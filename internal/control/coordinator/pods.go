@@ -60,6 +60,8 @@ type taskPod struct {
 	interruptedAt time.Time
 	// killedAt is when the runner was told to kill each attempt that has not yet ended.
 	killedAt map[scheduler.AttemptID]time.Time
+	// loading is the step whose resident command has been loading for long, or "".
+	loading v1alpha1.StepName
 	// storeFailures are the pod's attempts that could not use some store.
 	storeFailures streak
 }
@@ -157,6 +159,7 @@ func (c *Coordinator) watchPods(j *job) {
 		c.watchKills(p)
 		c.updateContact(p)
 		c.replaceIfMismatched(p)
+		j.explainLoading(p)
 		j.noteSilence(p, c.silence(p.lastHeard))
 		if c.now.Sub(p.grantedAt) > c.GrantLifetime/4 {
 			c.grant(p)

@@ -44,6 +44,7 @@ func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 	p.launches[id] = launched
 	s.keep(p, id)
 	c.scheduler.Report(id, usageOf(result.GetProgress()))
+	c.noteTime(id, result.GetProgress())
 
 	store := tracker.StoreID(result.GetStore())
 	switch {
@@ -99,11 +100,11 @@ func (c *Coordinator) emitEnd(a *scheduler.Attempt) {
 	if p == nil {
 		return
 	}
+	c.emitStart(p, a)
 	launched, known := p.launches[a.ID]
-	if !known {
+	if delete(p.launches, a.ID); !known || a.Standby {
 		return
 	}
-	delete(p.launches, a.ID)
 	s := launched.set
 	event := launched.event(wire.Event_TYPE_TASK_ENDED, a, p)
 	event.Outcome, event.ElapsedMillis = outcomes[a.Outcome.Class], c.now.Sub(a.Started).Milliseconds()

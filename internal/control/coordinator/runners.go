@@ -28,6 +28,8 @@ type launch struct {
 	input       attemptInput
 	// reported is true once the runner has sent the result.
 	reported bool
+	// startUntold is true until the event for the start of this leader's attempt is emitted.
+	startUntold bool
 }
 
 // ExpectsRunner returns the error with which any hello from this pod's runner would be refused.
@@ -65,12 +67,22 @@ func (c *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error 
 	named := map[scheduler.AttemptID]bool{}
 	for _, result := range hello.GetResults() {
 		named[p.fromWire(result.GetProgress().GetAttemptId())] = true
+	}
+	for _, progress := range hello.GetRunning() {
+		named[p.fromWire(progress.GetAttemptId())] = true
+	}
+	// This comes before the results, which would hand their slots on to standbys that the runner has dropped.
+	for _, a := range c.attemptsOn(p) {
+		if a.Standby && !named[a.ID] {
+			c.withdraw(p, a.ID)
+		}
+	}
+	for _, result := range hello.GetResults() {
 		c.adopt(p, result.GetProgress(), result)
 		c.handleResult(p, result)
 	}
 	for _, progress := range hello.GetRunning() {
 		id := p.fromWire(progress.GetAttemptId())
-		named[id] = true
 		if adopted := c.adopt(p, progress, nil); !adopted && (c.attemptOn(p, id) == nil || c.attemptOn(p, id).Killed) {
 			c.kill(p, id)
 		}
@@ -92,7 +104,7 @@ func (c *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error 
 	return nil
 }
 
-// RunnerReport takes a heartbeat or a result from a runner's present stream.
+// RunnerReport takes a heartbeat or results from a runner's present stream.
 func (c *Coordinator) RunnerReport(pod types.UID, report *wire.RunnerReport) {
 	p := c.pods[pod]
 	if p == nil || p.lost {
@@ -102,16 +114,29 @@ func (c *Coordinator) RunnerReport(pod types.UID, report *wire.RunnerReport) {
 	for _, progress := range report.GetHeartbeat().GetRunning() {
 		c.noteProgress(p, progress)
 	}
+	if beat := report.GetHeartbeat(); beat != nil {
+		p.noteLoading(beat)
+	}
+	for _, id := range report.GetResults().GetWithdrawn() {
+		c.withdraw(p, p.fromWire(id))
+	}
+	for _, result := range report.GetResults().GetResults() {
+		c.takeResult(p, result)
+	}
 	if result := report.GetResult(); result != nil {
-		a := c.attemptOn(p, p.fromWire(result.GetProgress().GetAttemptId()))
-		if a != nil && !a.Killed && result.GetFailure() != nil && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED {
-			c.noteInput(p, a, result.GetProgress())
-			c.holdInterruption(p, result)
-		} else {
-			c.handleResult(p, result)
-		}
+		c.takeResult(p, result)
 	}
 	c.updateContact(p)
+}
+
+func (c *Coordinator) takeResult(p *taskPod, result *wire.Result) {
+	a := c.attemptOn(p, p.fromWire(result.GetProgress().GetAttemptId()))
+	if a != nil && !a.Killed && result.GetFailure() != nil && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED {
+		c.noteInput(p, a, result.GetProgress())
+		c.holdInterruption(p, result)
+	} else {
+		c.handleResult(p, result)
+	}
 }
 
 // RunnerGone says that a runner's present stream has ended.
@@ -134,15 +159,19 @@ func (c *Coordinator) launch(a *scheduler.Attempt) {
 	if s.work.GetProbed() != nil {
 		task.Image = p.ImageID
 	}
-	c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: task}})
-	p.launches[a.ID] = launch{set: s, asOf: c.blocks.Version()}
+	if a.Standby {
+		c.sendStandby(p, a, task)
+	} else {
+		c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Launch{Launch: task}})
+	}
+	p.launches[a.ID] = launch{set: s, asOf: c.blocks.Version(), startUntold: true}
 	if task.Item != nil {
 		c.noteInput(p, a, &wire.Progress{Input: wire.NameInput(task.GetItem()).Name})
 	}
 	if s.changed = true; s.Status.Launched == 0 && s.Spec.Kind == v1alpha1.KindRun && a.Index == 0 {
 		s.writtenAt = time.Time{} // Write the status at once, so that the Job shows as Running.
 	}
-	c.emit(p.launches[a.ID].event(wire.Event_TYPE_TASK_STARTED, a, p))
+	c.emitStart(p, a)
 }
 
 func (c *Coordinator) grant(p *taskPod) {
@@ -178,6 +207,11 @@ func (c *Coordinator) attemptsOn(p *taskPod) []*scheduler.Attempt {
 		return nil
 	}
 	return c.scheduler.AttemptsOn(p.id())
+}
+
+// noteTime takes an attempt's age from its runner.
+func (c *Coordinator) noteTime(id scheduler.AttemptID, progress *wire.Progress) {
+	c.scheduler.Time(c.now, id, time.Duration(progress.GetElapsedMillis())*time.Millisecond, progress.GetLoadingMillis() > 0)
 }
 
 func usageOf(progress *wire.Progress) scheduler.Usage {

@@ -70,6 +70,7 @@ func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
 	c.scheduler.AddSet(scheduler.SetSpec{
 		ID: id, Job: j.id(), Stage: int(object.Spec.Stage), Kind: kind.Name, MaxTier: kind.MaxTier, Indexes: tasks,
 		EarlierAttempts: int(object.Spec.Attempt - 1), MaxAttempts: s.maxAttempts(), Builtin: object.Spec.Kind != v1alpha1.KindRun,
+		Resident:   s.residentStep() != "",
 		Persistent: object.Spec.Kind == v1alpha1.KindPublish, // A Job that has begun to publish must not fail.
 	}, progress)
 	if s.stores() {

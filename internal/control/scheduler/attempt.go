@@ -20,6 +20,10 @@ type Attempt struct {
 	Usage  Usage
 	// Input names what the attempt reads, for the caller's messages. It is "" until NameInput is called.
 	Input string
+	// A Standby attempt waits in its pod for a slot. It stays one if it ends without having run.
+	Standby bool
+	// A Loading attempt may be waiting for its resident command to load, which is no time of its own.
+	Loading bool
 	// Killed attempts hold their slot until they end, and nothing that they report counts.
 	Killed bool
 	// Outcome is set once the attempt has ended.
@@ -28,7 +32,7 @@ type Attempt struct {
 	set   *set
 	pod   *pod
 	stage int
-	// shared is true if another attempt has run in the pod at the same time, so either may have used the memory.
+	// shared is true if other tasks may have used the pod's memory: at the same time, or earlier in a resident command.
 	shared bool
 	// copyWanted is when speculation asked for a copy of this attempt, or zero.
 	copyWanted time.Time
@@ -59,6 +63,8 @@ const (
 	Obstructed
 	// Killed is the outcome of every attempt that the scheduler has killed.
 	Killed
+	// Withdrawn is a standby that its pod will not run. It costs the task nothing.
+	Withdrawn
 )
 
 // Outcome is how an attempt ended.
@@ -75,6 +81,13 @@ func (s *Scheduler) Attempt(id AttemptID) *Attempt { return s.attempts[id] }
 func (s *Scheduler) Report(id AttemptID, usage Usage) {
 	if a := s.attempts[id]; a != nil {
 		a.Usage = usage
+	}
+}
+
+// Time takes an attempt's age from its runner, which leaves out the time on standby and the time spent loading.
+func (s *Scheduler) Time(now time.Time, id AttemptID, elapsed time.Duration, loading bool) {
+	if a := s.attempts[id]; a != nil {
+		a.Started, a.Loading = now.Add(-elapsed), loading
 	}
 }
 
@@ -98,6 +111,7 @@ func (s *Scheduler) Adopt(found Attempt, ended bool) {
 	}
 	set.fresh.Remove(a.Index)
 	set.retries.dequeue(a.Index)
+	p.hasResident = p.hasResident || set.Resident
 	s.start(p, set, a)
 }
 
@@ -119,7 +133,18 @@ func (s *Scheduler) Finish(now time.Time, id AttemptID, outcome Outcome) {
 	if a == nil {
 		return
 	}
-	s.vacate(a)
+	if a.set != nil && a.set.Resident && outcome.Class != Withdrawn {
+		a.pod.hasResident = outcome.Class != OutOfMemory
+	}
+	if a.Standby {
+		s.endStandby(now, a, outcome.Class != Withdrawn)
+	} else {
+		s.vacate(a)
+		s.handOn(now, a)
+	}
+	if outcome.Class == Withdrawn {
+		a.pod.accepted--
+	}
 	a.Outcome = outcome
 	s.ready.Ended = append(s.ready.Ended, a)
 	if a.Killed {
@@ -132,6 +157,10 @@ func (s *Scheduler) Finish(now time.Time, id AttemptID, outcome Outcome) {
 	if set.running[a.Index] = without(set.running[a.Index], a); len(set.running[a.Index]) == 0 {
 		delete(set.running, a.Index)
 	}
+	if outcome.Class == Withdrawn {
+		s.withdraw(now, a)
+		return
+	}
 	if outcome.Class != Succeeded {
 		s.retry(now, a)
 		return
@@ -139,30 +168,38 @@ func (s *Scheduler) Finish(now time.Time, id AttemptID, outcome Outcome) {
 	s.creditNode(a)
 	s.notePace(now, a)
 	s.complete(set, a.Index)
+	s.wantStandbys(a.pod, set)
 }
 
 func (s *Scheduler) launch(now time.Time, p *pod, set *set, index uint32, isCopy bool) {
+	a := s.newAttempt(now, p, set, index)
+	a.Copy = isCopy
+	s.start(p, set, a)
+}
+
+// newAttempt returns an attempt that the pod is to be sent.
+func (s *Scheduler) newAttempt(now time.Time, p *pod, set *set, index uint32) *Attempt {
 	s.lastAttempt++
 	a := &Attempt{
-		ID: s.lastAttempt, Set: set.ID, Index: index, Pod: p.ID, Copy: isCopy, Started: now, Waited: now.Sub(set.since),
+		ID: s.lastAttempt, Set: set.ID, Index: index, Pod: p.ID, Started: now, Waited: now.Sub(set.since),
 		Number: set.lastCounted(index) + len(set.running[index]) + 1,
 	}
 	if !set.Builtin {
 		p.accepted++
 	}
-	s.start(p, set, a)
 	s.ready.Launches = append(s.ready.Launches, a)
+	return a
 }
 
 func (s *Scheduler) start(p *pod, set *set, a *Attempt) {
-	a.set, a.stage = set, set.Stage
+	a.set, a.stage, a.Loading = set, set.Stage, set.Resident
 	set.launched++
 	set.running[a.Index] = append(set.running[a.Index], a)
 	s.occupy(p, a)
 }
 
 func (s *Scheduler) occupy(p *pod, a *Attempt) {
-	a.pod, a.Node = p, p.Node
+	a.pod, a.Node, a.shared = p, p.Node, p.hasResident
 	if len(p.attempts) > 0 {
 		a.shared, p.attempts[0].shared = true, true // Any later attempts were marked when they started.
 	}

@@ -9,5 +9,5 @@
 //  3. Call [Scheduler.Tick] several times a second, and then Schedule.
 //  4. Ask [Scheduler.Allocate] which pods a job should create and delete, and report them as they come and go.
 //
-// Each policy has a file: retry, avoidance, locality, stragglers, speculation, stages, pools, contention and allocation.
+// Each policy has a file: retry, avoidance, locality, stragglers, speculation, standby, stages, pools, contention and allocation.
 package scheduler

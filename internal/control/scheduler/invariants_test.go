@@ -20,7 +20,11 @@ func (s *Scheduler) invariants() error {
 	for _, j := range s.byAge {
 		running, runningIn := 0, map[int]int{}
 		for _, p := range j.pods {
-			attempts += len(p.attempts)
+			attempts += len(p.attempts) + len(p.standbys)
+			for _, a := range p.standbys {
+				require(a.Standby && s.attempts[a.ID] == a && a.Slots() > 0, "standby %d waits for no attempt of its set", a.ID)
+				require(a.Killed != slices.Contains(a.set.running[a.Index], a), "standby %d must be either killed or running", a.ID)
+			}
 			require(len(p.attempts) <= p.slots(), "pod %s has %d attempts", p.ID, len(p.attempts))
 			require(!p.hasFreeSlot() || p.offered || slices.Contains(j.parked, p), "pod %s has a free slot that nothing would offer", p.ID)
 			require(j.TasksPerPod == 0 || p.accepted <= j.TasksPerPod, "pod %s has had %d tasks", p.ID, p.accepted)

@@ -39,6 +39,11 @@ type pod struct {
 	contact  Contact
 	attempts []*Attempt
 	accepted int
+	// standbys are all of one set, which also has some of the attempts. topUp is the set that Schedule should send more of.
+	standbys []*Attempt
+	topUp    *set
+	// hasResident is true if a resident command may hold memory from earlier tasks.
+	hasResident bool
 	// allotted is how many of its slots the last Allocate had a need for.
 	allotted int
 
@@ -109,6 +114,7 @@ func (s *Scheduler) Retire(id PodID) {
 func (s *Scheduler) RemovePod(now time.Time, id PodID, outcome Outcome) {
 	p := s.pods[id]
 	p.retired = true
+	outcome = s.loseStandbys(now, p, outcome)
 	for len(p.attempts) > 0 {
 		s.Finish(now, p.attempts[0].ID, outcome)
 	}
@@ -118,10 +124,13 @@ func (s *Scheduler) RemovePod(now time.Time, id PodID, outcome Outcome) {
 	s.changed(p.job)
 }
 
-// AttemptsOn lists a pod's attempts that have not ended.
+// AttemptsOn lists a pod's attempts that have not ended, standbys first.
 func (s *Scheduler) AttemptsOn(id PodID) []*Attempt {
-	return slices.Clone(s.pods[id].attempts)
+	return slices.Concat(s.pods[id].standbys, s.pods[id].attempts)
 }
+
+// isUnderused reports whether a pod runs less than Allocate kept it for.
+func (p *pod) isUnderused() bool { return len(p.attempts) < p.allotted }
 
 func (p *pod) serves(kind string) bool { return slices.Contains(p.Kinds, kind) }
 

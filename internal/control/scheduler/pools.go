@@ -100,6 +100,11 @@ func (p *pool) full() bool {
 	return p != nil && (p.MaxSlots != nil && (p.running >= *p.MaxSlots || p.adopting > 0) || p.parent.full())
 }
 
+// exceeded is like full, but false for a pool that is just at its cap.
+func (p *pool) exceeded() bool {
+	return p != nil && (p.MaxSlots != nil && (p.running > *p.MaxSlots || p.adopting > 0) || p.parent.exceeded())
+}
+
 func (p *pool) capped() bool { return p != nil && (p.MaxSlots != nil || p.parent.capped()) }
 
 // updateShares sets each job's share: its Parallelism, unless a pool's cap or a shortage allows less.

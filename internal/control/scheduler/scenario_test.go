@@ -20,7 +20,7 @@ const tick = 100 * time.Millisecond
 
 var (
 	origin    = time.Unix(1e9, 0)
-	classes   = []string{"", "succeeded", "failed", "fatal", "out-of-memory", "disrupted", "obstructed", "killed"}
+	classes   = []string{"", "succeeded", "failed", "fatal", "out-of-memory", "disrupted", "obstructed", "killed", "withdrawn"}
 	states    = []string{"stopped", "paused", "active"}
 	contacts  = []string{"unreached", "reached", "silent"}
 	blockages = []string{"no", "cluster", "quota", "stuck"}
@@ -67,6 +67,8 @@ var commands = map[string]func(*player){
 	"remove-set": func(p *player) { p.RemoveSet(SetID(p.Args[0])) },
 	"remove-job": func(p *player) { p.RemoveJob(JobID(p.Args[0])) },
 	"found":      func(p *player) { p.Say("news: %t", p.MarkDone(p.task(p.Args[0]))) },
+	"brief":      (*player).brief,
+	"time":       func(p *player) { p.Time(p.now, p.attempt(p.Args[0]), p.Duration(p.Text("elapsed", "0s")), false) },
 	"input": func(p *player) {
 		usage := Usage{InputBytes: int64(p.Int("KiB", 0)) << 10}
 		for _, task := range p.Args {
@@ -93,13 +95,18 @@ func (p *player) schedule() {
 			say("%s/%d on %s ends %s", a.Set, a.Index, a.Pod, classes[a.Outcome.Class])
 		}
 	}
+	for _, a := range ready.Begun {
+		say("%s/%d begins on %s", a.Set, a.Index, a.Pod)
+	}
 	for _, a := range ready.Kills {
 		say("kill %s/%d on %s", a.Set, a.Index, a.Pod)
 	}
 	for _, a := range ready.Launches {
 		p.remember(a)
 		note := ""
-		if a.Copy {
+		if a.Standby {
+			note = ", on standby"
+		} else if a.Copy {
 			note = ", a copy"
 		} else if a.Number > 1 {
 			note = fmt.Sprint(", attempt ", a.Number)
@@ -153,6 +160,7 @@ func (p *player) addSet() {
 		ID: id, Job: JobID(p.Text("job", p.lastJob)), Stage: p.Int("stage", 0), Kind: p.Text("kind", "k"),
 		Indexes: indexes.Below(int32(p.Int("tasks", 1))), EarlierAttempts: p.Int("earlier", 0),
 		MaxAttempts: p.Int("attempts", 4), MaxTier: p.Int("tiers", 1), Builtin: slices.Contains(p.Args, "builtin"),
+		Resident: slices.Contains(p.Args, "resident"),
 	}, recorded)
 	p.SetState(p.now, id, State(p.among(states, p.Text("state", "active"))))
 }
@@ -200,8 +208,25 @@ func (p *player) setLocality() {
 
 func (p *player) finish() {
 	outcome := p.outcome("succeeded")
+	after := p.Duration(p.Text("after", "0s"))
 	for _, task := range p.Args {
+		if after > 0 {
+			p.now = p.now.Add(after)
+			p.Time(p.now, p.attempt(task), after, false)
+		}
 		p.Finish(p.now, p.attempt(task), outcome)
+	}
+}
+
+// brief finishes a set's first tasks one after another, and says only what follows the last.
+func (p *player) brief() {
+	each := p.Duration(p.Text("each", "1ms"))
+	for index := range p.Number(p.Args[1]) {
+		for _, a := range p.Schedule(p.now).Launches {
+			p.remember(a)
+		}
+		p.now = p.now.Add(each)
+		p.Finish(p.now, p.attempt(fmt.Sprint(p.Args[0], "/", index)), Outcome{Class: Succeeded})
 	}
 }
 

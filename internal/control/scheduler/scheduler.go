@@ -43,8 +43,11 @@ type JobSpec struct {
 
 // Ready is what the caller must do and know after a Schedule.
 type Ready struct {
-	Kills    []*Attempt
+	Kills []*Attempt
+	// Launches are to be sent to their pods. A pod's standbys follow one another.
 	Launches []*Attempt
+	// Begun are the standbys that have taken over a slot. They may have ended too.
+	Begun []*Attempt
 	// Ended are the attempts that have ended since the last Schedule. Each is listed exactly once.
 	Ended   []*Attempt
 	Notices []Notice
@@ -81,6 +84,8 @@ type Scheduler struct {
 
 	// offers are the pods for which the next Schedule will try to find a task.
 	offers []*pod
+	// topUps are the pods to which it will try to send standbys.
+	topUps []*pod
 	ready  Ready
 }
 
@@ -145,7 +150,7 @@ func (s *Scheduler) RemoveJob(id JobID) {
 		s.RemoveSet(j.sets[0].ID)
 	}
 	for _, p := range j.pods {
-		for _, a := range p.attempts {
+		for _, a := range s.AttemptsOn(p.ID) {
 			delete(s.attempts, a.ID)
 		}
 		p.retired = true
@@ -199,6 +204,7 @@ func (s *Scheduler) Schedule(now time.Time) Ready {
 	}
 	clear(s.offers)
 	s.offers = s.offers[:0]
+	s.sendStandbys(now)
 	ready := s.ready
 	s.ready = Ready{}
 	return ready
@@ -264,7 +270,7 @@ func (s *Scheduler) offerAll(j *job) {
 // kept for would otherwise refill them for ever, while a pod of another kind or tier stood idle.
 func (s *Scheduler) offerUnderused(j *job) {
 	for _, p := range j.parked {
-		if len(p.attempts) < p.allotted {
+		if p.isUnderused() {
 			s.offer(p)
 		}
 	}

@@ -25,6 +25,8 @@ type SetSpec struct {
 	// Builtin tasks go first, because they are short and whole stages wait for them. They do not count towards
 	// TasksPerPod, and are not used to judge nodes.
 	Builtin bool
+	// Resident tasks are handed to a command that outlives them, and may first have to wait for it to load.
+	Resident bool
 	// Persistent tasks are tried until they succeed, whatever goes wrong.
 	Persistent bool
 }
@@ -65,7 +67,7 @@ type set struct {
 	since time.Time
 	size  int
 
-	// A task that is not done is running, or fresh, or queued for a retry.
+	// A task that is not done is running or on standby, or fresh, or queued for a retry.
 	done, fresh *roaring.Bitmap
 	doneCount   int
 	running     map[uint32][]*Attempt
@@ -169,7 +171,11 @@ func (s *Scheduler) Progress(id SetID, maxRetries int) Progress {
 		LocalBytes: set.localBytes, RemoteBytes: set.remoteBytes, Retries: set.retries.worst(maxRetries),
 	}
 	for _, attempts := range set.running {
-		progress.Running += len(attempts)
+		for _, a := range attempts {
+			if !a.Standby {
+				progress.Running++
+			}
+		}
 	}
 	return progress
 }
@@ -196,8 +202,16 @@ func (s *Scheduler) complete(set *set, index uint32) bool {
 	return true
 }
 
+// killAll kills the standbys first, or they would take over the slots of the others.
 func (s *Scheduler) killAll(set *set) {
-	for _, index := range slices.Sorted(maps.Keys(set.running)) {
+	hasSlot := func(index uint32) int {
+		if set.running[index][0].Standby {
+			return 0
+		}
+		return 1
+	}
+	standbysFirst := func(a, b uint32) int { return cmp.Or(hasSlot(a)-hasSlot(b), cmp.Compare(a, b)) }
+	for _, index := range slices.SortedFunc(maps.Keys(set.running), standbysFirst) {
 		s.killTask(set, index)
 		set.requeue(index, time.Time{})
 	}

@@ -19,7 +19,11 @@ func (s *Scheduler) watchStragglers(now time.Time, set *set) (copied bool) {
 	// Tasks that succeeded under an earlier leader count towards the quantile, though not towards the median.
 	quorum := rules != nil && set.doneCount >= int(rules.Quantile*float64(set.size))
 	for _, p := range set.job.pods {
-		for _, a := range p.attempts {
+		attempts := p.attempts
+		if p.contact == PresumedLost {
+			attempts = slices.Concat(attempts, p.standbys)
+		}
+		for _, a := range attempts {
 			if a.set != set || a.Killed {
 				continue
 			}

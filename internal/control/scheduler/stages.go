@@ -17,6 +17,12 @@ func (j *job) stageIsFull(stage int) bool {
 	return capped && j.runningIn[stage]+j.runningIn[unknownStage] >= most
 }
 
+// stageIsOver reports whether a stage runs more than that, as it can when a silent pod is heard again.
+func (j *job) stageIsOver(stage int) bool {
+	most, capped := j.StageParallelism[stage]
+	return capped && j.runningIn[stage]+j.runningIn[unknownStage] > most
+}
+
 // count adds an attempt to the numbers that are running in its stage, job and pools, or with -1 takes it away.
 func (j *job) count(a *Attempt, n int) {
 	j.runningIn[a.stage] += n

@@ -36,6 +36,8 @@ type pace struct {
 	durations []time.Duration
 	sizes     []int64
 	successes int
+	// recent is the mean duration of the last few.
+	recent time.Duration
 
 	// duration and size are the medians, which were computed after asOf successes.
 	asOf     int
@@ -86,6 +88,7 @@ func (s *Scheduler) notePace(now time.Time, a *Attempt) {
 		p.durations, p.sizes = append(p.durations, 0), append(p.sizes, 0)
 	}
 	p.durations[p.successes%maxSamples], p.sizes[p.successes%maxSamples] = now.Sub(a.Started), a.Usage.InputBytes
+	p.noteDuration(now.Sub(a.Started))
 	p.successes++
 }
 
@@ -93,6 +96,9 @@ func (s *Scheduler) notePace(now time.Time, a *Attempt) {
 // if it is too early to tell, and for a skewed task, which no other node would run faster. measureLag also tracks
 // the largest input, and counts a straggler against its node.
 func (s *Scheduler) measureLag(now time.Time, a *Attempt) (lag float64) {
+	if a.Loading || a.Standby {
+		return 0
+	}
 	p, elapsed, bytes := &a.set.pace, now.Sub(a.Started), a.Usage.InputBytes
 	if bytes >= p.largest.Bytes {
 		p.largest, p.largestElapsed = Skew{Index: a.Index, Input: a.Input, Bytes: bytes}, elapsed

@@ -84,7 +84,7 @@ func (x Failure_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Class.Descriptor instead.
 func (Failure_Class) EnumDescriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{5, 0}
+	return file_dispatch_proto_rawDescGZIP(), []int{6, 0}
 }
 
 type RunnerReport struct {
@@ -94,6 +94,7 @@ type RunnerReport struct {
 	//	*RunnerReport_Hello
 	//	*RunnerReport_Heartbeat
 	//	*RunnerReport_Result
+	//	*RunnerReport_Results
 	Report        isRunnerReport_Report `protobuf_oneof:"report"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -163,6 +164,15 @@ func (x *RunnerReport) GetResult() *Result {
 	return nil
 }
 
+func (x *RunnerReport) GetResults() *Results {
+	if x != nil {
+		if x, ok := x.Report.(*RunnerReport_Results); ok {
+			return x.Results
+		}
+	}
+	return nil
+}
+
 type isRunnerReport_Report interface {
 	isRunnerReport_Report()
 }
@@ -176,7 +186,12 @@ type RunnerReport_Heartbeat struct {
 }
 
 type RunnerReport_Result struct {
+	// Only a runner of revision 1 sends a result by itself.
 	Result *Result `protobuf:"bytes,3,opt,name=result,proto3,oneof"`
+}
+
+type RunnerReport_Results struct {
+	Results *Results `protobuf:"bytes,4,opt,name=results,proto3,oneof"`
 }
 
 func (*RunnerReport_Hello) isRunnerReport_Report() {}
@@ -184,6 +199,63 @@ func (*RunnerReport_Hello) isRunnerReport_Report() {}
 func (*RunnerReport_Heartbeat) isRunnerReport_Report() {}
 
 func (*RunnerReport_Result) isRunnerReport_Report() {}
+
+func (*RunnerReport_Results) isRunnerReport_Report() {}
+
+// Results are the attempts that have ended since the last report.
+type Results struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order in which they ended.
+	Results []*Result `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	// The ids of standbys that the runner has dropped. They have no Result.
+	Withdrawn     []uint64 `protobuf:"fixed64,2,rep,packed,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Results) Reset() {
+	*x = Results{}
+	mi := &file_dispatch_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Results) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Results) ProtoMessage() {}
+
+func (x *Results) ProtoReflect() protoreflect.Message {
+	mi := &file_dispatch_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Results.ProtoReflect.Descriptor instead.
+func (*Results) Descriptor() ([]byte, []int) {
+	return file_dispatch_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Results) GetResults() []*Result {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *Results) GetWithdrawn() []uint64 {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return nil
+}
 
 // RunnerHello names every attempt that the runner has accepted and not been told to forget.
 type RunnerHello struct {
@@ -204,7 +276,7 @@ type RunnerHello struct {
 
 func (x *RunnerHello) Reset() {
 	*x = RunnerHello{}
-	mi := &file_dispatch_proto_msgTypes[1]
+	mi := &file_dispatch_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -216,7 +288,7 @@ func (x *RunnerHello) String() string {
 func (*RunnerHello) ProtoMessage() {}
 
 func (x *RunnerHello) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[1]
+	mi := &file_dispatch_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -229,7 +301,7 @@ func (x *RunnerHello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunnerHello.ProtoReflect.Descriptor instead.
 func (*RunnerHello) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{1}
+	return file_dispatch_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *RunnerHello) GetRunning() []*Progress {
@@ -283,7 +355,7 @@ type RunnerHeartbeat struct {
 
 func (x *RunnerHeartbeat) Reset() {
 	*x = RunnerHeartbeat{}
-	mi := &file_dispatch_proto_msgTypes[2]
+	mi := &file_dispatch_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +367,7 @@ func (x *RunnerHeartbeat) String() string {
 func (*RunnerHeartbeat) ProtoMessage() {}
 
 func (x *RunnerHeartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[2]
+	mi := &file_dispatch_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +380,7 @@ func (x *RunnerHeartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunnerHeartbeat.ProtoReflect.Descriptor instead.
 func (*RunnerHeartbeat) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{2}
+	return file_dispatch_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *RunnerHeartbeat) GetRunning() []*Progress {
@@ -346,7 +418,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_dispatch_proto_msgTypes[3]
+	mi := &file_dispatch_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -358,7 +430,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[3]
+	mi := &file_dispatch_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -371,7 +443,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{3}
+	return file_dispatch_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Progress) GetAttemptId() uint64 {
@@ -489,7 +561,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_dispatch_proto_msgTypes[4]
+	mi := &file_dispatch_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +573,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[4]
+	mi := &file_dispatch_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +586,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{4}
+	return file_dispatch_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Result) GetProgress() *Progress {
@@ -611,7 +683,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_dispatch_proto_msgTypes[5]
+	mi := &file_dispatch_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +695,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[5]
+	mi := &file_dispatch_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +708,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{5}
+	return file_dispatch_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Failure) GetClass() Failure_Class {
@@ -719,6 +791,7 @@ type RunnerOrder struct {
 	//	*RunnerOrder_Launch
 	//	*RunnerOrder_Kill
 	//	*RunnerOrder_Forget
+	//	*RunnerOrder_Standbys
 	Order         isRunnerOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -726,7 +799,7 @@ type RunnerOrder struct {
 
 func (x *RunnerOrder) Reset() {
 	*x = RunnerOrder{}
-	mi := &file_dispatch_proto_msgTypes[6]
+	mi := &file_dispatch_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -738,7 +811,7 @@ func (x *RunnerOrder) String() string {
 func (*RunnerOrder) ProtoMessage() {}
 
 func (x *RunnerOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[6]
+	mi := &file_dispatch_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -751,7 +824,7 @@ func (x *RunnerOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunnerOrder.ProtoReflect.Descriptor instead.
 func (*RunnerOrder) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{6}
+	return file_dispatch_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunnerOrder) GetEpoch() uint64 {
@@ -813,6 +886,15 @@ func (x *RunnerOrder) GetForget() *Forget {
 	return nil
 }
 
+func (x *RunnerOrder) GetStandbys() *Standbys {
+	if x != nil {
+		if x, ok := x.Order.(*RunnerOrder_Standbys); ok {
+			return x.Standbys
+		}
+	}
+	return nil
+}
+
 type isRunnerOrder_Order interface {
 	isRunnerOrder_Order()
 }
@@ -840,6 +922,10 @@ type RunnerOrder_Forget struct {
 	Forget *Forget `protobuf:"bytes,6,opt,name=forget,proto3,oneof"`
 }
 
+type RunnerOrder_Standbys struct {
+	Standbys *Standbys `protobuf:"bytes,7,opt,name=standbys,proto3,oneof"`
+}
+
 func (*RunnerOrder_Grant) isRunnerOrder_Order() {}
 
 func (*RunnerOrder_Work) isRunnerOrder_Order() {}
@@ -849,6 +935,64 @@ func (*RunnerOrder_Launch) isRunnerOrder_Order() {}
 func (*RunnerOrder_Kill) isRunnerOrder_Order() {}
 
 func (*RunnerOrder_Forget) isRunnerOrder_Order() {}
+
+func (*RunnerOrder_Standbys) isRunnerOrder_Order() {}
+
+// Standbys are tasks of one Work that the runner holds back. It accepts them in order, whenever fewer than
+// `slots` attempts of that Work are running. It withdraws one that is killed or has waited for StandbyPatience,
+// and all of them when it stops. A new stream withdraws all without a report: its hello does not name them.
+type Standbys struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Tasks []*Task                `protobuf:"bytes,1,rep,name=tasks,proto3" json:"tasks,omitempty"`
+	// Replaces the last number, also for tasks that are held already. A launch for the Work can raise it too.
+	Slots         uint32 `protobuf:"varint,2,opt,name=slots,proto3" json:"slots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Standbys) Reset() {
+	*x = Standbys{}
+	mi := &file_dispatch_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Standbys) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Standbys) ProtoMessage() {}
+
+func (x *Standbys) ProtoReflect() protoreflect.Message {
+	mi := &file_dispatch_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Standbys.ProtoReflect.Descriptor instead.
+func (*Standbys) Descriptor() ([]byte, []int) {
+	return file_dispatch_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Standbys) GetTasks() []*Task {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+func (x *Standbys) GetSlots() uint32 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
+}
 
 type Forget struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -862,7 +1006,7 @@ type Forget struct {
 
 func (x *Forget) Reset() {
 	*x = Forget{}
-	mi := &file_dispatch_proto_msgTypes[7]
+	mi := &file_dispatch_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +1018,7 @@ func (x *Forget) String() string {
 func (*Forget) ProtoMessage() {}
 
 func (x *Forget) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[7]
+	mi := &file_dispatch_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +1031,7 @@ func (x *Forget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forget.ProtoReflect.Descriptor instead.
 func (*Forget) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{7}
+	return file_dispatch_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Forget) GetAttemptIds() []uint64 {
@@ -919,7 +1063,7 @@ type StoreReport struct {
 
 func (x *StoreReport) Reset() {
 	*x = StoreReport{}
-	mi := &file_dispatch_proto_msgTypes[8]
+	mi := &file_dispatch_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -931,7 +1075,7 @@ func (x *StoreReport) String() string {
 func (*StoreReport) ProtoMessage() {}
 
 func (x *StoreReport) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[8]
+	mi := &file_dispatch_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -944,7 +1088,7 @@ func (x *StoreReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreReport.ProtoReflect.Descriptor instead.
 func (*StoreReport) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{8}
+	return file_dispatch_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StoreReport) GetReport() isStoreReport_Report {
@@ -1035,7 +1179,7 @@ type StoreHello struct {
 
 func (x *StoreHello) Reset() {
 	*x = StoreHello{}
-	mi := &file_dispatch_proto_msgTypes[9]
+	mi := &file_dispatch_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1191,7 @@ func (x *StoreHello) String() string {
 func (*StoreHello) ProtoMessage() {}
 
 func (x *StoreHello) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[9]
+	mi := &file_dispatch_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1204,7 @@ func (x *StoreHello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHello.ProtoReflect.Descriptor instead.
 func (*StoreHello) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{9}
+	return file_dispatch_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StoreHello) GetId() string {
@@ -1104,7 +1248,7 @@ type StoreHeartbeat struct {
 
 func (x *StoreHeartbeat) Reset() {
 	*x = StoreHeartbeat{}
-	mi := &file_dispatch_proto_msgTypes[10]
+	mi := &file_dispatch_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1116,7 +1260,7 @@ func (x *StoreHeartbeat) String() string {
 func (*StoreHeartbeat) ProtoMessage() {}
 
 func (x *StoreHeartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[10]
+	mi := &file_dispatch_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1129,7 +1273,7 @@ func (x *StoreHeartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHeartbeat.ProtoReflect.Descriptor instead.
 func (*StoreHeartbeat) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{10}
+	return file_dispatch_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StoreHeartbeat) GetUsedBytes() int64 {
@@ -1170,7 +1314,7 @@ type Inventory struct {
 
 func (x *Inventory) Reset() {
 	*x = Inventory{}
-	mi := &file_dispatch_proto_msgTypes[11]
+	mi := &file_dispatch_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1182,7 +1326,7 @@ func (x *Inventory) String() string {
 func (*Inventory) ProtoMessage() {}
 
 func (x *Inventory) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[11]
+	mi := &file_dispatch_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1195,7 +1339,7 @@ func (x *Inventory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inventory.ProtoReflect.Descriptor instead.
 func (*Inventory) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{11}
+	return file_dispatch_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Inventory) GetDataset() *Dataset {
@@ -1223,7 +1367,7 @@ type BlockSet struct {
 
 func (x *BlockSet) Reset() {
 	*x = BlockSet{}
-	mi := &file_dispatch_proto_msgTypes[12]
+	mi := &file_dispatch_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1379,7 @@ func (x *BlockSet) String() string {
 func (*BlockSet) ProtoMessage() {}
 
 func (x *BlockSet) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[12]
+	mi := &file_dispatch_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1392,7 @@ func (x *BlockSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockSet.ProtoReflect.Descriptor instead.
 func (*BlockSet) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{12}
+	return file_dispatch_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *BlockSet) GetDataset() *Dataset {
@@ -1281,7 +1425,7 @@ type StoreOrder struct {
 
 func (x *StoreOrder) Reset() {
 	*x = StoreOrder{}
-	mi := &file_dispatch_proto_msgTypes[13]
+	mi := &file_dispatch_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1293,7 +1437,7 @@ func (x *StoreOrder) String() string {
 func (*StoreOrder) ProtoMessage() {}
 
 func (x *StoreOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[13]
+	mi := &file_dispatch_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1306,7 +1450,7 @@ func (x *StoreOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreOrder.ProtoReflect.Descriptor instead.
 func (*StoreOrder) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{13}
+	return file_dispatch_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StoreOrder) GetEpoch() uint64 {
@@ -1401,7 +1545,7 @@ type StoreCredentials struct {
 
 func (x *StoreCredentials) Reset() {
 	*x = StoreCredentials{}
-	mi := &file_dispatch_proto_msgTypes[14]
+	mi := &file_dispatch_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1557,7 @@ func (x *StoreCredentials) String() string {
 func (*StoreCredentials) ProtoMessage() {}
 
 func (x *StoreCredentials) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[14]
+	mi := &file_dispatch_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1570,7 @@ func (x *StoreCredentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreCredentials.ProtoReflect.Descriptor instead.
 func (*StoreCredentials) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{14}
+	return file_dispatch_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StoreCredentials) GetCertificate() []byte {
@@ -1455,7 +1599,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_dispatch_proto_msgTypes[15]
+	mi := &file_dispatch_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1467,7 +1611,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[15]
+	mi := &file_dispatch_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1480,7 +1624,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{15}
+	return file_dispatch_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Release) GetScope() string {
@@ -1506,7 +1650,7 @@ type Scopes struct {
 
 func (x *Scopes) Reset() {
 	*x = Scopes{}
-	mi := &file_dispatch_proto_msgTypes[16]
+	mi := &file_dispatch_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1518,7 +1662,7 @@ func (x *Scopes) String() string {
 func (*Scopes) ProtoMessage() {}
 
 func (x *Scopes) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[16]
+	mi := &file_dispatch_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1531,7 +1675,7 @@ func (x *Scopes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scopes.ProtoReflect.Descriptor instead.
 func (*Scopes) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{16}
+	return file_dispatch_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Scopes) GetScopes() []string {
@@ -1546,12 +1690,16 @@ var File_dispatch_proto protoreflect.FileDescriptor
 const file_dispatch_proto_rawDesc = "" +
 	"\n" +
 	"\x0edispatch.proto\x12\vmillrace.v1\x1a\rshuffle.proto\x1a\n" +
-	"work.proto\"\xb7\x01\n" +
+	"work.proto\"\xe9\x01\n" +
 	"\fRunnerReport\x120\n" +
 	"\x05hello\x18\x01 \x01(\v2\x18.millrace.v1.RunnerHelloH\x00R\x05hello\x12<\n" +
 	"\theartbeat\x18\x02 \x01(\v2\x1c.millrace.v1.RunnerHeartbeatH\x00R\theartbeat\x12-\n" +
-	"\x06result\x18\x03 \x01(\v2\x13.millrace.v1.ResultH\x00R\x06resultB\b\n" +
-	"\x06report\"\xcf\x01\n" +
+	"\x06result\x18\x03 \x01(\v2\x13.millrace.v1.ResultH\x00R\x06result\x120\n" +
+	"\aresults\x18\x04 \x01(\v2\x14.millrace.v1.ResultsH\x00R\aresultsB\b\n" +
+	"\x06report\"V\n" +
+	"\aResults\x12-\n" +
+	"\aresults\x18\x01 \x03(\v2\x13.millrace.v1.ResultR\aresults\x12\x1c\n" +
+	"\twithdrawn\x18\x02 \x03(\x06R\twithdrawn\"\xcf\x01\n" +
 	"\vRunnerHello\x12/\n" +
 	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\x12-\n" +
 	"\aresults\x18\x02 \x03(\v2\x13.millrace.v1.ResultR\aresults\x12\x1a\n" +
@@ -1612,15 +1760,19 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x17CLASS_STORE_UNREACHABLE\x10\x05\x12\x14\n" +
 	"\x10CLASS_STORE_FULL\x10\x06B\f\n" +
 	"\n" +
-	"_exit_code\"\xdf\x01\n" +
+	"_exit_code\"\x94\x02\n" +
 	"\vRunnerOrder\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x16\n" +
 	"\x05grant\x18\x02 \x01(\tH\x00R\x05grant\x12'\n" +
 	"\x04work\x18\x03 \x01(\v2\x11.millrace.v1.WorkH\x00R\x04work\x12+\n" +
 	"\x06launch\x18\x04 \x01(\v2\x11.millrace.v1.TaskH\x00R\x06launch\x12\x14\n" +
 	"\x04kill\x18\x05 \x01(\x06H\x00R\x04kill\x12-\n" +
-	"\x06forget\x18\x06 \x01(\v2\x13.millrace.v1.ForgetH\x00R\x06forgetB\a\n" +
-	"\x05order\"?\n" +
+	"\x06forget\x18\x06 \x01(\v2\x13.millrace.v1.ForgetH\x00R\x06forget\x123\n" +
+	"\bstandbys\x18\a \x01(\v2\x15.millrace.v1.StandbysH\x00R\bstandbysB\a\n" +
+	"\x05order\"I\n" +
+	"\bStandbys\x12'\n" +
+	"\x05tasks\x18\x01 \x03(\v2\x11.millrace.v1.TaskR\x05tasks\x12\x14\n" +
+	"\x05slots\x18\x02 \x01(\rR\x05slots\"?\n" +
 	"\x06Forget\x12\x1f\n" +
 	"\vattempt_ids\x18\x01 \x03(\x06R\n" +
 	"attemptIds\x12\x14\n" +
@@ -1684,68 +1836,74 @@ func file_dispatch_proto_rawDescGZIP() []byte {
 }
 
 var file_dispatch_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_dispatch_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_dispatch_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_dispatch_proto_goTypes = []any{
 	(Failure_Class)(0),       // 0: millrace.v1.Failure.Class
 	(*RunnerReport)(nil),     // 1: millrace.v1.RunnerReport
-	(*RunnerHello)(nil),      // 2: millrace.v1.RunnerHello
-	(*RunnerHeartbeat)(nil),  // 3: millrace.v1.RunnerHeartbeat
-	(*Progress)(nil),         // 4: millrace.v1.Progress
-	(*Result)(nil),           // 5: millrace.v1.Result
-	(*Failure)(nil),          // 6: millrace.v1.Failure
-	(*RunnerOrder)(nil),      // 7: millrace.v1.RunnerOrder
-	(*Forget)(nil),           // 8: millrace.v1.Forget
-	(*StoreReport)(nil),      // 9: millrace.v1.StoreReport
-	(*StoreHello)(nil),       // 10: millrace.v1.StoreHello
-	(*StoreHeartbeat)(nil),   // 11: millrace.v1.StoreHeartbeat
-	(*Inventory)(nil),        // 12: millrace.v1.Inventory
-	(*BlockSet)(nil),         // 13: millrace.v1.BlockSet
-	(*StoreOrder)(nil),       // 14: millrace.v1.StoreOrder
-	(*StoreCredentials)(nil), // 15: millrace.v1.StoreCredentials
-	(*Release)(nil),          // 16: millrace.v1.Release
-	(*Scopes)(nil),           // 17: millrace.v1.Scopes
-	(*HotKey)(nil),           // 18: millrace.v1.HotKey
-	(*Block)(nil),            // 19: millrace.v1.Block
-	(*Dataset)(nil),          // 20: millrace.v1.Dataset
-	(*Work)(nil),             // 21: millrace.v1.Work
-	(*Task)(nil),             // 22: millrace.v1.Task
+	(*Results)(nil),          // 2: millrace.v1.Results
+	(*RunnerHello)(nil),      // 3: millrace.v1.RunnerHello
+	(*RunnerHeartbeat)(nil),  // 4: millrace.v1.RunnerHeartbeat
+	(*Progress)(nil),         // 5: millrace.v1.Progress
+	(*Result)(nil),           // 6: millrace.v1.Result
+	(*Failure)(nil),          // 7: millrace.v1.Failure
+	(*RunnerOrder)(nil),      // 8: millrace.v1.RunnerOrder
+	(*Standbys)(nil),         // 9: millrace.v1.Standbys
+	(*Forget)(nil),           // 10: millrace.v1.Forget
+	(*StoreReport)(nil),      // 11: millrace.v1.StoreReport
+	(*StoreHello)(nil),       // 12: millrace.v1.StoreHello
+	(*StoreHeartbeat)(nil),   // 13: millrace.v1.StoreHeartbeat
+	(*Inventory)(nil),        // 14: millrace.v1.Inventory
+	(*BlockSet)(nil),         // 15: millrace.v1.BlockSet
+	(*StoreOrder)(nil),       // 16: millrace.v1.StoreOrder
+	(*StoreCredentials)(nil), // 17: millrace.v1.StoreCredentials
+	(*Release)(nil),          // 18: millrace.v1.Release
+	(*Scopes)(nil),           // 19: millrace.v1.Scopes
+	(*HotKey)(nil),           // 20: millrace.v1.HotKey
+	(*Block)(nil),            // 21: millrace.v1.Block
+	(*Dataset)(nil),          // 22: millrace.v1.Dataset
+	(*Work)(nil),             // 23: millrace.v1.Work
+	(*Task)(nil),             // 24: millrace.v1.Task
 }
 var file_dispatch_proto_depIdxs = []int32{
-	2,  // 0: millrace.v1.RunnerReport.hello:type_name -> millrace.v1.RunnerHello
-	3,  // 1: millrace.v1.RunnerReport.heartbeat:type_name -> millrace.v1.RunnerHeartbeat
-	5,  // 2: millrace.v1.RunnerReport.result:type_name -> millrace.v1.Result
-	4,  // 3: millrace.v1.RunnerHello.running:type_name -> millrace.v1.Progress
-	5,  // 4: millrace.v1.RunnerHello.results:type_name -> millrace.v1.Result
-	4,  // 5: millrace.v1.RunnerHeartbeat.running:type_name -> millrace.v1.Progress
-	18, // 6: millrace.v1.Progress.hot_key:type_name -> millrace.v1.HotKey
-	4,  // 7: millrace.v1.Result.progress:type_name -> millrace.v1.Progress
-	6,  // 8: millrace.v1.Result.failure:type_name -> millrace.v1.Failure
-	19, // 9: millrace.v1.Result.block:type_name -> millrace.v1.Block
-	0,  // 10: millrace.v1.Failure.class:type_name -> millrace.v1.Failure.Class
-	20, // 11: millrace.v1.Failure.dataset:type_name -> millrace.v1.Dataset
-	21, // 12: millrace.v1.RunnerOrder.work:type_name -> millrace.v1.Work
-	22, // 13: millrace.v1.RunnerOrder.launch:type_name -> millrace.v1.Task
-	8,  // 14: millrace.v1.RunnerOrder.forget:type_name -> millrace.v1.Forget
-	10, // 15: millrace.v1.StoreReport.hello:type_name -> millrace.v1.StoreHello
-	11, // 16: millrace.v1.StoreReport.heartbeat:type_name -> millrace.v1.StoreHeartbeat
-	12, // 17: millrace.v1.StoreReport.inventory:type_name -> millrace.v1.Inventory
-	13, // 18: millrace.v1.StoreReport.dropped:type_name -> millrace.v1.BlockSet
-	20, // 19: millrace.v1.Inventory.dataset:type_name -> millrace.v1.Dataset
-	19, // 20: millrace.v1.Inventory.blocks:type_name -> millrace.v1.Block
-	20, // 21: millrace.v1.BlockSet.dataset:type_name -> millrace.v1.Dataset
-	15, // 22: millrace.v1.StoreOrder.credentials:type_name -> millrace.v1.StoreCredentials
-	13, // 23: millrace.v1.StoreOrder.drop:type_name -> millrace.v1.BlockSet
-	16, // 24: millrace.v1.StoreOrder.release:type_name -> millrace.v1.Release
-	17, // 25: millrace.v1.StoreOrder.in_use:type_name -> millrace.v1.Scopes
-	1,  // 26: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
-	9,  // 27: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
-	7,  // 28: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
-	14, // 29: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
-	28, // [28:30] is the sub-list for method output_type
-	26, // [26:28] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	3,  // 0: millrace.v1.RunnerReport.hello:type_name -> millrace.v1.RunnerHello
+	4,  // 1: millrace.v1.RunnerReport.heartbeat:type_name -> millrace.v1.RunnerHeartbeat
+	6,  // 2: millrace.v1.RunnerReport.result:type_name -> millrace.v1.Result
+	2,  // 3: millrace.v1.RunnerReport.results:type_name -> millrace.v1.Results
+	6,  // 4: millrace.v1.Results.results:type_name -> millrace.v1.Result
+	5,  // 5: millrace.v1.RunnerHello.running:type_name -> millrace.v1.Progress
+	6,  // 6: millrace.v1.RunnerHello.results:type_name -> millrace.v1.Result
+	5,  // 7: millrace.v1.RunnerHeartbeat.running:type_name -> millrace.v1.Progress
+	20, // 8: millrace.v1.Progress.hot_key:type_name -> millrace.v1.HotKey
+	5,  // 9: millrace.v1.Result.progress:type_name -> millrace.v1.Progress
+	7,  // 10: millrace.v1.Result.failure:type_name -> millrace.v1.Failure
+	21, // 11: millrace.v1.Result.block:type_name -> millrace.v1.Block
+	0,  // 12: millrace.v1.Failure.class:type_name -> millrace.v1.Failure.Class
+	22, // 13: millrace.v1.Failure.dataset:type_name -> millrace.v1.Dataset
+	23, // 14: millrace.v1.RunnerOrder.work:type_name -> millrace.v1.Work
+	24, // 15: millrace.v1.RunnerOrder.launch:type_name -> millrace.v1.Task
+	10, // 16: millrace.v1.RunnerOrder.forget:type_name -> millrace.v1.Forget
+	9,  // 17: millrace.v1.RunnerOrder.standbys:type_name -> millrace.v1.Standbys
+	24, // 18: millrace.v1.Standbys.tasks:type_name -> millrace.v1.Task
+	12, // 19: millrace.v1.StoreReport.hello:type_name -> millrace.v1.StoreHello
+	13, // 20: millrace.v1.StoreReport.heartbeat:type_name -> millrace.v1.StoreHeartbeat
+	14, // 21: millrace.v1.StoreReport.inventory:type_name -> millrace.v1.Inventory
+	15, // 22: millrace.v1.StoreReport.dropped:type_name -> millrace.v1.BlockSet
+	22, // 23: millrace.v1.Inventory.dataset:type_name -> millrace.v1.Dataset
+	21, // 24: millrace.v1.Inventory.blocks:type_name -> millrace.v1.Block
+	22, // 25: millrace.v1.BlockSet.dataset:type_name -> millrace.v1.Dataset
+	17, // 26: millrace.v1.StoreOrder.credentials:type_name -> millrace.v1.StoreCredentials
+	15, // 27: millrace.v1.StoreOrder.drop:type_name -> millrace.v1.BlockSet
+	18, // 28: millrace.v1.StoreOrder.release:type_name -> millrace.v1.Release
+	19, // 29: millrace.v1.StoreOrder.in_use:type_name -> millrace.v1.Scopes
+	1,  // 30: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
+	11, // 31: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
+	8,  // 32: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
+	16, // 33: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
+	32, // [32:34] is the sub-list for method output_type
+	30, // [30:32] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_dispatch_proto_init() }
@@ -1759,22 +1917,24 @@ func file_dispatch_proto_init() {
 		(*RunnerReport_Hello)(nil),
 		(*RunnerReport_Heartbeat)(nil),
 		(*RunnerReport_Result)(nil),
+		(*RunnerReport_Results)(nil),
 	}
-	file_dispatch_proto_msgTypes[5].OneofWrappers = []any{}
-	file_dispatch_proto_msgTypes[6].OneofWrappers = []any{
+	file_dispatch_proto_msgTypes[6].OneofWrappers = []any{}
+	file_dispatch_proto_msgTypes[7].OneofWrappers = []any{
 		(*RunnerOrder_Grant)(nil),
 		(*RunnerOrder_Work)(nil),
 		(*RunnerOrder_Launch)(nil),
 		(*RunnerOrder_Kill)(nil),
 		(*RunnerOrder_Forget)(nil),
+		(*RunnerOrder_Standbys)(nil),
 	}
-	file_dispatch_proto_msgTypes[8].OneofWrappers = []any{
+	file_dispatch_proto_msgTypes[10].OneofWrappers = []any{
 		(*StoreReport_Hello)(nil),
 		(*StoreReport_Heartbeat)(nil),
 		(*StoreReport_Inventory)(nil),
 		(*StoreReport_Dropped)(nil),
 	}
-	file_dispatch_proto_msgTypes[13].OneofWrappers = []any{
+	file_dispatch_proto_msgTypes[15].OneofWrappers = []any{
 		(*StoreOrder_Credentials)(nil),
 		(*StoreOrder_Drop)(nil),
 		(*StoreOrder_Release)(nil),
@@ -1786,7 +1946,7 @@ func file_dispatch_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dispatch_proto_rawDesc), len(file_dispatch_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

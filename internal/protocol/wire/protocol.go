@@ -23,6 +23,8 @@ const (
 	HeartbeatInterval = time.Second
 	// StallTimeout is how long a transfer waits for a store that sends nothing.
 	StallTimeout = 10 * time.Second
+	// StandbyPatience is how long a runner holds a task that it cannot start.
+	StandbyPatience = 500 * time.Millisecond
 	// PodGrace is how long a task pod has to end, unless its template says otherwise.
 	PodGrace = 5 * time.Second
 
