@@ -23,40 +23,64 @@ const fieldOwner = client.FieldOwner("millrace")
 
 // apply applies the other objects first, since the Jobs may need them, and then the Jobs. It returns the Jobs as the
 // server has them.
-func (r *run) apply(ctx context.Context, c client.Client, namespace string, documents []jobfile.Document) ([]*v1alpha1.Job, error) {
+func (r *run) apply(ctx context.Context, c client.Client, documents []jobfile.Document) ([]*v1alpha1.Job, error) {
 	c = client.WithFieldValidation(c, metav1.FieldValidationStrict)
-	for _, document := range documents {
-		document.Object.SetNamespace(cmp.Or(document.Object.GetNamespace(), namespace))
-	}
+	r.fillInNamespace(documents)
 	if err := r.checkNames(ctx, c, documents); err != nil {
 		return nil, err
 	}
-	for _, document := range documents {
-		if document.Job == nil {
-			if err := applyObject(ctx, c, document.Object); err != nil {
-				return nil, err
-			}
-		}
+	if err := applyAllButJobs(ctx, c, documents); err != nil {
+		return nil, err
 	}
 	var jobs []*v1alpha1.Job
 	for _, document := range documents {
-		if document.Job == nil {
-			continue
+		if document.Job != nil {
+			job, err := r.applyJob(ctx, c, document.Object)
+			if err != nil {
+				return nil, err
+			}
+			jobs = append(jobs, job)
 		}
-		object := document.Object
-		if err := r.removeOldJob(ctx, c, client.ObjectKeyFromObject(object)); err != nil {
-			return nil, explain(object, err)
-		}
-		if err := applyObject(ctx, c, object); err != nil {
-			return nil, err
-		}
-		job := &v1alpha1.Job{}
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, job); err != nil {
-			return nil, err
-		}
-		jobs = append(jobs, job)
 	}
 	return jobs, nil
+}
+
+func (r *run) fillInNamespace(documents []jobfile.Document) {
+	for _, document := range documents {
+		document.Object.SetNamespace(cmp.Or(document.Object.GetNamespace(), r.namespace))
+	}
+}
+
+func applyAllButJobs(ctx context.Context, c client.Client, documents []jobfile.Document) error {
+	for _, document := range documents {
+		if document.Job == nil {
+			if err := applyObject(ctx, c, document.Object); err != nil {
+				return explain(document.Object, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) applyJob(ctx context.Context, c client.Client, object *unstructured.Unstructured) (*v1alpha1.Job, error) {
+	key := client.ObjectKeyFromObject(object)
+	if err := r.removeOldJob(ctx, c, key); err != nil {
+		return nil, explain(object, err)
+	}
+	err := applyObject(ctx, c, object)
+	var old v1alpha1.Job
+	if apierrors.IsInvalid(err) && c.Get(ctx, key, &old) == nil {
+		// The file passed the same rules offline, so it must change an immutable field.
+		return nil, invalid(fmt.Errorf("%w\n--replace deletes the existing Job first%s", err, r.insteadOfReplacing(&old)))
+	} else if err != nil {
+		return nil, explain(object, err)
+	}
+	return asJob(object)
+}
+
+func asJob(object *unstructured.Unstructured) (*v1alpha1.Job, error) {
+	job := &v1alpha1.Job{}
+	return job, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, job)
 }
 
 // checkNames refuses the whole file, before anything is changed, if one of its Jobs has the name of another in the
@@ -78,7 +102,8 @@ func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfi
 			return explain(document.Object, err)
 		}
 		if !r.replace && old.DeletionTimestamp == nil && old.Ending() {
-			faults = append(faults, fmt.Errorf("job %s has already run, and is %s; --replace deletes it and runs it again", key.Name, describeEnd(&old)))
+			faults = append(faults, fmt.Errorf("job %s has already run, and is %s; --replace deletes it and runs it again%s",
+				key.Name, describePhase(&old), r.insteadOfReplacing(&old)))
 		}
 	}
 	if len(faults) > 0 {
@@ -87,12 +112,12 @@ func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfi
 	return nil
 }
 
-// describeEnd names the outcome of a Job that has ended or is ending.
-func describeEnd(job *v1alpha1.Job) string {
+// describePhase names a Job's phase, or says that it is bound to fail.
+func describePhase(job *v1alpha1.Job) string {
 	if job.Failing() && !job.Status.Phase.Finished() {
 		return "failing"
 	}
-	return string(job.Status.Phase)
+	return string(cmp.Or(job.Status.Phase, v1alpha1.PhasePending))
 }
 
 // removeOldJob deletes the Job of this name if --replace was given, and waits for any deletion of it to finish.
@@ -107,6 +132,9 @@ func (r *run) removeOldJob(ctx context.Context, c client.Client, key client.Obje
 		case err != nil:
 			return true, client.IgnoreNotFound(err)
 		case old.DeletionTimestamp == nil && r.replace:
+			if work := discardable(&old); work != "" {
+				r.notef("--replace discards %s of job %s; after a failure, '%s resume JOB -f FILE' keeps such work", work, key.Name, r.program)
+			}
 			return false, client.IgnoreNotFound(c.Delete(ctx, &old))
 		case old.DeletionTimestamp != nil && !announced:
 			announced = true
@@ -118,9 +146,9 @@ func (r *run) removeOldJob(ctx context.Context, c client.Client, key client.Obje
 
 func applyObject(ctx context.Context, c client.Client, object *unstructured.Unstructured) error {
 	if object.GetName() == "" {
-		return explain(object, c.Create(ctx, object, fieldOwner))
+		return c.Create(ctx, object, fieldOwner)
 	}
-	return explain(object, c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), fieldOwner, client.ForceOwnership))
+	return c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), fieldOwner, client.ForceOwnership)
 }
 
 // explain adds the remedy to the errors that newcomers meet.
@@ -131,9 +159,6 @@ func explain(object *unstructured.Unstructured, err error) error {
 		return nil
 	case ours && meta.IsNoMatchError(err):
 		return fmt.Errorf("the cluster does not have Millrace installed (--local needs no cluster): %w", err)
-	case ours && apierrors.IsInvalid(err):
-		// The file passed the same rules offline, so it must change an immutable field of an existing object.
-		return invalid(fmt.Errorf("%w\n--replace deletes the existing Job first", err))
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
 		return invalid(err)
 	}

@@ -135,7 +135,7 @@ volumes other than claims are ignored. Ctrl-C removes everything but what jobs h
 		}
 		return withLocalCluster(cmd.Context(), options, func(ctx context.Context, cluster *local.Cluster) error {
 			a.notef("The cluster is up until Ctrl-C. Pods' logs are in %s.", cluster.LogDir())
-			export := fmt.Sprintf("export KUBECONFIG='%s'\n", strings.ReplaceAll(cluster.Kubeconfig(), "'", `'\''`))
+			export := "export KUBECONFIG=" + shellQuoted(cluster.Kubeconfig()) + "\n"
 			err := writeResult(a.Out, format, map[string]string{"kubeconfig": cluster.Kubeconfig(), "logs": cluster.LogDir()}, export)
 			if err == nil {
 				<-ctx.Done()

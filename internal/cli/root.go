@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -43,6 +44,9 @@ func invalid(err error) error { return exitError{err, ExitInvalid} }
 type app struct {
 	genericiooptions.IOStreams
 	kube *genericclioptions.ConfigFlags
+	// program and kubeFlags are for the command lines that are suggested to the user.
+	program   string
+	kubeFlags *pflag.FlagSet
 }
 
 // Run runs a command line, which starts with the program's name, and returns the exit code.
@@ -52,6 +56,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl millrace"}
 	}
+	a.program, a.kubeFlags = root.DisplayName(), root.PersistentFlags()
 	// An error that comes before any verb has begun is a mistake in the command line.
 	begun := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -97,6 +102,7 @@ Exit codes: 0 success; 1 a job failed; 2 the command line or the file is wrong;
 	root.AddCommand(
 		a.planCommand(),
 		a.runCommand(),
+		a.resumeCommand(),
 		a.statusCommand(),
 		a.tasksCommand(),
 		a.logsCommand(),

@@ -40,6 +40,8 @@ func TestMistakesExitWithTheirCause(t *testing.T) {
 		{"millrace run --local --claim data=absent -", reader, ExitInvalid, "no such folder"},
 		{"millrace run -n other -", reader, ExitInvalid, "j is in namespace mine, but --namespace says other"},
 		{"millrace run --kubeconfig absent -", reader, ExitError, "absent: no such file"},
+		{"millrace resume", "", ExitInvalid, "See 'millrace resume --help'"},
+		{"millrace resume j -n other -f -", reader, ExitInvalid, "j is in namespace mine, but --namespace says other"},
 		{"millrace local --nodes 0", "", ExitInvalid, "--nodes must be from 1"},
 	} {
 		code, stdout, stderr := execute(t, c.stdin, c.line)

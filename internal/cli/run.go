@@ -22,9 +22,11 @@ import (
 // run is one use of `millrace run`.
 type run struct {
 	*app
-	local, replace bool
-	localFlags     *localFlags
-	format         *outputFormat
+	// path is the job file's, and namespace is for the objects in it that name none.
+	path, namespace string
+	local, replace  bool
+	localFlags      *localFlags
+	format          *outputFormat
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -36,7 +38,8 @@ func (a *app) runCommand() *cobra.Command {
 to standard error and collected results to standard output.
 
 A Job that is still running is followed, not run again. One that has already succeeded or failed is an
-error, unless --replace is given. Ctrl-C leaves a cluster's Jobs running.`,
+error, unless --replace is given; to keep what a failed one has finished, use resume.
+Ctrl-C leaves a cluster's Jobs running.`,
 		Example: `  millrace run wordcount.yaml
   millrace run --local --claim data=./data wordcount.yaml`,
 		Args:              cobra.ExactArgs(1),
@@ -44,7 +47,7 @@ error, unless --replace is given. Ctrl-C leaves a cluster's Jobs running.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return r.file(cmd.Context(), args[0]) },
 	}
 	cmd.Flags().BoolVar(&r.local, "local", false, "Run on a cluster that lasts for this command; see 'millrace local --help'")
-	cmd.Flags().BoolVar(&r.replace, "replace", false, "First delete any Job of the same name")
+	cmd.Flags().BoolVar(&r.replace, "replace", false, "First delete any Job of the same name, with its finished work; see also resume")
 	r.localFlags = addLocalFlags(cmd)
 	r.format = addOutputFlag(cmd)
 	return cmd
@@ -54,14 +57,10 @@ func (r *run) file(ctx context.Context, path string) error {
 	if name := r.localFlags.given(); name != "" && !r.local {
 		return invalid(fmt.Errorf("--%s needs --local", name))
 	}
-	documents, plans, err := r.load(ctx, path)
+	r.path = path
+	documents, plans, err := r.loadForNamespace(ctx)
 	if err != nil {
 		return err
-	}
-	for _, document := range documents {
-		if own, flag := document.Object.GetNamespace(), *r.kube.Namespace; own != "" && flag != "" && own != flag {
-			return invalid(fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", path, document.Object.GetName(), own, flag))
-		}
 	}
 	if !r.local {
 		c, namespace, err := r.connect()
@@ -89,6 +88,17 @@ func (r *run) file(ctx context.Context, path string) error {
 	})
 }
 
+// loadForNamespace loads the file, which must not contradict --namespace.
+func (r *run) loadForNamespace(ctx context.Context) ([]jobfile.Document, []plan, error) {
+	documents, plans, err := r.load(ctx, r.path)
+	for _, document := range documents {
+		if own, flag := document.Object.GetNamespace(), *r.kube.Namespace; own != "" && flag != "" && own != flag {
+			return nil, nil, invalid(fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", r.path, document.Object.GetName(), own, flag))
+		}
+	}
+	return documents, plans, err
+}
+
 // checkClaims refuses a job that needs a claim that no --claim gives. On a temporary cluster it would wait for ever.
 func checkClaims(plans []plan, mapped map[string]string) error {
 	for _, p := range plans {
@@ -105,12 +115,18 @@ func checkClaims(plans []plan, mapped map[string]string) error {
 
 // on applies the documents to a cluster and follows the Jobs among them.
 func (r *run) on(ctx context.Context, c client.WithWatch, namespace string, documents []jobfile.Document) error {
-	jobs, err := r.apply(ctx, c, namespace, documents)
+	r.namespace = namespace
+	jobs, err := r.apply(ctx, c, documents)
 	if err != nil {
 		return err
 	}
+	return r.await(ctx, c, jobs)
+}
+
+// await follows Jobs to their end, and reports how they ended.
+func (r *run) await(ctx context.Context, c client.WithWatch, jobs []*v1alpha1.Job) error {
 	// Log lines would corrupt a display that redraws itself.
-	display := newProgress(r.ErrOut, !r.localFlags.logs && !r.localFlags.verbose)
+	display := newProgress(r.ErrOut, !r.local || (!r.localFlags.logs && !r.localFlags.verbose))
 	group, following := errgroup.WithContext(ctx)
 	for _, job := range jobs {
 		group.Go(func() error { return follow(following, c, job, display) })
@@ -127,12 +143,20 @@ func (r *run) on(ctx context.Context, c client.WithWatch, namespace string, docu
 	if err := r.print(jobs); err != nil {
 		return err
 	}
+	return r.verdict(ctx, c, jobs)
+}
+
+// verdict warns of gaps, and returns an error if any of the Jobs has not succeeded.
+func (r *run) verdict(ctx context.Context, c client.Reader, jobs []*v1alpha1.Job) error {
 	var failures []error
 	for _, job := range jobs {
-		if status := job.Status; status.Phase == v1alpha1.PhaseFailed {
-			failures = append(failures, fmt.Errorf("job %s failed: %s: %s", job.Name, status.Reason, status.Message))
-		} else if status.Phase != v1alpha1.PhaseSucceeded {
+		switch status := job.Status; {
+		case status.Phase == v1alpha1.PhaseFailed:
+			failures = append(failures, fmt.Errorf("job %s failed: %s: %s%s", job.Name, status.Reason, strings.TrimRight(status.Message, "\n"), r.afterFailure(ctx, c, job)))
+		case status.Phase != v1alpha1.PhaseSucceeded:
 			failures = append(failures, fmt.Errorf("job %s was deleted before it finished", job.Name))
+		case status.FailedTasks > 0:
+			r.notef("warning: %s", r.describeGaps(job))
 		}
 	}
 	if len(failures) > 0 {

@@ -41,12 +41,17 @@ func millraceRun(t *testing.T, ns *harness.Namespace, manifest string, flags ...
 
 func millraceWithInput(t *testing.T, ns *harness.Namespace, input string, args ...string) outcome {
 	t.Helper()
+	return commandLine(t, input, append([]string{"millrace"}, inNamespace(ns, args)...))
+}
+
+func commandLine(t *testing.T, input string, args []string) outcome {
+	t.Helper()
 	streams, stdin, stdout, stderr := genericiooptions.NewTestIOStreams()
 	stdin.WriteString(input)
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Timeout)
 	defer cancel()
-	code := cli.Run(ctx, append([]string{"millrace"}, inNamespace(ns, args)...), streams)
-	t.Logf("millrace %q:\n%.2000s%s", args, stdout, stderr)
+	code := cli.Run(ctx, args, streams)
+	t.Logf("%q:\n%.2000s%s", args, stdout, stderr)
 	return outcome{code, stdout.String(), stderr.String()}
 }
 

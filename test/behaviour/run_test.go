@@ -59,3 +59,27 @@ func TestRunFollowsEveryJobOfAFile(t *testing.T) {
 	ns.Same(got.stdout, "==> fleeting/a <==\none\n==> fleeting/b <==\ntwo\n")
 	ns.Expect(got.stderr).To(And(ContainSubstring("error: job doomed failed: FatalExitCode"), ContainSubstring("no luck")))
 }
+
+func TestAFailedRunPrintsTheCommandThatResumesIt(t *testing.T) {
+	ns := harness.New(t)
+	manifest := func(bad string) string {
+		return harness.Manifest("greet", `parallelism: 1
+steps: [{name: say, items: [one, two, three], script: 'test $MILLRACE_ITEM != `+bad+` || exit 9; cat', fatalExitCodes: [9], collect: true}]`)
+	}
+	// The printed command has the flags that lead to the cluster, so none is added to it.
+	runLastLine := func(failed outcome, input string, further ...string) outcome {
+		ns.Expect(failed.code).NotTo(BeZero())
+		lines := strings.Split(strings.TrimSpace(failed.stderr), "\n")
+		return commandLine(t, input, append(strings.Fields(lines[len(lines)-1]), further...))
+	}
+	first := millraceRun(t, ns, manifest("three"))
+	ns.Expect(millraceRun(t, ns, manifest("none")).stderr).To(ContainSubstring("That would discard"))
+
+	second := runLastLine(first, "")
+	ns.Expect(second.code).To(Equal(cli.ExitJobFailed))
+	ns.Expect(second.stderr).To(ContainSubstring("error: job greet-r1 failed: FatalExitCode"))
+
+	third := runLastLine(second, ns.WithImages(manifest("none")), "-f", "-", "--keep", "say")
+	ns.Expect(third.code).To(BeZero())
+	ns.Same(third.stdout, "one\ntwo\nthree\n")
+}

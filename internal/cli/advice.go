@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// What run and resume tell the user to do next, as command lines that can be pasted into a shell.
+
+// afterFailure says how to resume a Job that has failed, in lines that follow its error.
+func (r *run) afterFailure(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
+	if r.local {
+		return "\nIts finished work goes with the local cluster. To be able to resume a job, run it without --local, on a cluster that stays:\n  " +
+			strings.Join(append([]string{r.program, "local"}, givenFlags(r.localFlags.set)...), " ")
+	}
+	advice := ""
+	if job.Status.FailedTasks > 0 {
+		advice = "\n" + r.whereFailedTasksAre(job)
+	}
+	if job.Spec.Resume != nil && !job.Status.Resumed {
+		all, _ := listJobs(ctx, c, job.Namespace) // Without them the advice names this Job, and resume corrects it.
+		job = all.holder(job)
+	}
+	within := ""
+	if ttl := job.Spec.TTLSecondsAfterFinished; job.DeletionTimestamp != nil || (ttl != nil && *ttl == 0) {
+		return advice + "\nIt cannot be resumed, since it is deleted as it ends. A ttlSecondsAfterFinished above 0 leaves time for that."
+	} else if ttl != nil {
+		within = fmt.Sprintf(", within %s of its end", time.Duration(*ttl)*time.Second)
+	}
+	return fmt.Sprintf("%s\nTo run only what is missing%s (add -f FILE if you change the spec):\n  %s", advice, within, r.commandFor("resume", job))
+}
+
+// describeGaps says what a Job that has succeeded is missing.
+func (r *run) describeGaps(job *v1alpha1.Job) string {
+	return fmt.Sprintf("job %s succeeded without %s: %s\n%s",
+		job.Name, count(int(job.Status.FailedTasks), "failed task"), job.Status.Message, r.whereFailedTasksAre(job))
+}
+
+func (r *run) whereFailedTasksAre(job *v1alpha1.Job) string {
+	if r.local {
+		return "The file _FAILED, in each output that lacks them, lists the failed tasks."
+	}
+	return "To list the failed tasks:\n  " + r.commandFor("tasks", job, "--failed")
+}
+
+// discardable describes the finished work that would be lost with a Job, or returns "" if there is none.
+func discardable(job *v1alpha1.Job) string {
+	finished, _, _ := strings.Cut(job.Status.Tasks, "/")
+	tasks, _ := strconv.Atoi(finished) // It is empty until the Job is planned.
+	if phase := job.Status.Phase; tasks == 0 || job.Status.ResumedBy != nil || phase == v1alpha1.PhaseSucceeded || phase == v1alpha1.PhaseCommitting {
+		return ""
+	}
+	return count(tasks, "finished task")
+}
+
+// insteadOfReplacing says what --replace would discard of a Job and how to keep it, in lines that follow an error.
+func (r *run) insteadOfReplacing(job *v1alpha1.Job) string {
+	work, first := discardable(job), ""
+	switch {
+	case job.Status.ResumedBy != nil:
+		return fmt.Sprintf("\nJob %s has resumed it.", job.Status.ResumedBy.Name)
+	case work == "":
+		return ""
+	case !job.Ending():
+		first = "make the job fail by setting its activeDeadlineSeconds to 1, and then "
+	}
+	return fmt.Sprintf("\nThat would discard %s. To keep that work, %sresume it:\n  %s", work, first, r.commandFor("resume", job, "-f", shellWord(r.path)))
+}
+
+// commandFor is the command line of a verb for a Job, with the flags that lead to its cluster and namespace.
+func (r *run) commandFor(verb string, job *v1alpha1.Job, further ...string) string {
+	words := append([]string{r.program, verb, job.Name}, further...)
+	if job.Namespace != r.namespace {
+		words = append(words, "--namespace="+job.Namespace)
+	}
+	return strings.Join(append(words, givenFlags(r.kubeFlags)...), " ")
+}
+
+// givenFlags repeats the flags of a set that the user has given. It leaves secrets out, since errors end up in logs.
+func givenFlags(set *pflag.FlagSet) (words []string) {
+	set.VisitAll(func(flag *pflag.Flag) {
+		if !flag.Changed {
+			return
+		}
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		} else if flag.Name == "token" || flag.Name == "password" {
+			values = []string{strings.ToUpper(flag.Name)}
+		}
+		for _, value := range values {
+			words = append(words, "--"+flag.Name+"="+shellWord(value))
+		}
+	})
+	return words
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@,+-][\w./:@,+=-]*$`)
+
+// shellWord quotes text if a shell would otherwise change or split it.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return shellQuoted(text)
+}
+
+func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

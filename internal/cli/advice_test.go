@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+func TestSuggestedCommandsReachTheSameCluster(t *testing.T) {
+	g := NewWithT(t)
+	r := runIn("default")
+	genericclioptions.NewConfigFlags(false).AddFlags(r.kubeFlags)
+	g.Expect(r.kubeFlags.Parse([]string{"--context", "Bo's $HOME", "--as-group=a", "--as-group=b", "--token=secret"})).To(Succeed())
+	g.Expect(r.commandFor("resume", failedJob("j"))).To(Equal(
+		`millrace resume j --namespace=mine --as-group=a --as-group=b --context='Bo'\''s $HOME' --token=TOKEN`))
+}
+
+func TestAFailureSaysHowToResumeWhereThatCanWork(t *testing.T) {
+	g := NewWithT(t)
+	r, c := runIn("mine"), clusterWith(failedJob("earlier"))
+	after := func(options ...jobOption) string { return r.afterFailure(t.Context(), c, failedJob("j", options...)) }
+	ttl := func(seconds int32) jobOption {
+		return func(job *v1alpha1.Job) { job.Spec.TTLSecondsAfterFinished = &seconds }
+	}
+	g.Expect(after()).To(HaveSuffix("\n  millrace resume j"))
+	g.Expect(after(resuming("earlier", true))).To(HaveSuffix("\n  millrace resume j"))
+	g.Expect(after(resuming("earlier", false))).To(HaveSuffix("\n  millrace resume earlier"))
+	g.Expect(after(ttl(90))).To(ContainSubstring("within 1m30s"))
+	g.Expect(after(ttl(0))).To(And(ContainSubstring("cannot be resumed"), Not(ContainSubstring("millrace resume"))))
+
+	r.local, r.localFlags = true, addLocalFlags(&cobra.Command{})
+	g.Expect(r.localFlags.set.Parse([]string{"--claim", "data=./data"})).To(Succeed())
+	g.Expect(after()).To(And(HaveSuffix("\n  millrace local --claim=data=./data"), Not(ContainSubstring("millrace resume"))))
+}
+
+func TestReplaceSaysWhatItDiscards(t *testing.T) {
+	g := NewWithT(t)
+	r := runIn("mine")
+	g.Expect(r.insteadOfReplacing(failedJob("j"))).To(Equal(
+		"\nThat would discard 3 finished tasks. To keep that work, resume it:\n  millrace resume j -f job.yaml"))
+	g.Expect(r.insteadOfReplacing(failedJob("j", inPhase(v1alpha1.PhaseRunning)))).To(ContainSubstring("activeDeadlineSeconds"))
+	g.Expect(r.insteadOfReplacing(failedJob("j", resumedBy("j-r1")))).To(Equal("\nJob j-r1 has resumed it."))
+	g.Expect(r.insteadOfReplacing(failedJob("j", inPhase(v1alpha1.PhaseSucceeded)))).To(BeEmpty())
+
+	var said strings.Builder
+	r.replace, r.ErrOut = true, &said
+	g.Expect(r.removeOldJob(t.Context(), clusterWith(failedJob("j")), client.ObjectKey{Namespace: "mine", Name: "j"})).To(Succeed())
+	g.Expect(said.String()).To(HavePrefix("--replace discards 3 finished tasks of job j"))
+}
+
+func TestAJobWithGapsSucceedsWithAWarning(t *testing.T) {
+	g := NewWithT(t)
+	job := failedJob("j", inPhase(v1alpha1.PhaseSucceeded))
+	job.Status.FailedTasks, job.Status.Message = 2, "a.txt is bad"
+	var said strings.Builder
+	r := runIn("mine")
+	r.ErrOut = &said
+	g.Expect(r.verdict(t.Context(), clusterWith(), []*v1alpha1.Job{job})).To(Succeed())
+	g.Expect(said.String()).To(Equal("warning: job j succeeded without 2 failed tasks: a.txt is bad\nTo list the failed tasks:\n  millrace tasks j --failed\n"))
+}
