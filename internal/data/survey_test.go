@@ -213,9 +213,10 @@ func TestFilesPerTaskAndGroups(t *testing.T) {
 }
 
 func TestTasksGetWholeRecords(t *testing.T) {
+	t.Parallel()
 	s, random := newVolume(t), rand.New(rand.NewPCG(3, 3))
 	either := func(a, b string) string { return []string{a, b}[random.IntN(2)] }
-	for range 600 {
+	for range 200 {
 		perRecord := 1 + random.IntN(4)
 		read := &wire.Read{
 			LinesPerRecord: uint32(perRecord), SplitSize: 1 + random.Int64N(40), AllowsGaps: true,

@@ -1,5 +1,6 @@
 // Package formats turns a step's input files into its tasks' standard input. [Survey] divides the files into
-// splits, one for each task, and [Open] reads one split.
+// splits, one for each task, and [Open] reads one split. A [divider] decides which files are cut and which share
+// a task: split.go has the one for a fresh Survey, and resume.go the one that keeps to an earlier Survey.
 //
 // To add a format, write its functions in a file of its own, as csv.go does, and add one entry to the table
 // [formats] below. Its name also goes in api/v1alpha1/read_types.go, in protocol/wire/read.proto, and in the table
@@ -37,7 +38,7 @@ type format struct {
 	// byPath gives the command the paths of the files instead of their content.
 	byPath bool
 
-	// packs lets files share a task, up to read.splitSize. alone, if set, names the files that are neither packed nor cut.
+	// packs lets files share a task. alone, if set, names the files that are neither packed nor cut.
 	packs bool
 	alone func(name string) bool
 	// canCut, if set, tells from a file's first headBytes whether decodeRange can read it in pieces.

@@ -108,13 +108,13 @@ func (r splitRules) pack(files [][]storage.Piece) (splits []storage.Split) {
 	if r.read.GetByInput() {
 		pack = r.packing.byPaths
 	}
-	var run storage.Split
+	run := make(storage.Split, 0, len(files))
 	for _, pieces := range files {
 		if r.packing.files > 1 && len(pieces) == 1 && !r.ownTask(pieces[0].File) {
 			run = append(run, pieces[0])
 			continue
 		}
-		splits, run = append(splits, pack(run)...), nil
+		splits, run = append(splits, pack(run)...), run[len(run):]
 		for i, p := range pieces {
 			if !isSpare(p) {
 				splits = append(splits, pieces[i:i+1])

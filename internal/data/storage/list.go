@@ -70,6 +70,7 @@ func (s *Storage) match(ctx context.Context, pattern string) ([]matchedFile, err
 		if err != nil {
 			return nil, err
 		}
+		matched = slices.Grow(matched, len(more))
 		for i := range more {
 			f := &more[i]
 			matched = append(matched, matchedFile{f, f.String(), glob.Suspects(path.Base(f.Path))})

@@ -67,7 +67,7 @@ func (w *globSearch) folder(ctx context.Context, dir location.Location, at locat
 	if err != nil {
 		return readError(dir, err)
 	}
-	above = append(above, info)
+	above, w.matched = append(above, info), slices.Grow(w.matched, len(entries))
 	for _, e := range entries {
 		if e.Type().IsRegular() && !at.Accepts(e.Name()) {
 			continue
