@@ -30,6 +30,8 @@ func (e *Environment) recordTransition(before, after *v1alpha1.Job, abandoned st
 	case status.Phase == before.Status.Phase:
 	case status.Phase == v1alpha1.PhaseFailed:
 		e.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
+	case status.Reason == v1alpha1.ReasonSucceededWithGaps:
+		e.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
 	case status.Phase == v1alpha1.PhaseSucceeded:
 		e.record(after, nil, corev1.EventTypeNormal, "Completed", "the job has succeeded")
 	case status.Phase == v1alpha1.PhaseSuspended:

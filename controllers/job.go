@@ -34,9 +34,13 @@ type jobReconciler struct {
 
 func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	objects, err := r.load(ctx, request.NamespacedName)
-	switch {
-	case objects.job == nil:
+	if objects.job == nil {
 		return reconcile.Result{}, err
+	}
+	if err := r.giveClaimBack(ctx, objects.job); err != nil {
+		return outcome(reconcile.Result{}, err)
+	}
+	switch {
 	case objects.job.DeletionTimestamp != nil && objects.job.Over():
 		return outcome(r.finalize(ctx, objects.job))
 	case objects.job.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(objects.job, v1alpha1.CleanupFinalizer):
@@ -91,7 +95,7 @@ func (r *jobReconciler) gather(ctx context.Context, objects jobObjects) (facts l
 	return facts, err
 }
 
-// plan creates the Stages that are missing, or says why the spec is invalid or the API server refuses them.
+// plan creates the Stages that are missing, or says why the Job cannot be planned, or not yet.
 func (r *jobReconciler) plan(ctx context.Context, objects jobObjects) (invalid, refused *v1alpha1.Cause, err error) {
 	job := objects.job
 	if len(objects.stagesSoFar) > 0 {
@@ -99,9 +103,16 @@ func (r *jobReconciler) plan(ctx context.Context, objects jobObjects) (invalid, 
 		job = job.DeepCopy()
 		job.Spec.Parallelism = objects.stagesSoFar[0].Spec.Parallelism
 	}
-	plan, fault := planner.Plan(job)
-	if fault != nil {
-		return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: fault.Error()}, nil, nil
+	var plan []v1alpha1.StageSpec
+	if job.Spec.Resume != nil {
+		takeover, err := r.takeOver(ctx, job)
+		if refused := refusal(err); refused != nil {
+			return nil, refused, nil
+		} else if plan = takeover.Plan; plan == nil || err != nil {
+			return takeover.Refusal, takeover.Obstacle, err
+		}
+	} else if plan, err = planner.Plan(job); err != nil {
+		return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: err.Error()}, nil, nil
 	}
 	for _, spec := range plan {
 		if slices.ContainsFunc(objects.stagesSoFar, func(stage v1alpha1.Stage) bool { return stage.Spec.ID == spec.ID }) {

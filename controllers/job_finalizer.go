@@ -48,13 +48,15 @@ func (r *jobReconciler) finalize(ctx context.Context, job *v1alpha1.Job) (reconc
 	if err := r.listChildren(ctx, job, &pods); err != nil {
 		return reconcile.Result{}, err
 	}
-	if slices.ContainsFunc(pods.Items, r.mayStillRun) {
-		return reconcile.Result{RequeueAfter: time.Second}, nil
+	if awaits, err := r.awaitsSuccessor(ctx, job); awaits || err != nil || slices.ContainsFunc(pods.Items, r.mayStillRun) {
+		return reconcile.Result{RequeueAfter: time.Second}, err
 	}
 	if err := cmp.Or(r.DeleteAllOf(ctx, &v1alpha1.Stage{}, inNamespace, ofJob), r.DeleteAllOf(ctx, &v1alpha1.TaskSet{}, inNamespace, ofJob)); err != nil {
 		return reconcile.Result{}, attempting("delete the Job's Stages and TaskSets", err)
 	}
-	r.coordinator.ReleaseScope(string(job.UID), true)
+	if job.Status.ResumedBy == nil { // Otherwise the retention reconciler frees the blocks, when no successor needs them.
+		r.coordinator.ReleaseScope(string(job.UID), true)
+	}
 	return reconcile.Result{}, r.setFinalizer(ctx, job, controllerutil.RemoveFinalizer)
 }
 

@@ -34,13 +34,18 @@ func (e *Environment) load(ctx context.Context, name types.NamespacedName) (jobO
 	if err := cmp.Or(e.listChildren(ctx, job, &stages), e.listChildren(ctx, job, &sets)); err != nil {
 		return jobObjects{}, err
 	}
-	objects := jobObjects{job: job, stagesSoFar: stages.Items, sets: sets.Items}
+	objects := jobObjects{job: job, stages: allStages(stages.Items), stagesSoFar: stages.Items, sets: sets.Items}
 	slices.SortFunc(objects.sets, func(a, b v1alpha1.TaskSet) int { return cmp.Compare(a.Name, b.Name) })
-	if len(stages.Items) > 0 && len(stages.Items) == int(stages.Items[0].Spec.Stages) {
-		objects.stages = stages.Items
-		v1alpha1.SortStages(objects.stages)
-	}
 	return objects, nil
+}
+
+// allStages sorts a Job's Stages, or returns nil if some are missing.
+func allStages(stages []v1alpha1.Stage) []v1alpha1.Stage {
+	if len(stages) == 0 || len(stages) != int(stages[0].Spec.Stages) {
+		return nil
+	}
+	v1alpha1.SortStages(stages)
+	return stages
 }
 
 func (e *Environment) listChildren(ctx context.Context, job *v1alpha1.Job, list client.ObjectList) error {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -20,8 +21,8 @@ const sweepInterval = time.Second
 type retentionCoordinator interface {
 	// HeldScopes lists the Jobs and Caches of which the stores hold blocks, and journals.
 	HeldScopes() (blocks, journals []string)
-	// ProtectCaches names the caches that a full store should drop last.
-	ProtectCaches(scopes []string)
+	// RankScopes names what a full store should drop last, and what it may drop besides cache.
+	RankScopes(inUse, spare []string)
 	ReleaseScope(scope string, journals bool)
 }
 
@@ -32,15 +33,19 @@ type retentionReconciler struct {
 	coordinator retentionCoordinator
 	// namespaces maps each scope that is needed to its namespace. An entry stays while any store holds the scope.
 	namespaces map[string]string
+	// failed has the scopes of failed Jobs, for as long.
+	failed map[string]bool
 }
 
 // needs are the scopes whose blocks, and whose journals, must be kept.
 type needs struct {
 	blocks, journals map[string]bool
 	namespaces       map[string]string
-	// cachesInUse are those that unfinished Jobs read or fill.
-	cachesInUse []string
-	expired     []v1alpha1.Cache
+	// inUse are the caches that unfinished Jobs read or fill, and the scopes of the Jobs that they resume.
+	inUse []string
+	// failed are the scopes of failed Jobs, deleted ones included if a successor needs them.
+	failed  map[string]bool
+	expired []v1alpha1.Cache
 }
 
 func (n *needs) lacks(scope string) bool { return !n.blocks[scope] && !n.journals[scope] }
@@ -49,12 +54,12 @@ func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request
 	// The stores are read before the API. A Job exists before its blocks do, so a later read cannot miss their owner.
 	blocks, journals := r.coordinator.HeldScopes()
 	held := slices.Concat(blocks, journals)
-	needed := &needs{blocks: map[string]bool{}, journals: map[string]bool{}, namespaces: map[string]string{}}
+	needed := &needs{blocks: map[string]bool{}, journals: map[string]bool{}, namespaces: map[string]string{}, failed: map[string]bool{}}
 	if err := r.addNeeds(ctx, needed, r.Client, metav1.NamespaceAll); err != nil {
 		return reconcile.Result{}, err
 	}
 	r.remember(needed, held)
-	r.coordinator.ProtectCaches(needed.cachesInUse)
+	r.coordinator.RankScopes(needed.inUse, slices.DeleteFunc(slices.Clone(blocks), func(scope string) bool { return !needed.failed[scope] }))
 	// A Cache that cannot be deleted still counts as needed, so it need not hold up the rest of the sweep.
 	var undeleted error
 	for _, cache := range needed.expired {
@@ -74,25 +79,26 @@ func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request
 }
 
 func (r *retentionReconciler) remember(cached *needs, held []string) {
-	earlier := r.namespaces
-	r.namespaces = maps.Clone(cached.namespaces)
+	earlier, failed := r.namespaces, r.failed
+	r.namespaces, r.failed = maps.Clone(cached.namespaces), maps.Clone(cached.failed)
 	for _, scope := range held {
 		if namespace, known := earlier[scope]; known {
-			r.namespaces[scope] = namespace
+			r.namespaces[scope], r.failed[scope] = namespace, r.failed[scope] || failed[scope]
 		}
 	}
 }
 
 // namespacesToConfirm says where the API server must be read before scopes are freed, since the
 // informers may only be lagging. A Job that they once showed needs no such read: it has been deleted, and
-// its UID never returns. A Cache object, however, can be made again with the same scope.
+// its UID never returns. A Cache object, however, can be made again with the same scope, and a failed Job may
+// have a successor.
 func (r *retentionReconciler) namespacesToConfirm(cached *needs, held []string) (namespaces []string) {
 	for _, scope := range held {
 		switch namespace, known := r.namespaces[scope]; {
 		case !cached.lacks(scope):
 		case !known:
 			return []string{metav1.NamespaceAll}
-		case wire.IsCacheScope(scope) && !slices.Contains(namespaces, namespace):
+		case (wire.IsCacheScope(scope) || r.failed[scope]) && !slices.Contains(namespaces, namespace):
 			namespaces = append(namespaces, namespace)
 		}
 	}
@@ -110,18 +116,24 @@ func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader cli
 			return err
 		}
 	}
-	running := map[string]bool{}
+	byUID := map[string]*v1alpha1.Job{}
 	for i := range jobs.Items {
 		job, uid := &jobs.Items[i], string(jobs.Items[i].UID)
-		// A failed Job keeps its blocks, so that its tasks can be debugged.
+		// A failed Job keeps its blocks, so that it can be debugged or resumed.
 		n.journals[uid], n.blocks[uid], n.namespaces[uid] = true, job.Status.Phase != v1alpha1.PhaseSucceeded, job.Namespace
-		running[uid] = !job.Ending()
+		byUID[uid], n.failed[uid] = job, job.Failing()
 	}
 	for i := range stages.Items {
 		stage := &stages.Items[i]
-		if output := stage.Status.Output; output != nil && running[stage.Labels[v1alpha1.JobUIDLabel]] && wire.IsCacheScope(output.Scope) {
-			n.blocks[output.Scope], n.namespaces[output.Scope] = true, stage.Namespace
-			n.cachesInUse = append(n.cachesInUse, output.Scope)
+		job := byUID[stage.Labels[v1alpha1.JobUIDLabel]]
+		if job == nil {
+			continue
+		}
+		for _, scope := range lineage.Scopes(job, stage) {
+			n.blocks[scope], n.namespaces[scope], n.failed[scope] = true, stage.Namespace, !wire.IsCacheScope(scope)
+			if !job.Ending() {
+				n.inUse = append(n.inUse, scope)
+			}
 		}
 	}
 	for _, cache := range caches.Items {

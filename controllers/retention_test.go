@@ -44,7 +44,7 @@ type stores struct {
 }
 
 func (s *stores) HeldScopes() (blocks, journals []string) { return []string{s.scope}, nil }
-func (s *stores) ProtectCaches([]string)                  {}
+func (s *stores) RankScopes(_, _ []string)                {}
 func (s *stores) ReleaseScope(string, bool)               { s.released = true }
 
 func TestRetention(t *testing.T) {

@@ -87,12 +87,13 @@ func (r *stageReconciler) recordResubmission(objects jobObjects, spec v1alpha1.T
 }
 
 // putCache leaves a Cache alone if it has the same output, so that rebuilding a lost block does not extend its life.
+// A Cache by input is meant to live longer when it is used.
 func (r *stageReconciler) putCache(ctx context.Context, cache *v1alpha1.Cache) error {
 	var existing v1alpha1.Cache
 	switch err := r.Uncached.Get(ctx, client.ObjectKeyFromObject(cache), &existing); {
 	case apierrors.IsNotFound(err):
 		return r.Create(ctx, cache)
-	case err != nil || (existing.Spec.Output == cache.Spec.Output && r.Clock.Now().Before(existing.Spec.Expires.Time)):
+	case err != nil || (existing.Spec.Output == cache.Spec.Output && cache.Spec.Per != v1alpha1.PerInput && r.Clock.Now().Before(existing.Spec.Expires.Time)):
 		return err
 	}
 	existing.Spec = cache.Spec

@@ -70,5 +70,5 @@ func (r *taskSetReconciler) writeStatus(ctx context.Context, update coordinator.
 }
 
 func mayRun(set v1alpha1.TaskSet) bool {
-	return !set.Status.Phase.Finished() && set.Status.Phase != v1alpha1.PhaseStopped
+	return !set.AtRest()
 }

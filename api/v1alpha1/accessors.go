@@ -49,14 +49,22 @@ func (s *JobSpec) OwnParallelism(stage *StageSpec) (least int32) {
 	return least
 }
 
-// PlannedParallelism returns how many of a stage's tasks could run at once when the Job was planned.
+// PlannedParallelism returns how many of a stage's tasks could run at once when the Job was planned. A resumed
+// stage keeps the failed Job's, so that its input is divided as before.
 func (s *JobSpec) PlannedParallelism(stage *StageSpec) int32 {
+	if stage.Earlier != nil && stage.Earlier.Parallelism > 0 {
+		return stage.Earlier.Parallelism
+	}
 	return min(stage.Parallelism, cmp.Or(s.OwnParallelism(stage), stage.Parallelism))
 }
 
 // SlotsFor returns how many tasks one pod of a stage runs at once.
 func (s *JobSpec) SlotsFor(stage *StageSpec) int32 {
-	return cmp.Or(s.Step(stage.Steps[0]).SlotsPerPod, s.SlotsPerPod)
+	slots := int32(math.MaxInt32)
+	for _, name := range stage.Steps {
+		slots = min(slots, cmp.Or(s.Step(name).SlotsPerPod, s.SlotsPerPod))
+	}
+	return slots
 }
 
 // CachedPerInput reports whether each task's output is cached under its own input.
@@ -122,8 +130,14 @@ func (j *Job) Ending() bool {
 // Active reports whether the Job's stages may run now.
 func (j *Job) Active() bool { return j.Status.StartTime != nil && !j.Spec.Suspend && !j.Ending() }
 
-// Over reports whether the Job will never need a pod again.
-func (j *Job) Over() bool { return j.Ending() && !j.Status.HoldsOutput }
+// Over reports whether the Job is done with pods. Only deleting a Job that keeps staged files changes that, until
+// they are removed.
+func (j *Job) Over() bool {
+	return j.Ending() && !j.Status.HoldsOutput && (j.DeletionTimestamp == nil || len(j.Status.Staging) == 0)
+}
+
+// AtRest reports whether the TaskSet's status says that none of its tasks runs.
+func (s *TaskSet) AtRest() bool { return s.Status.Phase.Finished() || s.Status.Phase == PhaseStopped }
 
 // Finished reports whether the Stage has succeeded or is skipped.
 func (s *Stage) Finished() bool {

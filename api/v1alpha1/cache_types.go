@@ -35,6 +35,11 @@ type CacheSpec struct {
 	Job string `json:"job"`
 	// Step is the step whose output is kept.
 	Step StepName `json:"step"`
+	// Per is Input if each block is kept under its own task's input. Such a Cache belongs to the last Job that made or
+	// used its blocks, and its name is the step's key followed by a number for that Job.
+	// +optional
+	Per CacheUnit `json:"per,omitempty"`
+
 	// Output identifies the blocks.
 	Output Output `json:"output"`
 	// Sources are the digests of all the outputs that this one descends from, by step.

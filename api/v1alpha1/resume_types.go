@@ -53,6 +53,10 @@ type EarlierWork struct {
 	// +optional
 	Survey *Output `json:"survey,omitempty"`
 
+	// Parallelism is what the stage's splits and partitions were sized by.
+	// +optional
+	Parallelism int32 `json:"parallelism,omitempty"`
+
 	// Parents are the digests of the stage's inputs.
 	// +listType=atomic
 	// +optional
@@ -84,4 +88,19 @@ type PodContents struct {
 	// Configuration is a salted hash of what the pod gets from ConfigMaps and Secrets.
 	// +optional
 	Configuration Hash `json:"configuration,omitempty"`
+}
+
+// Reuse is the result of a Reuse task.
+type Reuse struct {
+	// Tasks are those that need not run, because they have an earlier task's output.
+	// +optional
+	Tasks Indexes `json:"tasks,omitempty"`
+
+	// Empty are the tasks that must not run, because their files have been removed.
+	// +optional
+	Empty Indexes `json:"empty,omitempty"`
+
+	// Added is a file that the failed Job did not read, which makes the stage start over.
+	// +optional
+	Added string `json:"added,omitempty"`
 }

@@ -73,6 +73,10 @@ type StageSpec struct {
 	// +optional
 	Relay bool `json:"relay,omitempty"`
 
+	// Packs marks a relay in which each task takes many blocks, if they are small.
+	// +optional
+	Packs bool `json:"packs,omitempty"`
+
 	// Inputs are the stages whose output this one reads.
 	// +listType=atomic
 	// +optional
@@ -104,6 +108,10 @@ type StageSpec struct {
 	// Parallelism is what the Job's was when it was planned. Splits and partitions are sized by it, or by their step's
 	// own if that is less, so that they come out the same if they have to be made again.
 	Parallelism int32 `json:"parallelism"`
+
+	// Earlier is what the Job that is resumed has left for this stage.
+	// +optional
+	Earlier *EarlierWork `json:"earlier,omitempty"`
 }
 
 // Layout is a form in which output is stored.
@@ -142,9 +150,14 @@ type Output struct {
 	Inputs Hash `json:"inputs"`
 	// Tasks is how many tasks make it.
 	Tasks int32 `json:"tasks"`
-	// Digest is a hash of the blocks' content. It is set once every task has succeeded.
+	// Digest is a hash of the blocks' content. It is set once every task has succeeded or is absent.
 	// +optional
 	Digest Hash `json:"digest,omitempty"`
+
+	// Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+	// parent task is absent, or their files were removed before the Job was resumed.
+	// +optional
+	Absent Indexes `json:"absent,omitempty"`
 }
 
 // StageOutput is the output of a certain stage.
@@ -194,6 +207,23 @@ type StageStatus struct {
 	// +optional
 	Succeeded int32 `json:"succeeded"`
 
+	// Failed is how many tasks have failed for good while the job went on.
+	// +optional
+	Failed int32 `json:"failed,omitempty"`
+
+	// Gaps are those tasks.
+	// +listType=atomic
+	// +optional
+	Gaps []Gap `json:"gaps,omitempty"`
+
+	// Reused is how many tasks' output came from a cache, or from the Job that is resumed.
+	// +optional
+	Reused int32 `json:"reused,omitempty"`
+
+	// NotReused says why nothing could be taken from the Job that is resumed.
+	// +optional
+	NotReused string `json:"notReused,omitempty"`
+
 	// Progress is succeeded and tasks as "2/6".
 	// +optional
 	Progress string `json:"progress,omitempty"`
@@ -223,7 +253,7 @@ type StageStatus struct {
 	// +optional
 	TaskSet string `json:"taskSet,omitempty"`
 
-	// Key is the cache key, which identifies the stage's work across jobs. Only cached stages and their ancestors have one.
+	// Key is the cache key, which identifies the stage's work across jobs. Only stages that are cached per Step, and their ancestors, have one.
 	// +optional
 	Key string `json:"key,omitempty"`
 
@@ -243,9 +273,17 @@ type StageStatus struct {
 	// +optional
 	Output *Output `json:"output,omitempty"`
 
-	// Reused is true if the output is an earlier job's cache.
+	// Bytes is the size of the stored output, once it has a digest.
 	// +optional
-	Reused bool `json:"reused,omitempty"`
+	Bytes int64 `json:"bytes,omitempty"`
+
+	// Pod is what the first task to succeed ran in. A Job that resumes this one compares it with its own pods.
+	// +optional
+	Pod *PodContents `json:"pod,omitempty"`
+
+	// Cached is true if the whole output is an earlier job's Cache.
+	// +optional
+	Cached bool `json:"cached,omitempty"`
 
 	// Sources are the digests of the outputs that the reused Cache was made from, by step.
 	// +optional

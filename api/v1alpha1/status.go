@@ -52,7 +52,11 @@ const (
 	ReasonImagePullFailed       = "ImagePullFailed"
 	ReasonPodFailed             = "PodFailed"
 	ReasonLimitExceeded         = "LimitExceeded"
+	ReasonCannotResume          = "CannotResume"
 )
+
+// ReasonSucceededWithGaps is the reason of a Job that has succeeded without some of its tasks.
+const ReasonSucceededWithGaps = "SucceededWithGaps"
 
 // Cause says why something failed or waits.
 type Cause struct {

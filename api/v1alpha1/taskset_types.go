@@ -38,7 +38,7 @@ type TaskSetList struct {
 
 // TaskKind says what tasks do. All but Run are built in, and have a single task. They are tasks
 // because only task pods have the user's volumes and credentials.
-// +kubebuilder:validation:Enum=Probe;Check;Survey;Run;Collect;Seal;Publish;Clean
+// +kubebuilder:validation:Enum=Probe;Check;Survey;Reuse;Run;Collect;Seal;Publish;Clean
 type TaskKind string
 
 // The kinds, in the order in which a stage needs them.
@@ -49,6 +49,8 @@ const (
 	KindCheck TaskKind = "Check"
 	// KindSurvey lists files, or sizes up a shuffle, and divides the input into tasks.
 	KindSurvey TaskKind = "Survey"
+	// KindReuse finds earlier tasks that had the same input as this stage's, and takes over their output.
+	KindReuse TaskKind = "Reuse"
 	// KindRun runs the steps' commands.
 	KindRun TaskKind = "Run"
 	// KindCollect fetches the output for the Job's status.
@@ -90,6 +92,32 @@ type TaskSetSpec struct {
 	// +optional
 	Survey *Output `json:"survey,omitempty"`
 
+	// Sources are earlier outputs of the same steps, in which a Reuse looks. Their blocks may be gone.
+	// +listType=atomic
+	// +optional
+	Sources []Output `json:"sources,omitempty"`
+
+	// Finished takes the place of sources where output goes only to the log: the earlier tasks that a Reuse may choose from.
+	// +optional
+	Finished Indexes `json:"finished,omitempty"`
+
+	// EarlierSurvey is the listing of the Job that is resumed, which a Survey keeps to and a Reuse compares with. It may be gone.
+	// +optional
+	EarlierSurvey *Output `json:"earlierSurvey,omitempty"`
+
+	// PodOnly makes a Probe leave out the input files.
+	// +optional
+	PodOnly bool `json:"podOnly,omitempty"`
+
+	// FailedBefore is how many tasks of each step have failed for good in earlier TaskSets.
+	// +optional
+	FailedBefore map[StepName]int32 `json:"failedBefore,omitempty"`
+
+	// Gaps are what a Seal lists in _FAILED.
+	// +listType=atomic
+	// +optional
+	Gaps []StageGaps `json:"gaps,omitempty"`
+
 	// Headway is how many tasks of this stage and its descendants were done when the TaskSet was
 	// submitted. A TaskSet with no more headway than an earlier one counts towards maxStageAttempts.
 	// +optional
@@ -113,6 +141,11 @@ type TaskSetStatus struct {
 	// Succeeded is how many tasks are done.
 	// +optional
 	Succeeded int32 `json:"succeeded,omitempty"`
+
+	// Gaps are the tasks that have failed for good while the others went on.
+	// +listType=atomic
+	// +optional
+	Gaps []Gap `json:"gaps,omitempty"`
 
 	// Progress is the tasks that are done, out of all, as "2/6".
 	// +optional
@@ -161,6 +194,10 @@ type TaskSetStatus struct {
 	// Result is what a built-in task returned.
 	// +optional
 	Result string `json:"result,omitempty"`
+
+	// Reuse is what a Reuse task found.
+	// +optional
+	Reuse *Reuse `json:"reuse,omitempty"`
 }
 
 // Loss says when, where and how something was lost.

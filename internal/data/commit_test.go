@@ -66,7 +66,7 @@ func stageFiles(t *testing.T, d *commit.Destination, index uint32, files tree) {
 
 func sealAndPublish(t *testing.T, d *commit.Destination) {
 	t.Helper()
-	must(t, d.Seal(t.Context()))
+	must(t, d.Seal(t.Context(), commit.Gaps{}))
 	must(t, d.Publish(t.Context()))
 }
 
@@ -89,7 +89,7 @@ func TestEachTaskIsPublishedOnce(t *testing.T) {
 		must(t, err)
 		equal(t, "what wildcards see of staged files", visible, nil)
 
-		must(t, d.Seal(t.Context()))
+		must(t, d.Seal(t.Context(), commit.Gaps{}))
 		must(t, startPart(t, d, 0, 8, "after the seal").Commit())
 		sealAndPublish(t, d)
 
@@ -119,10 +119,10 @@ func TestCleanLeavesNothing(t *testing.T) {
 		d := s.checked(t, s.work("a/b/out", 1))
 		must(t, startPart(t, d, 0, 1, "x").Commit())
 		late := startPart(t, d, 0, 2, "y")
-		must(t, d.Seal(t.Context()))
+		must(t, d.Seal(t.Context(), commit.Gaps{}))
 		must(t, d.Clean(t.Context()))
 		must(t, d.Clean(t.Context()))
-		if late.Commit() == nil || d.Seal(t.Context()) == nil {
+		if late.Commit() == nil || d.Seal(t.Context(), commit.Gaps{}) == nil {
 			t.Error("work went on after Clean")
 		}
 		wantFatal(t, d.Publish(t.Context()), wire.ReasonBadOutput)
@@ -134,12 +134,12 @@ func TestFolderThatIsNotEmptyIsLeftAlone(t *testing.T) {
 	onEachSite(t, func(t *testing.T, s *site) {
 		precious := tree{"out/.precious": "x", "out2/other": "y"}
 		sealed, unsealed := s.checked(t, s.work("out", 0)), s.work("out", 0)
-		must(t, sealed.Seal(t.Context()))
+		must(t, sealed.Seal(t.Context(), commit.Gaps{}))
 		unsealed.JobUid = "other"
 		d := s.checked(t, unsealed)
 		s.put(precious)
 
-		wantFatal(t, d.Seal(t.Context()), wire.ReasonOutputNotEmpty, s.root+"out", ".precious", "overwrite")
+		wantFatal(t, d.Seal(t.Context(), commit.Gaps{}), wire.ReasonOutputNotEmpty, s.root+"out", ".precious", "overwrite")
 		wantFatal(t, sealed.Publish(t.Context()), wire.ReasonOutputNotEmpty)
 		must(t, d.Clean(t.Context()))
 		wantFatal(t, check(t, d), wire.ReasonOutputNotEmpty)
@@ -160,7 +160,7 @@ func TestSealRefusesWhatCannotBePublished(t *testing.T) {
 			for i, files := range tasks {
 				stageFiles(t, d, uint32(i), files)
 			}
-			wantFatal(t, d.Seal(t.Context()), wire.ReasonBadOutput, mention)
+			wantFatal(t, d.Seal(t.Context(), commit.Gaps{}), wire.ReasonBadOutput, mention)
 		}
 	})
 }
@@ -183,7 +183,7 @@ func newSealedOutput(t *testing.T, s *site, overwrite bool) sealedOutput {
 	d := s.checked(t, c.work)
 	stageFiles(t, d, 0, tree{"a": "1", "d/b": "2"})
 	stageFiles(t, d, 1, tree{"d/c": "3"})
-	must(t, d.Seal(t.Context()))
+	must(t, d.Seal(t.Context(), commit.Gaps{}))
 	c.sealed = s.tree()
 	return c
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -63,7 +64,7 @@ func TestFilesThatTurnUpLateAreNotOverwritten(t *testing.T) {
 	onEachSite(t, func(t *testing.T, s *site) {
 		d := s.checked(t, s.overwriting("out", "uid"))
 		stageFiles(t, d, 0, tree{"a": "new"})
-		must(t, d.Seal(t.Context()))
+		must(t, d.Seal(t.Context(), commit.Gaps{}))
 		s.put(tree{"out/mine": "x"})
 		wantFatal(t, d.Publish(t.Context()), wire.ReasonOutputNotEmpty, `"mine"`)
 		wantFatal(t, d.Clean(t.Context()), wire.ReasonOutputNotEmpty)

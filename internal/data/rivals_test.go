@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -71,7 +72,7 @@ func TestNamesThatDifferInCaseAreKeptOrRefused(t *testing.T) {
 	stageFiles(t, d, 0, tree{"README": "0"})
 	stageFiles(t, d, 1, tree{"readme": "1"})
 	if ignoresCase(t, s.dir) {
-		wantFatal(t, d.Seal(t.Context()), wire.ReasonBadOutput, `"readme"`)
+		wantFatal(t, d.Seal(t.Context(), commit.Gaps{}), wire.ReasonBadOutput, `"readme"`)
 		return
 	}
 	sealAndPublish(t, d)

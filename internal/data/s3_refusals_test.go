@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -53,7 +54,7 @@ func TestSealTriesCopyingInPartsIfAFileNeedsIt(t *testing.T) {
 	s.publish(t, s.work("small", 1), tree{"a": "1"})
 	d := s.checked(t, s.work("large", 1))
 	stageFiles(t, d, 0, tree{"a": noise(5<<20 + 1)})
-	wantFatal(t, d.Seal(t.Context()), wire.ReasonOutputNotWritable, "copy a part")
+	wantFatal(t, d.Seal(t.Context(), commit.Gaps{}), wire.ReasonOutputNotWritable, "copy a part")
 }
 
 func TestRefusedPublishKeepsBothVersions(t *testing.T) {

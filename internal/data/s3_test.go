@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/location"
@@ -153,7 +154,7 @@ func TestLargeObjectIsUploadedAndCopiedInParts(t *testing.T) {
 	content := noise(10<<20 + 1)
 	d := s.checked(t, s.work("a b+c%/é", 1))
 	must(t, startPart(t, d, 0, 1, content).Commit())
-	must(t, d.Seal(t.Context()))
+	must(t, d.Seal(t.Context(), commit.Gaps{}))
 	copied.Store(0)
 	must(t, d.Publish(t.Context()))
 	equal(t, "parts uploaded and copied", []int32{uploaded.Load(), copied.Load()}, []int32{3, 3})

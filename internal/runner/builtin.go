@@ -3,17 +3,24 @@ package runner
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/internal/runner/configuration"
 )
 
 // perform does what the work's kind says, and puts what that yields in result.
 func (a *attempt) perform(ctx context.Context, result *wire.Result) (err error) {
 	switch kind := a.work.GetKind(); kind {
 	case wire.Kind_KIND_RUN:
+		if a.task.GetReportConfiguration() {
+			result.Configuration = configuration.Read(a.work.GetConfiguration(), os.Environ()).Hash
+		}
 		result.Block, err = a.run(ctx)
+	case wire.Kind_KIND_REUSE:
+		result.Reused, err = a.reuse(ctx)
 	case wire.Kind_KIND_PROBE:
 		err = a.probe(ctx, result)
 	case wire.Kind_KIND_SURVEY:
@@ -26,7 +33,7 @@ func (a *attempt) perform(ctx context.Context, result *wire.Result) (err error) 
 			return err
 		})
 	case wire.Kind_KIND_SEAL:
-		err = a.atDestination(ctx, (*commit.Destination).Seal)
+		err = a.atDestination(ctx, func(d *commit.Destination, ctx context.Context) error { return a.seal(ctx, d) })
 	case wire.Kind_KIND_PUBLISH:
 		err = a.atDestination(ctx, (*commit.Destination).Publish)
 	case wire.Kind_KIND_CLEAN:
@@ -49,11 +56,15 @@ func (a *attempt) survey(ctx context.Context) (*wire.Block, error) {
 	if a.work.GetRead() == nil {
 		return a.blocks.SurveyShuffle(ctx)
 	}
-	entries, fingerprint, err := formats.Survey(ctx, a.storage, a.work.GetRead(), int(a.work.GetParallelism()), nil)
+	earlier, err := a.blocks.Entries(ctx, a.work.GetEarlierSurvey())
 	if err != nil {
 		return nil, err
 	}
-	if probed := a.work.GetProbed(); probed != nil && probed.GetFingerprint() != fingerprint {
+	entries, fingerprint, err := formats.Survey(ctx, a.storage, a.work.GetRead(), int(a.work.GetParallelism()), earlier)
+	if err != nil {
+		return nil, err
+	}
+	if probed := a.work.GetProbed().GetFingerprint(); probed != 0 && probed != fingerprint {
 		return nil, wire.ErrFilesChanged
 	}
 	return a.blocks.PutSurvey(ctx, entries)

@@ -1,10 +1,13 @@
 package runner
 
 import (
+	"context"
 	"fmt"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -44,3 +47,54 @@ func identifyPartition(work *wire.Work, index uint32, entry []byte, item *string
 }
 
 func partitionName(index uint32) string { return fmt.Sprintf("partition %d", index) }
+
+// identifyAll identifies the input of every task of a Work, in no order. It leaves out the tasks whose parent is in
+// no holding, and those whose files have been removed. entries are those of the Work's survey.
+func (a *attempt) identifyAll(ctx context.Context, work *wire.Work, entries [][]byte, query blockquery.Query, visit func(uint32, wire.TaskInput)) error {
+	if slices.ContainsFunc(work.GetInputs(), work.ReadsOneToOne) {
+		return a.identifyChildren(ctx, work, query, visit)
+	}
+	for index := range work.GetTasks() {
+		var entry []byte
+		if entries != nil {
+			entry = entries[index]
+		}
+		switch {
+		case work.GetRead() != nil:
+			parsed, err := formats.ParseEntry(work.GetRead(), entry)
+			if err != nil {
+				return err
+			} else if len(parsed.Names) > 0 {
+				visit(index, identifySplit(work, index, parsed))
+			}
+		case work.GetShuffle() != nil:
+			item, err := blockio.ItemOf(work, entry)
+			if err != nil {
+				return err
+			}
+			visit(index, identifyPartition(work, index, entry, item))
+		case work.GetItems() != nil:
+			visit(index, identifyItem(work, index, &work.GetItems()[index]))
+		default:
+			visit(index, identifyItem(work, index, nil))
+		}
+	}
+	return nil
+}
+
+func (a *attempt) identifyChildren(ctx context.Context, work *wire.Work, query blockquery.Query, visit func(uint32, wire.TaskInput)) error {
+	var offset uint32
+	for _, parent := range work.GetInputs() {
+		if !work.ReadsOneToOne(parent) {
+			continue
+		}
+		err := a.blocks.Describe(ctx, parent, query, func(_ string, index uint32, block blockquery.Description) {
+			visit(offset+index, identifyChild(work, offset+index, parent, block))
+		})
+		if err != nil {
+			return err
+		}
+		offset += parent.GetTasks()
+	}
+	return nil
+}

@@ -44,7 +44,7 @@ type disk struct {
 	used     int64
 	scopes   map[string]*scope
 	journals map[string]map[string]*journal
-	inUse    []string
+	ranking  *wire.Ranking
 	dropped  map[datasetID]*roaring.Bitmap
 	trash    []string
 }
@@ -65,8 +65,10 @@ func (id datasetID) proto() *wire.Dataset { return &wire.Dataset{Scope: id.scope
 
 type dataset struct {
 	held *roaring.Bitmap
-	// The sizes of the slots file, the pack, and the files of large blocks.
+	// The room that the slots file, the pack and the files of large blocks take.
 	slots, pack, files int64
+	// packEnd is the length of the pack, which has holes where blocks were dropped.
+	packEnd int64
 }
 
 func (d *dataset) size() int64 { return d.slots + d.pack + d.files }
@@ -116,6 +118,19 @@ func (d *disk) add(id datasetID, set *dataset, used time.Time) {
 	}
 }
 
+// ensureDataset returns a dataset that is about to get a block. The caller must defer removeIfEmpty.
+func (d *disk) ensureDataset(id datasetID) (*dataset, error) {
+	set := d.find(id)
+	if set == nil {
+		if err := os.MkdirAll(d.datasetDir(id), 0o700); err != nil {
+			return nil, err
+		}
+		set = &dataset{held: roaring.New()}
+	}
+	d.add(id, set, time.Now())
+	return set, nil
+}
+
 // touch notes that a scope is being read.
 func (d *disk) touch(name string) {
 	d.mu.Lock()
@@ -125,7 +140,7 @@ func (d *disk) touch(name string) {
 	}
 }
 
-// reserve takes bytes of the quota for a scope, and evicts the cache of other scopes if it must.
+// reserve takes bytes of the quota for a scope, and evicts other scopes if it must.
 func (d *disk) reserve(scope string, bytes int64) error {
 	d.mu.Lock()
 	defer d.unlock()
@@ -138,7 +153,7 @@ func (d *disk) reserveLocked(scope string, bytes int64) error {
 		if !ok {
 			return fmt.Errorf("%w: it holds %d bytes of a quota of %d", errFull, d.used, d.quota)
 		}
-		d.log.Info("Cache gives way", "scope", victim)
+		d.log.Info("Evicting blocks to make room", "scope", victim)
 		for inputs, set := range d.scopes[victim].datasets {
 			d.noteDropped(datasetID{victim, inputs}, set.held)
 		}
@@ -148,13 +163,13 @@ func (d *disk) reserveLocked(scope string, bytes int64) error {
 	return nil
 }
 
-// nextToEvict chooses the least recently used cache scope, preferring scopes that no running Job uses.
+// nextToEvict chooses the least recently used scope of a cache or a failed Job, preferring scopes that no running Job uses.
 func (d *disk) nextToEvict(except string) (string, bool) {
 	var idle, busy []string
 	for name := range d.scopes {
 		switch {
-		case !wire.IsCacheScope(name) || name == except:
-		case slices.Contains(d.inUse, name):
+		case name == except || (!wire.IsCacheScope(name) && !slices.Contains(d.ranking.GetSpare(), name)):
+		case slices.Contains(d.ranking.GetInUse(), name):
 			busy = append(busy, name)
 		default:
 			idle = append(idle, name)
@@ -171,10 +186,10 @@ func (d *disk) nextToEvict(except string) (string, bool) {
 	}), true
 }
 
-func (d *disk) setInUse(scopes []string) {
+func (d *disk) setRanking(ranking *wire.Ranking) {
 	d.mu.Lock()
 	defer d.unlock()
-	d.inUse = scopes
+	d.ranking = ranking
 }
 
 // release frees a scope. An upload that ends later recreates the scope, and heartbeats then list it
@@ -245,7 +260,7 @@ func (d *disk) dropDamaged(id datasetID, damaged slot, cause error) {
 	}
 }
 
-// dropLocked frees a large block's space at once. A packed block's space is freed only with the whole dataset.
+// dropLocked removes the blocks that confirm accepts, and frees their room.
 func (d *disk) dropLocked(id datasetID, indexes *roaring.Bitmap, confirm func(slot) bool) error {
 	set := d.find(id)
 	if set == nil || !set.held.Intersects(indexes) {
@@ -257,6 +272,7 @@ func (d *disk) dropLocked(id datasetID, indexes *roaring.Bitmap, confirm func(sl
 		return err
 	}
 	defer from.close()
+	table, holes := slotWriter{dir: from.dir}, []hole(nil)
 	for index := range roaring.Values(roaring.And(indexes, set.held)) {
 		at, ok := from.slot(index)
 		if !ok {
@@ -272,11 +288,16 @@ func (d *disk) dropLocked(id datasetID, indexes *roaring.Bitmap, confirm func(sl
 		if at.offset == ownFile {
 			d.discard(filepath.Join(from.dir, at.fileName()))
 			set.files, d.used = set.files-at.length, d.used-at.length
+		} else {
+			holes = append(holes, hole{at.offset, at.length})
 		}
-		if err := clearSlot(from.dir, index); err != nil {
-			return err
-		}
+		table.put(index, make([]byte, slotBytes))
 	}
+	if err := table.flush(); err != nil {
+		return err
+	}
+	freed := punch(filepath.Join(from.dir, packFile), holes)
+	set.pack, d.used = set.pack-freed, d.used-freed
 	return nil
 }
 

@@ -87,7 +87,7 @@ func (d *disk) loadDataset(scope, name string) (bool, error) {
 		set.slots, modified = info.Size(), info.ModTime()
 	}
 	if info, err := from.pack.Stat(); err == nil {
-		set.pack = info.Size()
+		set.pack, set.packEnd = roomOf(info), info.Size()
 	}
 	wanted := map[string]bool{slotsFile: true, packFile: true}
 	var block shuffle.Block

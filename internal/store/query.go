@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -28,8 +29,22 @@ type query struct {
 	parts   partList
 }
 
-// prepare works out the answer. It calls working once a second while it makes progress.
-func (q *query) prepare(ctx context.Context, operation blockquery.Operation, working func()) error {
+// stillWorking returns a function to call whenever a slow answer makes progress. Once a second, it tells the client
+// so, or fails if the client has gone.
+func stillWorking(ctx context.Context, w http.ResponseWriter) func() error {
+	lastWord := time.Now()
+	return func() error {
+		if time.Since(lastWord) <= time.Second {
+			return nil
+		}
+		w.WriteHeader(http.StatusProcessing)
+		lastWord = time.Now()
+		return ctx.Err()
+	}
+}
+
+// prepare works out the answer.
+func (q *query) prepare(operation blockquery.Operation, working func() error) error {
 	var visit func(slot) error
 	switch {
 	case operation == blockquery.Count:
@@ -48,14 +63,10 @@ func (q *query) prepare(ctx context.Context, operation blockquery.Operation, wor
 		return err
 	}
 
-	lost, lastWord := roaring.New(), time.Now()
+	lost := roaring.New()
 	for index := range roaring.Values(indexes) {
-		if time.Since(lastWord) > time.Second {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			working()
-			lastWord = time.Now()
+		if err := working(); err != nil {
+			return err
 		}
 		at, ok := q.from.slot(index)
 		if !ok {

@@ -245,7 +245,7 @@ func TestIdleCacheIsEvictedFirstAndOldestFirst(t *testing.T) {
 	reread := s.put("cache-new", 1, ownFileBytes)
 	s.put("cache-old", 2, ownFileBytes)
 	o.Expect(s.fetch("cache-new", reread)).To(gomega.Succeed())
-	s.order(&wire.StoreOrder{Order: &wire.StoreOrder_InUse{InUse: &wire.Scopes{Scopes: []string{"cache-busy"}}}})
+	s.order(&wire.StoreOrder{Order: &wire.StoreOrder_Ranking{Ranking: &wire.Ranking{InUse: []string{"cache-busy"}}}})
 	s.settle()
 
 	for i, want := range []string{"cache-old", "cache-new", "cache-busy"} {

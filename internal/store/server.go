@@ -35,7 +35,10 @@ const (
 	idleTimeout = 2 * time.Minute
 )
 
-var errBadRequest = errors.New("bad request")
+var (
+	errBadRequest = errors.New("bad request")
+	errNotGranted = errors.New("the grant does not cover the scope")
+)
 
 // A Server serves one folder. It completes no handshake until it has credentials.
 type Server struct {
@@ -70,6 +73,7 @@ func NewServer(dir string, quota int64, log *slog.Logger) (*Server, error) {
 
 	mux := http.NewServeMux()
 	mux.Handle("PUT /v1/blocks/{scope}/{inputs}/{index}", s.granted(s.putBlock))
+	mux.Handle("POST /v1/blocks/{scope}/{inputs}/"+blockquery.AdoptPath, s.granted(s.adoptBlocks))
 	mux.Handle("POST /v1/blocks/{scope}/{inputs}/{operation}", s.granted(s.queryBlocks))
 	mux.Handle("POST /v1/journals/{scope}/{name}", s.granted(s.appendJournal))
 	mux.Handle("GET /v1/journals/{scope}/{name}", s.granted(s.readJournal))
@@ -121,8 +125,7 @@ func (s *Server) Close() error { return s.http.Close() }
 // granted calls handle only if the request has a grant for its scope, and turns errors into statuses.
 func (s *Server) granted(handle func(w http.ResponseWriter, r *http.Request, scope string) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		signed, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-		grant, err := s.credentials.Load().verify(signed, time.Now())
+		grant, err := s.grantOf(r)
 		if err != nil {
 			w.Header().Set("Connection", "close") // Otherwise net/http would wait for the body before it answers.
 			http.Error(w, err.Error(), http.StatusUnauthorized)
@@ -130,8 +133,8 @@ func (s *Server) granted(handle func(w http.ResponseWriter, r *http.Request, sco
 		}
 		s.limiter.Admit(r.RemoteAddr)
 		scope := r.PathValue("scope")
-		if !grant.Allows(scope) || !validName.MatchString(scope) {
-			http.Error(w, fmt.Sprintf("the grant does not cover the scope %.140q", scope), http.StatusForbidden)
+		if err := checkScope(grant, scope); err != nil {
+			http.Error(w, err.Error(), statusOf(err))
 			return
 		}
 		if err := handle(w, r, scope); err != nil {
@@ -142,8 +145,22 @@ func (s *Server) granted(handle func(w http.ResponseWriter, r *http.Request, sco
 	}
 }
 
+func (s *Server) grantOf(r *http.Request) (auth.Grant, error) {
+	signed, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	return s.credentials.Load().verify(signed, time.Now())
+}
+
+func checkScope(grant auth.Grant, scope string) error {
+	if !grant.Allows(scope) || !validName.MatchString(scope) {
+		return fmt.Errorf("%w %.140q", errNotGranted, scope)
+	}
+	return nil
+}
+
 func statusOf(err error) int {
 	switch {
+	case errors.Is(err, errNotGranted):
+		return http.StatusForbidden
 	case errors.Is(err, errFull), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return http.StatusInsufficientStorage
 	case errors.Is(err, errBadRequest), errors.Is(err, shuffle.ErrDamaged):
@@ -200,7 +217,7 @@ func (s *Server) queryBlocks(w http.ResponseWriter, r *http.Request, scope strin
 	s.disk.touch(scope)
 
 	operation := blockquery.Operation(r.PathValue("operation"))
-	if err := q.prepare(r.Context(), operation, func() { w.WriteHeader(http.StatusProcessing) }); err != nil {
+	if err := q.prepare(operation, stillWorking(r.Context(), w)); err != nil {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")

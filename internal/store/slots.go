@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
@@ -64,6 +66,40 @@ func writeSlot(dir string, index uint32, encoded []byte) error {
 }
 
 func clearSlot(dir string, index uint32) error { return writeSlot(dir, index, make([]byte, slotBytes)) }
+
+// A slotWriter writes many slots, each run of consecutive ones at once.
+type slotWriter struct {
+	dir   string
+	slots []numberedSlot
+}
+
+type numberedSlot struct {
+	index   uint32
+	encoded []byte
+}
+
+func (w *slotWriter) put(index uint32, encoded []byte) {
+	w.slots = append(w.slots, numberedSlot{index, encoded})
+}
+
+func (w *slotWriter) flush() (err error) {
+	if len(w.slots) == 0 {
+		return nil
+	}
+	file, err := os.OpenFile(filepath.Join(w.dir, slotsFile), os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o600)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(w.slots, func(a, b numberedSlot) int { return cmp.Compare(a.index, b.index) })
+	var run []byte
+	for i, s := range w.slots {
+		if run = append(run, s.encoded...); err == nil && (i+1 == len(w.slots) || w.slots[i+1].index != s.index+1) {
+			_, err = file.WriteAt(run, int64(s.index+1)*slotBytes-int64(len(run)))
+			run = run[:0]
+		}
+	}
+	return errors.Join(err, file.Close())
+}
 
 func writeAt(name string, p []byte, offset int64) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, 0o600)

@@ -19,8 +19,8 @@ func (s *Server) apply(order *wire.StoreOrder) error {
 		s.SetCredentials(order.Credentials)
 	case *wire.StoreOrder_Release:
 		s.disk.release(order.Release.GetScope(), order.Release.GetJournals())
-	case *wire.StoreOrder_InUse:
-		s.disk.setInUse(order.InUse.GetScopes())
+	case *wire.StoreOrder_Ranking:
+		s.disk.setRanking(order.Ranking)
 	case *wire.StoreOrder_Drop:
 		indexes, err := parseIndexes(order.Drop.GetIndexes())
 		if err != nil {

@@ -7,9 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
 )
@@ -120,14 +117,10 @@ func (d *disk) commit(id datasetID, u *upload) (shuffle.Summary, error) {
 	d.mu.Lock()
 	defer d.unlock()
 	dir := d.datasetDir(id)
-	set := d.find(id)
-	if set == nil {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return shuffle.Summary{}, err
-		}
-		set = &dataset{held: roaring.New()}
+	set, err := d.ensureDataset(id)
+	if err != nil {
+		return shuffle.Summary{}, err
 	}
-	d.add(id, set, time.Now())
 	if set.held.Contains(u.index) {
 		return firstSummary(dir, u.index)
 	}
@@ -140,11 +133,11 @@ func (d *disk) commit(id datasetID, u *upload) (shuffle.Summary, error) {
 	set.slots += growth
 
 	if u.file == nil {
-		u.offset = set.pack
+		u.offset = set.packEnd
 		if err := writeAt(filepath.Join(dir, packFile), u.small, u.offset); err != nil {
 			return shuffle.Summary{}, err
 		}
-		set.pack += u.length
+		set.pack, set.packEnd = set.pack+u.length, set.packEnd+u.length
 	} else {
 		u.offset = ownFile
 		if err := os.Rename(u.file.Name(), filepath.Join(dir, u.fileName())); err != nil {

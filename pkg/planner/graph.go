@@ -20,6 +20,8 @@ type step struct {
 	after           []*step
 	// awaited is true if another step is `after` this one.
 	awaited bool
+	// gapSource is this step or an ancestor that has maxFailedTasks, if any has.
+	gapSource *step
 	// files is true if its output is files.
 	files bool
 
@@ -146,6 +148,7 @@ func (b *graphBuilder) describe(s *step) (err error) {
 		return err
 	}
 	s.slots = slots{cmp.Or(s.Parallelism, b.job.Spec.Parallelism), cmp.Or(s.SlotsPerPod, b.job.Spec.SlotsPerPod)}
+	s.gapSource = s.findGapSource()
 	s.files = s.Output == v1alpha1.OutputFiles || (s.Output == "" && s.PassesThrough() && s.takes(true))
 	for _, e := range s.inputs {
 		s.pathClaims = union(s.pathClaims, e.parent.pathClaims)

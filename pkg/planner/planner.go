@@ -21,8 +21,10 @@ import (
 
 // Plan returns a Job's stages, parents first. The Job must already have the API's defaults, and have passed its
 // validation. An error is a mistake in the spec, and names the step.
-func Plan(job *v1alpha1.Job) ([]v1alpha1.StageSpec, error) {
-	if err := cmp.Or(checkSize(job), nulls.CheckApplied(job)); err != nil {
+//
+// resumed are the stages of a failed Job whose work is to be taken over. Their steps stay fused as they were, if they can.
+func Plan(job *v1alpha1.Job, resumed ...v1alpha1.StageSpec) ([]v1alpha1.StageSpec, error) {
+	if err := cmp.Or(checkSize(job), nulls.CheckApplied(job), checkResume(job)); err != nil {
 		return nil, err
 	}
 	steps, err := buildGraph(job)
@@ -32,19 +34,22 @@ func Plan(job *v1alpha1.Job) ([]v1alpha1.StageSpec, error) {
 	if err := validate(&job.Spec, steps); err != nil {
 		return nil, err
 	}
-	p := plan{job: job, stageOf: map[*step]int32{}, shuffledFrom: map[*step]int32{}}
+	p := plan{job: job, resumed: resumed, stageOf: map[*step]int32{}, shuffledFrom: map[*step]int32{}}
 	for _, s := range steps {
 		p.place(s)
 	}
 	for i := range p.stages {
 		p.stages[i].Pipeline, p.stages[i].Stages = pipeline(&p.stages[i]), int32(len(p.stages))
+		if err := checkPlaceless(&job.Spec, &p.stages[i]); err != nil {
+			return nil, err
+		}
 	}
 	return p.stages, nil
 }
 
 type plan struct {
-	job    *v1alpha1.Job
-	stages []v1alpha1.StageSpec
+	job             *v1alpha1.Job
+	stages, resumed []v1alpha1.StageSpec
 	// stageOf is the stage that runs a step's command. shuffledFrom is the stage from which shuffles read the step's
 	// output: the same stage, or its relay.
 	stageOf, shuffledFrom map[*step]int32
@@ -52,7 +57,7 @@ type plan struct {
 
 func (p *plan) place(s *step) {
 	var id int32
-	if parent := s.fusedParent(); parent != nil {
+	if parent := p.fusedParent(s); parent != nil {
 		id = p.stageOf[parent]
 	} else {
 		id = p.openStage(s)
@@ -69,6 +74,9 @@ func (p *plan) place(s *step) {
 	// A cache holds the output unshuffled, since later jobs may want other shuffles. A relay does the shuffling.
 	if s.Cache != nil && slices.ContainsFunc(s.readers, func(e edge) bool { return e.shuffle != nil }) {
 		p.shuffledFrom[s] = p.relay(s)
+		// A task for each cached block would cost as much as the commands that a cache by input saves. Files of
+		// different tasks can have one name, and so cannot share a block.
+		p.stages[p.shuffledFrom[s]].Packs = s.CachedPerInput() && !s.files
 	}
 	if s.Write != nil {
 		if s.Collect || s.Cache != nil || len(s.readers) > 0 {
@@ -122,22 +130,6 @@ func (p *plan) layout(id int32, shuffle *v1alpha1.Shuffle) int32 {
 		stage.Layouts = append(stage.Layouts, v1alpha1.Layout{Shuffle: shuffle.DeepCopy()})
 	}
 	return int32(i)
-}
-
-// fusedParent returns the step whose output can be piped straight into this one, or nil.
-func (s *step) fusedParent() *step {
-	if len(s.inputs) != 1 || s.inputs[0].role != v1alpha1.RoleFrom || s.Shuffle != nil || len(s.after) > 0 {
-		return nil
-	}
-	parent := s.inputs[0].parent
-	neededElsewhere := len(parent.readers) > 1 || parent.awaited || parent.Write != nil || parent.Collect || parent.Cache != nil
-	if neededElsewhere || parent.files || parent.pod.Hash() != s.pod.Hash() || parent.slots != s.slots {
-		return nil
-	}
-	if s.Resident && parent.runsResident() {
-		return nil // A slot would have to hold both commands in memory.
-	}
-	return parent
 }
 
 func pipeline(stage *v1alpha1.StageSpec) string {

@@ -17,7 +17,8 @@ import (
 // that would have no effect.
 func validate(job *v1alpha1.JobSpec, steps []*step) error {
 	for _, s := range steps {
-		if err := cmp.Or(checkCommand(s), checkResident(s), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s), checkPaths(s, steps)); err != nil {
+		if err := cmp.Or(checkCommand(s), checkResident(s), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s),
+			checkGaps(s), checkCache(s), checkPaths(s, steps)); err != nil {
 			return fmt.Errorf("step %s: %w", s.Name, err)
 		}
 	}

@@ -25,12 +25,3 @@ func checkResident(s *step) error {
 	}
 	return nil
 }
-
-// runsResident reports whether this step, or one that is fused before it, is resident.
-func (s *step) runsResident() bool {
-	if s.Resident {
-		return true
-	}
-	parent := s.fusedParent()
-	return parent != nil && parent.runsResident()
-}

@@ -19,7 +19,7 @@ func cachedRunChecker(t *testing.T, ns *harness.Namespace, spec string) func(wan
 		runs++
 		job := ns.Apply(harness.Manifest(fmt.Sprint("run", runs), spec)).Succeeds()
 		ns.Same(job.Result("kept"), want)
-		ns.Expect(job.Stage("kept").Reused).To(Equal(reused))
+		ns.Expect(job.Stage("kept").Cached).To(Equal(reused))
 	}
 }
 

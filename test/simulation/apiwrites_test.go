@@ -99,7 +99,7 @@ func (c apiClient) UpdateStatus(_ context.Context, object client.Object) error {
 			return modify(w, &w.api.stages[jobNumber(name)], name, version, func(stage *v1alpha1.Stage) {
 				if stage.Status = updated.Status; w.trace != nil {
 					status := stage.Status
-					w.note("stage %s: %s %s %q set=%s reused=%t %v", name, status.Phase, status.Reason, status.Message, status.TaskSet, status.Reused, status.Output)
+					w.note("stage %s: %s %s %q set=%s cached=%t %v", name, status.Phase, status.Reason, status.Message, status.TaskSet, status.Cached, status.Output)
 				}
 				w.checkStage(stage)
 			})

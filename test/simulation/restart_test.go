@@ -222,14 +222,14 @@ func TestCommit(t *testing.T) {
 }
 
 func TestCancellation(t *testing.T) {
-	play(t, "a failed stage stops the others, and nothing is published or left staged", func(s *scenario) {
+	play(t, "a failed stage stops the others, and nothing is published, or left staged once the job is deleted", func(s *scenario) {
 		s.commands["bad"] = command{failure: 1}
 		s.hold("good", 1)
 		j := s.start(jobOf(written(count("good", 2)), count("bad", 1)))
 		other := s.running("good", 1)
 		s.ends(j, v1alpha1.PhaseFailed, wire.ReasonCommandFailed)
 		s.equal("stopped", other.over && !other.succeeded, true)
-		s.equal("on the volume", len(j.published)+len(j.staging), 0)
+		s.equal("published and staged", []int{len(j.published), len(j.staging)}, []int{0, 1})
 	})
 	play(t, "deletion kills a rerun and the readers that wait for it", func(s *scenario) {
 		s.hold("reduce")

@@ -9938,8 +9938,13 @@ spec:
                 items:
                   description: StageOutput is the output of a certain stage.
                   properties:
+                    absent:
+                      description: |-
+                        Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                        parent task is absent, or their files were removed before the Job was resumed.
+                      type: string
                     digest:
-                      description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
+                      description: Digest is a hash of the blocks' content. It is set once every task has succeeded or is absent.
                       pattern: ^[0-9a-f]{16}$
                       type: string
                     inputs:

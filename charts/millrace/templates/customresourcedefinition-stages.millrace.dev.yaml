@@ -88,6 +88,108 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              earlier:
+                description: Earlier is what the Job that is resumed has left for this stage.
+                properties:
+                  after:
+                    description: After is a hash of the input of the stages that had to succeed first.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  cacheable:
+                    description: Cacheable is true if the tasks ran this very step, and each checked its pod against a Probe.
+                    type: boolean
+                  done:
+                    description: Done are the finished tasks of a stage whose output goes only to the log.
+                    type: string
+                  key:
+                    description: Key is the cache key that the tasks ran under.
+                    type: string
+                  output:
+                    description: Output is where the finished tasks' output is.
+                    properties:
+                      absent:
+                        description: |-
+                          Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                          parent task is absent, or their files were removed before the Job was resumed.
+                        type: string
+                      digest:
+                        description: Digest is a hash of the blocks' content. It is set once every task has succeeded or is absent.
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
+                      inputs:
+                        description: Inputs is a hash of all that the output depends on. Output with another hash is never used.
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
+                      scope:
+                        description: 'Scope is the part of the stores that holds the blocks: the Job''s UID, or a cache''s name.'
+                        type: string
+                      tasks:
+                        description: Tasks is how many tasks make it.
+                        format: int32
+                        type: integer
+                    required:
+                    - inputs
+                    - scope
+                    - tasks
+                    type: object
+                  parallelism:
+                    description: Parallelism is what the stage's splits and partitions were sized by.
+                    format: int32
+                    type: integer
+                  parents:
+                    description: Parents are the digests of the stage's inputs.
+                    items:
+                      description: Hash is a 64-bit hash in hexadecimal.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  pod:
+                    description: Pod is what the tasks ran in. It is left out if that may change.
+                    properties:
+                      configuration:
+                        description: Configuration is a salted hash of what the pod gets from ConfigMaps and Secrets.
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
+                      image:
+                        description: Image is the image's digest, if the pod's status has given it.
+                        type: string
+                    type: object
+                  staging:
+                    description: Staging names the staging area that the stage takes over.
+                    type: string
+                  survey:
+                    description: Survey is the block that says what each task read.
+                    properties:
+                      absent:
+                        description: |-
+                          Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                          parent task is absent, or their files were removed before the Job was resumed.
+                        type: string
+                      digest:
+                        description: Digest is a hash of the blocks' content. It is set once every task has succeeded or is absent.
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
+                      inputs:
+                        description: Inputs is a hash of all that the output depends on. Output with another hash is never used.
+                        pattern: ^[0-9a-f]{16}$
+                        type: string
+                      scope:
+                        description: 'Scope is the part of the stores that holds the blocks: the Job''s UID, or a cache''s name.'
+                        type: string
+                      tasks:
+                        description: Tasks is how many tasks make it.
+                        format: int32
+                        type: integer
+                    required:
+                    - inputs
+                    - scope
+                    - tasks
+                    type: object
+                  unusable:
+                    description: Unusable says why none of the work can be reused. The fields below are then left out.
+                    type: string
+                type: object
               files:
                 description: Files is true if the output is files.
                 type: boolean
@@ -213,6 +315,9 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              packs:
+                description: Packs marks a relay in which each task takes many blocks, if they are small.
+                type: boolean
               parallelism:
                 description: |-
                   Parallelism is what the Job's was when it was planned. Splits and partitions are sized by it, or by their step's
@@ -269,6 +374,13 @@ spec:
                 description: Attempts is how many times the stage's commands have been submitted.
                 format: int32
                 type: integer
+              bytes:
+                description: Bytes is the size of the stored output, once it has a digest.
+                format: int64
+                type: integer
+              cached:
+                description: Cached is true if the whole output is an earlier job's Cache.
+                type: boolean
               completionTime:
                 description: CompletionTime is when the stage last succeeded.
                 format: date-time
@@ -336,8 +448,48 @@ spec:
                 description: Epoch numbers the operator's leader that wrote this status. A leader with a lower epoch does not change it.
                 format: int64
                 type: integer
+              failed:
+                description: Failed is how many tasks have failed for good while the job went on.
+                format: int32
+                type: integer
+              gaps:
+                description: Gaps are those tasks.
+                items:
+                  description: |-
+                    Gap is one or more tasks that have failed for good while their job went on. The first 50 of a TaskSet have a
+                    Gap each. Later ones that failed alike share one, which has no input or message.
+                  properties:
+                    exitCode:
+                      description: ExitCode is that of the last attempt.
+                      format: int32
+                      type: integer
+                    indexes:
+                      description: Indexes are the tasks.
+                      type: string
+                    input:
+                      description: Input is the task's input, in short.
+                      type: string
+                    message:
+                      description: Message is the cause.
+                      type: string
+                    reason:
+                      description: Reason is the cause in a word.
+                      type: string
+                    step:
+                      description: Step is the step whose maxFailedTasks they count against.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$
+                      type: string
+                  required:
+                  - indexes
+                  - reason
+                  - step
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               key:
-                description: Key is the cache key, which identifies the stage's work across jobs. Only cached stages and their ancestors have one.
+                description: Key is the cache key, which identifies the stage's work across jobs. Only stages that are cached per Step, and their ancestors, have one.
                 type: string
               launched:
                 description: Launched is how many attempts of its tasks have been started, in all its TaskSets that run commands.
@@ -350,11 +502,19 @@ spec:
               message:
                 description: Message is the reason in full.
                 type: string
+              notReused:
+                description: NotReused says why nothing could be taken from the Job that is resumed.
+                type: string
               output:
                 description: Output is what the stage makes.
                 properties:
+                  absent:
+                    description: |-
+                      Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                      parent task is absent, or their files were removed before the Job was resumed.
+                    type: string
                   digest:
-                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
+                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded or is absent.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   inputs:
@@ -376,6 +536,17 @@ spec:
               phase:
                 description: Phase is Pending, Waiting, Running, Suspended, Succeeded, Skipped or Failed.
                 type: string
+              pod:
+                description: Pod is what the first task to succeed ran in. A Job that resumes this one compares it with its own pods.
+                properties:
+                  configuration:
+                    description: Configuration is a salted hash of what the pod gets from ConfigMaps and Secrets.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  image:
+                    description: Image is the image's digest, if the pod's status has given it.
+                    type: string
+                type: object
               probe:
                 description: Probe is the part of the key that was found in a pod. Every task checks that its own pod matches.
                 properties:
@@ -437,8 +608,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               reused:
-                description: Reused is true if the output is an earlier job's cache.
-                type: boolean
+                description: Reused is how many tasks' output came from a cache, or from the Job that is resumed.
+                format: int32
+                type: integer
               sources:
                 additionalProperties:
                   description: Hash is a 64-bit hash in hexadecimal.
@@ -457,8 +629,13 @@ spec:
               survey:
                 description: Survey is the listing of the stage's files, or the bounds of its partitions.
                 properties:
+                  absent:
+                    description: |-
+                      Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                      parent task is absent, or their files were removed before the Job was resumed.
+                    type: string
                   digest:
-                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded.
+                    description: Digest is a hash of the blocks' content. It is set once every task has succeeded or is absent.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   found:

@@ -78,9 +78,14 @@ spec:
               output:
                 description: Output identifies the blocks.
                 properties:
+                  absent:
+                    description: |-
+                      Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                      parent task is absent, or their files were removed before the Job was resumed.
+                    type: string
                   digest:
                     description: Digest is a hash of the blocks' content. It is set
-                      once every task has succeeded.
+                      once every task has succeeded or is absent.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   inputs:
@@ -101,6 +106,14 @@ spec:
                 - scope
                 - tasks
                 type: object
+              per:
+                description: |-
+                  Per is Input if each block is kept under its own task's input. Such a Cache belongs to the last Job that made or
+                  used its blocks, and its name is the step's key followed by a number for that Job.
+                enum:
+                - Step
+                - Input
+                type: string
               sources:
                 additionalProperties:
                   description: Hash is a 64-bit hash in hexadecimal.

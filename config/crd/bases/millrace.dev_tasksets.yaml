@@ -76,6 +76,201 @@ spec:
                   1.
                 format: int32
                 type: integer
+              earlierSurvey:
+                description: EarlierSurvey is the listing of the Job that is resumed,
+                  which a Survey keeps to and a Reuse compares with. It may be gone.
+                properties:
+                  absent:
+                    description: |-
+                      Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                      parent task is absent, or their files were removed before the Job was resumed.
+                    type: string
+                  digest:
+                    description: Digest is a hash of the blocks' content. It is set
+                      once every task has succeeded or is absent.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  inputs:
+                    description: Inputs is a hash of all that the output depends on.
+                      Output with another hash is never used.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  scope:
+                    description: 'Scope is the part of the stores that holds the blocks:
+                      the Job''s UID, or a cache''s name.'
+                    type: string
+                  tasks:
+                    description: Tasks is how many tasks make it.
+                    format: int32
+                    type: integer
+                required:
+                - inputs
+                - scope
+                - tasks
+                type: object
+              failedBefore:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: FailedBefore is how many tasks of each step have failed
+                  for good in earlier TaskSets.
+                type: object
+              finished:
+                description: 'Finished takes the place of sources where output goes
+                  only to the log: the earlier tasks that a Reuse may choose from.'
+                type: string
+              gaps:
+                description: Gaps are what a Seal lists in _FAILED.
+                items:
+                  description: StageGaps are the gaps of one stage, with what it takes
+                    to name their inputs in full.
+                  properties:
+                    absent:
+                      description: |-
+                        Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                        parent task is absent, or their files were removed before the Job was resumed.
+                      type: string
+                    digest:
+                      description: Digest is a hash of the blocks' content. It is
+                        set once every task has succeeded or is absent.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    gaps:
+                      description: Gaps are as in the Stage's status.
+                      items:
+                        description: |-
+                          Gap is one or more tasks that have failed for good while their job went on. The first 50 of a TaskSet have a
+                          Gap each. Later ones that failed alike share one, which has no input or message.
+                        properties:
+                          exitCode:
+                            description: ExitCode is that of the last attempt.
+                            format: int32
+                            type: integer
+                          indexes:
+                            description: Indexes are the tasks.
+                            type: string
+                          input:
+                            description: Input is the task's input, in short.
+                            type: string
+                          message:
+                            description: Message is the cause.
+                            type: string
+                          reason:
+                            description: Reason is the cause in a word.
+                            type: string
+                          step:
+                            description: Step is the step whose maxFailedTasks they
+                              count against.
+                            maxLength: 63
+                            minLength: 1
+                            pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$
+                            type: string
+                        required:
+                        - indexes
+                        - reason
+                        - step
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    inputs:
+                      description: Inputs is a hash of all that the output depends
+                        on. Output with another hash is never used.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    parents:
+                      description: Parents are the stage's inputs, if it reads them
+                        one to one.
+                      items:
+                        description: StageOutput is the output of a certain stage.
+                        properties:
+                          absent:
+                            description: |-
+                              Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                              parent task is absent, or their files were removed before the Job was resumed.
+                            type: string
+                          digest:
+                            description: Digest is a hash of the blocks' content.
+                              It is set once every task has succeeded or is absent.
+                            pattern: ^[0-9a-f]{16}$
+                            type: string
+                          inputs:
+                            description: Inputs is a hash of all that the output depends
+                              on. Output with another hash is never used.
+                            pattern: ^[0-9a-f]{16}$
+                            type: string
+                          scope:
+                            description: 'Scope is the part of the stores that holds
+                              the blocks: the Job''s UID, or a cache''s name.'
+                            type: string
+                          stage:
+                            description: Stage is the stage's id.
+                            format: int32
+                            type: integer
+                          tasks:
+                            description: Tasks is how many tasks make it.
+                            format: int32
+                            type: integer
+                        required:
+                        - inputs
+                        - scope
+                        - stage
+                        - tasks
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    scope:
+                      description: 'Scope is the part of the stores that holds the
+                        blocks: the Job''s UID, or a cache''s name.'
+                      type: string
+                    stage:
+                      description: Stage is the stage's id.
+                      format: int32
+                      type: integer
+                    survey:
+                      description: Survey is the block that says what each of the
+                        stage's tasks reads.
+                      properties:
+                        absent:
+                          description: |-
+                            Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                            parent task is absent, or their files were removed before the Job was resumed.
+                          type: string
+                        digest:
+                          description: Digest is a hash of the blocks' content. It
+                            is set once every task has succeeded or is absent.
+                          pattern: ^[0-9a-f]{16}$
+                          type: string
+                        inputs:
+                          description: Inputs is a hash of all that the output depends
+                            on. Output with another hash is never used.
+                          pattern: ^[0-9a-f]{16}$
+                          type: string
+                        scope:
+                          description: 'Scope is the part of the stores that holds
+                            the blocks: the Job''s UID, or a cache''s name.'
+                          type: string
+                        tasks:
+                          description: Tasks is how many tasks make it.
+                          format: int32
+                          type: integer
+                      required:
+                      - inputs
+                      - scope
+                      - tasks
+                      type: object
+                    tasks:
+                      description: Tasks is how many tasks make it.
+                      format: int32
+                      type: integer
+                  required:
+                  - gaps
+                  - inputs
+                  - scope
+                  - stage
+                  - tasks
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               headway:
                 description: |-
                   Headway is how many tasks of this stage and its descendants were done when the TaskSet was
@@ -91,9 +286,14 @@ spec:
                 items:
                   description: StageOutput is the output of a certain stage.
                   properties:
+                    absent:
+                      description: |-
+                        Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                        parent task is absent, or their files were removed before the Job was resumed.
+                      type: string
                     digest:
                       description: Digest is a hash of the blocks' content. It is
-                        set once every task has succeeded.
+                        set once every task has succeeded or is absent.
                       pattern: ^[0-9a-f]{16}$
                       type: string
                     inputs:
@@ -131,6 +331,7 @@ spec:
                 - Probe
                 - Check
                 - Survey
+                - Reuse
                 - Run
                 - Collect
                 - Seal
@@ -140,9 +341,14 @@ spec:
               output:
                 description: Output is what the tasks make or act on.
                 properties:
+                  absent:
+                    description: |-
+                      Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                      parent task is absent, or their files were removed before the Job was resumed.
+                    type: string
                   digest:
                     description: Digest is a hash of the blocks' content. It is set
-                      once every task has succeeded.
+                      once every task has succeeded or is absent.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   inputs:
@@ -163,6 +369,45 @@ spec:
                 - scope
                 - tasks
                 type: object
+              podOnly:
+                description: PodOnly makes a Probe leave out the input files.
+                type: boolean
+              sources:
+                description: Sources are earlier outputs of the same steps, in which
+                  a Reuse looks. Their blocks may be gone.
+                items:
+                  description: Output identifies what a set of tasks made.
+                  properties:
+                    absent:
+                      description: |-
+                        Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                        parent task is absent, or their files were removed before the Job was resumed.
+                      type: string
+                    digest:
+                      description: Digest is a hash of the blocks' content. It is
+                        set once every task has succeeded or is absent.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    inputs:
+                      description: Inputs is a hash of all that the output depends
+                        on. Output with another hash is never used.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    scope:
+                      description: 'Scope is the part of the stores that holds the
+                        blocks: the Job''s UID, or a cache''s name.'
+                      type: string
+                    tasks:
+                      description: Tasks is how many tasks make it.
+                      format: int32
+                      type: integer
+                  required:
+                  - inputs
+                  - scope
+                  - tasks
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               stage:
                 description: Stage is the Stage's id.
                 format: int32
@@ -170,9 +415,14 @@ spec:
               survey:
                 description: Survey is the block that says what each task reads.
                 properties:
+                  absent:
+                    description: |-
+                      Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                      parent task is absent, or their files were removed before the Job was resumed.
+                    type: string
                   digest:
                     description: Digest is a hash of the blocks' content. It is set
-                      once every task has succeeded.
+                      once every task has succeeded or is absent.
                     pattern: ^[0-9a-f]{16}$
                     type: string
                   inputs:
@@ -226,6 +476,44 @@ spec:
                 - message
                 - reason
                 type: object
+              gaps:
+                description: Gaps are the tasks that have failed for good while the
+                  others went on.
+                items:
+                  description: |-
+                    Gap is one or more tasks that have failed for good while their job went on. The first 50 of a TaskSet have a
+                    Gap each. Later ones that failed alike share one, which has no input or message.
+                  properties:
+                    exitCode:
+                      description: ExitCode is that of the last attempt.
+                      format: int32
+                      type: integer
+                    indexes:
+                      description: Indexes are the tasks.
+                      type: string
+                    input:
+                      description: Input is the task's input, in short.
+                      type: string
+                    message:
+                      description: Message is the cause.
+                      type: string
+                    reason:
+                      description: Reason is the cause in a word.
+                      type: string
+                    step:
+                      description: Step is the step whose maxFailedTasks they count
+                        against.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$
+                      type: string
+                  required:
+                  - indexes
+                  - reason
+                  - step
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               launched:
                 description: Launched is how many attempts have been started.
                 format: int64
@@ -351,6 +639,22 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              reuse:
+                description: Reuse is what a Reuse task found.
+                properties:
+                  added:
+                    description: Added is a file that the failed Job did not read,
+                      which makes the stage start over.
+                    type: string
+                  empty:
+                    description: Empty are the tasks that must not run, because their
+                      files have been removed.
+                    type: string
+                  tasks:
+                    description: Tasks are those that need not run, because they have
+                      an earlier task's output.
+                    type: string
+                type: object
               running:
                 description: Running is how many attempts are running.
                 format: int32

@@ -35,10 +35,10 @@ func (c *Coordinator) ReleaseScope(scope string, journals bool) {
 	}
 }
 
-// ProtectCaches names the caches that running Jobs use. A store that fills up drops these last.
-func (c *Coordinator) ProtectCaches(scopes []string) {
+// RankScopes tells the stores what to drop when they fill up: caches and spare scopes, and those in use last.
+func (c *Coordinator) RankScopes(inUse, spare []string) {
 	for _, id := range sortedKeys(c.stores) {
-		c.sendToStore(id, &wire.StoreOrder{Order: &wire.StoreOrder_InUse{InUse: &wire.Scopes{Scopes: scopes}}})
+		c.sendToStore(id, &wire.StoreOrder{Order: &wire.StoreOrder_Ranking{Ranking: &wire.Ranking{InUse: inUse, Spare: spare}}})
 	}
 }
 

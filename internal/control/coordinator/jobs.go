@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // JobView is a Job and its children. The coordinator keeps the objects, so nobody may change them.
@@ -37,6 +38,11 @@ type job struct {
 	sets   []*set
 	pods   []*taskPod
 	podState
+	// ranIn has, by stage, the pod in which a task first succeeded.
+	ranIn map[int32]ranIn
+	// gapDetails has, by dataset, what TaskSets' statuses have no room for.
+	gapDetails   map[tracker.Dataset][]*wire.StageGaps_Gap
+	detailedGaps int
 	// lastState is what the job reconciler was last woken for.
 	lastState JobState
 }
@@ -56,6 +62,7 @@ func (c *Coordinator) SyncJob(view JobView) error {
 			return err
 		}
 		j = &job{Job: view.Job, kinds: kinds, refusals: map[Reconciler]*v1alpha1.Cause{}}
+		j.ranIn, j.gapDetails = map[int32]ranIn{}, map[tracker.Dataset][]*wire.StageGaps_Gap{}
 		j.podState = podState{storeTroubles: map[tracker.StoreID]*storeTrouble{}, avoided: map[string]time.Time{}}
 		c.jobs[j.UID], c.jobsByName[nameOf(j.Job)] = j, j
 		c.wake(j, PodReconciler)
@@ -183,7 +190,7 @@ func (j *job) upcoming(sets []v1alpha1.TaskSet) (upcoming []scheduler.Upcoming) 
 // anything else must claim no slots ahead, or it could starve the Job that it waits for.
 func (j *job) startsSoon() bool {
 	awaitsTurn := j.Status.OutputTurn != nil && j.Status.OutputTurn.Waiting
-	return j.Active() && !j.Spec.Caches() && !awaitsTurn && j.refusal() == nil
+	return j.Active() && !j.Spec.Caches() && j.Spec.Resume == nil && !awaitsTurn && j.refusal() == nil
 }
 
 func (j *job) likelyTasks(stage *v1alpha1.Stage) int {
@@ -196,13 +203,12 @@ func (j *job) likelyTasks(stage *v1alpha1.Stage) int {
 	return 0
 }
 
-// widenScopes gives the Job's runners access to every cache that its TaskSets name.
+// widenScopes gives the Job's runners access to every cache, and every failed Job's scope, that its TaskSets name.
 func (c *Coordinator) widenScopes(j *job, sets []v1alpha1.TaskSet) {
 	scopes := append(slices.Clone(j.scopes), string(j.UID))
 	for _, set := range sets {
-		scopes = append(scopes, set.Spec.Output.Scope)
-		for _, input := range set.Spec.Inputs {
-			scopes = append(scopes, input.Scope)
+		for _, output := range slices.Concat([]v1alpha1.Output{set.Spec.Output}, reads(&set.Spec), mayRead(&set.Spec)) {
+			scopes = append(scopes, wire.Family(output.Scope))
 		}
 	}
 	slices.Sort(scopes)

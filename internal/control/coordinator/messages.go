@@ -31,12 +31,15 @@ func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 	} else if failed.Record.Failures > 1 {
 		fmt.Fprintf(&message, ", after %d attempts", failed.Record.Failures)
 	}
+	if charged := s.chargedStep(failure); s.Spec.Kind == v1alpha1.KindRun && charged.AllowsGaps() && !failed.Disrupted && wire.BlamesTask(reason) {
+		fmt.Fprintf(&message, ", with %d failed before it, which is all that maxFailedTasks allows", s.failedTasks(charged.Name))
+	}
 	return new(v1alpha1.Cause{Reason: reason, Message: message.String() + ": " + describeFailure(failure)}.Clipped())
 }
 
 var activities = map[v1alpha1.TaskKind]string{
 	v1alpha1.KindProbe: "finding its cache key", v1alpha1.KindCheck: "checking its output path",
-	v1alpha1.KindSurvey: "dividing its input", v1alpha1.KindCollect: "collecting its output",
+	v1alpha1.KindSurvey: "dividing its input", v1alpha1.KindReuse: "looking for earlier output", v1alpha1.KindCollect: "collecting its output",
 	v1alpha1.KindSeal: "preparing to publish", v1alpha1.KindPublish: "publishing", v1alpha1.KindClean: "cleaning up",
 }
 

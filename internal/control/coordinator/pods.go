@@ -125,7 +125,10 @@ func (c *Coordinator) PutPod(uid types.UID, pod Pod) {
 	if !p.Started && !p.everConnected {
 		p.lastHeard = c.now
 	}
-	pod.Node = cmp.Or(pod.Node, p.Node)
+	if pod.ImageID != p.ImageID && len(j.ranIn) > 0 {
+		c.wake(j, StageReconciler) // A Stage's status may be waiting for the image.
+	}
+	pod.Node, pod.ImageID = cmp.Or(pod.Node, p.Node), cmp.Or(pod.ImageID, p.ImageID)
 	if p.Pod = pod; p.lost {
 		return
 	}

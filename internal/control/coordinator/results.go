@@ -54,6 +54,8 @@ func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 		c.endAttempt(a, scheduler.Disrupted, disruption("the store that took its output was lost"))
 	default:
 		s.storeObstacle, s.result = nil, resultText(s, p, result)
+		s.notePod(p, result)
+		c.takeReused(s, result.GetReused())
 		p.job.clearStoreTrouble(a)
 		c.endAttempt(a, scheduler.Succeeded, nil)
 		if s.stores() {

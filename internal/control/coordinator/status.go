@@ -38,6 +38,7 @@ type StatusUpdate struct {
 // statusState is what goes into a TaskSet's status besides the scheduler's progress, and when.
 type statusState struct {
 	result      string
+	reuse       *v1alpha1.Reuse
 	lostPods    []v1alpha1.LostPod
 	lostOutputs []v1alpha1.LostOutput
 	// unrecorded are the results that runners still keep, oldest first. recorded counts the earlier ones.
@@ -122,16 +123,19 @@ func (s *set) statusDue(now time.Time) bool {
 
 func (c *Coordinator) status(s *set) v1alpha1.TaskSetStatus {
 	progress := c.scheduler.Progress(s.id, maxRetryRecords)
-	// Another leader may have recorded more tasks as done since this one first read the TaskSet.
-	if recorded, err := indexes.Parse(s.Status.Done); err == nil && recorded.AndCardinality(progress.Done) < recorded.GetCardinality() {
+	// Another leader may have recorded more tasks as done or failed since this one first read the TaskSet.
+	if recorded := roaring.Or(indexes.Of(s.Status.Done), s.takeRecordedGaps()); recorded.AndCardinality(progress.Done) < recorded.GetCardinality() {
 		c.markDone(s, roaring.AndNot(recorded, progress.Done))
 		progress = c.scheduler.Progress(s.id, maxRetryRecords)
+	}
+	for _, failed := range s.failed {
+		progress.Done.AndNot(failed)
 	}
 	status := v1alpha1.TaskSetStatus{
 		Phase: v1alpha1.PhaseRunning, Done: indexes.Format(progress.Done), Succeeded: int32(progress.Done.GetCardinality()),
 		Running: int32(progress.Running), Launched: progress.Launched,
 		LocalBytes: progress.LocalBytes, RemoteBytes: progress.RemoteBytes, Result: s.result, Skew: s.Status.Skew,
-		LostPods: s.lostPods, LostOutputs: s.lostOutputs,
+		LostPods: s.lostPods, LostOutputs: s.lostOutputs, Gaps: s.gaps(), Reuse: s.reuse,
 	}
 	status.Progress = fmt.Sprintf("%d/%d", status.Succeeded, s.size)
 	for _, index := range sortedKeys(progress.Retries) {

@@ -35,6 +35,9 @@ type set struct {
 	// storeObstacle is the store failure that last made a task start again. A success clears it.
 	storeObstacle *v1alpha1.Cause
 	statusState
+	gapState
+	// searched are the stores that a Reuse has been told of.
+	searched map[tracker.StoreID]bool
 }
 
 func (s *set) stage() *v1alpha1.StageSpec { return &s.job.stages[s.Spec.Stage].Spec }
@@ -45,7 +48,7 @@ func (s *set) stores() bool {
 }
 
 func (s *set) reads(dataset tracker.Dataset) bool {
-	return slices.ContainsFunc(reads(&s.Spec), func(input v1alpha1.Output) bool { return tracker.Of(input) == dataset })
+	return slices.ContainsFunc(append(reads(&s.Spec), mayRead(&s.Spec)...), func(input v1alpha1.Output) bool { return tracker.Of(input) == dataset })
 }
 
 // putSet adds a TaskSet to the scheduler, without the tasks that its status or the stores show to be done.
@@ -66,12 +69,14 @@ func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
 	s := &set{TaskSet: object, id: id, job: j, size: tasks.GetCardinality()}
 	s.statusState = statusState{lostPods: object.Status.LostPods, lostOutputs: object.Status.LostOutputs, changed: true}
 	c.sets[id], j.sets = s, append(j.sets, s)
+	progress.Done.Or(s.takeRecordedGaps())
 	kind := j.kinds[object.Spec.Stage]
 	c.scheduler.AddSet(scheduler.SetSpec{
 		ID: id, Job: j.id(), Stage: int(object.Spec.Stage), Kind: kind.Name, MaxTier: kind.MaxTier, Indexes: tasks,
 		EarlierAttempts: int(object.Spec.Attempt - 1), MaxAttempts: s.maxAttempts(), Builtin: object.Spec.Kind != v1alpha1.KindRun,
-		Resident:   s.residentStep() != "",
-		Persistent: object.Spec.Kind == v1alpha1.KindPublish, // A Job that has begun to publish must not fail.
+		Resident:      s.residentStep() != "",
+		Persistent:    object.Spec.Kind == v1alpha1.KindPublish, // A Job that has begun to publish must not fail.
+		GoesOnWithout: s.acceptGap,
 	}, progress)
 	if s.stores() {
 		made := tracker.Of(object.Spec.Output)
@@ -132,11 +137,17 @@ func (c *Coordinator) prepare(s *set) bool {
 		}
 		asOf = max(asOf, c.blocks.Summary(tracker.Of(input)).Changed)
 	}
-	if s.work != nil && s.workAsOf == asOf {
+	for _, earlier := range mayRead(&s.Spec) {
+		if s.work == nil && !c.Settled() {
+			return false // Blocks that are yet to be reported would be taken for lost, and their tasks run again.
+		}
+		asOf = max(asOf, c.blocks.Summary(tracker.Of(earlier)).Changed)
+	}
+	if s.work != nil && s.workAsOf == asOf && s.Spec.Kind != v1alpha1.KindReuse { // A Reuse also names stores that have none of its input.
 		return true
 	}
 	work, located := c.buildWork(s.job.Job, s.job.stages, s.TaskSet)
-	if located {
+	if located = located && c.describeEarlierWork(work, s) && c.describeGaps(work, s); located {
 		s.work, s.workAsOf = work, asOf
 		c.scheduler.SetLocality(s.id, c.locality(s))
 	}
@@ -150,6 +161,9 @@ func reads(spec *v1alpha1.TaskSetSpec) (outputs []v1alpha1.Output) {
 	}
 	if spec.Survey != nil {
 		outputs = append(outputs, *spec.Survey)
+	}
+	for _, gaps := range spec.Gaps {
+		outputs = append(outputs, reads(&v1alpha1.TaskSetSpec{Inputs: gaps.Parents, Survey: gaps.Survey})...)
 	}
 	return outputs
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/pkg/planner"
@@ -16,7 +17,8 @@ import (
 var (
 	wireKinds = map[v1alpha1.TaskKind]wire.Kind{
 		v1alpha1.KindRun: wire.Kind_KIND_RUN, v1alpha1.KindProbe: wire.Kind_KIND_PROBE, v1alpha1.KindCheck: wire.Kind_KIND_CHECK,
-		v1alpha1.KindSurvey: wire.Kind_KIND_SURVEY, v1alpha1.KindCollect: wire.Kind_KIND_COLLECT, v1alpha1.KindSeal: wire.Kind_KIND_SEAL,
+		v1alpha1.KindSurvey: wire.Kind_KIND_SURVEY, v1alpha1.KindReuse: wire.Kind_KIND_REUSE,
+		v1alpha1.KindCollect: wire.Kind_KIND_COLLECT, v1alpha1.KindSeal: wire.Kind_KIND_SEAL,
 		v1alpha1.KindPublish: wire.Kind_KIND_PUBLISH, v1alpha1.KindClean: wire.Kind_KIND_CLEAN,
 	}
 	wireRoles = map[v1alpha1.InputRole]wire.Input_Role{
@@ -32,7 +34,7 @@ func (c *Coordinator) Replay(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1
 	errGone := errors.New("the task's input is no longer in the stores")
 	var scopes []string
 	for _, input := range reads(&set.Spec) {
-		if scopes = append(scopes, input.Scope); !c.blocks.Has(input) {
+		if scopes = append(scopes, wire.Family(input.Scope)); !c.blocks.Has(input) {
 			return nil, errGone
 		}
 	}
@@ -56,16 +58,14 @@ func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set 
 	}
 	describeSteps(work, job, stages, stage)
 	c.describeProbe(work, job, &stages[set.Spec.Stage])
+	if spec.PodOnly {
+		work.Read = nil
+	}
 
 	located = true
 	input := func(output v1alpha1.Output, withHoldings bool) *wire.Input {
-		in := &wire.Input{Dataset: tracker.Of(output).Wire(), Tasks: uint32(output.Tasks)}
-		for _, holding := range c.blocks.Holdings(tracker.Of(output)) {
-			store := c.stores[holding.Store]
-			if located = located && store.ready; withHoldings {
-				in.Holdings = append(in.Holdings, &wire.Holding{Store: store.Store, Indexes: indexes.Marshal(holding.Indexes), Digest: holding.Digest})
-			}
-		}
+		in, ready := c.locate(output, withHoldings)
+		located = located && ready
 		return in
 	}
 	for i, parent := range spec.Inputs {
@@ -73,7 +73,9 @@ func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set 
 		if spec.Kind != v1alpha1.KindCollect {
 			edge = stage.Inputs[i]
 		}
-		in, from := input(parent.Output, edge.Role != v1alpha1.RoleFrom || work.GetShuffle() != nil), &stages[parent.Stage].Spec
+		// A task that reads one block is told where that is. A built-in task may look at them all.
+		inBulk := edge.Role != v1alpha1.RoleFrom || work.GetShuffle() != nil || spec.Kind != v1alpha1.KindRun
+		in, from := input(parent.Output, inBulk), &stages[parent.Stage].Spec
 		in.Step, in.Files, in.Role, in.Layout = string(from.LastStep()), from.Files, wireRoles[edge.Role], uint32(edge.Layout)
 		work.Inputs = append(work.Inputs, in)
 	}
@@ -81,6 +83,18 @@ func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set 
 		work.Survey = input(*spec.Survey, true)
 	}
 	return work, located
+}
+
+// locate describes an output to its readers, and reports whether the address of every store that has part of it is known.
+func (c *Coordinator) locate(output v1alpha1.Output, withHoldings bool) (in *wire.Input, located bool) {
+	in, located = &wire.Input{Dataset: tracker.Of(output).Wire(), Tasks: uint32(output.Tasks), Absent: uint32(indexes.Count(output.Absent))}, true
+	for _, holding := range c.blocks.HoldingsOf(output) {
+		store := c.stores[holding.Store]
+		if located = located && store.ready; withHoldings {
+			in.Holdings = append(in.Holdings, &wire.Holding{Store: store.Store, Indexes: indexes.Marshal(holding.Indexes), Digest: holding.Digest})
+		}
+	}
+	return in, located
 }
 
 func wholeLayout(stage *v1alpha1.StageSpec) int32 {
@@ -102,10 +116,16 @@ func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, 
 	} else if !stage.Relay && first.Shuffle != nil {
 		work.Shuffle = wireShuffle(first.Shuffle)
 		work.Shuffle.CheckSeparator = joinsByDefaultSeparator(job, stage)
+	} else if stage.Packs {
+		work.Shuffle = wireShuffle(nil)
+	}
+	if kind := work.GetKind(); !stage.Relay && (kind == wire.Kind_KIND_REUSE || kind == wire.Kind_KIND_SEAL) {
+		work.Items = job.Spec.Step(stage.Steps[0]).Items
 	}
 	work.Layouts = wireLayouts(job, stages, stage)
 	if last := job.Spec.Step(stage.LastStep()); stage.Writes {
 		work.Write = &wire.Write{Path: planner.PathsOf(job, last).Write, Overwrite: last.Write.Overwrite, Compression: wireCompressions[last.Write.Compression]}
+		work.Write.Staging = lineage.StagingName(job, stage)
 	}
 }
 

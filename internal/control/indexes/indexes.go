@@ -69,6 +69,18 @@ func Parse(text v1alpha1.Indexes) (*roaring.Bitmap, error) {
 	return set, nil
 }
 
+// Of is Parse for a set that the operator itself has written with Format. It takes anything else as empty.
+func Of(text v1alpha1.Indexes) *roaring.Bitmap {
+	set, err := Parse(text)
+	if err != nil {
+		return roaring.New()
+	}
+	return set
+}
+
+// Count is the size of the set that Of returns.
+func Count(text v1alpha1.Indexes) int32 { return int32(Of(text).GetCardinality()) }
+
 // Marshal gives a set's form on the wire. Equal sets give equal bytes.
 func Marshal(set *roaring.Bitmap) []byte {
 	compact := set.Clone()

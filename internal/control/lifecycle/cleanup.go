@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
@@ -22,16 +22,17 @@ const (
 	maxVerdictDelay = 15 * time.Second
 )
 
-// cleanUpAndFail removes the staged files of a Job that is ending. If the Job is failing, it then sets the phase Failed.
+// cleanUpAndFail removes the staged files of a Job that is ending, except those that a failed Job keeps until it is
+// deleted. If the Job is failing, it then sets the phase Failed.
 func (d *decider) cleanUpAndFail() {
 	var since time.Time
 	failure := meta.FindStatusCondition(d.Status.Conditions, v1alpha1.ConditionFailureTarget)
-	if failure != nil {
-		since = failure.LastTransitionTime.Time
-	} else if deleted := d.Job.DeletionTimestamp; deleted != nil {
+	if deleted := d.Job.DeletionTimestamp; deleted != nil {
 		since = deleted.Time
+	} else if failure != nil {
+		since = failure.LastTransitionTime.Time
 	}
-	if d.Status.HoldsOutput {
+	if !d.Job.Over() {
 		d.clean(since)
 	}
 	if failure != nil && !d.Status.Phase.Finished() && (!d.Status.HoldsOutput || d.passed(since.Add(maxVerdictDelay))) {
@@ -48,12 +49,16 @@ func (d *decider) clean(since time.Time) {
 	case d.passed(since.Add(d.CleanupTimeout)):
 		d.abandon(fmt.Sprintf("the clean-up did not finish in %s", d.CleanupTimeout), d.writers())
 		return
-	case len(d.Stages) == 0 || (d.AttemptsRunning && !d.passed(since.Add(maxWaitForAttempts))):
+	case len(d.Stages) == 0 || ((d.AttemptsRunning || d.mayYetRecordWork()) && !d.passed(since.Add(maxWaitForAttempts))):
 		return
 	}
+	var kept []string
 	pending, failure := false, ""
 	for _, stage := range d.writers() {
-		if d.stagedNothing(stage) {
+		if d.keepsStaged(stage) {
+			kept = append(kept, d.stagingName(stage))
+			continue
+		} else if d.stagedNothing(stage) {
 			continue
 		}
 		output := v1alpha1.Output{Scope: string(d.Job.UID), Inputs: v1alpha1.NewHash(0), Tasks: 1}
@@ -62,17 +67,37 @@ func (d *decider) clean(since time.Time) {
 			failure = set.Failure.Message
 		}
 	}
-	if !pending && failure != "" {
-		d.abandon(failure, d.writers())
-	} else if !pending {
-		d.Status.HoldsOutput = false
+	if pending {
+		return
 	}
+	if failure != "" {
+		d.abandon(failure, slices.DeleteFunc(d.writers(), d.keepsStaged))
+	}
+	d.Status.HoldsOutput, d.Status.Staging = false, kept
 }
 
-// writers returns the ids of the stages that write.
+// keepsStaged reports whether a stage's staging area should outlast the failure, for a Job that resumes this one.
+func (d *decider) keepsStaged(stage int32) bool {
+	return d.Job.DeletionTimestamp == nil && v1alpha1.LatestTaskSet(d.TaskSets, stage, v1alpha1.KindClean) == nil &&
+		slices.ContainsFunc(lineage.StagesWithWork(lineage.Facts{Job: d.Job, Stages: d.Stages, TaskSets: d.TaskSets}),
+			func(spec v1alpha1.StageSpec) bool { return spec.ID == stage })
+}
+
+// mayYetRecordWork reports whether a TaskSet's status may not yet show all the tasks that are worth keeping.
+func (d *decider) mayYetRecordWork() bool {
+	return d.Job.DeletionTimestamp == nil && slices.ContainsFunc(d.TaskSets, func(set v1alpha1.TaskSet) bool {
+		return set.Spec.Kind == v1alpha1.KindRun && !set.AtRest()
+	})
+}
+
+func (d *decider) stagingName(stage int32) string {
+	return lineage.StagingName(d.Job, &d.Stages[stage].Spec)
+}
+
+// writers returns the ids of the stages whose staging areas the Job has to answer for.
 func (d *decider) writers() (stages []int32) {
 	for _, stage := range d.Stages {
-		if stage.Spec.Writes {
+		if stage.Spec.Writes && (d.Job.Status.HoldsOutput || slices.Contains(d.Job.Status.Staging, d.stagingName(stage.Spec.ID))) {
 			stages = append(stages, stage.Spec.ID)
 		}
 	}
@@ -83,8 +108,8 @@ func (d *decider) writers() (stages []int32) {
 // needs no Clean, for which a Job whose pods cannot start would wait until the timeout.
 func (d *decider) stagedNothing(stage int32) bool {
 	check := v1alpha1.LatestTaskSet(d.TaskSets, stage, v1alpha1.KindCheck)
-	if check != nil && check.Spec.Attempt > 1 {
-		return false // An earlier Check has made the staging area.
+	if slices.Contains(d.Job.Status.Staging, d.stagingName(stage)) || (check != nil && check.Spec.Attempt > 1) {
+		return false // The staging area is kept or taken over, or an earlier Check has made it.
 	} else if check != nil && check.Status.Launched > 0 {
 		return check.Status.Phase == v1alpha1.PhaseFailed
 	}
@@ -95,11 +120,11 @@ func (d *decider) stagedNothing(stage int32) bool {
 
 // abandon releases the output paths without cleaning them, and says where these stages' files may remain.
 func (d *decider) abandon(why string, stages []int32) {
-	d.Status.HoldsOutput = false
+	d.Status.HoldsOutput, d.Status.Staging = false, nil
 	var places []string
 	for _, stage := range d.Stages {
 		if slices.Contains(stages, stage.Spec.ID) {
-			places = append(places, wire.StagingName(string(d.Job.UID), stage.Spec.ID)+" in or above "+planner.PathsOf(d.Job, d.Job.Spec.Step(stage.Spec.LastStep())).Write)
+			places = append(places, d.stagingName(stage.Spec.ID)+" in or above "+planner.PathsOf(d.Job, d.Job.Spec.Step(stage.Spec.LastStep())).Write)
 		}
 	}
 	// The Stages of a namespace that is being deleted may be gone already.

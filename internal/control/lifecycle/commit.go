@@ -25,7 +25,9 @@ func (d *decider) commit() {
 			}
 		}
 		if stage.Spec.Writes {
-			commit = append(commit, v1alpha1.StageOutput{Stage: stage.Spec.ID, Output: *stage.Status.Output})
+			sealed := *stage.Status.Output
+			sealed.Absent = "" // The sealed plan has left these out, and the Job may have no room for them.
+			commit = append(commit, v1alpha1.StageOutput{Stage: stage.Spec.ID, Output: sealed})
 		}
 	}
 	d.Status.Results, d.Status.Commit = results, commit

@@ -6,12 +6,14 @@
 // write a Job leaves its output paths as they were, and after it the Job can only go on to publish.
 //
 // Failing takes two steps, as in batch/v1: the condition FailureTarget fixes the verdict, and Failed
-// follows once cleanup.go has removed the staged files. rivals.go keeps two Jobs from writing to one folder.
+// follows once cleanup.go has removed the staged files that are not worth keeping. resume.go hands those that are,
+// and the Job's other work, to a successor. rivals.go keeps two Jobs from writing to one folder.
 package lifecycle
 
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -68,6 +70,7 @@ func Decide(facts Facts) Decision {
 	job := facts.Job
 	d := &decider{Facts: facts, Decision: Decision{Status: *job.Status.DeepCopy()}}
 	d.Status.ObservedGeneration, d.Status.ExpandsPaths = job.Generation, planner.ExpandsPaths(job)
+	d.countProgress()
 	switch {
 	case job.Committing():
 		d.publish()
@@ -79,7 +82,6 @@ func Decide(facts Facts) Decision {
 	if ttl := job.Spec.TTLSecondsAfterFinished; ttl != nil && job.Status.CompletionTime != nil {
 		d.Expired = d.passed(job.Status.CompletionTime.Add(time.Duration(*ttl) * time.Second))
 	}
-	d.countProgress()
 	return d.Decision
 }
 
@@ -101,6 +103,8 @@ func (d *decider) run() {
 	switch failure := cmp.Or(d.failedStage(), d.Fatal); {
 	case failure != nil:
 		d.fail(*failure)
+	case spec.Resume != nil && !d.Status.Resumed:
+		d.recordTakeover()
 	case spec.Suspend:
 		d.Status.StartTime = nil
 		d.setPhase(v1alpha1.PhaseSuspended, nil)
@@ -135,13 +139,28 @@ func (d *decider) start() {
 	d.setPhase(d.runningPhase(), nil)
 }
 
+// failedStage describes a stage that has failed, once that is to fail the Job.
 func (d *decider) failedStage() *v1alpha1.Cause {
+	if d.keepsGoing() {
+		return nil
+	}
 	for _, stage := range d.Stages {
 		if stage.Status.Phase == v1alpha1.PhaseFailed {
 			return &v1alpha1.Cause{Reason: stage.Status.Reason, Message: stage.Status.Message}
 		}
 	}
 	return nil
+}
+
+// keepsGoing reports whether stages should run on after another has failed. After a failed Check, none can.
+func (d *decider) keepsGoing() bool {
+	failedCheck := func(set v1alpha1.TaskSet) bool {
+		return set.Spec.Kind == v1alpha1.KindCheck && set.Status.Failure != nil
+	}
+	unended := func(stage v1alpha1.Stage) bool {
+		return !stage.Finished() && stage.Status.Phase != v1alpha1.PhaseFailed
+	}
+	return d.Job.Spec.KeepGoing && d.Fatal == nil && slices.ContainsFunc(d.Stages, unended) && !slices.ContainsFunc(d.TaskSets, failedCheck)
 }
 
 // stalledStage describes a stage that waits for the stores or for lost input, or returns nil.

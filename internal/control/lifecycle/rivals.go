@@ -61,10 +61,12 @@ func TurnHolder(job *v1alpha1.Job, sets []v1alpha1.TaskSet, others []v1alpha1.Jo
 }
 
 func anyStagedBy(job *v1alpha1.Job, areas []string) bool {
-	return slices.ContainsFunc(areas, func(area string) bool { return strings.HasPrefix(area, stagingPrefix(job)) })
+	return slices.ContainsFunc(areas, func(area string) bool {
+		return strings.HasPrefix(area, stagingPrefix(job)) || slices.Contains(job.Status.Staging, area)
+	})
 }
 
-// stagingPrefix starts the names of all of a Job's staging areas.
+// stagingPrefix starts the names of all the staging areas that a Job has made itself.
 func stagingPrefix(job *v1alpha1.Job) string { return wire.StagingPrefix + string(job.UID) + "-" }
 
 // takeTurn records the rivals that the Job has found, and either waits for one or starts a new round of Checks.
@@ -90,7 +92,7 @@ func (d *decider) ownOverlap() *v1alpha1.Cause {
 	for _, finder := range d.Stages {
 		check := v1alpha1.LatestTaskSet(d.TaskSets, finder.Spec.ID, v1alpha1.KindCheck)
 		for _, other := range d.Stages {
-			if check != nil && slices.Contains(strings.Fields(check.Status.Result), wire.StagingName(string(d.Job.UID), other.Spec.ID)) {
+			if check != nil && slices.Contains(strings.Fields(check.Status.Result), d.stagingName(other.Spec.ID)) {
 				a, b := d.Job.Spec.Step(finder.Spec.LastStep()), d.Job.Spec.Step(other.Spec.LastStep())
 				return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: fmt.Sprintf(
 					"step %s: write.path %s overlaps %s, which step %s writes, through a link or a second mount; give each a folder of its own",

@@ -8,11 +8,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
 )
 
 // MinimalFailedStatus is the smallest status that says Failed, for a Job too large to store with a full one.
 func MinimalFailedStatus(job *v1alpha1.Job) v1alpha1.JobStatus {
-	return v1alpha1.JobStatus{Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonLimitExceeded, HoldsOutput: job.Status.HoldsOutput, ObservedGeneration: job.Generation}
+	return v1alpha1.JobStatus{
+		Phase: v1alpha1.PhaseFailed, Reason: v1alpha1.ReasonLimitExceeded, ObservedGeneration: job.Generation,
+		HoldsOutput: job.Status.HoldsOutput, Staging: job.Status.Staging, Resumed: job.Status.Resumed,
+	}
 }
 
 // setPhase sets the phase of an unfinished Job, and what it waits for, if anything.
@@ -25,9 +29,27 @@ func (d *decider) setPhase(phase v1alpha1.Phase, waiting *v1alpha1.Cause) {
 
 func (d *decider) succeed() {
 	cause := v1alpha1.Cause{Reason: string(v1alpha1.PhaseSucceeded)}
-	d.Status.HoldsOutput, d.Status.Reason, d.Status.Message = false, "", ""
+	d.Status.HoldsOutput, d.Status.Staging, d.Status.Reason, d.Status.Message = false, nil, "", ""
+	if d.Status.FailedTasks > 0 {
+		cause = d.describeGaps().Clipped()
+		d.Status.Reason, d.Status.Message = cause.Reason, cause.Message
+	}
 	d.finish(v1alpha1.PhaseSucceeded, cause)
 	d.setCondition(v1alpha1.ConditionComplete, true, cause)
+}
+
+func (d *decider) describeGaps() v1alpha1.Cause {
+	cause := v1alpha1.Cause{Reason: v1alpha1.ReasonSucceededWithGaps, Message: fmt.Sprintf("the output lacks %d failed tasks", d.Status.FailedTasks)}
+	if d.Status.FailedTasks == 1 {
+		cause.Message = "the output lacks 1 failed task"
+	}
+	for _, stage := range d.Stages {
+		if gaps := stage.Status.Gaps; len(gaps) > 0 {
+			cause.Message += fmt.Sprintf("; the first is step %s, %s", gaps[0].Step, lineage.DescribeFirstTask(gaps[0]))
+			break
+		}
+	}
+	return cause
 }
 
 // fail fixes the verdict. The phase Failed follows at once if there is nothing to clean up.
@@ -69,11 +91,13 @@ func (d *decider) countProgress() {
 		return
 	}
 	var finished, succeeded, tasks int32
+	d.Status.FailedTasks = 0
 	for i := range d.Stages {
 		stage := &d.Stages[i]
 		if stage.Finished() {
 			finished++
 		}
+		d.Status.FailedTasks += stage.Status.Failed
 		succeeded, tasks = succeeded+stage.Status.Succeeded, tasks+stage.Status.Tasks
 	}
 	d.Status.Stages, d.Status.Tasks = fmt.Sprintf("%d/%d", finished, len(d.Stages)), fmt.Sprintf("%d/%d", succeeded, tasks)

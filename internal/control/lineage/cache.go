@@ -25,8 +25,11 @@ func (s *stage) keyed() bool {
 }
 
 func (s *stage) scope() string {
-	if s.cached() && s.usesKey() {
+	switch {
+	case s.cached() && s.usesKey():
 		return wire.CacheScopePrefix + s.status.Key
+	case s.cachesByInput():
+		return s.inputScope()
 	}
 	return string(s.Job.UID)
 }
@@ -75,6 +78,10 @@ func stepKey(job *v1alpha1.Job, step *v1alpha1.Step, probe v1alpha1.Probe, paren
 	if version := step.Shuffle.OrderVersion(); version > 0 {
 		basis = fmt.Appendf(basis, " order %d", version)
 	}
+	return keyOf(basis)
+}
+
+func keyOf(basis []byte) string {
 	sum := sha256.Sum256(basis)
 	return hex.EncodeToString(sum[:16])
 }
@@ -91,22 +98,26 @@ func (s *stage) reuseCache() bool {
 	}
 	s.cacheLookedUp = true
 	if cache := s.liveCache(); cache != nil {
-		s.status.Output, s.status.Sources, s.status.Reused = new(cache.Spec.Output), maps.Clone(cache.Spec.Sources), true
+		s.status.Output, s.status.Sources, s.status.Cached = new(cache.Spec.Output), maps.Clone(cache.Spec.Sources), true
 	}
-	return s.status.Reused
+	return s.status.Cached
 }
 
 // stopReusing makes the stage run like any other. If its inputs come out as the Cache's did, it still
 // finds the Cache's blocks, and runs only the tasks that are missing.
-func (s *stage) stopReusing() { s.status.Reused, s.status.Sources = false, nil }
+func (s *stage) stopReusing() { s.status.Cached, s.status.Sources = false, nil }
 
 func (s *stage) liveCache() *v1alpha1.Cache {
 	for i := range s.Caches {
-		if cache := &s.Caches[i]; cache.Name == s.status.Key && cache.DeletionTimestamp == nil && s.Now.Before(cache.Spec.Expires.Time) {
+		if cache := &s.Caches[i]; cache.Name == s.status.Key && s.isLive(cache) {
 			return cache
 		}
 	}
 	return nil
+}
+
+func (g *graph) isLive(cache *v1alpha1.Cache) bool {
+	return cache.DeletionTimestamp == nil && g.Now.Before(cache.Spec.Expires.Time)
 }
 
 func (s *stage) saveCache(bytes int64) {
@@ -115,19 +126,19 @@ func (s *stage) saveCache(bytes int64) {
 	if earlier := s.liveCache(); earlier != nil && earlier.Spec.Expires.Before(&expires) {
 		expires = earlier.Spec.Expires
 	}
-	s.putCache(v1alpha1.CacheSpec{Output: *s.status.Output, Sources: s.sources(), Bytes: bytes, Expires: expires})
+	s.putCache(s.status.Key, v1alpha1.CacheSpec{Output: *s.status.Output, Sources: s.sources(), Bytes: bytes, Expires: expires})
 }
 
-// expireCache marks the stage's Cache as expired, which has it deleted with every block under its key.
-func (s *stage) expireCache() {
-	if cache := s.liveCache(); cache != nil {
+// expireCache marks a Cache, if there is one, as expired. That has it deleted with every block under its key.
+func (s *stage) expireCache(cache *v1alpha1.Cache) {
+	if cache != nil {
 		void := cache.Spec.Output
 		void.Digest = ""
-		s.putCache(v1alpha1.CacheSpec{Output: void, Expires: metav1.NewTime(s.Now)})
+		s.putCache(cache.Name, v1alpha1.CacheSpec{Per: cache.Spec.Per, Output: void, Expires: metav1.NewTime(s.Now)})
 	}
 }
 
-func (s *stage) putCache(spec v1alpha1.CacheSpec) {
+func (s *stage) putCache(name string, spec v1alpha1.CacheSpec) {
 	spec.Job, spec.Step = s.Job.Name, s.last.Name
-	s.decision.Caches = append(s.decision.Caches, v1alpha1.Cache{ObjectMeta: metav1.ObjectMeta{Name: s.status.Key, Namespace: s.Job.Namespace}, Spec: spec})
+	s.decision.Caches = append(s.decision.Caches, v1alpha1.Cache{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.Job.Namespace}, Spec: spec})
 }

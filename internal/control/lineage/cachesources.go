@@ -23,7 +23,7 @@ func (s *stage) sources() map[v1alpha1.StepName]v1alpha1.Hash {
 			if visited[parent] = true; !parent.spec.Relay {
 				all[parent.last.Name] = parent.status.Output.Digest
 			}
-			if parent.status.Reused {
+			if parent.status.Cached {
 				maps.Copy(all, parent.status.Sources)
 			} else {
 				visit(parent)
@@ -40,7 +40,7 @@ func (g *graph) dropDisagreeingCache() bool {
 	// taken is the digest that an earlier Cache has for a stage that is not itself in use.
 	taken := map[*stage]v1alpha1.Hash{}
 	for _, s := range g.stages {
-		if s.awaitedSource = nil; !s.status.Reused || !inUse[s] {
+		if s.awaitedSource = nil; !s.status.Cached || !inUse[s] {
 			continue
 		}
 		for _, source := range s.ancestors() {
@@ -69,7 +69,7 @@ func (g *graph) outputsInUse() map[*stage]bool {
 	inUse := map[*stage]bool{}
 	for _, s := range slices.Backward(g.stages) {
 		inUse[s] = s.isResult() || slices.ContainsFunc(s.readers, func(reader *stage) bool {
-			return inUse[reader] && !reader.status.Reused && !reader.lacksKey()
+			return inUse[reader] && !reader.status.Cached && !reader.lacksKey()
 		})
 	}
 	return inUse

@@ -8,6 +8,8 @@ type demand struct {
 	wantRun, wantBlocks bool
 	// wantKey needs the stage's cache key, which is not yet known.
 	wantKey bool
+	// wantInput needs what names its tasks' inputs to be in the stores, for a _FAILED that lists its gaps.
+	wantInput bool
 	// needsWork is true if tasks must run to meet wantRun or wantBlocks.
 	needsWork bool
 }
@@ -21,10 +23,15 @@ func (g *graph) pullDemand() {
 		if s.collects() && !s.done() {
 			s.wantBlocks = true
 		}
-		if s.cached() && s.isResult() && !s.Stages[s.spec.ID].Finished() {
+		if s.fillsCache() && s.isResult() && !s.Stages[s.spec.ID].Finished() {
 			s.wantBlocks = true // The stage exists to fill its Cache, so its blocks are the result.
 		}
-		s.needsWork = (s.wantRun && !s.ran()) || (s.wantBlocks && !s.inStores())
+		if s.spec.Writes && s.ran() && !s.done() {
+			for _, source := range s.withGaps() {
+				source.wantInput = true
+			}
+		}
+		s.needsWork = (s.wantRun && !s.ran()) || (s.wantBlocks && !s.inStores()) || (s.wantInput && s.lacksSurvey())
 
 		// Until its key is known, a stage may turn out to be cached and to need no input at all.
 		if s.lacksKey() {
@@ -37,7 +44,7 @@ func (g *graph) pullDemand() {
 		}
 		for _, parent := range s.parents {
 			parent.wantKey = parent.wantKey || s.wantKey
-			parent.wantBlocks = parent.wantBlocks || s.needsWork
+			parent.wantBlocks = parent.wantBlocks || s.needsWork || (s.wantInput && s.inheritsInput())
 		}
 		for _, earlier := range s.after {
 			earlier.wantRun = earlier.wantRun || s.needsWork || (s.wantKey && s.reads())
@@ -47,6 +54,10 @@ func (g *graph) pullDemand() {
 
 func (s *stage) inStores() bool { return s.ran() && s.Stores.Blocks().Has(*s.status.Output) }
 
+func (s *stage) lacksSurvey() bool {
+	return s.status.Survey != nil && !s.Stores.Blocks().Has(s.status.Survey.Output)
+}
+
 // awaitsStores reports whether the blocks of a reused Cache may still be reported. Until that is
 // known, its ancestors must not run, or a new leader would rebuild a Cache that is intact.
-func (s *stage) awaitsStores() bool { return s.status.Reused && !s.Stores.Settled() }
+func (s *stage) awaitsStores() bool { return s.status.Cached && !s.Stores.Settled() }

@@ -11,6 +11,10 @@
 //  3. advance.go chooses each stage's next kind of task, and resubmit.go submits the stage, or
 //     resubmits it with just the tasks whose output is missing.
 //
+// Two things spare a stage some of its tasks. gaps.go finds those that give no output, and keepgoing.go what cannot
+// run without them. reuse.go takes over the output of earlier tasks with the same input, from a cache by input
+// (inputcache.go) or from a failed Job (resume.go).
+//
 // The caller creates the decision's TaskSets and Caches, and then writes its Statuses in order,
 // stopping at the first write that fails. That records a parent's digest before any reader starts.
 package lineage
@@ -19,6 +23,8 @@ import (
 	"reflect"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
@@ -44,6 +50,10 @@ type Stores interface {
 	Settled() bool
 	// LastLoss says how blocks of a dataset were last lost, if that is known.
 	LastLoss(tracker.Dataset) string
+	// InUse reports whether a Job that is not ending has an output in this scope.
+	InUse(scope string) bool
+	// RanIn describes the pod in which a task of a Job's stage first succeeded, if this leader has seen one do so.
+	RanIn(job types.UID, stage int32) *v1alpha1.PodContents
 	// Leads returns this leader's epoch, and whether it may decide. It may not for a while after a later
 	// leader has written one of the Stages, because the stores now report to that leader.
 	Leads([]v1alpha1.Stage) (epoch int64, leads bool)
@@ -79,6 +89,8 @@ type stage struct {
 	cacheLookedUp bool
 	// awaitedSource is an ancestor that must finish before it is known whether the reused Cache is valid.
 	awaitedSource *stage
+	// stuck is true if the stage, or one that it needs, has failed in a way that leaves it without its output.
+	stuck bool
 }
 
 // Decide works out every stage's next step.
@@ -97,6 +109,7 @@ func Decide(facts Facts) Decision {
 	for _, s := range g.stages {
 		if g.Job.Active() {
 			s.advance()
+			s.tendInputCaches()
 		} else {
 			s.halt()
 		}
@@ -118,7 +131,7 @@ func Finished(job *v1alpha1.Job, stages []v1alpha1.Stage, sets []v1alpha1.TaskSe
 	}
 	g := newGraph(Facts{Job: job, Stages: stages, TaskSets: sets})
 	g.deriveOutputs()
-	return !slices.ContainsFunc(g.stages, func(s *stage) bool { return s.isResult() && !s.done() })
+	return !slices.ContainsFunc(g.stages, func(s *stage) bool { return (s.isResult() && !s.done()) || s.excess() != nil })
 }
 
 func newGraph(facts Facts) *graph {
@@ -147,9 +160,16 @@ func newGraph(facts Facts) *graph {
 
 func (s *stage) storesOutput() bool { return len(s.spec.Layouts) > 0 }
 func (s *stage) collects() bool     { return s.last.Collect && !s.spec.Relay }
-func (s *stage) cached() bool       { return s.last.Cache != nil && !s.spec.Relay }
+func (s *stage) fillsCache() bool   { return s.last.Cache != nil && !s.spec.Relay }
+func (s *stage) perInput() bool     { return s.fillsCache() && s.last.CachedPerInput() }
+func (s *stage) cached() bool       { return s.fillsCache() && !s.perInput() }
 func (s *stage) reads() bool        { return s.first.Read != nil && !s.spec.Relay }
 func (s *stage) isResult() bool     { return len(s.readers) == 0 || s.collects() }
+
+// oneToOne reports whether each of the stage's tasks reads one task of this parent, given by its position.
+func (s *stage) oneToOne(parent int) bool {
+	return s.spec.Inputs[parent].Role == v1alpha1.RoleFrom && (s.spec.Relay || s.first.Shuffle == nil) && !s.spec.Packs
+}
 
 // surveys reports whether the stage needs a Survey, because the data decides what its tasks are.
 func (s *stage) surveys() bool {

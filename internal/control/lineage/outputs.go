@@ -29,7 +29,7 @@ func (s *stage) deriveOutput() {
 	if survey == nil || s.status.Survey == nil || s.status.Survey.Inputs != survey.Inputs {
 		s.status.Survey = survey
 	}
-	if s.status.Reused || s.reuseCache() {
+	if s.status.Cached || s.reuseCache() {
 		return
 	}
 	if output == nil || s.status.Output == nil || s.status.Output.Inputs != output.Inputs {
@@ -39,13 +39,20 @@ func (s *stage) deriveOutput() {
 
 // expected returns the Survey and the output that follow from the parents' digests. Either is nil until it is known.
 func (s *stage) expected() (*v1alpha1.Survey, *v1alpha1.Output) {
-	if s.unfinishedParent() != nil || s.lacksKey() {
+	if s.unfinishedParent() != nil || s.lacksKey() || s.lacksProbe() {
 		return nil, nil
 	}
 	// A keyed stage's hash includes nothing particular to this Job, so that a later Job can rebuild part of a Cache.
 	basis := fmt.Appendf(nil, "stage %d", s.spec.ID)
 	if s.usesKey() {
 		basis = fmt.Appendf(nil, "key %s %t", s.status.Key, s.spec.Relay)
+	}
+	if s.cachesByInput() {
+		basis = append(basis, " by input"...)
+	}
+	// A staging area that is taken over has files under the failed Job's hash, which may be of another command.
+	if s.spec.Earlier != nil && s.spec.Earlier.Staging != "" {
+		basis = fmt.Appendf(basis, " in %s", s.Job.UID)
 	}
 	for _, parent := range s.parents {
 		basis = fmt.Appendf(basis, " from %s %s", parent.status.Output.Inputs, parent.status.Output.Digest)
@@ -81,6 +88,8 @@ func (s *stage) unfinishedParent() *stage {
 // fixedTasks returns the number of tasks of a stage that needs no Survey.
 func (s *stage) fixedTasks() (tasks int32) {
 	switch first := s.first; {
+	case s.spec.Packs:
+		return packedTasks(&s.parents[0].status, s.Job.Spec.PlannedParallelism(s.spec))
 	case s.spec.Relay:
 	case first.Count != nil:
 		return *first.Count
@@ -95,6 +104,14 @@ func (s *stage) fixedTasks() (tasks int32) {
 		}
 	}
 	return tasks
+}
+
+// packedBytes is about what a task of a relay that packs should get. From that size on, the cost of a task is
+// small beside that of its bytes.
+const packedBytes = 16 << 20
+
+func packedTasks(parent *v1alpha1.StageStatus, parallelism int32) int32 {
+	return int32(min(int64(parent.Output.Tasks), max(int64(parallelism), parent.Bytes/packedBytes)))
 }
 
 // acceptOutputs records the digest of a needed output that is complete, and reports whether a status
@@ -118,7 +135,7 @@ func (s *stage) acceptSurvey() bool {
 
 func (s *stage) acceptOutput() bool {
 	output := s.status.Output
-	if s.status.Reused {
+	if s.status.Cached {
 		// Part of the Cache is lost. Stop reusing it once the parents have run, and so can rebuild it.
 		_, own := s.expected()
 		if own != nil {
@@ -126,21 +143,24 @@ func (s *stage) acceptOutput() bool {
 		}
 		return own != nil
 	}
-	if output == nil {
+	if output == nil || s.awaitsReuse() {
 		return false
 	}
-	held, complete := s.complete(v1alpha1.KindRun, *output)
+	made := s.withAbsent()
+	held, complete := s.complete(v1alpha1.KindRun, made)
 	if !s.storesOutput() {
-		complete = output.Tasks == 0 || s.succeeded(v1alpha1.KindRun, *output)
+		complete = s.succeeded(v1alpha1.KindRun, made) || (s.current(v1alpha1.KindRun, made) == nil && s.missing().IsEmpty())
 	}
-	if !complete || output.Digest == v1alpha1.NewHash(held.Digest) {
+	if made.Digest = v1alpha1.NewHash(held.Digest); !complete || made == *output {
 		return false
 	}
 	if _, due := s.recheck(); due {
 		return false
 	}
-	output.Digest = v1alpha1.NewHash(held.Digest)
-	if s.cached() && s.usesKey() {
+	*output, s.status.Bytes = made, held.Bytes
+	if s.cachesByInput() {
+		s.saveInputCache()
+	} else if s.cached() && s.usesKey() && s.whole() {
 		s.saveCache(held.Bytes)
 	}
 	return true
@@ -149,8 +169,9 @@ func (s *stage) acceptOutput() bool {
 // complete reports whether the stores hold all of an output. It also waits for the TaskSet to say
 // Succeeded, or a finished stage's counts could still change.
 func (s *stage) complete(kind v1alpha1.TaskKind, output v1alpha1.Output) (tracker.Summary, bool) {
-	held, set := s.Stores.Blocks().Summary(tracker.Of(output)), s.current(kind, output)
-	return held, held.Blocks == int(output.Tasks) && (set == nil || set.Status.Phase == v1alpha1.PhaseSucceeded)
+	held, complete := s.Stores.Blocks().Complete(output)
+	set := s.current(kind, output)
+	return held, complete && (set == nil || set.Status.Phase == v1alpha1.PhaseSucceeded)
 }
 
 // outputOfBuiltin names the result of a built-in task.

@@ -28,19 +28,27 @@ func notAsProbed(set v1alpha1.TaskSet) bool {
 // usesKey reports whether the stage's output is named after its key.
 func (s *stage) usesKey() bool { return s.keyed() && s.status.Uncached == "" }
 
-// dropStaleKey stops using the key if a task found that it no longer matches, in this stage or a parent.
+// lacksProbe reports whether a stage has yet to find out what its pods are, though no key of a whole step needs that.
+func (s *stage) lacksProbe() bool {
+	return s.status.Probe == nil && (s.perInput() || (s.spec.Earlier != nil && s.spec.Earlier.Pod != nil))
+}
+
+// dropStaleKey stops using the key if it does not describe the output, in this stage or a parent: if a task found
+// that the key no longer matches, or the stage takes over tasks that ran under another.
 func (s *stage) dropStaleKey() {
-	if !s.usesKey() {
+	if !s.usesKey() && !s.cachesByInput() {
 		return
 	}
 	if i := slices.IndexFunc(s.sets, notAsProbed); i >= 0 {
 		s.status.Uncached = s.sets[i].Status.Failure.Message
 		if s.sets[i].Spec.Kind == v1alpha1.KindProbe {
-			s.expireCache() // The second Probe failed, so blocks are already stored under the stale key.
+			s.expireCache(s.liveCache()) // The second Probe failed, so blocks are already stored under the stale key.
 		}
-	} else if parent := firstStage(s.parents, func(p *stage) bool { return !p.usesKey() }); parent != nil {
+	} else if parent := firstStage(s.parents, func(p *stage) bool { return !p.usesKey() }); parent != nil && s.keyed() {
 		s.status.Uncached = parent.status.Uncached
 		s.stopReusing()
+	} else if s.resumesOutsideCache() {
+		s.status.Uncached = "it takes over tasks that did not run under its cache key"
 	}
 }
 
@@ -52,7 +60,7 @@ func (s *stage) recheck() (probe v1alpha1.Output, due bool) {
 	if !s.usesKey() || s.status.Probe == nil || s.status.Probe.Content == "" || output == nil {
 		return probe, false
 	}
-	held, complete := s.complete(v1alpha1.KindRun, *output)
+	held, complete := s.complete(v1alpha1.KindRun, s.withAbsent())
 	probe = s.outputOfBuiltin(fmt.Sprintf("recheck %s %d", output.Inputs, held.Digest))
 	return probe, complete && !s.succeeded(v1alpha1.KindProbe, probe)
 }

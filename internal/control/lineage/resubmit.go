@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
@@ -21,7 +23,7 @@ func (s *stage) ensureTaskSet(spec v1alpha1.TaskSetSpec) {
 		s.setPhase(v1alpha1.PhaseFailed, set.Status.Failure.Reason, set.Status.Failure.Message)
 	case set != nil && set.Status.Phase != v1alpha1.PhaseSucceeded:
 		s.activate(&set.Spec)
-	case lost && !s.Stores.Settled():
+	case (lost || s.restsOnEarlierBlocks(spec.Kind)) && !s.Stores.Settled():
 		s.waitForStores()
 	default:
 		s.submit(spec, lost)
@@ -34,8 +36,7 @@ func (s *stage) submit(spec v1alpha1.TaskSetSpec, lost bool) {
 	spec.Job, spec.Stage, spec.Attempt, spec.Headway = s.spec.Job, s.spec.ID, 1, s.headway()
 	missing := indexes.Below(1)
 	if spec.Kind == v1alpha1.KindRun {
-		missing = indexes.Below(spec.Output.Tasks)
-		missing.AndNot(s.Stores.Blocks().Held(tracker.Of(spec.Output)))
+		missing = s.missing()
 	}
 	spec.Indexes = indexes.Format(missing)
 
@@ -66,6 +67,18 @@ func (s *stage) submit(spec v1alpha1.TaskSetSpec, lost bool) {
 	s.activate(&spec)
 }
 
+// missing returns the tasks that have yet to give their output, or whose blocks are lost.
+func (s *stage) missing() *roaring.Bitmap {
+	missing := indexes.Below(s.status.Output.Tasks)
+	missing.AndNot(s.absent())
+	if s.storesOutput() {
+		missing.AndNot(s.Stores.Blocks().Held(tracker.Of(*s.status.Output)))
+	} else {
+		missing.AndNot(indexes.Of(s.reuse().Tasks))
+	}
+	return missing
+}
+
 // activate names a TaskSet in the stage's status, which is what lets its tasks run.
 func (s *stage) activate(spec *v1alpha1.TaskSetSpec) {
 	s.status.TaskSet = spec.Name()
@@ -88,10 +101,10 @@ func (s *stage) whyReplaced(kind v1alpha1.TaskKind) string {
 	return "its input came out differently when it was made again"
 }
 
-// isRoutine reports whether TaskSets of this kind are repeated with no fault behind it: a Probe at most
-// once for each Run, and a Check each time that the Job is given its turn at its output paths.
+// isRoutine reports whether TaskSets of this kind are repeated with no fault behind it: a Probe or a Reuse
+// at most once for each Run, and a Check each time that the Job is given its turn at its output paths.
 func isRoutine(kind v1alpha1.TaskKind) bool {
-	return kind == v1alpha1.KindProbe || kind == v1alpha1.KindCheck
+	return kind == v1alpha1.KindProbe || kind == v1alpha1.KindReuse || kind == v1alpha1.KindCheck
 }
 
 // stalledAttempts counts the TaskSets of next's kind that have run since headway last reached a new high.

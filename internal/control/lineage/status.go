@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,7 +10,6 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
-	"github.com/millrace-dev/millrace/internal/control/tracker"
 )
 
 // ReasonJobFailed marks a stage that did not finish because its Job failed.
@@ -21,6 +21,7 @@ const maxResubmissions = 5
 func (s *stage) setPhase(phase v1alpha1.Phase, reason, message string) {
 	status := &s.status
 	status.Phase, status.Reason, status.Message = phase, reason, message
+	s.stuck = phase == v1alpha1.PhaseFailed
 	if phase == v1alpha1.PhaseRunning && status.StartTime == nil {
 		status.StartTime = new(metav1.NewTime(s.Now))
 	}
@@ -52,7 +53,7 @@ func (s *stage) recordResubmission(spec *v1alpha1.TaskSetSpec) {
 	if spec.Why == "" {
 		return
 	}
-	record := v1alpha1.Resubmission{TaskSet: spec.Name(), Tasks: taskCount(spec), Why: v1alpha1.Cause{Message: spec.Why}.Clipped().Message}
+	record := v1alpha1.Resubmission{TaskSet: spec.Name(), Tasks: indexes.Count(spec.Indexes), Why: v1alpha1.Cause{Message: spec.Why}.Clipped().Message}
 	records := slices.DeleteFunc(s.status.Resubmissions, func(r v1alpha1.Resubmission) bool { return r.TaskSet == record.TaskSet })
 	records = append(records, record)
 	s.status.Resubmissions = records[max(0, len(records)-maxResubmissions):]
@@ -73,10 +74,18 @@ func (s *stage) sumTaskSets() {
 	// The informers may deliver a Stage before the TaskSet that it counts, and the count must not go back.
 	status.Attempts = max(status.Attempts, s.before.Attempts)
 
+	status.Gaps, status.Failed = s.gaps(), 0
+	for _, count := range countByStep(status.Gaps) {
+		status.Failed += count
+	}
+	s.reportReuse()
+	if status.Pod == nil || status.Pod.Image == "" {
+		status.Pod = cmp.Or(s.Stores.RanIn(s.Job.UID, s.spec.ID), status.Pod)
+	}
 	if status.Output == nil {
 		status.Tasks, status.Succeeded, status.Progress = 0, 0, ""
 	} else if s.Job.Active() || !s.storesOutput() {
-		status.Tasks, status.Succeeded = status.Output.Tasks, min(s.succeededTasks(), status.Output.Tasks-s.unreportedTasks())
+		status.Tasks, status.Succeeded = status.Output.Tasks, min(s.succeededTasks(), status.Output.Tasks-s.unreportedTasks()-s.absentBesideActive())
 		status.Progress = fmt.Sprintf("%d/%d", status.Succeeded, status.Tasks)
 	}
 	if i := slices.IndexFunc(s.sets, func(set v1alpha1.TaskSet) bool { return set.Status.Skew != "" }); i >= 0 {
@@ -95,15 +104,16 @@ func (s *stage) unreportedTasks() int32 {
 	if set == nil || set.Spec.Name() != s.status.TaskSet {
 		return 0
 	}
-	return max(0, taskCount(&set.Spec)-set.Status.Succeeded)
+	return max(0, indexes.Count(set.Spec.Indexes)-set.Status.Succeeded)
 }
 
-func taskCount(spec *v1alpha1.TaskSetSpec) int32 {
-	tasks, err := indexes.Parse(spec.Indexes)
-	if err != nil {
-		return 0 // The coordinator reports the error.
+// absentBesideActive counts the absent tasks that unreportedTasks does not: all but the active TaskSet's own gaps.
+func (s *stage) absentBesideActive() int32 {
+	absent := s.absent()
+	if set := s.current(v1alpha1.KindRun, *s.status.Output); set != nil && set.Spec.Name() == s.status.TaskSet {
+		absent.AndNot(indexes.Of(set.Spec.Indexes))
 	}
-	return int32(tasks.GetCardinality())
+	return int32(absent.GetCardinality())
 }
 
 func (s *stage) succeededTasks() int32 {
@@ -112,12 +122,10 @@ func (s *stage) succeededTasks() int32 {
 	case output == nil:
 		return 0
 	case s.ran() && !s.needsWork:
-		return output.Tasks
+		return output.Tasks - indexes.Count(output.Absent)
 	case s.storesOutput():
-		return int32(s.Stores.Blocks().Summary(tracker.Of(*output)).Blocks)
+		held, _ := s.Stores.Blocks().Complete(s.withAbsent())
+		return int32(held.Blocks)
 	}
-	if set := s.current(v1alpha1.KindRun, *output); set != nil {
-		return set.Status.Succeeded
-	}
-	return 0
+	return int32(s.finishedTasks().GetCardinality())
 }

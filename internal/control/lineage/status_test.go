@@ -8,6 +8,8 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 )
@@ -104,3 +106,7 @@ func TestAFinishedStageWithNoRecordOfItsResubmissionIsNotRewritten(t *testing.T)
 	o.facts.Stages[0].Status, o.facts.Job.Status.Phase = stored, v1alpha1.PhaseSucceeded
 	g.Expect(o.decide()).To(Equal(stored))
 }
+
+func (*oneStage) InUse(string) bool { return false }
+
+func (*oneStage) RanIn(types.UID, int32) *v1alpha1.PodContents { return nil }

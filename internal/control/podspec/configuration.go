@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
@@ -75,12 +74,9 @@ func pathsUnder(folder string, paths []string) (inside []string) {
 	return inside
 }
 
-// repeatEnvFrom repeats each envFrom source under a prefix, if the Job has a cache. The runner could not otherwise
-// tell which of its variables came from those sources, and so belong in the cache key.
-func repeatEnvFrom(task *corev1.Container, job *v1alpha1.JobSpec) {
-	if !job.Caches() {
-		return
-	}
+// repeatEnvFrom repeats each envFrom source under a prefix. The runner could not otherwise tell which of its
+// variables came from those sources, and so belong in the hash of its configuration.
+func repeatEnvFrom(task *corev1.Container) {
 	for i, source := range slices.Clone(task.EnvFrom) {
 		source.Prefix = fmt.Sprintf("%s%d_", wire.EnvFromPrefix, i)
 		task.EnvFrom = append(task.EnvFrom, source)

@@ -5,7 +5,6 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -45,12 +44,10 @@ podTemplate:
 	g.Expect(Configuration(paramsFor(t, "env: [{name: LITERAL, value: a}]").Kind.Template)).To(BeNil())
 }
 
-func TestOnlyAJobWithACacheRepeatsEnvFrom(t *testing.T) {
+func TestEnvFromIsRepeatedUnderAPrefix(t *testing.T) {
 	g := NewWithT(t)
 	params := paramsFor(t, "podTemplate: {spec: {containers: [{name: task, envFrom: [{prefix: DB_, secretRef: {name: s}}]}]}}")
 	g.Expect(Configuration(params.Kind.Template)).NotTo(BeNil())
-	g.Expect(settings.Build(params).Spec.Containers[0].EnvFrom).To(HaveLen(1))
-	params.Job.Spec.Steps[0].Cache = &v1alpha1.CachePolicy{}
 	g.Expect(settings.Build(params).Spec.Containers[0].EnvFrom).To(HaveExactElements(
 		HaveField("Prefix", "DB_"), And(HaveField("Prefix", wire.EnvFromPrefix+"0_"), HaveField("SecretRef.Name", "s"))))
 }

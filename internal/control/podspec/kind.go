@@ -31,7 +31,7 @@ func Kinds(job *v1alpha1.JobSpec, stages []v1alpha1.Stage) ([]*Kind, error) {
 	kinds := make([]*Kind, 0, len(stages))
 	for i := range stages {
 		stage := &stages[i].Spec
-		template, err := podtemplate.ForStep(job, job.Step(stage.Steps[0]))
+		template, err := podtemplate.ForStage(job, stage)
 		if err != nil {
 			return nil, err
 		}

@@ -113,7 +113,7 @@ func (s Settings) addRunner(pod *corev1.Pod, params Params) {
 		task.Image, task.ImagePullPolicy = s.RunnerImage, s.RunnerPullPolicy
 	}
 	task.Command = []string{wire.RunnerPath}
-	repeatEnvFrom(task, &params.Job.Spec)
+	repeatEnvFrom(task)
 	task.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{
 		{Name: wire.EnvOperator, Value: s.Operator},

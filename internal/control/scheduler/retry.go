@@ -75,6 +75,11 @@ func (s *Scheduler) retry(now time.Time, a *Attempt) {
 	}
 
 	spent := a.Outcome.Class == Fatal || task.Failures >= set.MaxAttempts
+	if spent && set.failure == nil && set.GoesOnWithout != nil && set.GoesOnWithout(a) {
+		s.complete(set, a.Index)
+		s.reallocate(set.job)
+		return
+	}
 	if set.failure == nil && !set.Persistent && (spent || task.Disruptions >= MaxDisruptions) {
 		set.failure = &SetFailure{Attempt: a, Record: task.RetryRecord, Disrupted: !spent}
 		s.killAll(set)

@@ -29,6 +29,9 @@ type SetSpec struct {
 	Resident bool
 	// Persistent tasks are tried until they succeed, whatever goes wrong.
 	Persistent bool
+	// GoesOnWithout, if set, is called with the last attempt of a task that has failed for good by its own fault.
+	// If it returns true, the task counts as done, and the set does not fail.
+	GoesOnWithout func(*Attempt) bool
 }
 
 // State says whether a set's tasks may run.

@@ -93,6 +93,7 @@ func (t *Tracker) Add(name Dataset, store StoreID, block Block) (kept bool) {
 			return old.holding.Store == store
 		}
 		d.remove(block.Index) // A store keeps one block for each index, so the new block has replaced the old.
+		return t.Add(name, store, block)
 	}
 	holding := d.holdings[store]
 	if holding == nil {
@@ -207,7 +208,9 @@ func (d *dataset) remove(index uint32) {
 	if e.holding.Indexes.IsEmpty() {
 		delete(d.holdings, e.holding.Store)
 	}
-	d.Summary = Summary{d.Blocks - 1, d.Digest - term, d.Bytes - e.bytes, d.Records - e.records, d.Changed}
+	if d.Summary = d.without(index, e); d.Blocks == 0 {
+		d.blocks = nil // The dataset may stay for long, as when a later Job has taken all of its blocks.
+	}
 }
 
 // Of names the dataset that holds an output.
@@ -218,9 +221,3 @@ func FromWire(dataset *wire.Dataset) Dataset { return Dataset{dataset.GetScope()
 
 // Wire undoes FromWire.
 func (d Dataset) Wire() *wire.Dataset { return &wire.Dataset{Scope: d.Scope, Inputs: d.Inputs} }
-
-// Has reports whether every block of an output is registered, and the blocks add up to the output's digest.
-func (t *Tracker) Has(output v1alpha1.Output) bool {
-	held := t.Summary(Of(output))
-	return held.Blocks == int(output.Tasks) && v1alpha1.NewHash(held.Digest) == output.Digest
-}

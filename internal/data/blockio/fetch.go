@@ -129,9 +129,9 @@ func heldIndexes(input *wire.Input) ([]*roaring.Bitmap, error) {
 		}
 		each, named = append(each, indexes), named+indexes.GetCardinality()
 	}
-	tasks := uint64(input.GetTasks())
-	if named != tasks || roaring.FastOr(each...).CardinalityInRange(0, tasks) != tasks {
-		return nil, fmt.Errorf("the whereabouts of step %q's output do not name each of its %d blocks once", input.GetStep(), tasks)
+	blocks := uint64(input.GetTasks() - input.GetAbsent())
+	if named != blocks || roaring.FastOr(each...).CardinalityInRange(0, uint64(input.GetTasks())) != blocks {
+		return nil, fmt.Errorf("the whereabouts of step %q's output do not name each of its %d blocks once", input.GetStep(), blocks)
 	}
 	return each, nil
 }
@@ -193,6 +193,9 @@ func newSource(input *wire.Input, position int, partition shuffle.Partition) (so
 	}
 	var s source
 	query, window := blockquery.Query{Span: partition.Span}, blockquery.Window{Last: wire.MaxTasks}
+	if blocks := partition.Blocks; blocks != nil {
+		window.First, window.Last, query.Window = blocks[0], blocks[1], &window
+	}
 	if slice := partition.Slice; slice != nil {
 		if position < slice.First.Input || position > slice.Last.Input {
 			return source{}, nil

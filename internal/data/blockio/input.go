@@ -75,6 +75,19 @@ func (t *Task) OpenFrom(ctx context.Context) (*Input, error) {
 	return in, err
 }
 
+// ItemOf returns the item that an Each shuffle gives the task with this entry in its survey, or nil for another shuffle.
+func ItemOf(work *wire.Work, entry []byte) (*string, error) {
+	if work.GetShuffle().GetBy() != wire.Shuffle_BY_EACH {
+		return nil, nil
+	}
+	if !work.GetInputs()[0].GetFiles() {
+		return new(string(entry)), nil
+	}
+	var partition shuffle.Partition
+	err := json.Unmarshal(entry, &partition)
+	return new(string(partition.Span.Low)), err
+}
+
 // OpenJoin opens the task's partition of one input that it joins.
 func (t *Task) OpenJoin(ctx context.Context, input *wire.Input) (*Input, error) {
 	how := t.Work.GetShuffle()
@@ -111,6 +124,11 @@ func (t *Task) fromInputs() ([]*wire.Input, error) {
 func (t *Task) openPartition(ctx context.Context, inputs []*wire.Input, how *wire.Shuffle) (*Input, error) {
 	var partition shuffle.Partition
 	switch {
+	case how.GetBy() == wire.Shuffle_BY_NONE:
+		first := func(task uint32) uint32 {
+			return uint32(uint64(task) * uint64(inputs[0].GetTasks()) / uint64(t.Work.GetTasks()))
+		}
+		partition.Blocks, how = &[2]uint32{first(t.Task.GetIndex()), first(t.Task.GetIndex()+1) - 1}, nil
 	case how.GetBy() == wire.Shuffle_BY_SINGLE:
 	case how.GetBy() == wire.Shuffle_BY_HASH && how.GetPartitions() > 0:
 		partition.Span = shuffle.BucketSpan(t.Task.GetIndex())

@@ -42,23 +42,40 @@ func (t *Task) SurveyEntry(ctx context.Context) ([]byte, error) {
 	if t.entry != nil {
 		return t.entry, nil
 	}
-	survey := t.Work.GetSurvey()
+	payload, err := t.readSurvey(ctx, t.Work.GetSurvey(), shuffle.EntrySpan(t.Task.GetIndex()))
+	if err != nil {
+		return nil, err
+	}
+	t.entry, err = shuffle.ParseEntry(payload)
+	return t.entry, err
+}
+
+// Entries returns all the entries of a survey, or nil if there is no survey.
+func (t *Task) Entries(ctx context.Context, survey *wire.Input) ([][]byte, error) {
+	if survey == nil {
+		return nil, nil
+	}
+	payload, err := t.readSurvey(ctx, survey, shuffle.Span{})
+	if err != nil {
+		return nil, err
+	}
+	return shuffle.ParseEntries(payload)
+}
+
+func (t *Task) readSurvey(ctx context.Context, survey *wire.Input, span shuffle.Span) ([]byte, error) {
 	if len(survey.GetHoldings()) == 0 {
 		return nil, errors.New("the task's stage has no survey")
 	}
 	// A separate Task keeps the survey's bytes out of t's counts of input.
 	reader := &Task{Client: t.Client}
-	in, err := reader.openBlock(ctx, survey, survey.GetHoldings()[0], blockquery.Query{Span: shuffle.EntrySpan(t.Task.GetIndex())})
+	in, err := reader.openBlock(ctx, survey, survey.GetHoldings()[0], blockquery.Query{Span: span})
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
-	var payload bytes.Buffer
-	if err := in.CopyTo(&payload); err != nil {
-		return nil, err
-	}
-	t.entry, err = shuffle.ParseEntry(payload.Bytes())
-	return t.entry, err
+	payload := bytes.NewBuffer(make([]byte, 0, in.Size))
+	err = in.CopyTo(payload)
+	return payload.Bytes(), err
 }
 
 // SurveyShuffle divides the stage's shuffled inputs among tasks, and stores the survey.

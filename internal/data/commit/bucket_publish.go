@@ -205,7 +205,7 @@ func (r *bucketPublisher) confirm(ctx context.Context) error {
 	if !r.deletedSuccess {
 		return r.lost("everything")
 	}
-	sizes, err := r.list(ctx, r.prefix, "")
+	sizes, err := r.list(ctx, r.prefix)
 	if err != nil {
 		return err
 	}
@@ -241,7 +241,7 @@ func (t *bucketTarget) removeStaging(ctx context.Context) error {
 	if err := t.abortUploads(ctx, t.staging, func(key string) bool { return strings.HasPrefix(key, t.staging) }); err != nil {
 		return err
 	}
-	left, err := t.list(ctx, t.staging, "")
+	left, err := t.list(ctx, t.staging)
 	if err != nil {
 		return err
 	}

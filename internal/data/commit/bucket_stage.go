@@ -34,10 +34,10 @@ func (t *bucketTarget) exists(ctx context.Context, key string) (bool, error) {
 	return err == nil, ignore(err, fs.ErrNotExist)
 }
 
-// list returns the size of each object whose key starts with folder+start, by its name in the folder.
-func (t *bucketTarget) list(ctx context.Context, folder, start string) (map[string]int64, error) {
+// list returns the size of each object in a folder, by its name there.
+func (t *bucketTarget) list(ctx context.Context, folder string) (map[string]int64, error) {
 	sizes := map[string]int64{}
-	for o, err := range t.bucket.List(ctx, folder+start) {
+	for o, err := range t.bucket.List(ctx, folder) {
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ func (t *bucketTarget) remove(ctx context.Context, name string) error {
 }
 
 func (t *bucketTarget) sizes(ctx context.Context) (map[string]int64, error) {
-	return t.list(ctx, t.staging, t.inputs)
+	return t.list(ctx, t.staging)
 }
 
 func (t *bucketTarget) read(ctx context.Context, name string) ([]byte, error) {

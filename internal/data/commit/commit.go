@@ -9,13 +9,15 @@
 //  5. [Destination.Publish] removes the old _SUCCESS, puts the plan's files in place of the old output, writes
 //     _SUCCESS, and removes the staging area.
 //
-// If the Job fails or is deleted, [Destination.Clean] removes the staging area.
+// If the Job is deleted, or fails with nothing staged, [Destination.Clean] removes the staging area. A Job that resumes
+// a failed one stages in the same area, and [Destination.Reuse] lets its Seal choose the failed Job's files.
 //
 // Volumes publish by renaming (volume_*.go), and buckets by copying (bucket_*.go). The tests in the folder above
 // interrupt both at every step. An error that no retry can mend is a fatal *wire.Failure.
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +41,9 @@ const (
 // Destination is one stage's `write`.
 type Destination struct {
 	output
+	// Signature is that of the input of the task whose output is staged. It lets a later Job reuse the files.
+	Signature uint64
+
 	target      target
 	tasks       uint32
 	compression wire.Write_Compression
@@ -48,7 +53,7 @@ type Destination struct {
 type output struct {
 	folder    location.Location
 	overwrite bool
-	// stagingName names the staging area. No other Job or stage has the same name.
+	// stagingName names the staging area. No other Job or stage has the same name, unless it resumes this one.
 	stagingName string
 	// inputs is the hash of the stage's inputs. It starts every staged name, so that Seal never chooses files
 	// that were made from other inputs.
@@ -71,7 +76,7 @@ type target interface {
 	// putManifest makes the manifest, and the files created before it, durable.
 	putManifest(ctx context.Context, name string, content []byte) error
 	remove(ctx context.Context, name string) error
-	// sizes lists the staged files whose names start with the inputs.
+	// sizes lists the files of the staging area.
 	sizes(ctx context.Context) (map[string]int64, error)
 	read(ctx context.Context, name string) ([]byte, error)
 
@@ -97,8 +102,8 @@ func Open(s *storage.Storage, work *wire.Work) (*Destination, error) {
 	o := output{
 		folder:      folder,
 		overwrite:   write.GetOverwrite(),
-		stagingName: wire.StagingName(work.GetJobUid(), work.GetStage()),
-		inputs:      fmt.Sprintf("%016x", work.GetOutput().GetInputs()),
+		stagingName: cmp.Or(write.GetStaging(), wire.StagingName(work.GetJobUid(), work.GetStage())),
+		inputs:      prefixOf(work.GetOutput()),
 	}
 	d := &Destination{output: o, tasks: work.GetTasks(), compression: write.GetCompression()}
 	if folder.InBucket() {
@@ -108,6 +113,8 @@ func Open(s *storage.Storage, work *wire.Work) (*Destination, error) {
 	}
 	return d, err
 }
+
+func prefixOf(dataset *wire.Dataset) string { return fmt.Sprintf("%016x", dataset.GetInputs()) }
 
 // Check makes sure that the output could be published, and creates the staging area.
 // If it fails fatally, it has changed nothing.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -19,14 +18,27 @@ type plan []stagedFile
 
 // Seal chooses one complete attempt of each task, makes sure that their files can be published together,
 // and stores the choice. If Seal is repeated, the first choice stands.
-func (d *Destination) Seal(ctx context.Context) error {
-	chosen, err := d.choose(ctx)
+func (d *Destination) Seal(ctx context.Context, gaps Gaps) error {
+	finished, err := d.finished(ctx, d.inputs)
 	if err != nil {
 		return d.explain(err)
 	}
+	var chosen []manifest
+	for index := range d.tasks {
+		switch m, staged := finished[0][index]; {
+		case gaps.Absent != nil && gaps.Absent.Contains(index):
+		case !staged:
+			return d.lost(fmt.Sprintf("the output of task %d", index))
+		default:
+			chosen = append(chosen, m)
+		}
+	}
 	p, err := d.merge(chosen)
+	if err == nil && gaps.List != nil {
+		p, err = d.addFailed(ctx, p, gaps.List)
+	}
 	if err != nil {
-		return err
+		return d.explain(err)
 	}
 	if err := d.target.inspect(ctx); err != nil {
 		return d.explain(err)
@@ -36,45 +48,6 @@ func (d *Destination) Seal(ctx context.Context) error {
 		return err
 	}
 	return d.explain(d.target.storePlan(ctx, p, content))
-}
-
-// choose returns for each task the latest attempt whose manifest and files are whole.
-func (d *Destination) choose(ctx context.Context) ([]manifest, error) {
-	if err := d.target.checkStaging(ctx); err != nil {
-		return nil, err
-	}
-	sizes, err := d.target.sizes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	candidates := map[string][]string{}
-	for name := range sizes {
-		if strings.HasSuffix(name, manifestSuffix) {
-			index := strings.Split(name, ".")[1]
-			candidates[index] = append(candidates[index], name)
-		}
-	}
-	damaged := func(f stagedFile) bool {
-		size, ok := sizes[f.Staged]
-		return !ok || size != f.Size
-	}
-	chosen := make([]manifest, d.tasks)
-	return chosen, storage.InParallel(ctx, storage.RequestsAtOnce, len(chosen), func(ctx context.Context, index int) error {
-		names := candidates[fmt.Sprint(index)]
-		slices.Sort(names)
-		for _, name := range slices.Backward(names) {
-			content, err := d.target.read(ctx, name)
-			if err != nil {
-				return err
-			}
-			var m manifest
-			if json.Unmarshal(content, &m) == nil && !slices.ContainsFunc(m.Files, damaged) {
-				chosen[index] = m
-				return nil
-			}
-		}
-		return d.lost(fmt.Sprintf("the output of task %d", index))
-	})
 }
 
 // merge joins the tasks' files into a plan, and fails if their names are invalid or clash.

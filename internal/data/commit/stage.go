@@ -32,8 +32,9 @@ const (
 
 // manifest lists the output of one complete attempt.
 type manifest struct {
-	Index uint32       `json:"index"`
-	Files []stagedFile `json:"files"`
+	Index     uint32       `json:"index"`
+	Signature uint64       `json:"signature,omitempty"`
+	Files     []stagedFile `json:"files"`
 }
 
 // stagedFile is a file of the output, under its name in the staging area.
@@ -52,7 +53,7 @@ type attempt struct {
 }
 
 func (d *Destination) begin(ctx context.Context, index uint32, attemptID uint64) (*attempt, error) {
-	a := &attempt{Destination: d, manifest: manifest{Index: index}, name: fmt.Sprintf("%s.%d.%016x", d.inputs, index, attemptID)}
+	a := &attempt{Destination: d, manifest: manifest{Index: index, Signature: d.Signature}, name: fmt.Sprintf("%s.%d.%016x", d.inputs, index, attemptID)}
 	return a, d.explain(d.target.checkStaging(ctx))
 }
 

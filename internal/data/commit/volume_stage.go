@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
@@ -142,9 +141,6 @@ func (t *volumeTarget) sizes(context.Context) (map[string]int64, error) {
 	}
 	sizes := map[string]int64{}
 	for _, e := range entries {
-		if !strings.HasPrefix(e.Name(), t.inputs) {
-			continue
-		}
 		if info, err := e.Info(); err == nil {
 			sizes[e.Name()] = info.Size()
 		} else if !storage.IsAbsent(err) {

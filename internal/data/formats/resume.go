@@ -32,6 +32,7 @@ func Added(_ *wire.Read, earlier, entries [][]byte) (address string, err error) 
 // earlierSurvey says where a failed Job's Survey put each file.
 type earlierSurvey struct {
 	tasks  int
+	packs  bool
 	places map[location.Location][]place
 }
 
@@ -42,12 +43,13 @@ type place struct {
 }
 
 func parseEarlier(entries [][]byte) (earlierSurvey, error) {
-	e := earlierSurvey{len(entries), make(map[location.Location][]place, len(entries))}
+	e := earlierSurvey{tasks: len(entries), places: make(map[location.Location][]place, len(entries))}
 	for task, entry := range entries {
 		split, err := decodeEntry(entry)
 		if err != nil {
 			return e, err
 		}
+		e.packs = e.packs || len(split) > 1
 		for i, p := range split {
 			e.places[p.Location] = append(e.places[p.Location], place{&split[i], task})
 		}
@@ -56,6 +58,12 @@ func parseEarlier(entries [][]byte) (earlierSurvey, error) {
 }
 
 func (e earlierSurvey) lacks(f storage.File) bool { return e.places[f.Location] == nil }
+
+// packsUnasked reports whether the earlier tasks cannot be kept because the step now allows gaps. A bad file would
+// take the others of its task with it.
+func (e earlierSurvey) packsUnasked(read *wire.Read) bool {
+	return e.packs && read.GetAllowsGaps() && read.GetSplitSize() == 0 && read.GetFilesPerTask() == 0 && read.GetGroupBy() == ""
+}
 
 // resumedRules is the divider that keeps each file in the tasks that it had.
 type resumedRules struct {

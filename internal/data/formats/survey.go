@@ -14,8 +14,8 @@ import (
 // The same files always give the same entries, except that a read by input also records when they were last touched.
 // The fingerprint is that of the files that were divided.
 //
-// earlier is nil, or the entries of a Survey of the same read. Unless a file has been added since, every file then
-// stays in the tasks that it had, and a task that is left with nothing gets an empty entry.
+// earlier is nil, or the entries of a Survey of the same read. Unless a file has been added since, or files may
+// no longer be packed, every file then stays in the tasks that it had, and a task that is left with nothing gets an empty entry.
 func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelism int, earlier [][]byte) (entries [][]byte, fingerprint uint64, err error) {
 	listed, err := s.List(ctx, read)
 	if err != nil {
@@ -27,7 +27,7 @@ func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelis
 		if err != nil {
 			return nil, 0, err
 		}
-		if !slices.ContainsFunc(listed, before.lacks) {
+		if !slices.ContainsFunc(listed, before.lacks) && !before.packsUnasked(read) {
 			by = resumedRules{before, newSplitRules(read, listed, parallelism)}
 		}
 	}

@@ -27,6 +27,8 @@ type Partition struct {
 	// Span is what the task reads of every block, unless it has a Slice.
 	Span  Span   `json:"span,omitzero"`
 	Slice *Slice `json:"slice,omitempty"`
+	// Blocks, if set, are the first and the last block that the task reads. No survey has them.
+	Blocks *[2]uint32 `json:"-"`
 }
 
 // A Slice is the records from First to Last, both included, of all inputs laid end to end.

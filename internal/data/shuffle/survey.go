@@ -39,10 +39,23 @@ func WriteEntries(to io.Writer, scratch string, list func(add func(entry []byte)
 
 // ParseEntry returns the entry in the payload of one segment of a block that WriteEntries wrote.
 func ParseEntry(payload []byte) ([]byte, error) {
-	if len(payload) < 4 || int(binary.LittleEndian.Uint32(payload)) != len(payload)-4 {
+	entries, err := ParseEntries(payload)
+	if err != nil || len(entries) != 1 {
 		return nil, damaged("it does not hold the entry")
 	}
-	return payload[4:], nil
+	return entries[0], nil
+}
+
+// ParseEntries returns the entries in the payload of several such segments.
+func ParseEntries(payload []byte) (entries [][]byte, err error) {
+	for len(payload) > 0 {
+		if len(payload) < 4 || int(binary.LittleEndian.Uint32(payload)) > len(payload)-4 {
+			return nil, damaged("an entry is cut short")
+		}
+		end := 4 + int(binary.LittleEndian.Uint32(payload))
+		entries, payload = append(entries, payload[4:end:end]), payload[end:]
+	}
+	return entries, nil
 }
 
 // TooManyTasks is the failure of a stage that would have more than wire.MaxTasks.

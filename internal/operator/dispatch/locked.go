@@ -121,9 +121,9 @@ func (l *LockedCoordinator) HeldScopes() (blocks, journals []string) {
 	return l.lock().HeldScopes()
 }
 
-func (l *LockedCoordinator) ProtectCaches(scopes []string) {
+func (l *LockedCoordinator) RankScopes(inUse, spare []string) {
 	defer l.unlock()
-	l.lock().ProtectCaches(scopes)
+	l.lock().RankScopes(inUse, spare)
 }
 
 func (l *LockedCoordinator) ReleaseScope(scope string, journals bool) {

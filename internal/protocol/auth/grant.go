@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // A grant is the base64 of a signature and then what it signs: the expiry in Unix milliseconds,
@@ -29,7 +31,7 @@ type Grant struct {
 }
 
 // Allows reports whether the grant covers a scope.
-func (g Grant) Allows(scope string) bool { return slices.Contains(g.Scopes, scope) }
+func (g Grant) Allows(scope string) bool { return slices.Contains(g.Scopes, wire.Family(scope)) }
 
 // GrantKey returns the Ed25519 public key that VerifyGrant needs.
 func (a *Authority) GrantKey() []byte { return a.grantKey.Public().(ed25519.PublicKey) }

@@ -84,7 +84,7 @@ func (x Failure_Class) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Failure_Class.Descriptor instead.
 func (Failure_Class) EnumDescriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{6, 0}
+	return file_dispatch_proto_rawDescGZIP(), []int{7, 0}
 }
 
 type RunnerReport struct {
@@ -554,7 +554,9 @@ type Result struct {
 	Touched       uint64 `protobuf:"fixed64,8,opt,name=touched,proto3" json:"touched,omitempty"`
 	Configuration uint64 `protobuf:"fixed64,9,opt,name=configuration,proto3" json:"configuration,omitempty"`
 	// For CHECK: the names of other staging areas at an overlapping path.
-	Rivals        []string `protobuf:"bytes,10,rep,name=rivals,proto3" json:"rivals,omitempty"`
+	Rivals []string `protobuf:"bytes,10,rep,name=rivals,proto3" json:"rivals,omitempty"`
+	// For REUSE.
+	Reused        *Reused `protobuf:"bytes,20,opt,name=reused,proto3" json:"reused,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -659,6 +661,84 @@ func (x *Result) GetRivals() []string {
 	return nil
 }
 
+func (x *Result) GetReused() *Reused {
+	if x != nil {
+		return x.Reused
+	}
+	return nil
+}
+
+type Reused struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Roaring bitmaps of the tasks that have their output, and of those whose files have been removed.
+	Tasks []byte `protobuf:"bytes,1,opt,name=tasks,proto3" json:"tasks,omitempty"`
+	Empty []byte `protobuf:"bytes,2,opt,name=empty,proto3" json:"empty,omitempty"`
+	// A file that the Job that is resumed did not read.
+	Added string `protobuf:"bytes,3,opt,name=added,proto3" json:"added,omitempty"`
+	// Where the blocks of `tasks` are.
+	Stores        []*Reused_OnStore `protobuf:"bytes,4,rep,name=stores,proto3" json:"stores,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reused) Reset() {
+	*x = Reused{}
+	mi := &file_dispatch_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reused) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reused) ProtoMessage() {}
+
+func (x *Reused) ProtoReflect() protoreflect.Message {
+	mi := &file_dispatch_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reused.ProtoReflect.Descriptor instead.
+func (*Reused) Descriptor() ([]byte, []int) {
+	return file_dispatch_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Reused) GetTasks() []byte {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
+func (x *Reused) GetEmpty() []byte {
+	if x != nil {
+		return x.Empty
+	}
+	return nil
+}
+
+func (x *Reused) GetAdded() string {
+	if x != nil {
+		return x.Added
+	}
+	return ""
+}
+
+func (x *Reused) GetStores() []*Reused_OnStore {
+	if x != nil {
+		return x.Stores
+	}
+	return nil
+}
+
 type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Class Failure_Class          `protobuf:"varint,1,opt,name=class,proto3,enum=millrace.v1.Failure_Class" json:"class,omitempty"`
@@ -683,7 +763,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_dispatch_proto_msgTypes[6]
+	mi := &file_dispatch_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -695,7 +775,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[6]
+	mi := &file_dispatch_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -708,7 +788,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{6}
+	return file_dispatch_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Failure) GetClass() Failure_Class {
@@ -799,7 +879,7 @@ type RunnerOrder struct {
 
 func (x *RunnerOrder) Reset() {
 	*x = RunnerOrder{}
-	mi := &file_dispatch_proto_msgTypes[7]
+	mi := &file_dispatch_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +891,7 @@ func (x *RunnerOrder) String() string {
 func (*RunnerOrder) ProtoMessage() {}
 
 func (x *RunnerOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[7]
+	mi := &file_dispatch_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +904,7 @@ func (x *RunnerOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunnerOrder.ProtoReflect.Descriptor instead.
 func (*RunnerOrder) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{7}
+	return file_dispatch_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunnerOrder) GetEpoch() uint64 {
@@ -952,7 +1032,7 @@ type Standbys struct {
 
 func (x *Standbys) Reset() {
 	*x = Standbys{}
-	mi := &file_dispatch_proto_msgTypes[8]
+	mi := &file_dispatch_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1044,7 @@ func (x *Standbys) String() string {
 func (*Standbys) ProtoMessage() {}
 
 func (x *Standbys) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[8]
+	mi := &file_dispatch_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1057,7 @@ func (x *Standbys) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Standbys.ProtoReflect.Descriptor instead.
 func (*Standbys) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{8}
+	return file_dispatch_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Standbys) GetTasks() []*Task {
@@ -1006,7 +1086,7 @@ type Forget struct {
 
 func (x *Forget) Reset() {
 	*x = Forget{}
-	mi := &file_dispatch_proto_msgTypes[9]
+	mi := &file_dispatch_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1018,7 +1098,7 @@ func (x *Forget) String() string {
 func (*Forget) ProtoMessage() {}
 
 func (x *Forget) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[9]
+	mi := &file_dispatch_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1031,7 +1111,7 @@ func (x *Forget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forget.ProtoReflect.Descriptor instead.
 func (*Forget) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{9}
+	return file_dispatch_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Forget) GetAttemptIds() []uint64 {
@@ -1063,7 +1143,7 @@ type StoreReport struct {
 
 func (x *StoreReport) Reset() {
 	*x = StoreReport{}
-	mi := &file_dispatch_proto_msgTypes[10]
+	mi := &file_dispatch_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1075,7 +1155,7 @@ func (x *StoreReport) String() string {
 func (*StoreReport) ProtoMessage() {}
 
 func (x *StoreReport) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[10]
+	mi := &file_dispatch_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1088,7 +1168,7 @@ func (x *StoreReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreReport.ProtoReflect.Descriptor instead.
 func (*StoreReport) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{10}
+	return file_dispatch_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StoreReport) GetReport() isStoreReport_Report {
@@ -1152,7 +1232,7 @@ type StoreReport_Inventory struct {
 }
 
 type StoreReport_Dropped struct {
-	// Blocks that the store dropped without an order: damaged blocks, or evicted cache.
+	// Blocks that the store dropped without an order: damaged, evicted, or moved to another dataset.
 	Dropped *BlockSet `protobuf:"bytes,4,opt,name=dropped,proto3,oneof"`
 }
 
@@ -1179,7 +1259,7 @@ type StoreHello struct {
 
 func (x *StoreHello) Reset() {
 	*x = StoreHello{}
-	mi := &file_dispatch_proto_msgTypes[11]
+	mi := &file_dispatch_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1191,7 +1271,7 @@ func (x *StoreHello) String() string {
 func (*StoreHello) ProtoMessage() {}
 
 func (x *StoreHello) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[11]
+	mi := &file_dispatch_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1204,7 +1284,7 @@ func (x *StoreHello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHello.ProtoReflect.Descriptor instead.
 func (*StoreHello) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{11}
+	return file_dispatch_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StoreHello) GetId() string {
@@ -1248,7 +1328,7 @@ type StoreHeartbeat struct {
 
 func (x *StoreHeartbeat) Reset() {
 	*x = StoreHeartbeat{}
-	mi := &file_dispatch_proto_msgTypes[12]
+	mi := &file_dispatch_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1260,7 +1340,7 @@ func (x *StoreHeartbeat) String() string {
 func (*StoreHeartbeat) ProtoMessage() {}
 
 func (x *StoreHeartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[12]
+	mi := &file_dispatch_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1273,7 +1353,7 @@ func (x *StoreHeartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreHeartbeat.ProtoReflect.Descriptor instead.
 func (*StoreHeartbeat) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{12}
+	return file_dispatch_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *StoreHeartbeat) GetUsedBytes() int64 {
@@ -1314,7 +1394,7 @@ type Inventory struct {
 
 func (x *Inventory) Reset() {
 	*x = Inventory{}
-	mi := &file_dispatch_proto_msgTypes[13]
+	mi := &file_dispatch_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1406,7 @@ func (x *Inventory) String() string {
 func (*Inventory) ProtoMessage() {}
 
 func (x *Inventory) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[13]
+	mi := &file_dispatch_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1419,7 @@ func (x *Inventory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Inventory.ProtoReflect.Descriptor instead.
 func (*Inventory) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{13}
+	return file_dispatch_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Inventory) GetDataset() *Dataset {
@@ -1367,7 +1447,7 @@ type BlockSet struct {
 
 func (x *BlockSet) Reset() {
 	*x = BlockSet{}
-	mi := &file_dispatch_proto_msgTypes[14]
+	mi := &file_dispatch_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1379,7 +1459,7 @@ func (x *BlockSet) String() string {
 func (*BlockSet) ProtoMessage() {}
 
 func (x *BlockSet) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[14]
+	mi := &file_dispatch_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1392,7 +1472,7 @@ func (x *BlockSet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BlockSet.ProtoReflect.Descriptor instead.
 func (*BlockSet) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{14}
+	return file_dispatch_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BlockSet) GetDataset() *Dataset {
@@ -1417,7 +1497,7 @@ type StoreOrder struct {
 	//	*StoreOrder_Credentials
 	//	*StoreOrder_Drop
 	//	*StoreOrder_Release
-	//	*StoreOrder_InUse
+	//	*StoreOrder_Ranking
 	Order         isStoreOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1425,7 +1505,7 @@ type StoreOrder struct {
 
 func (x *StoreOrder) Reset() {
 	*x = StoreOrder{}
-	mi := &file_dispatch_proto_msgTypes[15]
+	mi := &file_dispatch_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1437,7 +1517,7 @@ func (x *StoreOrder) String() string {
 func (*StoreOrder) ProtoMessage() {}
 
 func (x *StoreOrder) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[15]
+	mi := &file_dispatch_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1450,7 +1530,7 @@ func (x *StoreOrder) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreOrder.ProtoReflect.Descriptor instead.
 func (*StoreOrder) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{15}
+	return file_dispatch_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StoreOrder) GetEpoch() uint64 {
@@ -1494,10 +1574,10 @@ func (x *StoreOrder) GetRelease() *Release {
 	return nil
 }
 
-func (x *StoreOrder) GetInUse() *Scopes {
+func (x *StoreOrder) GetRanking() *Ranking {
 	if x != nil {
-		if x, ok := x.Order.(*StoreOrder_InUse); ok {
-			return x.InUse
+		if x, ok := x.Order.(*StoreOrder_Ranking); ok {
+			return x.Ranking
 		}
 	}
 	return nil
@@ -1520,9 +1600,8 @@ type StoreOrder_Release struct {
 	Release *Release `protobuf:"bytes,4,opt,name=release,proto3,oneof"`
 }
 
-type StoreOrder_InUse struct {
-	// The cache scopes that running jobs use. A full store evicts other cache first.
-	InUse *Scopes `protobuf:"bytes,5,opt,name=in_use,json=inUse,proto3,oneof"`
+type StoreOrder_Ranking struct {
+	Ranking *Ranking `protobuf:"bytes,5,opt,name=ranking,proto3,oneof"`
 }
 
 func (*StoreOrder_Credentials) isStoreOrder_Order() {}
@@ -1531,7 +1610,7 @@ func (*StoreOrder_Drop) isStoreOrder_Order() {}
 
 func (*StoreOrder_Release) isStoreOrder_Order() {}
 
-func (*StoreOrder_InUse) isStoreOrder_Order() {}
+func (*StoreOrder_Ranking) isStoreOrder_Order() {}
 
 type StoreCredentials struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1545,7 +1624,7 @@ type StoreCredentials struct {
 
 func (x *StoreCredentials) Reset() {
 	*x = StoreCredentials{}
-	mi := &file_dispatch_proto_msgTypes[16]
+	mi := &file_dispatch_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1557,7 +1636,7 @@ func (x *StoreCredentials) String() string {
 func (*StoreCredentials) ProtoMessage() {}
 
 func (x *StoreCredentials) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[16]
+	mi := &file_dispatch_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1570,7 +1649,7 @@ func (x *StoreCredentials) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreCredentials.ProtoReflect.Descriptor instead.
 func (*StoreCredentials) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{16}
+	return file_dispatch_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StoreCredentials) GetCertificate() []byte {
@@ -1599,7 +1678,7 @@ type Release struct {
 
 func (x *Release) Reset() {
 	*x = Release{}
-	mi := &file_dispatch_proto_msgTypes[17]
+	mi := &file_dispatch_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1611,7 +1690,7 @@ func (x *Release) String() string {
 func (*Release) ProtoMessage() {}
 
 func (x *Release) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[17]
+	mi := &file_dispatch_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1624,7 +1703,7 @@ func (x *Release) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Release.ProtoReflect.Descriptor instead.
 func (*Release) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{17}
+	return file_dispatch_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Release) GetScope() string {
@@ -1641,28 +1720,31 @@ func (x *Release) GetJournals() bool {
 	return false
 }
 
-type Scopes struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Scopes        []string               `protobuf:"bytes,1,rep,name=scopes,proto3" json:"scopes,omitempty"`
+// Ranking says what a full store may evict: cache and spare scopes, and those in use only after all others.
+type Ranking struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	InUse []string               `protobuf:"bytes,1,rep,name=in_use,json=inUse,proto3" json:"in_use,omitempty"`
+	// The scopes of failed Jobs.
+	Spare         []string `protobuf:"bytes,2,rep,name=spare,proto3" json:"spare,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Scopes) Reset() {
-	*x = Scopes{}
-	mi := &file_dispatch_proto_msgTypes[18]
+func (x *Ranking) Reset() {
+	*x = Ranking{}
+	mi := &file_dispatch_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Scopes) String() string {
+func (x *Ranking) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Scopes) ProtoMessage() {}
+func (*Ranking) ProtoMessage() {}
 
-func (x *Scopes) ProtoReflect() protoreflect.Message {
-	mi := &file_dispatch_proto_msgTypes[18]
+func (x *Ranking) ProtoReflect() protoreflect.Message {
+	mi := &file_dispatch_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1673,14 +1755,73 @@ func (x *Scopes) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Scopes.ProtoReflect.Descriptor instead.
-func (*Scopes) Descriptor() ([]byte, []int) {
-	return file_dispatch_proto_rawDescGZIP(), []int{18}
+// Deprecated: Use Ranking.ProtoReflect.Descriptor instead.
+func (*Ranking) Descriptor() ([]byte, []int) {
+	return file_dispatch_proto_rawDescGZIP(), []int{19}
 }
 
-func (x *Scopes) GetScopes() []string {
+func (x *Ranking) GetInUse() []string {
 	if x != nil {
-		return x.Scopes
+		return x.InUse
+	}
+	return nil
+}
+
+func (x *Ranking) GetSpare() []string {
+	if x != nil {
+		return x.Spare
+	}
+	return nil
+}
+
+type Reused_OnStore struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Store         string                 `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
+	Blocks        []*Block               `protobuf:"bytes,2,rep,name=blocks,proto3" json:"blocks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reused_OnStore) Reset() {
+	*x = Reused_OnStore{}
+	mi := &file_dispatch_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reused_OnStore) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reused_OnStore) ProtoMessage() {}
+
+func (x *Reused_OnStore) ProtoReflect() protoreflect.Message {
+	mi := &file_dispatch_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reused_OnStore.ProtoReflect.Descriptor instead.
+func (*Reused_OnStore) Descriptor() ([]byte, []int) {
+	return file_dispatch_proto_rawDescGZIP(), []int{6, 0}
+}
+
+func (x *Reused_OnStore) GetStore() string {
+	if x != nil {
+		return x.Store
+	}
+	return ""
+}
+
+func (x *Reused_OnStore) GetBlocks() []*Block {
+	if x != nil {
+		return x.Blocks
 	}
 	return nil
 }
@@ -1726,7 +1867,7 @@ const file_dispatch_proto_rawDesc = "" +
 	" \x01(\bR\x06killed\x12%\n" +
 	"\x0eloading_millis\x18\x0f \x01(\x03R\rloadingMillis\x12\x14\n" +
 	"\x05input\x18\v \x01(\tR\x05input\x12,\n" +
-	"\ahot_key\x18\f \x01(\v2\x13.millrace.v1.HotKeyR\x06hotKey\"\xdd\x02\n" +
+	"\ahot_key\x18\f \x01(\v2\x13.millrace.v1.HotKeyR\x06hotKey\"\x8a\x03\n" +
 	"\x06Result\x121\n" +
 	"\bprogress\x18\x01 \x01(\v2\x15.millrace.v1.ProgressR\bprogress\x12.\n" +
 	"\afailure\x18\x02 \x01(\v2\x14.millrace.v1.FailureR\afailure\x12(\n" +
@@ -1738,7 +1879,16 @@ const file_dispatch_proto_rawDesc = "" +
 	"\atouched\x18\b \x01(\x06R\atouched\x12$\n" +
 	"\rconfiguration\x18\t \x01(\x06R\rconfiguration\x12\x16\n" +
 	"\x06rivals\x18\n" +
-	" \x03(\tR\x06rivals\"\xe8\x03\n" +
+	" \x03(\tR\x06rivals\x12+\n" +
+	"\x06reused\x18\x14 \x01(\v2\x13.millrace.v1.ReusedR\x06reused\"\xcc\x01\n" +
+	"\x06Reused\x12\x14\n" +
+	"\x05tasks\x18\x01 \x01(\fR\x05tasks\x12\x14\n" +
+	"\x05empty\x18\x02 \x01(\fR\x05empty\x12\x14\n" +
+	"\x05added\x18\x03 \x01(\tR\x05added\x123\n" +
+	"\x06stores\x18\x04 \x03(\v2\x1b.millrace.v1.Reused.OnStoreR\x06stores\x1aK\n" +
+	"\aOnStore\x12\x14\n" +
+	"\x05store\x18\x01 \x01(\tR\x05store\x12*\n" +
+	"\x06blocks\x18\x02 \x03(\v2\x12.millrace.v1.BlockR\x06blocks\"\xe8\x03\n" +
 	"\aFailure\x120\n" +
 	"\x05class\x18\x01 \x01(\x0e2\x1a.millrace.v1.Failure.ClassR\x05class\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
@@ -1802,23 +1952,24 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x06blocks\x18\x02 \x03(\v2\x12.millrace.v1.BlockR\x06blocks\"T\n" +
 	"\bBlockSet\x12.\n" +
 	"\adataset\x18\x01 \x01(\v2\x14.millrace.v1.DatasetR\adataset\x12\x18\n" +
-	"\aindexes\x18\x02 \x01(\fR\aindexes\"\xfb\x01\n" +
+	"\aindexes\x18\x02 \x01(\fR\aindexes\"\xff\x01\n" +
 	"\n" +
 	"StoreOrder\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12A\n" +
 	"\vcredentials\x18\x02 \x01(\v2\x1d.millrace.v1.StoreCredentialsH\x00R\vcredentials\x12+\n" +
 	"\x04drop\x18\x03 \x01(\v2\x15.millrace.v1.BlockSetH\x00R\x04drop\x120\n" +
-	"\arelease\x18\x04 \x01(\v2\x14.millrace.v1.ReleaseH\x00R\arelease\x12,\n" +
-	"\x06in_use\x18\x05 \x01(\v2\x13.millrace.v1.ScopesH\x00R\x05inUseB\a\n" +
+	"\arelease\x18\x04 \x01(\v2\x14.millrace.v1.ReleaseH\x00R\arelease\x120\n" +
+	"\aranking\x18\x05 \x01(\v2\x14.millrace.v1.RankingH\x00R\arankingB\a\n" +
 	"\x05order\"Q\n" +
 	"\x10StoreCredentials\x12 \n" +
 	"\vcertificate\x18\x01 \x01(\fR\vcertificate\x12\x1b\n" +
 	"\tgrant_key\x18\x02 \x01(\fR\bgrantKey\";\n" +
 	"\aRelease\x12\x14\n" +
 	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x1a\n" +
-	"\bjournals\x18\x02 \x01(\bR\bjournals\" \n" +
-	"\x06Scopes\x12\x16\n" +
-	"\x06scopes\x18\x01 \x03(\tR\x06scopes2\x89\x01\n" +
+	"\bjournals\x18\x02 \x01(\bR\bjournals\"6\n" +
+	"\aRanking\x12\x15\n" +
+	"\x06in_use\x18\x01 \x03(\tR\x05inUse\x12\x14\n" +
+	"\x05spare\x18\x02 \x03(\tR\x05spare2\x89\x01\n" +
 	"\bDispatch\x12>\n" +
 	"\x03Run\x12\x19.millrace.v1.RunnerReport\x1a\x18.millrace.v1.RunnerOrder(\x010\x01\x12=\n" +
 	"\x04Keep\x12\x18.millrace.v1.StoreReport\x1a\x17.millrace.v1.StoreOrder(\x010\x01B9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
@@ -1836,7 +1987,7 @@ func file_dispatch_proto_rawDescGZIP() []byte {
 }
 
 var file_dispatch_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_dispatch_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_dispatch_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_dispatch_proto_goTypes = []any{
 	(Failure_Class)(0),       // 0: millrace.v1.Failure.Class
 	(*RunnerReport)(nil),     // 1: millrace.v1.RunnerReport
@@ -1845,24 +1996,26 @@ var file_dispatch_proto_goTypes = []any{
 	(*RunnerHeartbeat)(nil),  // 4: millrace.v1.RunnerHeartbeat
 	(*Progress)(nil),         // 5: millrace.v1.Progress
 	(*Result)(nil),           // 6: millrace.v1.Result
-	(*Failure)(nil),          // 7: millrace.v1.Failure
-	(*RunnerOrder)(nil),      // 8: millrace.v1.RunnerOrder
-	(*Standbys)(nil),         // 9: millrace.v1.Standbys
-	(*Forget)(nil),           // 10: millrace.v1.Forget
-	(*StoreReport)(nil),      // 11: millrace.v1.StoreReport
-	(*StoreHello)(nil),       // 12: millrace.v1.StoreHello
-	(*StoreHeartbeat)(nil),   // 13: millrace.v1.StoreHeartbeat
-	(*Inventory)(nil),        // 14: millrace.v1.Inventory
-	(*BlockSet)(nil),         // 15: millrace.v1.BlockSet
-	(*StoreOrder)(nil),       // 16: millrace.v1.StoreOrder
-	(*StoreCredentials)(nil), // 17: millrace.v1.StoreCredentials
-	(*Release)(nil),          // 18: millrace.v1.Release
-	(*Scopes)(nil),           // 19: millrace.v1.Scopes
-	(*HotKey)(nil),           // 20: millrace.v1.HotKey
-	(*Block)(nil),            // 21: millrace.v1.Block
-	(*Dataset)(nil),          // 22: millrace.v1.Dataset
-	(*Work)(nil),             // 23: millrace.v1.Work
-	(*Task)(nil),             // 24: millrace.v1.Task
+	(*Reused)(nil),           // 7: millrace.v1.Reused
+	(*Failure)(nil),          // 8: millrace.v1.Failure
+	(*RunnerOrder)(nil),      // 9: millrace.v1.RunnerOrder
+	(*Standbys)(nil),         // 10: millrace.v1.Standbys
+	(*Forget)(nil),           // 11: millrace.v1.Forget
+	(*StoreReport)(nil),      // 12: millrace.v1.StoreReport
+	(*StoreHello)(nil),       // 13: millrace.v1.StoreHello
+	(*StoreHeartbeat)(nil),   // 14: millrace.v1.StoreHeartbeat
+	(*Inventory)(nil),        // 15: millrace.v1.Inventory
+	(*BlockSet)(nil),         // 16: millrace.v1.BlockSet
+	(*StoreOrder)(nil),       // 17: millrace.v1.StoreOrder
+	(*StoreCredentials)(nil), // 18: millrace.v1.StoreCredentials
+	(*Release)(nil),          // 19: millrace.v1.Release
+	(*Ranking)(nil),          // 20: millrace.v1.Ranking
+	(*Reused_OnStore)(nil),   // 21: millrace.v1.Reused.OnStore
+	(*HotKey)(nil),           // 22: millrace.v1.HotKey
+	(*Block)(nil),            // 23: millrace.v1.Block
+	(*Dataset)(nil),          // 24: millrace.v1.Dataset
+	(*Work)(nil),             // 25: millrace.v1.Work
+	(*Task)(nil),             // 26: millrace.v1.Task
 }
 var file_dispatch_proto_depIdxs = []int32{
 	3,  // 0: millrace.v1.RunnerReport.hello:type_name -> millrace.v1.RunnerHello
@@ -1873,37 +2026,40 @@ var file_dispatch_proto_depIdxs = []int32{
 	5,  // 5: millrace.v1.RunnerHello.running:type_name -> millrace.v1.Progress
 	6,  // 6: millrace.v1.RunnerHello.results:type_name -> millrace.v1.Result
 	5,  // 7: millrace.v1.RunnerHeartbeat.running:type_name -> millrace.v1.Progress
-	20, // 8: millrace.v1.Progress.hot_key:type_name -> millrace.v1.HotKey
+	22, // 8: millrace.v1.Progress.hot_key:type_name -> millrace.v1.HotKey
 	5,  // 9: millrace.v1.Result.progress:type_name -> millrace.v1.Progress
-	7,  // 10: millrace.v1.Result.failure:type_name -> millrace.v1.Failure
-	21, // 11: millrace.v1.Result.block:type_name -> millrace.v1.Block
-	0,  // 12: millrace.v1.Failure.class:type_name -> millrace.v1.Failure.Class
-	22, // 13: millrace.v1.Failure.dataset:type_name -> millrace.v1.Dataset
-	23, // 14: millrace.v1.RunnerOrder.work:type_name -> millrace.v1.Work
-	24, // 15: millrace.v1.RunnerOrder.launch:type_name -> millrace.v1.Task
-	10, // 16: millrace.v1.RunnerOrder.forget:type_name -> millrace.v1.Forget
-	9,  // 17: millrace.v1.RunnerOrder.standbys:type_name -> millrace.v1.Standbys
-	24, // 18: millrace.v1.Standbys.tasks:type_name -> millrace.v1.Task
-	12, // 19: millrace.v1.StoreReport.hello:type_name -> millrace.v1.StoreHello
-	13, // 20: millrace.v1.StoreReport.heartbeat:type_name -> millrace.v1.StoreHeartbeat
-	14, // 21: millrace.v1.StoreReport.inventory:type_name -> millrace.v1.Inventory
-	15, // 22: millrace.v1.StoreReport.dropped:type_name -> millrace.v1.BlockSet
-	22, // 23: millrace.v1.Inventory.dataset:type_name -> millrace.v1.Dataset
-	21, // 24: millrace.v1.Inventory.blocks:type_name -> millrace.v1.Block
-	22, // 25: millrace.v1.BlockSet.dataset:type_name -> millrace.v1.Dataset
-	17, // 26: millrace.v1.StoreOrder.credentials:type_name -> millrace.v1.StoreCredentials
-	15, // 27: millrace.v1.StoreOrder.drop:type_name -> millrace.v1.BlockSet
-	18, // 28: millrace.v1.StoreOrder.release:type_name -> millrace.v1.Release
-	19, // 29: millrace.v1.StoreOrder.in_use:type_name -> millrace.v1.Scopes
-	1,  // 30: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
-	11, // 31: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
-	8,  // 32: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
-	16, // 33: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
-	32, // [32:34] is the sub-list for method output_type
-	30, // [30:32] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	8,  // 10: millrace.v1.Result.failure:type_name -> millrace.v1.Failure
+	23, // 11: millrace.v1.Result.block:type_name -> millrace.v1.Block
+	7,  // 12: millrace.v1.Result.reused:type_name -> millrace.v1.Reused
+	21, // 13: millrace.v1.Reused.stores:type_name -> millrace.v1.Reused.OnStore
+	0,  // 14: millrace.v1.Failure.class:type_name -> millrace.v1.Failure.Class
+	24, // 15: millrace.v1.Failure.dataset:type_name -> millrace.v1.Dataset
+	25, // 16: millrace.v1.RunnerOrder.work:type_name -> millrace.v1.Work
+	26, // 17: millrace.v1.RunnerOrder.launch:type_name -> millrace.v1.Task
+	11, // 18: millrace.v1.RunnerOrder.forget:type_name -> millrace.v1.Forget
+	10, // 19: millrace.v1.RunnerOrder.standbys:type_name -> millrace.v1.Standbys
+	26, // 20: millrace.v1.Standbys.tasks:type_name -> millrace.v1.Task
+	13, // 21: millrace.v1.StoreReport.hello:type_name -> millrace.v1.StoreHello
+	14, // 22: millrace.v1.StoreReport.heartbeat:type_name -> millrace.v1.StoreHeartbeat
+	15, // 23: millrace.v1.StoreReport.inventory:type_name -> millrace.v1.Inventory
+	16, // 24: millrace.v1.StoreReport.dropped:type_name -> millrace.v1.BlockSet
+	24, // 25: millrace.v1.Inventory.dataset:type_name -> millrace.v1.Dataset
+	23, // 26: millrace.v1.Inventory.blocks:type_name -> millrace.v1.Block
+	24, // 27: millrace.v1.BlockSet.dataset:type_name -> millrace.v1.Dataset
+	18, // 28: millrace.v1.StoreOrder.credentials:type_name -> millrace.v1.StoreCredentials
+	16, // 29: millrace.v1.StoreOrder.drop:type_name -> millrace.v1.BlockSet
+	19, // 30: millrace.v1.StoreOrder.release:type_name -> millrace.v1.Release
+	20, // 31: millrace.v1.StoreOrder.ranking:type_name -> millrace.v1.Ranking
+	23, // 32: millrace.v1.Reused.OnStore.blocks:type_name -> millrace.v1.Block
+	1,  // 33: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
+	12, // 34: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
+	9,  // 35: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
+	17, // 36: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
+	35, // [35:37] is the sub-list for method output_type
+	33, // [33:35] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_dispatch_proto_init() }
@@ -1919,8 +2075,8 @@ func file_dispatch_proto_init() {
 		(*RunnerReport_Result)(nil),
 		(*RunnerReport_Results)(nil),
 	}
-	file_dispatch_proto_msgTypes[6].OneofWrappers = []any{}
-	file_dispatch_proto_msgTypes[7].OneofWrappers = []any{
+	file_dispatch_proto_msgTypes[7].OneofWrappers = []any{}
+	file_dispatch_proto_msgTypes[8].OneofWrappers = []any{
 		(*RunnerOrder_Grant)(nil),
 		(*RunnerOrder_Work)(nil),
 		(*RunnerOrder_Launch)(nil),
@@ -1928,17 +2084,17 @@ func file_dispatch_proto_init() {
 		(*RunnerOrder_Forget)(nil),
 		(*RunnerOrder_Standbys)(nil),
 	}
-	file_dispatch_proto_msgTypes[10].OneofWrappers = []any{
+	file_dispatch_proto_msgTypes[11].OneofWrappers = []any{
 		(*StoreReport_Hello)(nil),
 		(*StoreReport_Heartbeat)(nil),
 		(*StoreReport_Inventory)(nil),
 		(*StoreReport_Dropped)(nil),
 	}
-	file_dispatch_proto_msgTypes[15].OneofWrappers = []any{
+	file_dispatch_proto_msgTypes[16].OneofWrappers = []any{
 		(*StoreOrder_Credentials)(nil),
 		(*StoreOrder_Drop)(nil),
 		(*StoreOrder_Release)(nil),
-		(*StoreOrder_InUse)(nil),
+		(*StoreOrder_Ranking)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1946,7 +2102,7 @@ func file_dispatch_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_dispatch_proto_rawDesc), len(file_dispatch_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -29,6 +29,12 @@ const (
 	ReasonStoreFull         = "StoreFull"
 )
 
+// BlamesTask reports whether a failure for this reason says something about the task's own input or command. Only
+// such a task may become a gap: after any other failure, good input would be left out of the output.
+func BlamesTask(reason string) bool {
+	return reason != ReasonProgramNotFound && reason != ReasonIOError && reason != ReasonOutputNotWritable && reason != ReasonNotAsProbed
+}
+
 // Error lets any layer of a task return a Failure, for the runner to find with [FailureOf].
 // Other errors are reported as CLASS_FAILED with ReasonIOError.
 func (f *Failure) Error() string { return f.GetMessage() }

@@ -13,7 +13,7 @@ const EnvFromPrefix = "MILLRACE_RUNNER_FROM_"
 // CheckPod fails if a pod has another image or configuration than was probed.
 func (p *Probe) CheckPod(image string, configuration uint64) error {
 	switch {
-	case imageDigest(image) != imageDigest(p.GetImage()):
+	case ImageDigest(image) != ImageDigest(p.GetImage()):
 		return Fatalf(ReasonNotAsProbed, "its pod has the image %s, but the cache key has %s; name the image by its digest", image, p.GetImage())
 	case p.GetConfiguration() != 0 && configuration != p.GetConfiguration():
 		return ErrConfigurationChanged
@@ -27,5 +27,5 @@ var (
 	ErrFilesChanged         = Fatalf(ReasonNotAsProbed, "its input files changed after the cache key was made")
 )
 
-// imageDigest drops the repository, since nodes may have one image from different mirrors.
-func imageDigest(image string) string { return image[strings.LastIndex(image, "@")+1:] }
+// ImageDigest drops the repository, since nodes may have one image from different mirrors.
+func ImageDigest(image string) string { return image[strings.LastIndex(image, "@")+1:] }

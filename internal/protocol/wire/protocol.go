@@ -47,6 +47,19 @@ func StoreServerName(id string) string { return id + ".store.millrace.internal" 
 // IsCacheScope reports whether a scope holds cached output.
 func IsCacheScope(scope string) bool { return strings.HasPrefix(scope, CacheScopePrefix) }
 
+// A cache that is kept by input has a scope for each Job that fills it. Their names are equal up to familyEnd.
+const familyEnd = "_"
+
+// FamilyScope names one Job's scope of the cache by input that has this key.
+func FamilyScope(key, job string) string { return CacheScopePrefix + key + familyEnd + job }
+
+// Family returns what a grant must name to cover a scope. One entry covers all the scopes of a cache by input,
+// which may be too many to list.
+func Family(scope string) string {
+	family, _, _ := strings.Cut(scope, familyEnd)
+	return family
+}
+
 // DigestTerm is one block's share of its dataset's digest, which is the wrapping sum of them all.
 // A sum can be kept up to date block by block, in any order.
 func DigestTerm(index uint32, blockDigest uint64) uint64 {

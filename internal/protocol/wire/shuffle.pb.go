@@ -25,6 +25,7 @@ type Shuffle_By int32
 
 const (
 	// Not divided: the output as it is, for one-to-one readers, broadcasts and collection.
+	// As a Work's own shuffle, it gives each task an equal run of consecutive blocks.
 	Shuffle_BY_NONE        Shuffle_By = 0
 	Shuffle_BY_HASH        Shuffle_By = 1
 	Shuffle_BY_RANGE       Shuffle_By = 2

@@ -42,6 +42,8 @@ const (
 	Kind_KIND_PUBLISH Kind = 6
 	// Remove the staging area, and whatever else CHECK created.
 	Kind_KIND_CLEAN Kind = 7
+	// Give each task the output of an earlier task with the same signature, if there is one. Safe to repeat.
+	Kind_KIND_REUSE Kind = 8
 )
 
 // Enum value maps for Kind.
@@ -55,6 +57,7 @@ var (
 		5: "KIND_SEAL",
 		6: "KIND_PUBLISH",
 		7: "KIND_CLEAN",
+		8: "KIND_REUSE",
 	}
 	Kind_value = map[string]int32{
 		"KIND_RUN":     0,
@@ -65,6 +68,7 @@ var (
 		"KIND_SEAL":    5,
 		"KIND_PUBLISH": 6,
 		"KIND_CLEAN":   7,
+		"KIND_REUSE":   8,
 	}
 )
 
@@ -141,7 +145,7 @@ func (x Input_Role) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Input_Role.Descriptor instead.
 func (Input_Role) EnumDescriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{4, 0}
+	return file_work_proto_rawDescGZIP(), []int{6, 0}
 }
 
 // Work is all that the tasks of one TaskSet have in common. A runner gets it once, and again
@@ -173,12 +177,21 @@ type Work struct {
 	// Where a RUN task stages its output. A stage has layouts or a write, never both.
 	// With neither, its output goes to the log.
 	Write *Write `protobuf:"bytes,15,opt,name=write,proto3" json:"write,omitempty"`
-	// Set for a PROBE, and with `probed`, if the pod has anything from ConfigMaps or Secrets.
+	// Set for a PROBE or RUN if the pod has anything from ConfigMaps or Secrets.
 	Configuration *Configuration `protobuf:"bytes,16,opt,name=configuration,proto3" json:"configuration,omitempty"`
 	// What the stage's cache key was made of. A task that finds something else stores nothing.
 	Probed *Probe `protobuf:"bytes,17,opt,name=probed,proto3" json:"probed,omitempty"`
 	// The tasks' output is cached by input, so they are not told their index or how many they are.
-	ByInput       bool `protobuf:"varint,18,opt,name=by_input,json=byInput,proto3" json:"by_input,omitempty"` // Numbers 19 to 29 are for gaps and reuse.
+	ByInput bool `protobuf:"varint,18,opt,name=by_input,json=byInput,proto3" json:"by_input,omitempty"`
+	// All the items, for a task that identifies other tasks' inputs.
+	Items []string `protobuf:"bytes,19,rep,name=items,proto3" json:"items,omitempty"`
+	// For a REUSE.
+	Reuse *Reuse `protobuf:"bytes,20,opt,name=reuse,proto3" json:"reuse,omitempty"`
+	// For a SURVEY or REUSE: the survey of the Job that is resumed, if a store still has it.
+	EarlierSurvey *Input `protobuf:"bytes,21,opt,name=earlier_survey,json=earlierSurvey,proto3" json:"earlier_survey,omitempty"`
+	// For a SEAL: a roaring bitmap of the tasks that staged nothing, and what _FAILED lists.
+	Absent        []byte       `protobuf:"bytes,22,opt,name=absent,proto3" json:"absent,omitempty"`
+	Gaps          []*StageGaps `protobuf:"bytes,23,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -339,6 +352,168 @@ func (x *Work) GetByInput() bool {
 	return false
 }
 
+func (x *Work) GetItems() []string {
+	if x != nil {
+		return x.Items
+	}
+	return nil
+}
+
+func (x *Work) GetReuse() *Reuse {
+	if x != nil {
+		return x.Reuse
+	}
+	return nil
+}
+
+func (x *Work) GetEarlierSurvey() *Input {
+	if x != nil {
+		return x.EarlierSurvey
+	}
+	return nil
+}
+
+func (x *Work) GetAbsent() []byte {
+	if x != nil {
+		return x.Absent
+	}
+	return nil
+}
+
+func (x *Work) GetGaps() []*StageGaps {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
+// Reuse says where to look for output that earlier tasks made from the same input.
+type Reuse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Sources []*Reuse_Source        `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
+	// The stores that may have blocks of the sources, or that an earlier attempt has moved to `output`.
+	Stores []*Store `protobuf:"bytes,2,rep,name=stores,proto3" json:"stores,omitempty"`
+	// Where output goes only to the log: a roaring bitmap of the tasks that had finished.
+	Finished []byte `protobuf:"bytes,3,opt,name=finished,proto3" json:"finished,omitempty"`
+	// Some input files have changed, so a finished task counts only if `earlier_survey` shows that its own have not.
+	FilesChanged  bool `protobuf:"varint,4,opt,name=files_changed,json=filesChanged,proto3" json:"files_changed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reuse) Reset() {
+	*x = Reuse{}
+	mi := &file_work_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reuse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reuse) ProtoMessage() {}
+
+func (x *Reuse) ProtoReflect() protoreflect.Message {
+	mi := &file_work_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reuse.ProtoReflect.Descriptor instead.
+func (*Reuse) Descriptor() ([]byte, []int) {
+	return file_work_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Reuse) GetSources() []*Reuse_Source {
+	if x != nil {
+		return x.Sources
+	}
+	return nil
+}
+
+func (x *Reuse) GetStores() []*Store {
+	if x != nil {
+		return x.Stores
+	}
+	return nil
+}
+
+func (x *Reuse) GetFinished() []byte {
+	if x != nil {
+		return x.Finished
+	}
+	return nil
+}
+
+func (x *Reuse) GetFilesChanged() bool {
+	if x != nil {
+		return x.FilesChanged
+	}
+	return false
+}
+
+// StageGaps are the tasks of one stage that have failed for good.
+type StageGaps struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Has enough to identify these tasks' inputs.
+	Work *Work `protobuf:"bytes,1,opt,name=work,proto3" json:"work,omitempty"`
+	// Where two have the same index, the later counts.
+	Gaps          []*StageGaps_Gap `protobuf:"bytes,2,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageGaps) Reset() {
+	*x = StageGaps{}
+	mi := &file_work_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageGaps) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageGaps) ProtoMessage() {}
+
+func (x *StageGaps) ProtoReflect() protoreflect.Message {
+	mi := &file_work_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageGaps.ProtoReflect.Descriptor instead.
+func (*StageGaps) Descriptor() ([]byte, []int) {
+	return file_work_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *StageGaps) GetWork() *Work {
+	if x != nil {
+		return x.Work
+	}
+	return nil
+}
+
+func (x *StageGaps) GetGaps() []*StageGaps_Gap {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
 // Configuration says where a pod has the contents of ConfigMaps and Secrets.
 type Configuration struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -353,7 +528,7 @@ type Configuration struct {
 
 func (x *Configuration) Reset() {
 	*x = Configuration{}
-	mi := &file_work_proto_msgTypes[1]
+	mi := &file_work_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -365,7 +540,7 @@ func (x *Configuration) String() string {
 func (*Configuration) ProtoMessage() {}
 
 func (x *Configuration) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[1]
+	mi := &file_work_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -378,7 +553,7 @@ func (x *Configuration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Configuration.ProtoReflect.Descriptor instead.
 func (*Configuration) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{1}
+	return file_work_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Configuration) GetVariables() []string {
@@ -416,7 +591,7 @@ type Probe struct {
 
 func (x *Probe) Reset() {
 	*x = Probe{}
-	mi := &file_work_proto_msgTypes[2]
+	mi := &file_work_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +603,7 @@ func (x *Probe) String() string {
 func (*Probe) ProtoMessage() {}
 
 func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[2]
+	mi := &file_work_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +616,7 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Probe.ProtoReflect.Descriptor instead.
 func (*Probe) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{2}
+	return file_work_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Probe) GetImage() string {
@@ -499,7 +674,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_work_proto_msgTypes[3]
+	mi := &file_work_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -511,7 +686,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[3]
+	mi := &file_work_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -524,7 +699,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{3}
+	return file_work_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Step) GetName() string {
@@ -597,14 +772,16 @@ type Input struct {
 	// The parent's task count.
 	Tasks uint32 `protobuf:"varint,6,opt,name=tasks,proto3" json:"tasks,omitempty"`
 	// Every block, by store. Empty for a one-to-one FROM, where Task.parent names the one block.
-	Holdings      []*Holding `protobuf:"bytes,7,rep,name=holdings,proto3" json:"holdings,omitempty"`
+	Holdings []*Holding `protobuf:"bytes,7,rep,name=holdings,proto3" json:"holdings,omitempty"`
+	// How many of the parent's tasks gave no output, and so are in no holding.
+	Absent        uint32 `protobuf:"varint,20,opt,name=absent,proto3" json:"absent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_work_proto_msgTypes[4]
+	mi := &file_work_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -616,7 +793,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[4]
+	mi := &file_work_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -629,7 +806,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{4}
+	return file_work_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Input) GetStep() string {
@@ -681,6 +858,13 @@ func (x *Input) GetHoldings() []*Holding {
 	return nil
 }
 
+func (x *Input) GetAbsent() uint32 {
+	if x != nil {
+		return x.Absent
+	}
+	return 0
+}
+
 // Dataset names the output of one stage on one version of its inputs: a block for each task.
 type Dataset struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -694,7 +878,7 @@ type Dataset struct {
 
 func (x *Dataset) Reset() {
 	*x = Dataset{}
-	mi := &file_work_proto_msgTypes[5]
+	mi := &file_work_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -706,7 +890,7 @@ func (x *Dataset) String() string {
 func (*Dataset) ProtoMessage() {}
 
 func (x *Dataset) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[5]
+	mi := &file_work_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -719,7 +903,7 @@ func (x *Dataset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dataset.ProtoReflect.Descriptor instead.
 func (*Dataset) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{5}
+	return file_work_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Dataset) GetScope() string {
@@ -750,7 +934,7 @@ type Holding struct {
 
 func (x *Holding) Reset() {
 	*x = Holding{}
-	mi := &file_work_proto_msgTypes[6]
+	mi := &file_work_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +946,7 @@ func (x *Holding) String() string {
 func (*Holding) ProtoMessage() {}
 
 func (x *Holding) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[6]
+	mi := &file_work_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +959,7 @@ func (x *Holding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holding.ProtoReflect.Descriptor instead.
 func (*Holding) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{6}
+	return file_work_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Holding) GetStore() *Store {
@@ -812,7 +996,7 @@ type Store struct {
 
 func (x *Store) Reset() {
 	*x = Store{}
-	mi := &file_work_proto_msgTypes[7]
+	mi := &file_work_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1008,7 @@ func (x *Store) String() string {
 func (*Store) ProtoMessage() {}
 
 func (x *Store) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[7]
+	mi := &file_work_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1021,7 @@ func (x *Store) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Store.ProtoReflect.Descriptor instead.
 func (*Store) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{7}
+	return file_work_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Store) GetId() string {
@@ -877,7 +1061,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_work_proto_msgTypes[8]
+	mi := &file_work_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -889,7 +1073,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[8]
+	mi := &file_work_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -902,7 +1086,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{8}
+	return file_work_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Block) GetIndex() uint32 {
@@ -950,6 +1134,8 @@ type Task struct {
 	Store *Store `protobuf:"bytes,7,opt,name=store,proto3" json:"store,omitempty"`
 	// The digest of the pod's image, which the runner cannot see for itself.
 	Image string `protobuf:"bytes,8,opt,name=image,proto3" json:"image,omitempty"`
+	// The result is to have the hash of the pod's configuration.
+	ReportConfiguration bool `protobuf:"varint,20,opt,name=report_configuration,json=reportConfiguration,proto3" json:"report_configuration,omitempty"`
 	// The attempt is a retry, or the only one allowed, so its failure may be the one that the user is shown. To explain
 	// that failure the runner takes trouble that would slow other attempts.
 	Watched       bool `protobuf:"varint,9,opt,name=watched,proto3" json:"watched,omitempty"`
@@ -959,7 +1145,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_work_proto_msgTypes[9]
+	mi := &file_work_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -971,7 +1157,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[9]
+	mi := &file_work_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -984,7 +1170,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{9}
+	return file_work_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Task) GetAttemptId() uint64 {
@@ -1043,6 +1229,13 @@ func (x *Task) GetImage() string {
 	return ""
 }
 
+func (x *Task) GetReportConfiguration() bool {
+	if x != nil {
+		return x.ReportConfiguration
+	}
+	return false
+}
+
 func (x *Task) GetWatched() bool {
 	if x != nil {
 		return x.Watched
@@ -1062,7 +1255,7 @@ type Parent struct {
 
 func (x *Parent) Reset() {
 	*x = Parent{}
-	mi := &file_work_proto_msgTypes[10]
+	mi := &file_work_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1074,7 +1267,7 @@ func (x *Parent) String() string {
 func (*Parent) ProtoMessage() {}
 
 func (x *Parent) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[10]
+	mi := &file_work_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1087,7 +1280,7 @@ func (x *Parent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parent.ProtoReflect.Descriptor instead.
 func (*Parent) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{10}
+	return file_work_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Parent) GetInput() uint32 {
@@ -1104,6 +1297,129 @@ func (x *Parent) GetHolding() *Holding {
 	return nil
 }
 
+type Reuse_Source struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Has holdings only if the output is stored. Staged files are found by the dataset's `inputs`.
+	Input *Input `protobuf:"bytes,1,opt,name=input,proto3" json:"input,omitempty"`
+	// No running Job reads these blocks, so they are moved and not copied.
+	Move          bool `protobuf:"varint,2,opt,name=move,proto3" json:"move,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reuse_Source) Reset() {
+	*x = Reuse_Source{}
+	mi := &file_work_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reuse_Source) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reuse_Source) ProtoMessage() {}
+
+func (x *Reuse_Source) ProtoReflect() protoreflect.Message {
+	mi := &file_work_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reuse_Source.ProtoReflect.Descriptor instead.
+func (*Reuse_Source) Descriptor() ([]byte, []int) {
+	return file_work_proto_rawDescGZIP(), []int{1, 0}
+}
+
+func (x *Reuse_Source) GetInput() *Input {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *Reuse_Source) GetMove() bool {
+	if x != nil {
+		return x.Move
+	}
+	return false
+}
+
+type StageGaps_Gap struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A roaring bitmap.
+	Indexes       []byte `protobuf:"bytes,1,opt,name=indexes,proto3" json:"indexes,omitempty"`
+	Step          string `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	ExitCode      *int32 `protobuf:"varint,3,opt,name=exit_code,json=exitCode,proto3,oneof" json:"exit_code,omitempty"`
+	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StageGaps_Gap) Reset() {
+	*x = StageGaps_Gap{}
+	mi := &file_work_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StageGaps_Gap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StageGaps_Gap) ProtoMessage() {}
+
+func (x *StageGaps_Gap) ProtoReflect() protoreflect.Message {
+	mi := &file_work_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StageGaps_Gap.ProtoReflect.Descriptor instead.
+func (*StageGaps_Gap) Descriptor() ([]byte, []int) {
+	return file_work_proto_rawDescGZIP(), []int{2, 0}
+}
+
+func (x *StageGaps_Gap) GetIndexes() []byte {
+	if x != nil {
+		return x.Indexes
+	}
+	return nil
+}
+
+func (x *StageGaps_Gap) GetStep() string {
+	if x != nil {
+		return x.Step
+	}
+	return ""
+}
+
+func (x *StageGaps_Gap) GetExitCode() int32 {
+	if x != nil && x.ExitCode != nil {
+		return *x.ExitCode
+	}
+	return 0
+}
+
+func (x *StageGaps_Gap) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
 type Configuration_Mount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A file or a folder.
@@ -1116,7 +1432,7 @@ type Configuration_Mount struct {
 
 func (x *Configuration_Mount) Reset() {
 	*x = Configuration_Mount{}
-	mi := &file_work_proto_msgTypes[11]
+	mi := &file_work_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1128,7 +1444,7 @@ func (x *Configuration_Mount) String() string {
 func (*Configuration_Mount) ProtoMessage() {}
 
 func (x *Configuration_Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[11]
+	mi := &file_work_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1141,7 +1457,7 @@ func (x *Configuration_Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Configuration_Mount.ProtoReflect.Descriptor instead.
 func (*Configuration_Mount) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{1, 0}
+	return file_work_proto_rawDescGZIP(), []int{3, 0}
 }
 
 func (x *Configuration_Mount) GetPath() string {
@@ -1164,7 +1480,7 @@ const file_work_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"work.proto\x12\vmillrace.v1\x1a\n" +
-	"read.proto\x1a\rshuffle.proto\x1a\vwrite.proto\"\x9f\x05\n" +
+	"read.proto\x1a\rshuffle.proto\x1a\vwrite.proto\"\xde\x06\n" +
 	"\x04Work\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x11.millrace.v1.KindR\x04kind\x12\x10\n" +
@@ -1184,7 +1500,30 @@ const file_work_proto_rawDesc = "" +
 	"\x05write\x18\x0f \x01(\v2\x12.millrace.v1.WriteR\x05write\x12@\n" +
 	"\rconfiguration\x18\x10 \x01(\v2\x1a.millrace.v1.ConfigurationR\rconfiguration\x12*\n" +
 	"\x06probed\x18\x11 \x01(\v2\x12.millrace.v1.ProbeR\x06probed\x12\x19\n" +
-	"\bby_input\x18\x12 \x01(\bR\abyInput\"\xb2\x01\n" +
+	"\bby_input\x18\x12 \x01(\bR\abyInput\x12\x14\n" +
+	"\x05items\x18\x13 \x03(\tR\x05items\x12(\n" +
+	"\x05reuse\x18\x14 \x01(\v2\x12.millrace.v1.ReuseR\x05reuse\x129\n" +
+	"\x0eearlier_survey\x18\x15 \x01(\v2\x12.millrace.v1.InputR\rearlierSurvey\x12\x16\n" +
+	"\x06absent\x18\x16 \x01(\fR\x06absent\x12*\n" +
+	"\x04gaps\x18\x17 \x03(\v2\x16.millrace.v1.StageGapsR\x04gaps\"\xf1\x01\n" +
+	"\x05Reuse\x123\n" +
+	"\asources\x18\x01 \x03(\v2\x19.millrace.v1.Reuse.SourceR\asources\x12*\n" +
+	"\x06stores\x18\x02 \x03(\v2\x12.millrace.v1.StoreR\x06stores\x12\x1a\n" +
+	"\bfinished\x18\x03 \x01(\fR\bfinished\x12#\n" +
+	"\rfiles_changed\x18\x04 \x01(\bR\ffilesChanged\x1aF\n" +
+	"\x06Source\x12(\n" +
+	"\x05input\x18\x01 \x01(\v2\x12.millrace.v1.InputR\x05input\x12\x12\n" +
+	"\x04move\x18\x02 \x01(\bR\x04move\"\xe1\x01\n" +
+	"\tStageGaps\x12%\n" +
+	"\x04work\x18\x01 \x01(\v2\x11.millrace.v1.WorkR\x04work\x12.\n" +
+	"\x04gaps\x18\x02 \x03(\v2\x1a.millrace.v1.StageGaps.GapR\x04gaps\x1a}\n" +
+	"\x03Gap\x12\x18\n" +
+	"\aindexes\x18\x01 \x01(\fR\aindexes\x12\x12\n" +
+	"\x04step\x18\x02 \x01(\tR\x04step\x12 \n" +
+	"\texit_code\x18\x03 \x01(\x05H\x00R\bexitCode\x88\x01\x01\x12\x18\n" +
+	"\amessage\x18\x04 \x01(\tR\amessageB\f\n" +
+	"\n" +
+	"_exit_code\"\xb2\x01\n" +
 	"\rConfiguration\x12\x1c\n" +
 	"\tvariables\x18\x01 \x03(\tR\tvariables\x128\n" +
 	"\x06mounts\x18\x02 \x03(\v2 .millrace.v1.Configuration.MountR\x06mounts\x12\x12\n" +
@@ -1206,7 +1545,7 @@ const file_work_proto_rawDesc = "" +
 	"\x12success_exit_codes\x18\x05 \x03(\x05R\x10successExitCodes\x12(\n" +
 	"\x10fatal_exit_codes\x18\x06 \x03(\x05R\x0efatalExitCodes\x12%\n" +
 	"\x0etimeout_millis\x18\a \x01(\x03R\rtimeoutMillis\x12\x1a\n" +
-	"\bresident\x18\b \x01(\bR\bresident\"\xa8\x02\n" +
+	"\bresident\x18\b \x01(\bR\bresident\"\xc0\x02\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12+\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x17.millrace.v1.Input.RoleR\x04role\x12\x14\n" +
@@ -1214,7 +1553,8 @@ const file_work_proto_rawDesc = "" +
 	"\adataset\x18\x04 \x01(\v2\x14.millrace.v1.DatasetR\adataset\x12\x16\n" +
 	"\x06layout\x18\x05 \x01(\rR\x06layout\x12\x14\n" +
 	"\x05tasks\x18\x06 \x01(\rR\x05tasks\x120\n" +
-	"\bholdings\x18\a \x03(\v2\x14.millrace.v1.HoldingR\bholdings\"8\n" +
+	"\bholdings\x18\a \x03(\v2\x14.millrace.v1.HoldingR\bholdings\x12\x16\n" +
+	"\x06absent\x18\x14 \x01(\rR\x06absent\"8\n" +
 	"\x04Role\x12\r\n" +
 	"\tROLE_FROM\x10\x00\x12\r\n" +
 	"\tROLE_JOIN\x10\x01\x12\x12\n" +
@@ -1234,7 +1574,7 @@ const file_work_proto_rawDesc = "" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\x06R\x06digest\x12\x14\n" +
 	"\x05bytes\x18\x03 \x01(\x03R\x05bytes\x12\x18\n" +
-	"\arecords\x18\x04 \x01(\x03R\arecords\"\x92\x02\n" +
+	"\arecords\x18\x04 \x01(\x03R\arecords\"\xc5\x02\n" +
 	"\x04Task\x12\x1d\n" +
 	"\n" +
 	"attempt_id\x18\x01 \x01(\x06R\tattemptId\x12\x12\n" +
@@ -1244,12 +1584,13 @@ const file_work_proto_rawDesc = "" +
 	"\x04item\x18\x05 \x01(\tH\x00R\x04item\x88\x01\x01\x12+\n" +
 	"\x06parent\x18\x06 \x01(\v2\x13.millrace.v1.ParentR\x06parent\x12(\n" +
 	"\x05store\x18\a \x01(\v2\x12.millrace.v1.StoreR\x05store\x12\x14\n" +
-	"\x05image\x18\b \x01(\tR\x05image\x12\x18\n" +
+	"\x05image\x18\b \x01(\tR\x05image\x121\n" +
+	"\x14report_configuration\x18\x14 \x01(\bR\x13reportConfiguration\x12\x18\n" +
 	"\awatched\x18\t \x01(\bR\awatchedB\a\n" +
 	"\x05_item\"N\n" +
 	"\x06Parent\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12.\n" +
-	"\aholding\x18\x02 \x01(\v2\x14.millrace.v1.HoldingR\aholding*\x88\x01\n" +
+	"\aholding\x18\x02 \x01(\v2\x14.millrace.v1.HoldingR\aholding*\x98\x01\n" +
 	"\x04Kind\x12\f\n" +
 	"\bKIND_RUN\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1261,7 +1602,9 @@ const file_work_proto_rawDesc = "" +
 	"\tKIND_SEAL\x10\x05\x12\x10\n" +
 	"\fKIND_PUBLISH\x10\x06\x12\x0e\n" +
 	"\n" +
-	"KIND_CLEAN\x10\aB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
+	"KIND_CLEAN\x10\a\x12\x0e\n" +
+	"\n" +
+	"KIND_REUSE\x10\bB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 
 var (
 	file_work_proto_rawDescOnce sync.Once
@@ -1276,51 +1619,63 @@ func file_work_proto_rawDescGZIP() []byte {
 }
 
 var file_work_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_work_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_work_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_work_proto_goTypes = []any{
 	(Kind)(0),                   // 0: millrace.v1.Kind
 	(Input_Role)(0),             // 1: millrace.v1.Input.Role
 	(*Work)(nil),                // 2: millrace.v1.Work
-	(*Configuration)(nil),       // 3: millrace.v1.Configuration
-	(*Probe)(nil),               // 4: millrace.v1.Probe
-	(*Step)(nil),                // 5: millrace.v1.Step
-	(*Input)(nil),               // 6: millrace.v1.Input
-	(*Dataset)(nil),             // 7: millrace.v1.Dataset
-	(*Holding)(nil),             // 8: millrace.v1.Holding
-	(*Store)(nil),               // 9: millrace.v1.Store
-	(*Block)(nil),               // 10: millrace.v1.Block
-	(*Task)(nil),                // 11: millrace.v1.Task
-	(*Parent)(nil),              // 12: millrace.v1.Parent
-	(*Configuration_Mount)(nil), // 13: millrace.v1.Configuration.Mount
-	(*Read)(nil),                // 14: millrace.v1.Read
-	(*Shuffle)(nil),             // 15: millrace.v1.Shuffle
-	(*Write)(nil),               // 16: millrace.v1.Write
+	(*Reuse)(nil),               // 3: millrace.v1.Reuse
+	(*StageGaps)(nil),           // 4: millrace.v1.StageGaps
+	(*Configuration)(nil),       // 5: millrace.v1.Configuration
+	(*Probe)(nil),               // 6: millrace.v1.Probe
+	(*Step)(nil),                // 7: millrace.v1.Step
+	(*Input)(nil),               // 8: millrace.v1.Input
+	(*Dataset)(nil),             // 9: millrace.v1.Dataset
+	(*Holding)(nil),             // 10: millrace.v1.Holding
+	(*Store)(nil),               // 11: millrace.v1.Store
+	(*Block)(nil),               // 12: millrace.v1.Block
+	(*Task)(nil),                // 13: millrace.v1.Task
+	(*Parent)(nil),              // 14: millrace.v1.Parent
+	(*Reuse_Source)(nil),        // 15: millrace.v1.Reuse.Source
+	(*StageGaps_Gap)(nil),       // 16: millrace.v1.StageGaps.Gap
+	(*Configuration_Mount)(nil), // 17: millrace.v1.Configuration.Mount
+	(*Read)(nil),                // 18: millrace.v1.Read
+	(*Shuffle)(nil),             // 19: millrace.v1.Shuffle
+	(*Write)(nil),               // 20: millrace.v1.Write
 }
 var file_work_proto_depIdxs = []int32{
 	0,  // 0: millrace.v1.Work.kind:type_name -> millrace.v1.Kind
-	5,  // 1: millrace.v1.Work.steps:type_name -> millrace.v1.Step
-	14, // 2: millrace.v1.Work.read:type_name -> millrace.v1.Read
-	15, // 3: millrace.v1.Work.shuffle:type_name -> millrace.v1.Shuffle
-	6,  // 4: millrace.v1.Work.inputs:type_name -> millrace.v1.Input
-	6,  // 5: millrace.v1.Work.survey:type_name -> millrace.v1.Input
-	7,  // 6: millrace.v1.Work.output:type_name -> millrace.v1.Dataset
-	15, // 7: millrace.v1.Work.layouts:type_name -> millrace.v1.Shuffle
-	16, // 8: millrace.v1.Work.write:type_name -> millrace.v1.Write
-	3,  // 9: millrace.v1.Work.configuration:type_name -> millrace.v1.Configuration
-	4,  // 10: millrace.v1.Work.probed:type_name -> millrace.v1.Probe
-	13, // 11: millrace.v1.Configuration.mounts:type_name -> millrace.v1.Configuration.Mount
-	1,  // 12: millrace.v1.Input.role:type_name -> millrace.v1.Input.Role
-	7,  // 13: millrace.v1.Input.dataset:type_name -> millrace.v1.Dataset
-	8,  // 14: millrace.v1.Input.holdings:type_name -> millrace.v1.Holding
-	9,  // 15: millrace.v1.Holding.store:type_name -> millrace.v1.Store
-	12, // 16: millrace.v1.Task.parent:type_name -> millrace.v1.Parent
-	9,  // 17: millrace.v1.Task.store:type_name -> millrace.v1.Store
-	8,  // 18: millrace.v1.Parent.holding:type_name -> millrace.v1.Holding
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	7,  // 1: millrace.v1.Work.steps:type_name -> millrace.v1.Step
+	18, // 2: millrace.v1.Work.read:type_name -> millrace.v1.Read
+	19, // 3: millrace.v1.Work.shuffle:type_name -> millrace.v1.Shuffle
+	8,  // 4: millrace.v1.Work.inputs:type_name -> millrace.v1.Input
+	8,  // 5: millrace.v1.Work.survey:type_name -> millrace.v1.Input
+	9,  // 6: millrace.v1.Work.output:type_name -> millrace.v1.Dataset
+	19, // 7: millrace.v1.Work.layouts:type_name -> millrace.v1.Shuffle
+	20, // 8: millrace.v1.Work.write:type_name -> millrace.v1.Write
+	5,  // 9: millrace.v1.Work.configuration:type_name -> millrace.v1.Configuration
+	6,  // 10: millrace.v1.Work.probed:type_name -> millrace.v1.Probe
+	3,  // 11: millrace.v1.Work.reuse:type_name -> millrace.v1.Reuse
+	8,  // 12: millrace.v1.Work.earlier_survey:type_name -> millrace.v1.Input
+	4,  // 13: millrace.v1.Work.gaps:type_name -> millrace.v1.StageGaps
+	15, // 14: millrace.v1.Reuse.sources:type_name -> millrace.v1.Reuse.Source
+	11, // 15: millrace.v1.Reuse.stores:type_name -> millrace.v1.Store
+	2,  // 16: millrace.v1.StageGaps.work:type_name -> millrace.v1.Work
+	16, // 17: millrace.v1.StageGaps.gaps:type_name -> millrace.v1.StageGaps.Gap
+	17, // 18: millrace.v1.Configuration.mounts:type_name -> millrace.v1.Configuration.Mount
+	1,  // 19: millrace.v1.Input.role:type_name -> millrace.v1.Input.Role
+	9,  // 20: millrace.v1.Input.dataset:type_name -> millrace.v1.Dataset
+	10, // 21: millrace.v1.Input.holdings:type_name -> millrace.v1.Holding
+	11, // 22: millrace.v1.Holding.store:type_name -> millrace.v1.Store
+	14, // 23: millrace.v1.Task.parent:type_name -> millrace.v1.Parent
+	11, // 24: millrace.v1.Task.store:type_name -> millrace.v1.Store
+	10, // 25: millrace.v1.Parent.holding:type_name -> millrace.v1.Holding
+	8,  // 26: millrace.v1.Reuse.Source.input:type_name -> millrace.v1.Input
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_work_proto_init() }
@@ -1331,14 +1686,15 @@ func file_work_proto_init() {
 	file_read_proto_init()
 	file_shuffle_proto_init()
 	file_write_proto_init()
-	file_work_proto_msgTypes[9].OneofWrappers = []any{}
+	file_work_proto_msgTypes[11].OneofWrappers = []any{}
+	file_work_proto_msgTypes[14].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_work_proto_rawDesc), len(file_work_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   12,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

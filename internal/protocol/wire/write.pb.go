@@ -73,9 +73,11 @@ func (Write_Compression) EnumDescriptor() ([]byte, []int) {
 type Write struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As the user wrote it.
-	Path          string            `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Overwrite     bool              `protobuf:"varint,2,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
-	Compression   Write_Compression `protobuf:"varint,3,opt,name=compression,proto3,enum=millrace.v1.Write_Compression" json:"compression,omitempty"`
+	Path        string            `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Overwrite   bool              `protobuf:"varint,2,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	Compression Write_Compression `protobuf:"varint,3,opt,name=compression,proto3,enum=millrace.v1.Write_Compression" json:"compression,omitempty"`
+	// The name of the staging area. If it is empty, it is the StagingName of the Work's Job and stage.
+	Staging       string `protobuf:"bytes,20,opt,name=staging,proto3" json:"staging,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -131,15 +133,23 @@ func (x *Write) GetCompression() Write_Compression {
 	return Write_COMPRESSION_NONE
 }
 
+func (x *Write) GetStaging() string {
+	if x != nil {
+		return x.Staging
+	}
+	return ""
+}
+
 var File_write_proto protoreflect.FileDescriptor
 
 const file_write_proto_rawDesc = "" +
 	"\n" +
-	"\vwrite.proto\x12\vmillrace.v1\"\xcc\x01\n" +
+	"\vwrite.proto\x12\vmillrace.v1\"\xe6\x01\n" +
 	"\x05Write\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1c\n" +
 	"\toverwrite\x18\x02 \x01(\bR\toverwrite\x12@\n" +
-	"\vcompression\x18\x03 \x01(\x0e2\x1e.millrace.v1.Write.CompressionR\vcompression\"O\n" +
+	"\vcompression\x18\x03 \x01(\x0e2\x1e.millrace.v1.Write.CompressionR\vcompression\x12\x18\n" +
+	"\astaging\x18\x14 \x01(\tR\astaging\"O\n" +
 	"\vCompression\x12\x14\n" +
 	"\x10COMPRESSION_NONE\x10\x00\x12\x14\n" +
 	"\x10COMPRESSION_GZIP\x10\x01\x12\x14\n" +

@@ -44,6 +44,41 @@ func ForStep(job *v1alpha1.JobSpec, step *v1alpha1.Step) (Template, error) {
 	return Template{merged}, nil
 }
 
+// ForStage returns the pod of a stage's steps. Those of a resumed stage can differ in their resources, and the pod
+// then has the most that any asks for.
+func ForStage(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) (pod Template, err error) {
+	for i, name := range stage.Steps {
+		next, err := ForStep(job, job.Step(name))
+		if err != nil {
+			return pod, err
+		}
+		if i > 0 {
+			have, need := pod.Task().Resources, &next.Task().Resources
+			need.Requests, need.Limits = most(need.Requests, have.Requests), most(need.Limits, have.Limits)
+			for name, limit := range need.Limits {
+				if request := need.Requests[name]; request.Cmp(limit) > 0 {
+					need.Limits[name] = request
+				}
+			}
+		}
+		pod = next
+	}
+	return pod, nil
+}
+
+// most raises the amounts of a list, which it may change, to those of another.
+func most(list, other corev1.ResourceList) corev1.ResourceList {
+	if list == nil {
+		return other
+	}
+	for name, amount := range other {
+		if own, has := list[name]; !has || amount.Cmp(own) > 0 {
+			list[name] = amount
+		}
+	}
+	return list
+}
+
 // Task is the container that runs the commands.
 func (t Template) Task() *corev1.Container { return &t.Spec.Containers[0] }
 
@@ -52,6 +87,26 @@ func (t Template) Hash() string {
 	data, _ := json.Marshal(t.PodTemplateSpec) // API types always marshal.
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:16])
+}
+
+// HashWithoutResources is equal for steps whose pods differ at most in the task container's resources.
+func (t Template) HashWithoutResources() string {
+	bare := Template{*t.DeepCopy()}
+	bare.Task().Resources = corev1.ResourceRequirements{}
+	return bare.Hash()
+}
+
+// DropPlacement removes the resources, and all that only says where and when the pod may run.
+func (t *Template) DropPlacement() {
+	spec := &t.Spec
+	spec.NodeName, spec.NodeSelector, spec.Affinity, spec.Tolerations, spec.TopologySpreadConstraints = "", nil, nil, nil, nil
+	spec.SchedulerName, spec.SchedulingGates, spec.PriorityClassName, spec.Priority, spec.PreemptionPolicy = "", nil, "", nil, nil
+	spec.ImagePullSecrets, spec.TerminationGracePeriodSeconds, spec.Resources = nil, nil, nil
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			containers[i].Resources = corev1.ResourceRequirements{}
+		}
+	}
 }
 
 // Memory is the task container's limit in bytes, or else its request, or else 0.

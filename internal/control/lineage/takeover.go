@@ -1,0 +1,151 @@
+package lineage
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/indexes"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner"
+)
+
+// TakeOver tells each stage of a plan what a failed Job has left for it. The Stages then have all that they need of
+// that Job. kept names the staging areas that the failed Job still has.
+func TakeOver(job *v1alpha1.Job, plan []v1alpha1.StageSpec, failed Facts, kept []string) {
+	old, changed := newGraph(failed), make([]bool, len(plan))
+	for i := range plan {
+		spec := &plan[i]
+		before := firstStage(old.stages, func(s *stage) bool {
+			return slices.Equal(s.spec.Steps, spec.Steps) && s.spec.Relay == spec.Relay && (!spec.Relay || s.spec.Writes == spec.Writes)
+		})
+		why, keeps := specChange(job, spec, failed.Job)
+		if why == "" && slices.ContainsFunc(spec.After, func(id int32) bool { return changed[id] }) {
+			why = "a step that it runs after has changed"
+		}
+		changed[i] = why != ""
+
+		var staging string
+		if before != nil && spec.Writes && before.writesAs(job) && slices.Contains(kept, StagingName(failed.Job, before.spec)) &&
+			v1alpha1.LatestTaskSet(before.sets, before.spec.ID, v1alpha1.KindClean) == nil {
+			staging = StagingName(failed.Job, before.spec)
+		}
+		switch {
+		case why != "":
+		case before == nil:
+			why = "its steps were not one stage in Job " + failed.Job.Name
+		case before.workLeft() == nil:
+			why = "none of its tasks had finished in Job " + failed.Job.Name
+		case spec.Writes != before.spec.Writes || (spec.Writes && staging == ""):
+			why = "its write has changed"
+		case !reflect.DeepEqual(spec.Layouts, before.spec.Layouts) || spec.Files != before.spec.Files:
+			why = "its output is now needed in another form, such as for another shuffle"
+		}
+		if spec.Earlier = (&v1alpha1.EarlierWork{Unusable: why}); why == "" {
+			spec.Earlier = before.workLeft()
+		}
+		if spec.Earlier.Staging = staging; keeps {
+			spec.Earlier.Pod, spec.Earlier.Cacheable = nil, false
+		}
+	}
+}
+
+// specChange says how a stage's steps differ from the failed Job's, or returns "". keeps is true if resume.keep
+// lists one of them. A relay runs no command, and so cannot change.
+func specChange(job *v1alpha1.Job, stage *v1alpha1.StageSpec, failed *v1alpha1.Job) (why string, keeps bool) {
+	if stage.Relay {
+		return "", false
+	}
+	for _, name := range stage.Steps {
+		before := failed.Spec.Step(name)
+		if before == nil {
+			return fmt.Sprintf("step %s is new", name), false
+		}
+		was, is, kept := essenceOf(&failed.Spec, before), essenceOf(&job.Spec, job.Spec.Step(name)), slices.Contains(job.Spec.Resume.Keep, name)
+		switch keeps = keeps || kept; {
+		case was.Rest != is.Rest:
+			return fmt.Sprintf("step %s has changed, in more than its command, script, image and env", name), false
+		case was.Program != is.Program && !kept:
+			return fmt.Sprintf("the command, script, image or env of step %s has changed; list it in resume.keep if its finished tasks are still good", name), false
+		}
+	}
+	return "", keeps
+}
+
+// writesAs reports whether the stage staged the files that the same step of another Job would.
+func (s *stage) writesAs(other *v1alpha1.Job) bool {
+	step := other.Spec.Step(s.last.Name)
+	return s.spec.Writes && planner.PathsOf(other, step).Write == planner.PathsOf(s.Job, s.last).Write &&
+		step.Write.Compression == s.last.Write.Compression
+}
+
+// workLeft returns what a stage of a failed Job leaves to a successor, or nil. A stage that never got as far as
+// taking over its own predecessor's work passes that on.
+func (s *stage) workLeft() *v1alpha1.EarlierWork {
+	output, earlier := s.status.Output, s.spec.Earlier
+	started := output != nil && (s.status.Cached || len(s.runsOfOutput()) > 0 || s.succeeded(v1alpha1.KindReuse, *output))
+	if !started && earlier != nil && earlier.Unusable == "" {
+		return earlier.DeepCopy()
+	}
+	if !started || (!s.status.Cached && s.finishedTasks().IsEmpty()) {
+		return nil
+	}
+	work := &v1alpha1.EarlierWork{
+		Output: new(*output), Survey: s.survey(), Parallelism: s.Job.Spec.PlannedParallelism(s.spec), Parents: s.parentDigests(), After: s.hashOfAfter(),
+		Pod: s.status.Pod.DeepCopy(), Cacheable: s.status.Probe != nil && (s.usesKey() || s.cachesByInput()),
+	}
+	if work.Output.Absent = ""; s.usesKey() {
+		work.Key = s.status.Key
+	}
+	if probe := s.status.Probe; probe != nil && !slices.ContainsFunc(s.sets, notAsProbed) {
+		work.Pod = &v1alpha1.PodContents{Image: probe.Image, Configuration: probe.Configuration}
+	}
+	if s.spec.Relay || (work.Pod != nil && *work.Pod == v1alpha1.PodContents{}) {
+		work.Pod = nil
+	}
+	if !s.storesOutput() && !s.spec.Writes {
+		work.Done = indexes.Format(s.finishedTasks())
+	}
+	return work
+}
+
+// StagingName names the staging area of a stage that writes.
+func StagingName(job *v1alpha1.Job, stage *v1alpha1.StageSpec) string {
+	if stage.Earlier != nil && stage.Earlier.Staging != "" {
+		return stage.Earlier.Staging
+	}
+	return wire.StagingName(string(job.UID), stage.ID)
+}
+
+// StagesWithWork returns the stages of a failed Job that have finished tasks for a successor to take over.
+func StagesWithWork(failed Facts) (found []v1alpha1.StageSpec) {
+	for _, s := range newGraph(failed).stages {
+		if s.workLeft() != nil {
+			found = append(found, *s.spec)
+		}
+	}
+	return found
+}
+
+// Scopes returns the scopes, besides its own, in which an unfinished or failed Job needs a Stage's blocks to stay.
+// A failed Job leaves a complete Cache to its ttl, and to whoever wants to delete it.
+func Scopes(job *v1alpha1.Job, stage *v1alpha1.Stage) (scopes []string) {
+	if job.Status.Phase == v1alpha1.PhaseSucceeded || job.Status.Phase == v1alpha1.PhaseCommitting {
+		return nil
+	}
+	status := &stage.Status
+	inCache := stage.Finished() && status.Reason != reasonUncached
+	if output := status.Output; output != nil && wire.IsCacheScope(output.Scope) && (!job.Ending() || (job.Failing() && !inCache)) {
+		scopes = append(scopes, output.Scope)
+	}
+	if earlier := stage.Spec.Earlier; earlier != nil && earlier.Output != nil {
+		if !wire.IsCacheScope(earlier.Output.Scope) || !job.Ending() {
+			scopes = append(scopes, earlier.Output.Scope)
+		}
+		if earlier.Survey != nil {
+			scopes = append(scopes, earlier.Survey.Scope)
+		}
+	}
+	return scopes
+}

@@ -1,0 +1,48 @@
+package commit
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/millrace-dev/millrace/internal/data/writers"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// failedName is the file that lists the input which an output lacks. It is published like any other, and so before _SUCCESS.
+const failedName = "_FAILED"
+
+// Gaps is what an output lacks. The zero value is for a whole one.
+type Gaps struct {
+	// Absent are the stage's tasks that have staged nothing.
+	Absent *roaring.Bitmap
+	// List writes the content of _FAILED. It is nil if there is to be no such file.
+	List func(io.Writer) error
+}
+
+// addFailed stages _FAILED, and adds it to a plan.
+func (d *Destination) addFailed(ctx context.Context, p plan, list func(io.Writer) error) (plan, error) {
+	if slices.ContainsFunc(p, func(f stagedFile) bool { return strings.HasPrefix(string(f.Name)+"/", failedName+"/") }) {
+		return nil, wire.Fatalf(wire.ReasonBadOutput, "a task left %q for %s, but that name is needed for the list of failed tasks", failedName, d.folder)
+	}
+	f := stagedFile{Staged: d.inputs + "." + rand.Text() + ".failed", Name: []byte(failedName)}
+	upload, err := d.target.create(ctx, f.Staged, false)
+	if err != nil {
+		return nil, err
+	}
+	buffered := bufio.NewWriter(writers.Func(func(b []byte) (int, error) {
+		f.Size += int64(len(b))
+		return upload.Write(b)
+	}))
+	if err := cmp.Or(list(buffered), buffered.Flush()); err != nil {
+		upload.Abort()
+		return nil, err
+	}
+	return append(p, f), upload.Commit()
+}

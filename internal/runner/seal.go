@@ -1,0 +1,78 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/millrace-dev/millrace/internal/data/blockquery"
+	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// failedTask is one line of _FAILED.
+type failedTask struct {
+	Step     string `json:"step"`
+	Index    uint32 `json:"index"`
+	Input    string `json:"input"`
+	ExitCode *int32 `json:"exitCode"`
+	Message  string `json:"message"`
+}
+
+// seal carries out a SEAL task.
+func (a *attempt) seal(ctx context.Context, destination *commit.Destination) error {
+	gaps := commit.Gaps{Absent: roaring.New()}
+	if absent := a.work.GetAbsent(); len(absent) > 0 {
+		if err := gaps.Absent.UnmarshalBinary(absent); err != nil {
+			return err
+		}
+	}
+	if len(a.work.GetGaps()) > 0 {
+		gaps.List = func(to io.Writer) error { return a.listFailed(ctx, to) }
+	}
+	return destination.Seal(ctx, gaps)
+}
+
+func (a *attempt) listFailed(ctx context.Context, to io.Writer) error {
+	lines := json.NewEncoder(to)
+	lines.SetEscapeHTML(false)
+	for _, stage := range a.work.GetGaps() {
+		failed, err := a.describeFailed(ctx, stage)
+		if err != nil {
+			return err
+		}
+		for _, index := range slices.Sorted(maps.Keys(failed)) {
+			if err := lines.Encode(failed[index]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// describeFailed adds their inputs to a stage's gaps. The operator cannot, since a task may read thousands of files.
+func (a *attempt) describeFailed(ctx context.Context, stage *wire.StageGaps) (map[uint32]*failedTask, error) {
+	failed := map[uint32]*failedTask{}
+	for _, gap := range stage.GetGaps() {
+		tasks := roaring.New()
+		if err := tasks.UnmarshalBinary(gap.GetIndexes()); err != nil {
+			return nil, err
+		}
+		for index := range roaring.Values(tasks) {
+			failed[index] = &failedTask{Step: gap.GetStep(), Index: index, ExitCode: gap.ExitCode, Message: gap.GetMessage()}
+		}
+	}
+	entries, err := a.blocks.Entries(ctx, stage.GetWork().GetSurvey())
+	if err != nil {
+		return nil, err
+	}
+	return failed, a.identifyAll(ctx, stage.GetWork(), entries, blockquery.Query{}, func(index uint32, in wire.TaskInput) {
+		if task := failed[index]; task != nil {
+			task.Input = in.Name
+		}
+	})
+}

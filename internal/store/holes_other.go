@@ -1,0 +1,7 @@
+//go:build !linux
+
+package store
+
+import "os"
+
+func deallocate(*os.File, hole) {}

@@ -1,0 +1,78 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+)
+
+// checkGaps refuses gaps where they would make rows wrong, and not just absent.
+func checkGaps(s *step) error {
+	if s.MaxFailedTasks != nil && s.MaxFailedTasks.IntVal < 0 {
+		return errors.New("maxFailedTasks cannot be negative")
+	}
+	for _, e := range s.inputs {
+		if source := e.parent.gapSource; source != nil && e.role != v1alpha1.RoleFrom {
+			return fmt.Errorf("has %s in %s, which would lack the rows of failed tasks of step %s and so give wrong results; remove that step's maxFailedTasks",
+				e.parent.Name, strings.ToLower(string(e.role)), source.Name)
+		}
+	}
+	return nil
+}
+
+// findGapSource returns this step or an ancestor, if its tasks may fail while the job goes on.
+func (s *step) findGapSource() *step {
+	if s.AllowsGaps() {
+		return s
+	}
+	for _, e := range s.inputs {
+		if e.parent.gapSource != nil {
+			return e.parent.gapSource
+		}
+	}
+	return nil
+}
+
+// hasOwnInputs reports whether each of a step's tasks has an input that stays the same when others come and go.
+func hasOwnInputs(s *v1alpha1.Step) bool { return s.Count == nil && s.Shuffle == nil }
+
+func checkCache(s *step) error {
+	if s.CachedPerInput() && !hasOwnInputs(s.Step) {
+		return errors.New("cache.per: Input needs tasks with inputs of their own, from items, read or a from with no shuffle; use per: Step")
+	}
+	return nil
+}
+
+// checkPlaceless refuses a command that would get a reference to its index as plain text.
+func checkPlaceless(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) error {
+	cached := job.Step(stage.LastStep())
+	if stage.Relay || !cached.CachedPerInput() {
+		return nil
+	}
+	for _, name := range stage.Steps {
+		command := strings.ReplaceAll(strings.Join(job.Step(name).Command, " "), "$$", "")
+		for _, variable := range []string{"$(MILLRACE_INDEX)", "$(MILLRACE_TASKS)"} {
+			if strings.Contains(command, variable) {
+				return fmt.Errorf("step %s: %s is not set, because step %s has cache.per: Input; use $(MILLRACE_KEY)", name, variable, cached.Name)
+			}
+		}
+	}
+	return nil
+}
+
+func checkResume(job *v1alpha1.Job) error {
+	resume := job.Spec.Resume
+	if resume == nil {
+		return nil
+	}
+	if resume.Job == job.Name {
+		return errors.New("resume.job names this Job; give the new Job a name of its own")
+	}
+	if i := slices.IndexFunc(resume.Keep, func(name v1alpha1.StepName) bool { return job.Spec.Step(name) == nil }); i >= 0 {
+		return fmt.Errorf("resume.keep names the unknown step %s", resume.Keep[i])
+	}
+	return nil
+}
