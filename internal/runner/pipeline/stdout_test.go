@@ -3,7 +3,9 @@ package pipeline
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -62,9 +64,21 @@ func BenchmarkTap(b *testing.B) {
 	for _, watched := range []bool{false, true} {
 		b.Run(fmt.Sprint("watched=", watched), func(b *testing.B) {
 			b.SetBytes(size)
+			before := processorTime()
+			defer func() { b.ReportMetric(float64((processorTime()-before).Milliseconds())/float64(b.N), "cpu-ms/op") }()
 			for b.Loop() {
 				NewWithT(b).Expect(host.Run(b.Context(), Pipeline{Commands: commands, Log: noLog{}, Watched: watched})).To(Succeed())
 			}
 		})
 	}
+}
+
+// processorTime is what this process and its ended children have used.
+func processorTime() (used time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage)
+		used += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return used
 }
