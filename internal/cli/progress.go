@@ -55,12 +55,27 @@ func (p *progress) show(job *v1alpha1.Job, stages []v1alpha1.Stage) {
 	for _, stage := range stages {
 		status := stage.Status
 		r := row{name: stage.Name, steps: stage.Spec.Pipeline, phase: cmp.Or(status.Phase, v1alpha1.PhasePending), done: status.Succeeded, total: status.Tasks}
-		if status.Attempts > 1 {
-			r.note = fmt.Sprintf("attempt %d", status.Attempts)
-		}
+		r.note = stageNote(&status)
 		rows = append(rows, r)
 	}
 	p.update(job.UID, append(rows, jobRow(job)))
+}
+
+func stageNote(status *v1alpha1.StageStatus) string {
+	var notes []string
+	if status.Reused > 0 {
+		notes = append(notes, fmt.Sprintf("%d reused", status.Reused))
+	}
+	if status.Failed > 0 {
+		notes = append(notes, fmt.Sprintf("%d failed", status.Failed))
+	}
+	if status.Attempts > 1 {
+		notes = append(notes, fmt.Sprintf("attempt %d", status.Attempts))
+	}
+	if status.NotReused != "" && status.Phase.Finished() {
+		notes = append(notes, "nothing reused: "+oneLine(status.NotReused))
+	}
+	return strings.Join(notes, ", ")
 }
 
 func jobRow(job *v1alpha1.Job) row {

@@ -39,6 +39,9 @@ var examples = []example{
 	{"pools", checkPools},
 	{"fastq", checkFASTQ},
 	{"slots", checkSlots},
+	{"gaps", checkGaps},
+	{"orders", checkOrders},
+	{"new-files", checkNewFiles},
 }
 
 func TestExamples(t *testing.T) {
@@ -49,7 +52,8 @@ func TestExamples(t *testing.T) {
 }
 
 func TestEveryExampleHasACheck(t *testing.T) {
-	checked := []string{examplePath("dedupe-s3")} // This example needs an S3 server: see s3_test.go.
+	checked := []string{examplePath("dedupe-s3")}            // This example needs an S3 server: see s3_test.go.
+	checked = append(checked, examplePath("orders-resumed")) // checkOrders applies this one.
 	for _, example := range examples {
 		checked = append(checked, examplePath(example.name))
 	}

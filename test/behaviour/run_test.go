@@ -82,4 +82,5 @@ steps: [{name: say, items: [one, two, three], script: 'test $MILLRACE_ITEM != `+
 	third := runLastLine(second, ns.WithImages(manifest("none")), "-f", "-", "--keep", "say")
 	ns.Expect(third.code).To(BeZero())
 	ns.Same(third.stdout, "one\ntwo\nthree\n")
+	ns.Expect(third.stderr).To(ContainSubstring("Succeeded 3/3 2 reused"))
 }
