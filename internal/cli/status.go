@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 	"github.com/millrace-dev/millrace/internal/control/bytesize"
+	"github.com/millrace-dev/millrace/internal/control/indexes"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -38,18 +39,18 @@ skewed partitions, slow nodes, and retries with their cost. It exits with 0 what
 			return err
 		}
 		var history diagnosis.History
-		var gaps []string
-		err = in.operator.Events(job, func(gap string) { gaps = append(gaps, gap) })(ctx, func(event events.Event) error {
+		var unread []string
+		err = in.operator.Events(job, func(warning string) { unread = append(unread, warning) })(ctx, func(event events.Event) error {
 			history.Add(event)
 			return nil
 		})
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
-			gaps = append(gaps, "the tasks' events cannot be read: "+err.Error())
+			unread = append(unread, "the tasks' events cannot be read: "+err.Error())
 		}
 		report := diagnosis.Diagnose(job, stages, &history, time.Now())
-		report.Gaps = append(report.Gaps, gaps...)
+		report.NotCounted = append(report.NotCounted, unread...)
 		return writeResult(a.Out, format, report, printable(statusText(report)))
 	}
 	return cmd
@@ -90,6 +91,19 @@ func statusText(r diagnosis.Report) string {
 		}
 		return name(s.ID) + "\t" + oneLine(s.Message)
 	}))
+	var gaps []string
+	for _, s := range r.Stages {
+		gaps = append(gaps, gapRows(s, name(s.ID))...)
+	}
+	p.section("Gaps: "+count(int(r.FailedTasks), "task")+" failed for good", gaps)
+	p.section("Reused", rowsOf(r.Stages, func(s diagnosis.Stage) string {
+		if s.Reused > 0 {
+			return fmt.Sprintf("%s\t%d of %s", name(s.ID), s.Reused, count(int(s.Tasks), "task"))
+		} else if s.NotReused != "" {
+			return name(s.ID) + "\tnothing: " + oneLine(s.NotReused)
+		}
+		return ""
+	}))
 	p.section("Critical path", rowsOf(r.CriticalPath, func(leg diagnosis.Leg) string {
 		row := fmt.Sprintf("%s\twaited %s\tran %s", name(leg.Stage), millis(leg.WaitedMillis), millis(leg.RanMillis))
 		if a := leg.Longest; a != nil {
@@ -115,11 +129,31 @@ func statusText(r diagnosis.Report) string {
 		last := strings.TrimSuffix(fmt.Sprintf("%s: %.140s", nameAttempt(&retry.Last), oneLine(retry.Last.Message)), ": ")
 		return fmt.Sprintf("%s\t%d %s\t%s\t%s\tlast: %s", name(retry.Stage), retry.Attempts, retry.Outcome, retry.Reason, millis(retry.Millis), last)
 	}))
-	p.section("Not counted", rowsOf(r.Gaps, func(gap string) string { return "  " + oneLine(gap) }))
-	if r.Phase == v1alpha1.PhaseFailed && len(r.Retries) > 0 {
+	p.section("Not counted", rowsOf(r.NotCounted, func(why string) string { return "  " + oneLine(why) }))
+	if (r.Phase == v1alpha1.PhaseFailed || r.FailedTasks > 0) && len(r.Retries) > 0 {
 		fmt.Fprintf(&p.Buffer, "\nSee also: millrace tasks -n %[1]s %[2]s --failed, and millrace logs -n %[1]s %[2]s --failed\n", r.Namespace, r.Name)
 	}
 	return p.String()
+}
+
+// maxGapRows is how many gaps of one stage are shown. `millrace tasks --failed` has them all.
+const maxGapRows = 10
+
+func gapRows(s diagnosis.Stage, name string) (rows []string) {
+	more := s.Failed
+	for _, gap := range s.Gaps[:min(len(s.Gaps), maxGapRows)] {
+		if indexes.Count(gap.Indexes) == 1 {
+			more--
+			rows = append(rows, fmt.Sprintf("%s\ttask %s\t%s\t%.160s", name, gap.Indexes, cell(cmp.Or(gap.Input, "-")), oneLine(cmp.Or(gap.Message, gap.Reason))))
+		}
+	}
+	if more > 0 {
+		rows = append(rows, fmt.Sprintf("%s\tand %d more", name, more))
+	}
+	if s.NotRun > 0 {
+		rows = append(rows, name+"\t"+count(int(s.NotRun), "task")+" not run")
+	}
+	return rows
 }
 
 func nameAttempt(a *diagnosis.Attempt) string {

@@ -63,9 +63,26 @@ one task reads.`,
 		} else {
 			_, err = out.WriteString(tasksText(tasks, stages, *failed))
 		}
-		return cmp.Or(err, out.Flush())
+		if err := cmp.Or(err, out.Flush()); err != nil {
+			return err
+		}
+		in.noteUnlisted(stages)
+		return nil
 	}
 	return cmd
+}
+
+// noteUnlisted accounts for the tasks that have no events, since this Job did not run them.
+func (in *inspector) noteUnlisted(stages []v1alpha1.Stage) {
+	for i := range stages {
+		steps, status := stages[i].Spec.Pipeline, &stages[i].Status
+		if status.Reused > 0 {
+			in.notef("Not listed: %s of %s, reused from a cache or an earlier job.", count(int(status.Reused), "task"), steps)
+		}
+		if n := diagnosis.NotRun(status); n > 0 {
+			in.notef("Not listed: %s of %s, not run because a parent task failed or files were removed.", count(int(n), "task"), steps)
+		}
+	}
 }
 
 // addInputFlag adds --input. Its value is nil unless it was given, since an item can be empty.
@@ -120,7 +137,7 @@ func (in *inspector) readTasks(ctx context.Context, job *v1alpha1.Job, stages []
 func (in *inspector) findTasks(ctx context.Context, job *v1alpha1.Job, stages []v1alpha1.Stage, input string) ([]diagnosis.Task, error) {
 	tasks, err := in.readTasks(ctx, job, stages, &input)
 	if err == nil && len(tasks) == 0 {
-		err = invalid(fmt.Errorf("no task that has started has an input that matches %q; `millrace tasks %s` lists them", input, job.Name))
+		err = invalid(fmt.Errorf("no task that has started in this job has an input that matches %q; `millrace tasks %s` lists them", input, job.Name))
 	}
 	return tasks, err
 }

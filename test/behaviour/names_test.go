@@ -43,14 +43,31 @@ steps:
 
 	ns.Same(millraceProgram(t, ns, "debug", "job", "parse", "--input", "day4.log", "--", "sh", "-c", "cat $MILLRACE_STDIN").stdout, "line 3\nline 4\nline 5\n")
 	for said, args := range map[string][]string{
-		"2 tasks of step parse":    {"debug", "job", "parse", "--input", "*.log"},
-		"no task that has started": {"logs", "job", "--input", "day9.log"},
-		"either INDEX or --input":  {"debug", "job", "parse", "1", "--input", "day4.log"},
+		"2 tasks of step parse":     {"debug", "job", "parse", "--input", "*.log"},
+		"has an input that matches": {"logs", "job", "--input", "day9.log"},
+		"either INDEX or --input":   {"debug", "job", "parse", "1", "--input", "day4.log"},
 	} {
 		got := millrace(t, ns, args...)
 		ns.Expect(got.stderr).To(ContainSubstring(said))
 		ns.Expect(got.code).To(Equal(cli.ExitInvalid))
 	}
+}
+
+func TestGapsAndReusedTasksAreAccountedFor(t *testing.T) {
+	ns := harness.New(t)
+	const spec = `
+parallelism: 1
+steps:
+- {name: check, items: [a, b, c], script: 'grep -v b || { echo no b here; exit 9; }', fatalExitCodes: [9], maxFailedTasks: 1, cache: {per: Input}}
+- {name: copy, from: [check], command: [cat], slotsPerPod: 2}`
+	ns.Apply(harness.Manifest("first", spec)).Succeeds()
+	ns.Expect(millrace(t, ns, "status", "first").stdout).To(MatchRegexp(
+		`Gaps: 1 task failed for good\n.*\(check\) +task 1 +b +.*no b here\n.*\(copy\) +1 task not run\n`))
+	ns.Expect(millrace(t, ns, "tasks", "first").stderr).To(MatchRegexp(`^Not listed: 1 task of copy, not run because.*\n$`))
+
+	ns.Apply(harness.Manifest("second", spec)).Succeeds()
+	ns.Expect(millrace(t, ns, "status", "second").stdout).To(MatchRegexp(`Reused\n.*\(check\) +2 of 3 tasks\n`))
+	ns.Expect(millrace(t, ns, "tasks", "second", "--step", "check").stderr).To(MatchRegexp(`^Not listed: 2 tasks of check, reused.*\n$`))
 }
 
 func TestAPartitionThatHangsNamesItsHotKey(t *testing.T) {

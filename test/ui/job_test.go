@@ -124,3 +124,13 @@ func TestUsersTextStaysText(t *testing.T) {
 	b.Expect(b.evaluate(`document.querySelectorAll("main img, main b").length`)).To(Equal("0"))
 	b.screenshot("failed")
 }
+
+func TestGapsAreShown(t *testing.T) {
+	ns := harness.Alone(t)
+	ns.Start(`steps: [{name: check, items: [good, "<b>bad</b>"], command: [grep, good], fatalExitCodes: [1], maxFailedTasks: 1}]`).Succeeds()
+	b := openBrowser(t, serve(t, ns))
+	b.shows("td a", Equal("job"))
+	b.evaluate(`document.querySelector("td a").click()`)
+	b.shows(".title", ContainSubstring("1 failed"))
+	b.shows(".findings", ContainSubstring("check: task 1, input <b>bad</b>: "))
+}

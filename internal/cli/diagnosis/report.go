@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/indexes"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
@@ -22,8 +23,8 @@ type Report struct {
 	Retries      []Retry    `json:"retries,omitempty"`
 	// TaskMillis is the total time of all attempts, including those in Retries.
 	TaskMillis int64 `json:"taskMillis"`
-	// Gaps say what the report could not take into account.
-	Gaps []string `json:"gaps,omitempty"`
+	// NotCounted says what the report could not take into account. Its name in JSON is older than the gaps of a Stage.
+	NotCounted []string `json:"gaps,omitempty"`
 }
 
 // Job is a Job in brief.
@@ -35,8 +36,10 @@ type Job struct {
 	Reason    string         `json:"reason,omitempty"`
 	Message   string         `json:"message,omitempty"`
 	Tasks     string         `json:"tasks,omitempty"`
-	Created   time.Time      `json:"created"`
-	Millis    int64          `json:"millis"`
+	// FailedTasks is how many tasks have failed for good while the job went on.
+	FailedTasks int32     `json:"failedTasks,omitempty"`
+	Created     time.Time `json:"created"`
+	Millis      int64     `json:"millis"`
 }
 
 // Stage is a Stage in brief. Its figures are those of the tasks that have succeeded.
@@ -51,6 +54,12 @@ type Stage struct {
 	Tasks     int32               `json:"tasks"`
 	Succeeded int32               `json:"succeeded"`
 	Attempts  int32               `json:"attempts"`
+	// Failed, Gaps, Reused and NotReused are from the Stage's status. NotRun counts the tasks that had no input left.
+	Failed    int32          `json:"failed,omitempty"`
+	Gaps      []v1alpha1.Gap `json:"gaps,omitempty"`
+	Reused    int32          `json:"reused,omitempty"`
+	NotReused string         `json:"notReused,omitempty"`
+	NotRun    int32          `json:"notRun,omitempty"`
 
 	MedianMillis  int64 `json:"medianMillis"`
 	LongestMillis int64 `json:"longestMillis"`
@@ -82,7 +91,7 @@ func Summarize(job *v1alpha1.Job, now time.Time) Job {
 	}
 	return Job{
 		Namespace: job.Namespace, Name: job.Name, UID: string(job.UID), Phase: cmp.Or(status.Phase, v1alpha1.PhasePending),
-		Reason: status.Reason, Message: status.Message, Tasks: status.Tasks,
+		Reason: status.Reason, Message: status.Message, Tasks: status.Tasks, FailedTasks: status.FailedTasks,
 		Created: job.CreationTimestamp.UTC(), Millis: max(now.Sub(job.CreationTimestamp.Time).Milliseconds(), 0),
 	}
 }
@@ -120,7 +129,7 @@ func Diagnose(job *v1alpha1.Job, stages []v1alpha1.Stage, history *History, now 
 	report.Retries = findRetries(ended, history.Incidents)
 	for _, incident := range history.Incidents {
 		if incident.Type == events.Missed {
-			report.Gaps = append(report.Gaps, incident.Message)
+			report.NotCounted = append(report.NotCounted, incident.Message)
 		}
 	}
 	return report
@@ -137,7 +146,17 @@ func summarizeStage(stage *v1alpha1.Stage) Stage {
 		ID: spec.ID, Name: stage.Name, Steps: spec.Steps, Pipeline: spec.Pipeline, Parents: slices.Compact(parents),
 		Phase: cmp.Or(status.Phase, v1alpha1.PhasePending), Message: status.Message,
 		Tasks: status.Tasks, Succeeded: status.Succeeded, Attempts: status.Attempts,
+		Failed: status.Failed, Gaps: status.Gaps, Reused: status.Reused, NotReused: status.NotReused, NotRun: NotRun(status),
 	}
+}
+
+// NotRun returns how many of a stage's tasks were left out, because their parent task failed or their files were
+// removed. It is 0 until the other tasks have ended.
+func NotRun(status *v1alpha1.StageStatus) int32 {
+	if status.Output == nil {
+		return 0
+	}
+	return max(indexes.Count(status.Output.Absent)-status.Failed, 0)
 }
 
 // count adds an attempt to its stage, and reports whether there is such a stage.

@@ -98,7 +98,7 @@ func TestRetriesAreCostedByCause(t *testing.T) {
 	g.Expect(costs).To(Equal([]string{"1 Redone 9000ms b is gone", "2 Failed 5000ms "}))
 	g.Expect(report.TaskMillis).To(BeEquivalentTo(15_000))
 	g.Expect(report.Stages[0].InputBytes).To(BeEquivalentTo(1 << 20))
-	g.Expect(report.Gaps).To(Equal([]string{"a gap"}))
+	g.Expect(report.NotCounted).To(Equal([]string{"a gap"}))
 }
 
 func TestAnAttemptWhoseEndWasMissedDoesNotRunForEver(t *testing.T) {

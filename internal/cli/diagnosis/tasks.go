@@ -165,7 +165,7 @@ func CountWithoutEvents(list []Task, stages []v1alpha1.Stage) (missing int) {
 	}
 	for i := range stages {
 		if status := &stages[i].Status; status.Attempts > 0 {
-			missing += max(int(status.Succeeded)-listed[stages[i].Spec.ID], 0)
+			missing += max(int(status.Succeeded+status.Failed-status.Reused)-listed[stages[i].Spec.ID], 0)
 		}
 	}
 	return missing

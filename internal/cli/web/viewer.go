@@ -76,7 +76,7 @@ func (v *viewer) job(r *http.Request) (jobUpdate, error) {
 	gaps := w.catchUp(r.Context(), history.Add)
 
 	update := jobUpdate{Report: diagnosis.Diagnose(job, stages, history, time.Now()), Watch: w.id}
-	update.Report.Gaps = append(update.Report.Gaps, gaps...)
+	update.Report.NotCounted = append(update.Report.NotCounted, gaps...)
 	if from, err := strconv.Atoi(r.FormValue("from")); err == nil && r.FormValue("watch") == w.id {
 		update.From = min(max(from, 0), len(history.Ended))
 	}

@@ -32,7 +32,7 @@ function node(stage, at, chosen, choose) {
   const finished = ["Succeeded", "Skipped"].includes(stage.phase);
   const share = finished ? 1 : stage.succeeded / Math.max(stage.tasks, 1);
   const bar = { x: left, y: 33, height: 5, rx: 2.5 };
-  const facts = [`${stage.succeeded}/${stage.tasks}`, stage.longestMillis && `median ${duration(stage.medianMillis)}`, stage.attempts > 1 && `run ${stage.attempts}×`];
+  const facts = [`${stage.succeeded}/${stage.tasks}`, stage.failed && `${stage.failed} failed`, !stage.failed && stage.longestMillis && `median ${duration(stage.medianMillis)}`, stage.attempts > 1 && `run ${stage.attempts}×`];
   return svg("g", {
     class: chosen ? "stage chosen" : "stage", "data-phase": stage.phase, transform: `translate(${at.x} ${at.y})`, role: "button", tabindex: 0,
     click: () => choose(stage.id), keydown: (event) => event.key === "Enter" && choose(stage.id),

@@ -26,10 +26,25 @@ class History {
   }
 }
 
+const mostGaps = 10;
+
+// omissions lists the tasks of a stage that failed for good, were not run, or were reused.
+function omissions({ pipeline, tasks, gaps = [], failed = 0, notRun, reused, notReused }) {
+  const named = gaps.filter((gap) => gap.message).slice(0, mostGaps);
+  return [
+    ...named.map(({ indexes, input, message }) => ["Gap", `task ${indexes}${input ? `, input ${input}` : ""}: ${shorten(message, 500)}`]),
+    failed > named.length && ["Gap", `${count(failed - named.length, "more task")} failed for good`],
+    notRun && ["Not run", `${count(notRun, "task")}, whose parent task failed or whose files were removed`],
+    reused && ["Reused", `${reused} of ${count(tasks, "task")}`],
+    notReused && ["Not reused", notReused],
+  ].filter(Boolean).map(([term, text]) => [term, `${pipeline}: ${text}`]);
+}
+
 function findings(report) {
   const name = (id) => report.stages[id].pipeline;
   const path = (report.criticalPath ?? []).map((leg) => `${name(leg.stage)} ${duration(leg.ranMillis)}`);
   const rows = [
+    ...report.stages.flatMap(omissions),
     ...(path.length ? [["Critical path", path.join(" → ")]] : []),
     ...(report.skews ?? []).map(({ stage, largest, medianBytes, message }) => ["Skew", `${name(stage)}: ${
       largest ? `${largest.input ?? `task ${largest.index}`} read ${size(largest.inputBytes)}, against a median of ${size(medianBytes)}` : message}`]),
@@ -76,7 +91,7 @@ export function jobPage(path, signal) {
 
   function render() {
     const { report, running, incidents } = latest;
-    showTitle(report.name, report.phase, `${report.tasks ?? "no"} tasks · ${duration(report.millis)} · ${duration(report.taskMillis)} in tasks`, report.message);
+    showTitle(report.name, report.phase, `${report.tasks ?? "no"} tasks${report.failedTasks ? `, ${report.failedTasks} failed` : ""} · ${duration(report.millis)} · ${duration(report.taskMillis)} in tasks`, report.message);
     graph.show(report.stages, (report.criticalPath ?? []).map((leg) => leg.stage), chosen);
     showFindings(findings(report));
     showCharts(history.watch, history.ended.length, incidents?.length, running && report.millis, chosen);
