@@ -60,3 +60,29 @@ retry: {maxAttempts: 1}
 steps: [{name: lax, image: "`+harness.Busybox+`", count: 1, script: "sleep 9 & kill $(jobs -p); x=$(sh -c 'exit 7'; echo went on)"}]
 `).Fails("CommandFailed", "exit code 7")
 }
+
+func TestAResidentCommandThatLeaksCostsNoAttempt(t *testing.T) {
+	// Small leaks are seen coming. Large ones end in a kill.
+	for megabytes, tasks := range map[string]string{"4": "60", "45": "4"} {
+		t.Run(megabytes, func(t *testing.T) {
+			harness.New(t).Start(`
+image: ` + harness.Python + `
+resources: {limits: {memory: 128Mi}}
+retry: {maxAttempts: 1}
+parallelism: 1
+steps:
+- name: leak
+  count: ` + tasks + `
+  resident: true
+  script: |
+    #!/usr/bin/env python3
+    import os, sys, time
+    kept = []
+    for task in sys.stdin:
+        kept.append(os.urandom(` + megabytes + ` << 20))
+        time.sleep(0.06)
+        os.write(3, b"ok\n")
+`).Succeeds()
+		})
+	}
+}

@@ -37,6 +37,8 @@ var examples = []example{
 	{"sweep", checkSweep},
 	{"cache", checkCache},
 	{"pools", checkPools},
+	{"model", checkModel},
+	{"model-shell", checkModelShell},
 	{"fastq", checkFASTQ},
 	{"slots", checkSlots},
 	{"gaps", checkGaps},

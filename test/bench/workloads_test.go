@@ -36,9 +36,30 @@ steps:
 }
 
 func TestTasks(t *testing.T) {
+	compareWithXargs(t, `steps: [{name: nothing, count: 10000, command: ["true"]}]`)
+}
+
+// TestResident should take under half the time of its floor. Like `true`, the command does nothing with a task.
+func TestResident(t *testing.T) {
+	compareWithXargs(t, `
+image: `+harness.Python+`
+steps:
+- name: nothing
+  count: 10000
+  resident: true
+  script: |
+    #!/usr/bin/env python3
+    import json, sys
+    with open(3, "w", buffering=1) as done:
+        for task in map(json.loads, sys.stdin):
+            print("ok", file=done)`)
+}
+
+func compareWithXargs(t *testing.T, spec string) {
 	ns := alone(t)
+	ns.SetDefaultEventuallyPollingInterval(100 * time.Millisecond)
 	comparison{
-		spec:     `steps: [{name: nothing, count: 10000, command: ["true"]}]`,
+		spec:     spec,
 		floor:    func() { ns.Shell(`seq 10000 | env -i xargs -P2 -n1 /bin/true; echo done`) },
 		check:    func(job *harness.Job) { ns.Expect(job.Stage("nothing").Launched).To(BeEquivalentTo(10000)) },
 		peerArgs: []string{"tasks", "10000"},

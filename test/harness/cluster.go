@@ -38,6 +38,7 @@ import (
 const (
 	Debian  = "debian:stable-slim"
 	Busybox = "busybox:stable"
+	Python  = "python:3-slim"
 )
 
 const (

@@ -25,12 +25,13 @@ import (
 //	E2E_NODE_DATA      its path on the nodes, if that differs
 //	E2E_DEBIAN_IMAGE   what to use for debian:stable-slim
 //	E2E_BUSYBOX_IMAGE  what to use for busybox:stable
+//	E2E_PYTHON_IMAGE   what to use for python:3-slim
 func connect() (*Cluster, error) {
 	c := &Cluster{
 		Kubeconfig: os.Getenv("E2E_KUBECONFIG"),
 		hostData:   os.Getenv("E2E_DATA"),
 		nodeData:   cmp.Or(os.Getenv("E2E_NODE_DATA"), os.Getenv("E2E_DATA")),
-		images:     map[string]string{Debian: os.Getenv("E2E_DEBIAN_IMAGE"), Busybox: os.Getenv("E2E_BUSYBOX_IMAGE")},
+		images:     map[string]string{Debian: os.Getenv("E2E_DEBIAN_IMAGE"), Busybox: os.Getenv("E2E_BUSYBOX_IMAGE"), Python: os.Getenv("E2E_PYTHON_IMAGE")},
 	}
 	if c.Kubeconfig == "" || c.hostData == "" {
 		return nil, errors.New("set E2E_KUBECONFIG to the cluster's kubeconfig, and E2E_DATA to a folder that all its nodes see")

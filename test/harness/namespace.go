@@ -105,7 +105,7 @@ func (ns *Namespace) Key(name string) client.ObjectKey {
 	return client.ObjectKey{Namespace: ns.Name, Name: name}
 }
 
-// Image returns what stands for Debian or Busybox on this cluster.
+// Image returns what stands for Debian, Busybox or Python on this cluster.
 func (c *Cluster) Image(name string) string { return cmp.Or(c.images[name], name) }
 
 // AddClaim adds another claim for the namespace's folder. The claim is ReadWriteMany unless modes say otherwise.
@@ -224,7 +224,7 @@ func (ns *Namespace) Job(created metav1.Object) *Job {
 
 // WithImages puts this cluster's images in a manifest.
 func (c *Cluster) WithImages(manifest string) string {
-	return strings.NewReplacer(Debian, c.Image(Debian), Busybox, c.Image(Busybox)).Replace(manifest)
+	return strings.NewReplacer(Debian, c.Image(Debian), Busybox, c.Image(Busybox), Python, c.Image(Python)).Replace(manifest)
 }
 
 func (ns *Namespace) describe(ctx context.Context) string {
