@@ -172,6 +172,9 @@ func (s *session) finish(id uint64, result *wire.Result) *attempt {
 	delete(s.running, id)
 	s.results[id] = result
 	s.unsent = append(s.unsent, result)
+	if result.GetFailure().EndsStandbys() {
+		s.withdrawAll()
+	}
 	next := s.nextStandby()
 	if len(s.running) == 0 {
 		s.idle.Reset(idleAfter)

@@ -2,6 +2,7 @@ package behaviour
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -11,7 +12,10 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-func checkModel(_ *testing.T, ns *harness.Namespace, manifest string) {
+func checkModel(t *testing.T, ns *harness.Namespace, manifest string) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip("a local cluster has no images, so this needs python3")
+	}
 	var want strings.Builder
 	for book := range 6 {
 		ns.Put(fmt.Sprintf("books/%d.txt", book), fmt.Sprintf("a good and fine book\nbook %d is poor\n", book))

@@ -160,6 +160,9 @@ func (p *pod) finish(a *attempt, result *wire.Result) {
 		w.note("result %s/%d (%x): %s %s", a.task.GetWork(), a.task.GetIndex(), a.task.GetAttemptId(), result.GetStore(), result.GetFailure().GetMessage())
 	}
 	w.recordResult(a, result)
+	if result.GetFailure().EndsStandbys() {
+		p.withdraw(func(*wire.Task) bool { return true })
+	}
 	p.startStandbys()
 	if p.reportSoon(result); w.chance(w.repeatedResult) {
 		w.after(w.between(ms, 3*time.Second), func() { p.reportResult(result) })

@@ -1020,7 +1020,8 @@ func (*RunnerOrder_Standbys) isRunnerOrder_Order() {}
 
 // Standbys are tasks of one Work that the runner holds back. It accepts them in order, whenever fewer than
 // `slots` attempts of that Work are running. It withdraws one that is killed or has waited for StandbyPatience,
-// and all of them when it stops. A new stream withdraws all without a report: its hello does not name them.
+// and all of them when it stops or an attempt fails by no fault of its own. A new stream withdraws all without
+// a report: its hello does not name them.
 type Standbys struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Tasks []*Task                `protobuf:"bytes,1,rep,name=tasks,proto3" json:"tasks,omitempty"`

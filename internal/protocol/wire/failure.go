@@ -52,3 +52,8 @@ func FailureOf(err error) *Failure {
 
 // IsFatal reports whether err is a failure that no retry can fix.
 func IsFatal(err error) bool { return FailureOf(err).GetClass() == Failure_CLASS_FATAL }
+
+// EndsStandbys reports whether a failure is not the task's own, so that the tasks on standby would meet it too.
+func (f *Failure) EndsStandbys() bool {
+	return f != nil && f.GetClass() != Failure_CLASS_FAILED && f.GetClass() != Failure_CLASS_FATAL
+}

@@ -1,0 +1,35 @@
+package pipeline
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/internal/runner/process"
+)
+
+func TestAResidentCommandIsNotTrustedAfterAKillForMemory(t *testing.T) {
+	r := newRig(t)
+	const events = "sys/fs/cgroup/memory.events"
+	r.write("proc/self/cgroup", "0::/\n", 0o644)
+	r.write(events, "oom 0\noom_kill 0\n", 0o644)
+	r.host.oom = process.OpenOOMCounter(r.dir)
+	start := func(body string) *Resident {
+		command := Command{Step: scripts("while read -r task; do " + body + "; echo ok >&3; done")[0], Env: r.env}
+		r.Expect(NewResolver(r.host, r.env, r.dir).Resolve(t.Context(), &command)).To(Succeed())
+		resident, err := r.host.StartResident(command, &r.log)
+		r.Expect(err).NotTo(HaveOccurred())
+		t.Cleanup(resident.Close)
+		r.Expect(resident.Knock(t.Context(), &r.log)).To(Succeed())
+		return resident
+	}
+	task := Handover{Line: []byte("{}\n"), Output: r.path("output")}
+
+	idle := start(":")
+	r.Expect(idle.Serve(t.Context(), task)).To(Succeed())
+	busy := start(`printf 'oom 1\noom_kill 1\n' >$DIR/` + events)
+	r.Expect(busy.Serve(t.Context(), task)).To(HaveField("Class", wire.Failure_CLASS_OUT_OF_MEMORY))
+	r.Expect(busy.Broken()).To(BeTrue())
+	r.Expect(idle.Knock(t.Context(), &r.log)).To(MatchError(ErrUnfit))
+}
