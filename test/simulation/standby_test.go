@@ -86,9 +86,9 @@ func (w *world) makeBrief(steps []v1alpha1.Step) {
 	}
 }
 
-func (s *scenario) startBrief(tasks int32, edit func(*v1alpha1.JobSpec)) *job {
+func (s *scenario) startBrief(edit func(*v1alpha1.JobSpec)) *job {
 	s.commands["brief"] = command{brief: true}
-	spec := jobOf(written(count("brief", tasks)))
+	spec := jobOf(written(count("brief", 200)))
 	spec.Parallelism = 2
 	edit(&spec)
 	return s.start(spec)
@@ -109,12 +109,12 @@ func (s *scenario) holder() (found *pod) {
 func TestStandbys(t *testing.T) {
 	once := slices.Repeat([]int{1}, 200)
 	play(t, "most short tasks are sent ahead, and each runs once", func(s *scenario) {
-		s.ran(s.succeeds(s.startBrief(200, func(*v1alpha1.JobSpec) {})), "brief", once...)
+		s.ran(s.succeeds(s.startBrief(func(*v1alpha1.JobSpec) {})), "brief", once...)
 		s.equal("most were standbys", s.standbysSent > 100, true)
 	})
 	play(t, "a task that turns out to be long holds up no other", func(s *scenario) {
 		s.hold("brief", 100)
-		j := s.startBrief(200, func(*v1alpha1.JobSpec) {})
+		j := s.startBrief(func(*v1alpha1.JobSpec) {})
 		s.running("brief", 100)
 		s.ran(j, "brief", slices.Concat(once[:100], []int{0}, once[101:])...)
 		s.release("brief")
@@ -122,12 +122,12 @@ func TestStandbys(t *testing.T) {
 		s.equal("attempts beyond the first", slices.ContainsFunc(s.launches, func(a *attempt) bool { return a.task.GetAttempt() > 1 }), false)
 	})
 	play(t, "a pod that runs out of memory with standbys costs no task its only attempt", func(s *scenario) {
-		j := s.startBrief(200, func(spec *v1alpha1.JobSpec) { spec.Retry.MaxAttempts = 1 })
+		j := s.startBrief(func(spec *v1alpha1.JobSpec) { spec.Retry.MaxAttempts = 1 })
 		s.holder().die(&wire.Failure{Class: wire.Failure_CLASS_OUT_OF_MEMORY})
 		s.succeeds(j)
 	})
 	play(t, "a new leader reruns none of them", func(s *scenario) {
-		j := s.startBrief(200, func(*v1alpha1.JobSpec) {})
+		j := s.startBrief(func(*v1alpha1.JobSpec) {})
 		s.holder()
 		s.restartOperator(time.Second)
 		s.ran(s.succeeds(j), "brief", once...)
