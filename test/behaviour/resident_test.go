@@ -26,10 +26,12 @@ func checkModel(t *testing.T, ns *harness.Namespace, manifest string) {
 	ns.Expect(job.Stage("score").Launched).To(BeEquivalentTo(6))
 }
 
-func checkModelShell(_ *testing.T, ns *harness.Namespace, manifest string) {
+func checkModelShell(t *testing.T, ns *harness.Namespace, manifest string) {
 	bad := ns.Apply(strings.NewReplacer("name: model-shell", "name: bad", `"100"`, "ten").Replace(manifest))
 	ns.Same(ns.Apply(manifest).Succeeds().Result("primes"), "10\t4\n100\t25\n1000\t168\n10000\t1229\n")
 	bad.Fails(wire.ReasonBadInput, "not a number from 1 to 10000")
+	replay := millraceProgram(t, ns, "debug", "bad", "primes", "0", "--", "sh", "-c", "sh $MILLRACE_REPLAY")
+	ns.Same(replay.stdout, "10\t4\n")
 }
 
 // These tasks are short, so most of them are standbys.
