@@ -127,7 +127,7 @@ func (w *world) checkCaps(launched *attempt) {
 	ofJob, ofStage, ofPool := 0, 0, map[string]int{}
 	for _, p := range w.pods {
 		for _, a := range p.running {
-			inTouch := a.orderedOn == p.stream && !p.stream.stalled && p.stream.operator == launched.stream.operator && !p.deleted
+			inTouch := p.stream != nil && a.orderedOn == p.stream && !p.stream.stalled && p.stream.operator == launched.stream.operator && !p.deleted
 			if job := w.api.job(p.job.number); (w.harms > 0 && !inTouch) || job == nil || job.Ending() {
 				continue
 			}
