@@ -95,7 +95,7 @@ func (w *world) randomJob(prefix string, caches bool) v1alpha1.JobSpec {
 		}
 		w.commands[string(step.Name)], steps = behaviour, append(steps, step)
 	}
-	if w.chance(0.3) {
+	if w.chance(0.3) && !hungry { // Each hungry task takes new pods, so many would outlast the patience.
 		w.makeBrief(steps)
 	}
 	if last := &steps[len(steps)-1]; !last.Collect && w.chance(0.8) {
