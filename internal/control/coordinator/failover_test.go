@@ -67,3 +67,20 @@ func TestAPodWhoseStatusLagsMayHaveWorkedForAnEarlierLeader(t *testing.T) {
 	c.PutPod("job", Pod{UID: "old", Node: "node", Started: true})
 	g.Expect(c.JobState("job").InheritedPods).To(BeTrue())
 }
+
+func TestAStreamThatOutlastsItsJobsRecordIsEnded(t *testing.T) {
+	g := NewWithT(t)
+	c := New(Config{Epoch: 1, Grant: func([]string, time.Time) string { return "" }}, time.Unix(0, 0))
+	learn := func() {
+		g.Expect(c.SyncJob(JobView{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Name: "job", UID: "job"}}})).To(Succeed())
+		c.PutPod("job", Pod{UID: "pod", Node: "node"})
+	}
+	learn()
+	g.Expect(c.RunnerHello("pod", &wire.RunnerHello{Revision: wire.Revision})).To(Succeed())
+	c.ForgetJob(types.NamespacedName{Name: "job"}, "")
+	learn()
+	c.Flush()
+
+	c.RunnerReport("pod", &wire.RunnerReport{Report: &wire.RunnerReport_Heartbeat{Heartbeat: &wire.RunnerHeartbeat{}}})
+	g.Expect(c.Flush().ToRunners).To(Equal([]RunnerOrder{{Pod: "pod"}}))
+}

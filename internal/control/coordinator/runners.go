@@ -110,6 +110,11 @@ func (c *Coordinator) RunnerReport(pod types.UID, report *wire.RunnerReport) {
 	if p == nil || p.lost {
 		return
 	}
+	if !p.connected {
+		// The Job was forgotten and has come back, as a failed one does to be cleaned up. Only a new hello can set that right.
+		c.out.ToRunners = append(c.out.ToRunners, RunnerOrder{Pod: p.UID})
+		return
+	}
 	p.lastHeard = c.now
 	for _, progress := range report.GetHeartbeat().GetRunning() {
 		c.noteProgress(p, progress)
