@@ -16,9 +16,12 @@ func (s *StageStatus) UnmarshalJSON(text []byte) error {
 	if err := kjson.Unmarshal(text, &stored); err != nil || stored.Reused == nil {
 		return err
 	}
-	if string(stored.Reused) == "true" {
+	switch string(stored.Reused) {
+	case "true":
 		s.Cached, s.Reused = true, s.Tasks
-		return nil
+	case "false":
+	default:
+		return json.Unmarshal(stored.Reused, &s.Reused)
 	}
-	return json.Unmarshal(stored.Reused, &s.Reused)
+	return nil
 }

@@ -174,16 +174,20 @@ type sealedOutput struct {
 	sealed tree
 }
 
+// newSealedOutput has a task that was reused, one that has run, and one that has failed.
 func newSealedOutput(t *testing.T, s *site, overwrite bool) sealedOutput {
-	c := sealedOutput{site: s, work: s.work("p/out", 2), after: tree{"p/out/a": "1", "p/out/d/b": "2", "p/out/d/c": "3", "p/out/_SUCCESS": ""}}
+	c := sealedOutput{site: s, work: s.work("p/out", 3), after: tree{"p/out/_FAILED": "2\n", "p/out/d/b": "2", "p/out/d/c": "3", "p/out/_SUCCESS": ""}}
 	if c.work.Write.Overwrite = overwrite; overwrite {
-		c.before = tree{"p/out/a": "0", "p/out/d/old": "0", "p/out/_SUCCESS": "", "p/out/Stale": "0"}
+		c.before = tree{"p/out/_FAILED": "0", "p/out/d/old": "0", "p/out/_SUCCESS": "", "p/out/Stale": "0"}
 		s.put(c.before)
 	}
+	failed := s.work("p/out", 3)
+	failed.Output.Inputs, failed.Write.Overwrite = 0, overwrite
+	stageFiles(t, signed(s.checked(t, failed), 10), 0, tree{"d/b": "2"})
 	d := s.checked(t, c.work)
-	stageFiles(t, d, 0, tree{"a": "1", "d/b": "2"})
+	reuse(t, d, failed, 10)
 	stageFiles(t, d, 1, tree{"d/c": "3"})
-	must(t, d.Seal(t.Context(), commit.Gaps{}))
+	must(t, d.Seal(t.Context(), gapsAt(2)))
 	c.sealed = s.tree()
 	return c
 }
@@ -191,7 +195,7 @@ func newSealedOutput(t *testing.T, s *site, overwrite bool) sealedOutput {
 // copyTo puts the same sealed output in an empty site, which is much quicker than staging and sealing it again.
 func (c sealedOutput) copyTo(s *site) sealedOutput {
 	overwrite := c.work.Write.Overwrite
-	c.site, c.work = s, s.work("p/out", 2)
+	c.site, c.work = s, s.work("p/out", 3)
 	c.work.Write.Overwrite = overwrite
 	s.put(c.sealed)
 	return c

@@ -35,11 +35,13 @@ func (s *Server) adoptBlocks(w http.ResponseWriter, r *http.Request, scope strin
 		return fmt.Errorf("%w: %w", errBadRequest, err)
 	}
 	grant, _ := s.grantOf(r) // Should it have expired just now, it covers nothing.
-	working := stillWorking(r.Context(), w)
 	for _, adoption := range adoptions {
 		if err := checkScope(grant, adoption.Scope); err != nil {
 			return err
 		}
+	}
+	working := stillWorking(r.Context(), w)
+	for _, adoption := range adoptions {
 		for source := (datasetID{adoption.Scope, adoption.Inputs}); len(adoption.Renumberings) > 0 && source != id; {
 			if err := s.disk.adoptBatch(id, source, &adoption); err != nil {
 				return err
@@ -78,6 +80,9 @@ type batch struct {
 	// was has their slots in the source, and slots those in the target, with offsets counted from the start of packed.
 	was, slots []slot
 	packed     []byte
+	// leaving are the blocks that the source is to give up, and leavingBytes is their size.
+	leaving      *roaring.Bitmap
+	leavingBytes int64
 }
 
 // adoptBatch takes renumberings off the queue, and carries them out.
@@ -89,35 +94,25 @@ func (d *disk) adoptBatch(target, source datasetID, adoption *blockquery.Adoptio
 		return err
 	}
 	defer from.close()
-	b, err := d.readBatch(from, target, &adoption.Renumberings)
+	b, err := d.readBatch(from, target, adoption)
 	if err != nil || len(b.slots) == 0 {
 		return err
 	}
-	// The source's room is freed right after this, so blocks that are moved may exceed the quota until then.
-	if err := d.writeBatch(target, from.dir, b, adoption.Move); err != nil || !adoption.Move {
+	if err := d.writeBatch(target, from.dir, &b); err != nil || b.leaving.IsEmpty() {
 		return err
 	}
-	moved := roaring.New()
-	for _, at := range b.was {
-		moved.Add(at.index)
-	}
-	d.noteDropped(source, moved)
-	return d.dropLocked(source, moved, func(slot) bool { return true })
+	d.noteDropped(source, b.leaving)
+	return d.dropLocked(source, b.leaving, func(slot) bool { return true })
 }
 
-// readBatch skips blocks that are gone or have changed, and tasks that have a block already. It ends a batch only
-// between blocks, so that a block which several tasks want is not moved away before all have it.
-func (d *disk) readBatch(from *datasetReader, target datasetID, queue *blockquery.Renumberings) (b batch, err error) {
-	taken := roaring.New()
-	for set := d.find(target); ; {
-		rest := *queue
-		next, ok := rest.Take()
-		if full := len(b.slots) >= maxBatchBlocks || len(b.packed) >= maxBatchBytes; ok && full && next.From != b.was[len(b.was)-1].index {
-			return b, nil
-		}
-		if *queue = rest; !ok {
-			*queue = nil
-			return b, nil
+// readBatch skips blocks that are gone or have changed, and tasks that have a block already.
+func (d *disk) readBatch(from *datasetReader, target datasetID, adoption *blockquery.Adoption) (batch, error) {
+	b, set, taken := batch{leaving: roaring.New()}, d.find(target), roaring.New()
+	for len(b.slots) < maxBatchBlocks && len(b.packed) < maxBatchBytes {
+		next, ok := adoption.Renumberings.Take()
+		if !ok {
+			adoption.Renumberings = nil
+			break
 		}
 		if next.To >= wire.MaxTasks {
 			return b, fmt.Errorf("%w: an index is not below %d", errBadRequest, wire.MaxTasks)
@@ -135,42 +130,65 @@ func (d *disk) readBatch(from *datasetReader, target datasetID, queue *blockquer
 			}
 		}
 		b.was, b.slots = append(b.was, was), append(b.slots, at)
+		// A block that several tasks want leaves with the last of them, who may be in a later batch.
+		rest := adoption.Renumberings
+		if following, more := rest.Take(); adoption.Move && (!more || following.From != was.index) {
+			b.leaving.Add(was.index)
+			b.leavingBytes += was.length
+		}
 	}
+	return b, nil
 }
 
-func (d *disk) writeBatch(id datasetID, sourceDir string, b batch, overQuota bool) error {
+func (d *disk) writeBatch(id datasetID, sourceDir string, b *batch) (err error) {
 	set, err := d.ensureDataset(id)
 	if err != nil {
 		return err
 	}
 	defer d.removeIfEmpty(id)
-	var large, slots int64
-	for _, at := range b.slots {
-		if slots = max(slots, int64(at.index+1)*slotBytes); at.offset == ownFile {
-			large += at.length
+	dir, table, added := d.datasetDir(id), slotWriter{dir: d.datasetDir(id)}, roaring.New()
+	var linked []string
+	defer func() {
+		for i := 0; err != nil && i < len(linked); i++ {
+			d.discard(linked[i])
 		}
-	}
-	growth := max(slots-set.slots, 0)
-	if size := growth + int64(len(b.packed)) + large; overQuota {
-		d.used += size
-	} else if err := d.reserveLocked(id.scope, size); err != nil {
-		return err
-	}
-	packStart, dir := set.packEnd, d.datasetDir(id)
-	set.slots, set.pack, set.packEnd, set.files = set.slots+growth, set.pack+int64(len(b.packed)), packStart+int64(len(b.packed)), set.files+large
-	if err := writeAt(filepath.Join(dir, packFile), b.packed, packStart); err != nil {
-		return err
-	}
-	table := slotWriter{dir: dir}
+	}()
+	// Links come before the reservation, which may evict the source.
+	var large, growth int64
 	for i, at := range b.slots {
 		if at.offset != ownFile {
-			at.offset += packStart
-		} else if err := os.Link(filepath.Join(sourceDir, b.was[i].fileName()), filepath.Join(dir, at.fileName())); err != nil {
-			set.files, d.used = set.files-at.length, d.used-at.length
-			continue // The block is damaged or evicted, and its task will run again.
+			at.offset += set.packEnd
+		} else if name := filepath.Join(dir, at.fileName()); os.Link(filepath.Join(sourceDir, b.was[i].fileName()), name) == nil {
+			linked, large = append(linked, name), large+at.length
+		} else {
+			if b.leaving.CheckedRemove(b.was[i].index) {
+				b.leavingBytes -= at.length
+			}
+			continue // Its task will run again.
 		}
 		table.put(at.index, at.encode())
-		set.held.Add(at.index)
+		added.Add(at.index)
+		growth = max(growth, int64(at.index+1)*slotBytes-set.slots)
 	}
-	return table.flush()
+	// The source's room is freed right after this, so what leaves it may exceed the quota until then.
+	packed, lent := int64(len(b.packed)), b.leavingBytes
+	if lent > 0 {
+		lent += growth
+	}
+	if err := d.reserveLocked(id.scope, growth+packed+large-lent); err != nil {
+		return err
+	}
+	d.used += lent
+	start := set.packEnd
+	set.slots, set.pack, set.packEnd = set.slots+growth, set.pack+packed, start+packed
+	if err = writeAt(filepath.Join(dir, packFile), b.packed, start); err == nil {
+		err = table.flush()
+	}
+	if err != nil {
+		d.used -= large
+		return err
+	}
+	set.files += large
+	set.held.Or(added)
+	return nil
 }

@@ -8,6 +8,9 @@ import (
 	"syscall"
 )
 
+// pageBytes is the least that common file systems can free.
+const pageBytes = 4 << 10
+
 // A hole is the place in a pack of blocks that were dropped.
 type hole struct{ offset, length int64 }
 
@@ -28,15 +31,16 @@ func punch(pack string, holes []hole) (freed int64) {
 	}
 	// A file system frees only whole pages, so neighbours are joined first.
 	slices.SortFunc(holes, func(a, b hole) int { return cmp.Compare(a.offset, b.offset) })
-	joined := holes[0]
-	for _, next := range holes[1:] {
-		if next.offset != joined.offset+joined.length {
-			deallocate(file, joined)
-			joined = hole{offset: next.offset}
+	for len(holes) > 0 {
+		joined := hole{offset: holes[0].offset}
+		for ; len(holes) > 0 && holes[0].offset == joined.offset+joined.length; holes = holes[1:] {
+			joined.length += holes[0].length
 		}
-		joined.length += next.length
+		// A smaller hole would cost a write under the store's lock, and free nothing.
+		if joined.length >= pageBytes {
+			deallocate(file, joined)
+		}
 	}
-	deallocate(file, joined)
 	after, err := file.Stat()
 	if err != nil {
 		return 0

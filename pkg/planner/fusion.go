@@ -31,7 +31,7 @@ func (p *plan) fusedParent(s *step) *step {
 func (p *plan) sharePods(parent, s *step) bool {
 	for _, stage := range p.resumed {
 		hadParent, hadStep := slices.Contains(stage.Steps, parent.Name), slices.Contains(stage.Steps, s.Name)
-		if hadParent || hadStep {
+		if !stage.Relay && (hadParent || hadStep) {
 			return hadParent && hadStep && parent.pod.HashWithoutResources() == s.pod.HashWithoutResources()
 		}
 	}

@@ -3,6 +3,7 @@ package planner
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -46,18 +47,20 @@ func checkCache(s *step) error {
 	return nil
 }
 
-// checkPlaceless refuses a command that would get a reference to its index as plain text.
+// placeReference matches a use of a task's index, or of the number of tasks, that has no default to fall back on.
+var placeReference = regexp.MustCompile(`\$(\(MILLRACE_(INDEX|TASKS)\)|\{MILLRACE_(INDEX|TASKS)\}|MILLRACE_(INDEX|TASKS)\b)`)
+
+// checkPlaceless refuses a step that uses its index where it has none. A shell would take that for empty text, and
+// the wrong output would be cached.
 func checkPlaceless(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) error {
 	cached := job.Step(stage.LastStep())
 	if stage.Relay || !cached.CachedPerInput() {
 		return nil
 	}
 	for _, name := range stage.Steps {
-		command := strings.ReplaceAll(strings.Join(job.Step(name).Command, " "), "$$", "")
-		for _, variable := range []string{"$(MILLRACE_INDEX)", "$(MILLRACE_TASKS)"} {
-			if strings.Contains(command, variable) {
-				return fmt.Errorf("step %s: %s is not set, because step %s has cache.per: Input; use $(MILLRACE_KEY)", name, variable, cached.Name)
-			}
+		step := job.Step(name)
+		if found := placeReference.FindString(strings.ReplaceAll(strings.Join(step.Command, " "), "$$", "") + " " + step.Script); found != "" {
+			return fmt.Errorf("step %s: %s is not set, because step %s has cache.per: Input; use MILLRACE_KEY", name, found, cached.Name)
 		}
 	}
 	return nil

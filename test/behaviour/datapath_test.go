@@ -103,7 +103,10 @@ func TestBadDataIsNoShortSuccess(t *testing.T) {
 			ns := harness.New(t)
 			ns.Put("cut.gz", ns.Shell("seq 100000 | gzip")[:50000])
 			ns.Put("open.csv", "a,b\n1,\"2\n")
-			ns.Start("steps: [{name: bad, "+c.step+"}]").Fails(c.reason, c.phrase)
+			job := ns.Start("steps: [{name: bad, " + c.step + "}]")
+			job.Fails(c.reason, c.phrase)
+			ns.Expect(ns.Files()).NotTo(ContainElement(HavePrefix("out")))
+			job.Delete()
 			ns.Eventually(ns.Files).Should(Equal([]string{"cut.gz", "open.csv"}))
 		})
 	}

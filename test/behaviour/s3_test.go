@@ -12,13 +12,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/harness"
 	"github.com/millrace-dev/millrace/test/s3test"
 )
 
-func TestExampleOnS3(t *testing.T) {
-	ns := harness.New(t)
+// The tests share a server, which is slow to start.
+func TestOnS3(t *testing.T) {
+	t.Parallel()
 	server := s3test.Start(t)
+	t.Run("the example", func(t *testing.T) { testExampleOnS3(t, server) })
+	t.Run("resume", func(t *testing.T) { testResumeOnS3(t, server) })
+}
+
+// withBucket returns a namespace whose Secret "s3" opens a new bucket.
+func withBucket(t *testing.T, server *s3test.Server) (*harness.Namespace, string) {
+	ns := harness.New(t)
 	bucket := server.Bucket(t)
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "s3"}, StringData: map[string]string{}}
 	for _, variable := range server.Env() {
@@ -26,7 +35,29 @@ func TestExampleOnS3(t *testing.T) {
 		secret.StringData[name] = value
 	}
 	ns.Create(secret)
+	return ns, bucket
+}
 
+func testResumeOnS3(t *testing.T, server *s3test.Server) {
+	ns, bucket := withBucket(t, server)
+	for i, content := range []string{"a\n", "bad\n", "bad\n"} {
+		server.Put(t, bucket, fmt.Sprint("in/", i), []byte(content))
+	}
+	spec := "podTemplate: {spec: {containers: [{name: task, envFrom: [{secretRef: {name: s3}}]}]}}" + strings.ReplaceAll(stopsAtBad, "pvc://data", "s3://"+bucket)
+	failed := ns.Start(spec)
+	failed.Fails(wire.ReasonCommandFailed, "/in/1")
+
+	server.Put(t, bucket, "in/1", []byte("good\n"))
+	next := resume(ns, failed, "", strings.Replace(spec, "name: parse,", "name: parse, maxFailedTasks: 1,", 1)).Succeeds()
+	failed.Delete()
+	ns.Expect(next.Stage("parse")).To(And(HaveField("Reused", BeEquivalentTo(1)), HaveField("Launched", BeEquivalentTo(2))))
+	ns.Expect(server.Keys(t, bucket, "out/")).To(ConsistOf("out/_FAILED", "out/_SUCCESS", "out/part-00000", "out/part-00001"))
+	ns.Same(string(server.Get(t, bucket, "out/part-00000"))+string(server.Get(t, bucket, "out/part-00001")), "2\n5\n")
+	ns.Expect(string(server.Get(t, bucket, "out/_FAILED"))).To(ContainSubstring(`"input":"s3://%s/in/2"`, bucket))
+}
+
+func testExampleOnS3(t *testing.T, server *s3test.Server) {
+	ns, bucket := withBucket(t, server)
 	random := rand.New(rand.NewPCG(4, 4))
 	seen := map[int]bool{}
 	var want strings.Builder

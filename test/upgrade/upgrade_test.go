@@ -54,6 +54,7 @@ func TestUpgrade(t *testing.T) {
 	}
 	finished.Succeeds()
 	cached.Succeeds()
+	onCache, halfDone := startOnCache(ns), failHalfway(ns)
 	failed.Fails(wire.ReasonCommandFailed, "out of luck")
 	for _, job := range running {
 		job.reachesTheGate(ns)
@@ -73,7 +74,9 @@ func TestUpgrade(t *testing.T) {
 	for _, job := range running {
 		job.stillWaits(t.Context(), ns)
 	}
+	ns.Expect(onCache.Stage("stamps").Cached).To(BeTrue())
 	ns.Put("open", "")
+	finishesOnCache(ns, onCache, cached)
 	for _, job := range running {
 		job.finishesExactly(ns)
 	}
@@ -93,8 +96,11 @@ func TestUpgrade(t *testing.T) {
 	ns.Expect(reader.Stage("stamps").Phase).To(Equal(v1alpha1.PhaseSkipped))
 	ns.Same(reader.Result("all"), cached.Result("all"))
 
+	t.Log("A Job that failed under the release is resumed.")
+	resumed := resumeHalfDone(ns, halfDone)
+
 	t.Log("All of it can be deleted.")
-	for _, job := range append(ended, reader) {
+	for _, job := range append(ended, reader, onCache, halfDone, resumed) {
 		job.Delete()
 	}
 	for _, job := range running {

@@ -44,5 +44,5 @@ func (d *Destination) addFailed(ctx context.Context, p plan, list func(io.Writer
 		upload.Abort()
 		return nil, err
 	}
-	return append(p, f), upload.Commit()
+	return append(p, f), cmp.Or(upload.Commit(), d.removeIfLate(ctx, f.Staged))
 }

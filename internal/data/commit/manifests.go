@@ -1,9 +1,11 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"maps"
 	"slices"
@@ -42,7 +44,20 @@ func (d *Destination) Reuse(ctx context.Context, sources []*wire.Dataset, claim 
 	if err != nil {
 		return nil, err
 	}
-	return tasks, d.explain(d.target.putManifest(ctx, d.inputs+"."+rand.Text()+reusedSuffix, content))
+	name := d.inputs + "." + rand.Text() + reusedSuffix
+	return tasks, d.explain(cmp.Or(d.target.putManifest(ctx, name, content), d.removeIfLate(ctx, name)))
+}
+
+// removeIfLate removes a file that was staged after the staging area had gone, and then returns ErrNoStaging. In a
+// bucket the file would stay in the output for good.
+func (d *Destination) removeIfLate(ctx context.Context, name string) error {
+	ctx, cancel := cleanupContext(ctx)
+	defer cancel()
+	if err := d.target.checkStaging(ctx); errors.Is(err, ErrNoStaging) {
+		_ = d.target.remove(ctx, name) // On a volume it has gone with its folder.
+		return err
+	}
+	return nil
 }
 
 // finished returns, for each prefix and by task, the latest attempt whose manifest and files are whole.

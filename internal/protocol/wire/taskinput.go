@@ -86,7 +86,8 @@ func (w *Work) Sign(index uint32, in TaskInput, content uint64) TaskInput {
 	}
 	for _, parent := range w.GetInputs() {
 		if !w.ReadsOneToOne(parent) {
-			basis = append(basis, parent.Digest())
+			// An absent task changes no digest, but moves the bounds between the tasks of a relay that packs.
+			basis = append(basis, parent.Digest(), uint64(parent.GetTasks()))
 		}
 	}
 	encoded, _ := binary.Append(nil, binary.LittleEndian, basis) // Numbers always encode.

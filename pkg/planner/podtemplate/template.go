@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -53,30 +54,50 @@ func ForStage(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) (pod Template, e
 			return pod, err
 		}
 		if i > 0 {
-			have, need := pod.Task().Resources, &next.Task().Resources
-			need.Requests, need.Limits = most(need.Requests, have.Requests), most(need.Limits, have.Limits)
-			for name, limit := range need.Limits {
-				if request := need.Requests[name]; request.Cmp(limit) > 0 {
-					need.Limits[name] = request
-				}
-			}
+			next.Task().Resources = enoughForBoth(pod.Task().Resources, next.Task().Resources)
 		}
 		pod = next
 	}
 	return pod, nil
 }
 
-// most raises the amounts of a list, which it may change, to those of another.
-func most(list, other corev1.ResourceList) corev1.ResourceList {
-	if list == nil {
-		return other
-	}
-	for name, amount := range other {
-		if own, has := list[name]; !has || amount.Cmp(own) > 0 {
-			list[name] = amount
+func enoughForBoth(a, b corev1.ResourceRequirements) corev1.ResourceRequirements {
+	both := corev1.ResourceRequirements{Requests: most(a.Requests, b.Requests), Limits: most(a.Limits, b.Limits), Claims: slices.Clone(a.Claims)}
+	for name := range both.Requests {
+		for _, one := range []corev1.ResourceRequirements{a, b} {
+			// Kubernetes takes a limit that stands alone as the request too.
+			if _, requested := one.Requests[name]; !requested {
+				raise(both.Requests, name, one.Limits[name])
+			}
+		}
+		if _, limited := both.Limits[name]; limited {
+			raise(both.Limits, name, both.Requests[name])
 		}
 	}
+	for _, claim := range b.Claims {
+		if !slices.Contains(both.Claims, claim) {
+			both.Claims = append(both.Claims, claim)
+		}
+	}
+	return both
+}
+
+// most returns the greater amount of each resource that is in either list.
+func most(a, b corev1.ResourceList) corev1.ResourceList {
+	if a == nil {
+		return b.DeepCopy()
+	}
+	list := a.DeepCopy()
+	for name, amount := range b {
+		raise(list, name, amount)
+	}
 	return list
+}
+
+func raise(list corev1.ResourceList, name corev1.ResourceName, amount resource.Quantity) {
+	if own, has := list[name]; !has || amount.Cmp(own) > 0 {
+		list[name] = amount
+	}
 }
 
 // Task is the container that runs the commands.

@@ -98,3 +98,24 @@ func TestPersists(t *testing.T) {
 		}
 	}
 }
+
+func TestAStagesPodHasEnoughForEachStep(t *testing.T) {
+	for _, test := range []struct{ a, b, want string }{
+		{"{}", "{}", "{}"},
+		{"{limits: {memory: 1Gi}}", "{limits: {memory: 2Gi, cpu: 1}}", "{limits: {memory: 2Gi, cpu: 1}}"},
+		{"{requests: {cpu: 4}}", "{requests: {cpu: 1}, limits: {cpu: 2}}", "{requests: {cpu: 4}, limits: {cpu: 4}}"},
+		{"{requests: {cpu: 1}, limits: {cpu: 8}}", "{requests: {cpu: 2}}", "{requests: {cpu: 2}, limits: {cpu: 8}}"},
+		// A pod whose request for a device differs from its limit is refused.
+		{"{requests: {x.io/gpu: 1}, limits: {x.io/gpu: 1}}", "{limits: {x.io/gpu: 2}}", "{requests: {x.io/gpu: 2}, limits: {x.io/gpu: 2}}"},
+		{"{claims: [{name: gpu}]}", "{}", "{claims: [{name: gpu}]}"},
+	} {
+		spec := "{image: i, steps: [{name: a, resources: " + test.a + "}, {name: b, resources: " + test.b + "}]}"
+		job := parse[v1alpha1.JobSpec](t, spec)
+		for _, steps := range [][]v1alpha1.StepName{{"a", "b"}, {"b", "a"}} {
+			pod, err := ForStage(job, &v1alpha1.StageSpec{Steps: steps})
+			same(t, err, nil)
+			same(t, pod.Task().Resources, *parse[corev1.ResourceRequirements](t, test.want))
+		}
+		same(t, job, parse[v1alpha1.JobSpec](t, spec))
+	}
+}
