@@ -19,7 +19,8 @@ import (
 // The TaskSet's status always says which tasks are gaps, but has the messages of only the first. Those of the
 // others are kept in memory for _FAILED, where a new leader can give only their reason and exit code.
 const (
-	// maxSingleGaps is how many gaps of a TaskSet have a record each. Beyond maxGapRecords, exit codes are dropped too.
+	// maxSingleGaps is how many gaps of a TaskSet have a record each. Beyond maxGapRecords, exit codes and reasons
+	// are dropped too, since each record may have a large set of indexes.
 	maxSingleGaps = 50
 	maxGapRecords = maxSingleGaps + 4
 	// maxDetailedGaps is how many of a Job's gaps have their messages in memory.
@@ -27,6 +28,9 @@ const (
 	// maxGapText bounds each part of a gap's record.
 	maxGapText = 300
 )
+
+// reasonVarious is the reason of a record whose tasks have failed in different ways.
+const reasonVarious = "TaskFailed"
 
 type gapState struct {
 	// failed has the TaskSet's gaps, by step.
@@ -125,7 +129,9 @@ func (s *set) gaps() []v1alpha1.Gap {
 		if len(records) >= maxSingleGaps {
 			gap.Input, gap.Message = "", ""
 			if at = findAlike(records, gap.Gap); at < 0 && len(records) >= maxGapRecords {
-				gap.ExitCode = nil
+				if gap.ExitCode = nil; wire.BlamesTask(gap.Reason) {
+					gap.Reason = reasonVarious
+				}
 				at = findAlike(records, gap.Gap)
 			}
 		}

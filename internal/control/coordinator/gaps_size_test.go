@@ -18,11 +18,11 @@ func TestAMillionScatteredGapsFitAStatus(t *testing.T) {
 	text := strings.Repeat("x", maxGapText)
 	for index := range uint32(wire.MaxTasks) {
 		// The first codes to be seen are the common ones, which makes their records as large as can be.
-		code := random.Int32N(4)
+		code, reason := random.Int32N(4), wire.ReasonCommandFailed
 		if index > 1000 && random.IntN(5) == 0 {
-			code = random.Int32N(256)
+			code, reason = random.Int32N(256), []string{wire.ReasonTimeout, wire.ReasonBadInput, wire.ReasonOutOfMemory, wire.ReasonBadOutput}[random.IntN(4)]
 		}
-		gap := v1alpha1.Gap{Step: "step", Reason: wire.ReasonCommandFailed, ExitCode: &code, Input: text, Message: text + text + text}
+		gap := v1alpha1.Gap{Step: "step", Reason: reason, ExitCode: &code, Input: text, Message: text + text + text}
 		if s.newGaps = append(s.newGaps, newGap{index, gap}); len(s.newGaps) == 100_000 {
 			s.Status.Gaps, s.newGaps = s.gaps(), s.newGaps[:0]
 		}

@@ -148,5 +148,5 @@ func (s *stage) whyNotReused() string {
 	case earlier.Survey != nil && earlier.Survey.Digest != s.surveyDigest():
 		return "the files of its finished tasks have changed, or are now divided in another way"
 	}
-	return "the output of its finished tasks was lost"
+	return "the output of its finished tasks was lost, or was made by a release that recorded no inputs"
 }

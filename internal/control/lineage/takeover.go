@@ -37,6 +37,8 @@ func TakeOver(job *v1alpha1.Job, plan []v1alpha1.StageSpec, failed Facts, kept [
 			why = "its steps were not one stage in Job " + failed.Job.Name
 		case before.workLeft() == nil:
 			why = "none of its tasks had finished in Job " + failed.Job.Name
+		case spec.Writes && staging == "" && before.writesAs(job):
+			why = "its staged files have been removed"
 		case spec.Writes != before.spec.Writes || (spec.Writes && staging == ""):
 			why = "its write has changed"
 		case !reflect.DeepEqual(spec.Layouts, before.spec.Layouts) || spec.Files != before.spec.Files:
