@@ -36,7 +36,7 @@ type poolReconciler struct {
 	*Environment
 	coordinator poolCoordinator
 
-	told      []scheduler.PoolSpec
+	told      *[]scheduler.PoolSpec
 	writtenAt time.Time
 }
 
@@ -45,9 +45,9 @@ func (r *poolReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (re
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if specs := pools.specs(); !reflect.DeepEqual(specs, r.told) {
+	if specs := pools.specs(); r.told == nil || !reflect.DeepEqual(specs, *r.told) {
 		r.coordinator.SetPools(specs)
-		r.told = specs
+		r.told = &specs
 	}
 	if len(pools) == 0 {
 		return reconcile.Result{}, nil

@@ -45,6 +45,10 @@ type EarlierWork struct {
 	// +optional
 	Output *Output `json:"output,omitempty"`
 
+	// InCache is true if a Cache keeps that output.
+	// +optional
+	InCache bool `json:"inCache,omitempty"`
+
 	// Done are the finished tasks of a stage whose output goes only to the log.
 	// +optional
 	Done Indexes `json:"done,omitempty"`
@@ -88,6 +92,10 @@ type PodContents struct {
 	// Configuration is a salted hash of what the pod gets from ConfigMaps and Secrets.
 	// +optional
 	Configuration Hash `json:"configuration,omitempty"`
+
+	// Mixed is true if the pods did not all have the same.
+	// +optional
+	Mixed bool `json:"mixed,omitempty"`
 }
 
 // Reuse is the result of a Reuse task.

@@ -277,7 +277,7 @@ type StageStatus struct {
 	// +optional
 	Bytes int64 `json:"bytes,omitempty"`
 
-	// Pod is what the first task to succeed ran in. A Job that resumes this one compares it with its own pods.
+	// Pod is what the first task to succeed ran in. It names the image where a TaskSet has ended too soon to.
 	// +optional
 	Pod *PodContents `json:"pod,omitempty"`
 

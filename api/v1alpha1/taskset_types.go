@@ -198,6 +198,10 @@ type TaskSetStatus struct {
 	// Reuse is what a Reuse task found.
 	// +optional
 	Reuse *Reuse `json:"reuse,omitempty"`
+
+	// Pod is what the tasks that are done ran in. A Job that resumes this one compares it with its own pods.
+	// +optional
+	Pod *PodContents `json:"pod,omitempty"`
 }
 
 // Loss says when, where and how something was lost.

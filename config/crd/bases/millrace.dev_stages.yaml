@@ -103,6 +103,9 @@ spec:
                     description: Done are the finished tasks of a stage whose output
                       goes only to the log.
                     type: string
+                  inCache:
+                    description: InCache is true if a Cache keeps that output.
+                    type: boolean
                   key:
                     description: Key is the cache key that the tasks ran under.
                     type: string
@@ -163,6 +166,10 @@ spec:
                         description: Image is the image's digest, if the pod's status
                           has given it.
                         type: string
+                      mixed:
+                        description: Mixed is true if the pods did not all have the
+                          same.
+                        type: boolean
                     type: object
                   staging:
                     description: Staging names the staging area that the stage takes
@@ -581,8 +588,8 @@ spec:
                   Skipped or Failed.
                 type: string
               pod:
-                description: Pod is what the first task to succeed ran in. A Job that
-                  resumes this one compares it with its own pods.
+                description: Pod is what the first task to succeed ran in. It names
+                  the image where a TaskSet has ended too soon to.
                 properties:
                   configuration:
                     description: Configuration is a salted hash of what the pod gets
@@ -593,6 +600,9 @@ spec:
                     description: Image is the image's digest, if the pod's status
                       has given it.
                     type: string
+                  mixed:
+                    description: Mixed is true if the pods did not all have the same.
+                    type: boolean
                 type: object
               probe:
                 description: Probe is the part of the key that was found in a pod.

@@ -592,6 +592,23 @@ spec:
                 description: Phase is Running, Succeeded or Failed, or Stopped while
                   its tasks are not wanted.
                 type: string
+              pod:
+                description: Pod is what the tasks that are done ran in. A Job that
+                  resumes this one compares it with its own pods.
+                properties:
+                  configuration:
+                    description: Configuration is a salted hash of what the pod gets
+                      from ConfigMaps and Secrets.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  image:
+                    description: Image is the image's digest, if the pod's status
+                      has given it.
+                    type: string
+                  mixed:
+                    description: Mixed is true if the pods did not all have the same.
+                    type: boolean
+                type: object
               progress:
                 description: Progress is the tasks that are done, out of all, as "2/6".
                 type: string

@@ -46,7 +46,9 @@ type podState struct {
 	podsKnown bool
 	// inherited is true once a pod of an earlier leader is known to have started.
 	inherited bool
-	trouble   PodTrouble
+	// podsVanished is true if an earlier leader had tasks to run, and has left no pod that could say whether it did.
+	podsVanished bool
+	trouble      PodTrouble
 	// runnerObstacle is trouble that no pod's status shows, such as a runner that is silent.
 	runnerObstacle v1alpha1.Cause
 	fatal          v1alpha1.Cause

@@ -77,6 +77,8 @@ type Coordinator struct {
 	// outrankedAt is when a status written by a later leader was first seen.
 	outrankedAt time.Time
 	out         Outbox
+	// poolsKnown is true once SetPools has been called.
+	poolsKnown bool
 }
 
 // New returns an empty coordinator.
@@ -146,8 +148,14 @@ func (c *Coordinator) Flush() Outbox {
 	return out
 }
 
-// SetPools replaces the scheduler's pools.
-func (c *Coordinator) SetPools(pools []scheduler.PoolSpec) { c.scheduler.SetPools(pools) }
+// SetPools replaces the scheduler's pools. No task starts before the first call, since it might exceed a maxSlots.
+func (c *Coordinator) SetPools(pools []scheduler.PoolSpec) {
+	c.scheduler.SetPools(pools)
+	c.poolsKnown = true
+	for _, j := range inOrder(c.jobs) {
+		c.refresh(j)
+	}
+}
 
 // PoolUses returns how many tasks run and wait in each pool.
 func (c *Coordinator) PoolUses() map[string]scheduler.PoolUse { return c.scheduler.PoolUses() }

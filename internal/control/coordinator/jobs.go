@@ -123,7 +123,7 @@ func (c *Coordinator) refresh(j *job) {
 		state := scheduler.Stopped
 		if s.wanted {
 			state = scheduler.Paused
-			if j.poolRefusal == nil && !j.awaitingPods() && c.prepare(s) {
+			if c.poolsKnown && j.poolRefusal == nil && !j.awaitingPods() && c.prepare(s) {
 				state = scheduler.Active
 			}
 		}

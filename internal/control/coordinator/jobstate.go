@@ -37,7 +37,8 @@ func (c *Coordinator) JobState(uid types.UID) JobState {
 	}
 	return JobState{
 		Fatal: j.fatal, Obstacle: *cmp.Or(j.poolRefusal, j.refusal(), c.obstacle(j), c.publishFailure(j), &v1alpha1.Cause{}),
-		AttemptsRunning: !j.Ending() || j.awaitingPods() || c.scheduler.Running(j.id()) > 0, InheritedPods: j.inherited || !j.podsKnown,
+		AttemptsRunning: !j.Ending() || j.awaitingPods() || c.scheduler.Running(j.id()) > 0,
+		InheritedPods:   j.inherited || !j.podsKnown || (j.podsVanished && j.trouble.Reason == ""),
 	}
 }
 

@@ -53,6 +53,8 @@ type taskPod struct {
 	launches map[scheduler.AttemptID]launch
 	// kept are the attempts whose results the runner holds until they are in a written status.
 	kept map[scheduler.AttemptID]bool
+	// noted is the last TaskSet to record that one of its tasks has succeeded here.
+	noted scheduler.SetID
 	// probes are results of Probe tasks that wait for the pod's status to name its image.
 	probes []*wire.Result
 	// interrupted are results that have waited since interruptedAt for the pod's status to say who is to blame.
@@ -83,6 +85,9 @@ func (c *Coordinator) SyncPods(uid types.UID, pods []Pod) {
 	j := c.jobs[uid]
 	if j == nil {
 		return
+	}
+	if !j.podsKnown && len(pods) == 0 && j.CreationTimestamp.Time.Before(c.started) {
+		j.podsVanished = slices.ContainsFunc(j.sets, func(s *set) bool { return s.Status.Phase == v1alpha1.PhaseRunning })
 	}
 	present := map[types.UID]bool{}
 	for _, pod := range pods {
@@ -126,7 +131,7 @@ func (c *Coordinator) PutPod(uid types.UID, pod Pod) {
 		p.lastHeard = c.now
 	}
 	if pod.ImageID != p.ImageID && len(j.ranIn) > 0 {
-		c.wake(j, StageReconciler) // A Stage's status may be waiting for the image.
+		c.wake(j, StageReconciler|TaskSetReconciler) // A status may be waiting for the image.
 	}
 	pod.Node, pod.ImageID = cmp.Or(pod.Node, p.Node), cmp.Or(pod.ImageID, p.ImageID)
 	if p.Pod = pod; p.lost {

@@ -1,8 +1,6 @@
 package coordinator
 
 import (
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -26,32 +24,6 @@ func hashIfAny(value uint64) v1alpha1.Hash {
 		return ""
 	}
 	return v1alpha1.NewHash(value)
-}
-
-// ranIn is the pod in which a stage's task has succeeded. Its status may name its image only later.
-type ranIn struct {
-	pod           *taskPod
-	configuration v1alpha1.Hash
-}
-
-// RanIn describes the pod in which a task of a Job's stage first succeeded, if this leader has seen one do so.
-func (c *Coordinator) RanIn(uid types.UID, stage int32) *v1alpha1.PodContents {
-	if j := c.jobs[uid]; j != nil && j.ranIn[stage].pod != nil {
-		return &v1alpha1.PodContents{Image: j.ranIn[stage].pod.ImageID, Configuration: j.ranIn[stage].configuration}
-	}
-	return nil
-}
-
-// lacksPod reports whether the TaskSet's tasks should say what configuration they ran with.
-func (s *set) lacksPod() bool {
-	return s.Spec.Kind == v1alpha1.KindRun && s.job.ranIn[s.Spec.Stage].pod == nil
-}
-
-// notePod records the pod of a stage's first success, unless the task was not asked for its configuration.
-func (s *set) notePod(p *taskPod, result *wire.Result) {
-	if s.lacksPod() && s.work != nil && (s.work.GetConfiguration() == nil || result.GetConfiguration() != 0) {
-		s.job.ranIn[s.Spec.Stage] = ranIn{p, hashIfAny(result.GetConfiguration())}
-	}
 }
 
 // describeProbe tells tasks which configuration goes into their Stage's cache key, and what the Probe found.

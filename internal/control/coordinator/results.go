@@ -28,6 +28,7 @@ func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 			// status says so, the runner's result is the only record that a new leader could find.
 			if s := launched.set; s != nil && c.sets[s.id] == s && result.GetFailure() == nil {
 				s.keep(p, id)
+				s.notePod(p, result)
 			}
 		}
 		if !p.kept[id] {

@@ -58,9 +58,10 @@ func (c *Coordinator) describeEarlierWork(work *wire.Work, s *set) (located bool
 	return true
 }
 
-// mayEmpty reports whether a Reuse may take blocks out of a scope. A Cache of a whole step must stay whole.
+// mayEmpty reports whether a Reuse may take blocks out of a scope. A Cache of a whole step must stay whole, and
+// one by input gives them up only to another of its family, where later Jobs still find them.
 func (c *Coordinator) mayEmpty(scope string, s *set) bool {
-	if wire.IsCacheScope(scope) && wire.Family(scope) == scope {
+	if family := wire.Family(scope); wire.IsCacheScope(scope) && (family == scope || family != wire.Family(s.Spec.Output.Scope)) {
 		return false
 	}
 	return scope == s.Spec.Output.Scope || !c.InUse(scope)

@@ -160,7 +160,7 @@ func (c *Coordinator) launch(a *scheduler.Attempt) {
 	}
 	task := c.buildTask(s.job.Job, s.stage(), s.work, a.Index)
 	task.AttemptId, task.Attempt, task.Store = p.toWire(a.ID), uint32(a.Number), c.storeFor(p.job, p.Node)
-	task.ReportConfiguration = s.lacksPod()
+	task.ReportConfiguration = s.lacksPod(p)
 	task.Watched = s.isWatched(a)
 	if s.work.GetProbed() != nil {
 		task.Image = p.ImageID

@@ -76,7 +76,7 @@ func (c *Coordinator) DueStatuses(uid types.UID) (updates []StatusUpdate) {
 		return nil
 	}
 	for _, s := range j.sets {
-		if s.statusDue(c.now) {
+		if s.statusDue(c.now) && !c.awaitsPodRecord(s) {
 			updates = append(updates, StatusUpdate{TaskSet: s.TaskSet, Status: c.status(s), set: s, results: s.recorded + len(s.unrecorded)})
 			s.changed, s.urgent, s.writtenAt = false, false, c.now
 		}
@@ -135,7 +135,7 @@ func (c *Coordinator) status(s *set) v1alpha1.TaskSetStatus {
 		Phase: v1alpha1.PhaseRunning, Done: indexes.Format(progress.Done), Succeeded: int32(progress.Done.GetCardinality()),
 		Running: int32(progress.Running), Launched: progress.Launched,
 		LocalBytes: progress.LocalBytes, RemoteBytes: progress.RemoteBytes, Result: s.result, Skew: s.Status.Skew,
-		LostPods: s.lostPods, LostOutputs: s.lostOutputs, Gaps: s.gaps(), Reuse: s.reuse,
+		LostPods: s.lostPods, LostOutputs: s.lostOutputs, Gaps: s.gaps(), Reuse: s.reuse, Pod: s.podOfDone(),
 	}
 	status.Progress = fmt.Sprintf("%d/%d", status.Succeeded, s.size)
 	for _, index := range sortedKeys(progress.Retries) {

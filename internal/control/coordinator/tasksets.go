@@ -36,6 +36,7 @@ type set struct {
 	storeObstacle *v1alpha1.Cause
 	statusState
 	gapState
+	podRecord
 	// searched are the stores that a Reuse has been told of.
 	searched map[tracker.StoreID]bool
 }

@@ -45,16 +45,24 @@ func (s *stage) advance() {
 		s.ensureTaskSet(v1alpha1.TaskSetSpec{Kind: v1alpha1.KindSeal, Output: *s.status.Output, Gaps: s.gapsToList()})
 	case s.status.Cached:
 		s.setPhase(v1alpha1.PhaseSkipped, "Cached", "the output is in Cache "+s.status.Key)
-	case s.ran() && s.status.Uncached != "":
-		s.setPhase(v1alpha1.PhaseSucceeded, reasonUncached, s.status.Uncached)
-	case s.ran() && s.cached() && !s.whole():
-		s.setPhase(v1alpha1.PhaseSucceeded, reasonUncached, "the output lacks that of tasks that failed")
 	case s.ran():
-		s.setPhase(v1alpha1.PhaseSucceeded, "", "")
+		s.succeed()
 	case slices.ContainsFunc(s.stages, func(other *stage) bool { return other.wantKey && !other.gaveUp() }):
 		s.setPhase(v1alpha1.PhasePending, "", "")
 	default:
 		s.setPhase(v1alpha1.PhaseSkipped, "Cached", "what it leads to is cached")
+	}
+}
+
+// succeed ends a stage that has run, and says so if it was meant to fill a Cache and has not.
+func (s *stage) succeed() {
+	switch {
+	case s.status.Uncached != "":
+		s.setPhase(v1alpha1.PhaseSucceeded, reasonUncached, s.status.Uncached)
+	case s.cached() && !s.whole():
+		s.setPhase(v1alpha1.PhaseSucceeded, reasonUncached, "the output lacks that of tasks that failed")
+	default:
+		s.setPhase(v1alpha1.PhaseSucceeded, "", "")
 	}
 }
 

@@ -83,7 +83,7 @@ func (s *stage) endIfDoomed() bool {
 	}
 	doomed := !s.done() && (s.spoilt() || slices.ContainsFunc(s.stages[:s.spec.ID], func(other *stage) bool { return other.stuck }))
 	if doomed {
-		s.setPhase(v1alpha1.PhaseSucceeded, "", "")
+		s.succeed()
 	}
 	return doomed
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
-	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // A Stage of a Job that resumes another has the failed Job's work in spec.earlier, which takeover.go fills in by
@@ -34,20 +33,6 @@ func (s *stage) whyStepChanged() string {
 		return why
 	}
 	return s.podChange()
-}
-
-// podChange says how the stage's pods differ from those of the failed Job, as far as both are known.
-func (s *stage) podChange() string {
-	was, is := s.spec.Earlier.Pod, s.status.Probe
-	switch {
-	case was == nil || is == nil:
-		return ""
-	case was.Image != "" && wire.ImageDigest(was.Image) != wire.ImageDigest(is.Image):
-		return "its image's tag now names another image; list the step in resume.keep if its finished tasks are still good"
-	case was.Configuration != is.Configuration:
-		return "a ConfigMap or Secret of its pod has changed; list the step in resume.keep if its finished tasks are still good"
-	}
-	return ""
 }
 
 // hashOfAfter identifies the input of the stages that this one runs after. What they did cannot be seen, so the

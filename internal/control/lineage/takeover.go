@@ -33,9 +33,9 @@ func TakeOver(job *v1alpha1.Job, plan []v1alpha1.StageSpec, failed Facts, kept [
 		}
 		switch {
 		case why != "":
-		case before == nil:
+		case before == nil && len(old.stages) > 0:
 			why = "its steps were not one stage in Job " + failed.Job.Name
-		case before.workLeft() == nil:
+		case before == nil || before.workLeft() == nil:
 			why = "none of its tasks had finished in Job " + failed.Job.Name
 		case spec.Writes && staging == "" && before.writesAs(job):
 			why = "its staged files have been removed"
@@ -95,17 +95,12 @@ func (s *stage) workLeft() *v1alpha1.EarlierWork {
 	}
 	work := &v1alpha1.EarlierWork{
 		Output: new(*output), Survey: s.survey(), Parallelism: s.Job.Spec.PlannedParallelism(s.spec), Parents: s.parentDigests(), After: s.hashOfAfter(),
-		Pod: s.status.Pod.DeepCopy(), Cacheable: s.status.Probe != nil && (s.usesKey() || s.cachesByInput()),
+		Pod: s.podOfWork(), Cacheable: s.status.Probe != nil && (s.usesKey() || s.cachesByInput()),
 	}
 	if work.Output.Absent = ""; s.usesKey() {
 		work.Key = s.status.Key
 	}
-	if probe := s.status.Probe; probe != nil && !slices.ContainsFunc(s.sets, notAsProbed) {
-		work.Pod = &v1alpha1.PodContents{Image: probe.Image, Configuration: probe.Configuration}
-	}
-	if s.spec.Relay || (work.Pod != nil && *work.Pod == v1alpha1.PodContents{}) {
-		work.Pod = nil
-	}
+	work.InCache = s.cachesByInput() || (s.cached() && isInCache(&s.status))
 	if !s.storesOutput() && !s.spec.Writes {
 		work.Done = indexes.Format(s.finishedTasks())
 	}
@@ -137,12 +132,11 @@ func Scopes(job *v1alpha1.Job, stage *v1alpha1.Stage) (scopes []string) {
 		return nil
 	}
 	status := &stage.Status
-	inCache := stage.Finished() && status.Reason != reasonUncached
-	if output := status.Output; output != nil && wire.IsCacheScope(output.Scope) && (!job.Ending() || (job.Failing() && !inCache)) {
+	if output := status.Output; output != nil && wire.IsCacheScope(output.Scope) && (!job.Ending() || (job.Failing() && !isInCache(status))) {
 		scopes = append(scopes, output.Scope)
 	}
 	if earlier := stage.Spec.Earlier; earlier != nil && earlier.Output != nil {
-		if !wire.IsCacheScope(earlier.Output.Scope) || !job.Ending() {
+		if !wire.IsCacheScope(earlier.Output.Scope) || !job.Ending() || (job.Failing() && !earlier.InCache) {
 			scopes = append(scopes, earlier.Output.Scope)
 		}
 		if earlier.Survey != nil {
@@ -150,4 +144,9 @@ func Scopes(job *v1alpha1.Job, stage *v1alpha1.Stage) (scopes []string) {
 		}
 	}
 	return scopes
+}
+
+// isInCache reports whether a stage that fills a Cache has left all of its output to it.
+func isInCache(status *v1alpha1.StageStatus) bool {
+	return status.Cached || (status.Phase == v1alpha1.PhaseSucceeded && status.Reason != reasonUncached)
 }

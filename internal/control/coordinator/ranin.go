@@ -1,0 +1,104 @@
+package coordinator
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
+	"github.com/millrace-dev/millrace/internal/control/tracker"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// The status that says that a task is done also says what its pod had in it, so that no restart can part the two.
+
+// podRecordPatience is how long a TaskSet's status is held back for that.
+const podRecordPatience = 3 * time.Second
+
+// ranIn is a pod in which a task has succeeded. Its status may name its image only later.
+type ranIn struct {
+	pod           *taskPod
+	configuration v1alpha1.Hash
+}
+
+func (r ranIn) contents() *v1alpha1.PodContents {
+	return &v1alpha1.PodContents{Image: r.pod.ImageID, Configuration: r.configuration}
+}
+
+// podRecord is what a TaskSet's finished tasks ran in.
+type podRecord struct {
+	pod *v1alpha1.PodContents
+	// unnamed are the pods whose image is not in that yet.
+	unnamed []ranIn
+	// heldSince is when the status first had to wait for this record.
+	heldSince time.Time
+}
+
+// RanIn describes the pod in which a task of a Job's stage first succeeded, if this leader has seen one do so.
+func (c *Coordinator) RanIn(uid types.UID, stage int32) *v1alpha1.PodContents {
+	if j := c.jobs[uid]; j != nil && j.ranIn[stage].pod != nil {
+		return j.ranIn[stage].contents()
+	}
+	return nil
+}
+
+// lacksPod reports whether the TaskSet's tasks in this pod should say what configuration they ran with.
+func (s *set) lacksPod(p *taskPod) bool { return s.Spec.Kind == v1alpha1.KindRun && p.noted != s.id }
+
+// notePod records the pod of a success.
+func (s *set) notePod(p *taskPod, result *wire.Result) {
+	if s.Spec.Kind != v1alpha1.KindRun || (p.noted == s.id && result.GetConfiguration() == 0) {
+		return
+	}
+	in := ranIn{p, hashIfAny(result.GetConfiguration())}
+	if p.noted, s.unnamed = s.id, append(s.unnamed, in); s.job.ranIn[s.Spec.Stage].pod == nil {
+		s.job.ranIn[s.Spec.Stage] = in
+	}
+}
+
+// podOfDone returns the record for the TaskSet's next status.
+func (s *set) podOfDone() *v1alpha1.PodContents {
+	s.unnamed = slices.DeleteFunc(s.unnamed, func(in ranIn) bool {
+		s.pod = lineage.JoinPods(s.pod, in.contents())
+		return in.pod.ImageID != "" || in.pod.lost
+	})
+	return lineage.JoinPods(s.Status.Pod, s.pod)
+}
+
+// awaitsPodRecord reports whether a TaskSet's status should wait a little, since no successor could otherwise trust
+// what has finished. A store can report a block before its runner reports the result. And a failure can end the Job,
+// and its pods with it, before their image is known.
+func (c *Coordinator) awaitsPodRecord(s *set) bool {
+	succeeded, failure := c.scheduler.Finished(s.id)
+	lacksResult := (succeeded || failure != nil) && s.stores() && s.Spec.Kind == v1alpha1.KindRun && s.podOfDone() == nil &&
+		c.blocks.Summary(tracker.Of(s.Spec.Output)).Blocks > 0 && s.mayYetGetResult()
+	if !s.wanted || (!lacksResult && ((failure == nil && len(s.newGaps) == 0) || !s.job.lacksImage())) {
+		return false
+	}
+	if s.heldSince.IsZero() {
+		s.heldSince = c.now
+	}
+	return c.now.Sub(s.heldSince) < podRecordPatience
+}
+
+func (s *set) mayYetGetResult() bool {
+	for _, p := range s.job.pods {
+		for _, launched := range p.launches {
+			if launched.set == s && !p.connected {
+				return true
+			}
+		}
+	}
+	return s.job.awaitingPods()
+}
+
+func (j *job) lacksImage() bool {
+	for _, in := range j.ranIn {
+		if in.pod.ImageID == "" && !in.pod.lost {
+			return true
+		}
+	}
+	return false
+}
