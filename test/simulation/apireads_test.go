@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -155,7 +156,7 @@ func (o *objects) list(into client.ObjectList, options []client.ListOption) (nam
 		case client.MatchingFields:
 			job = option[controllers.JobUIDIndex]
 		case client.MatchingLabels:
-			job = option[v1alpha1.JobLabel]
+			job = cmp.Or(option[v1alpha1.JobLabel], option[v1alpha1.JobUIDLabel])
 		}
 		if job != "" {
 			first, last = jobNumber(job), jobNumber(job)

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxJobs         = 3
+	maxJobs         = 4
 	systemNamespace = "system"
 )
 
@@ -50,7 +50,7 @@ type api struct {
 // jobNumber reads the number out of a name or UID that starts with a Job's name, such as job2.
 func jobNumber(name string) int { return int(name[len("job")] - '0') }
 
-func jobName(number int) string { return [maxJobs]string{"job0", "job1", "job2"}[number] }
+func jobName(number int) string { return [maxJobs]string{"job0", "job1", "job2", "job3"}[number] }
 
 // job returns a Job, or nil if it does not exist.
 func (o *objects) job(number int) *v1alpha1.Job { return find(o.jobs, jobName(number)) }

@@ -60,6 +60,7 @@ func (c apiClient) Create(_ context.Context, object client.Object, _ ...client.C
 	return c.write(object, func(w *world) (err error) {
 		switch made := object.(type) {
 		case *v1alpha1.Cache:
+			w.checkCache(made)
 			return insert(w, &w.api.caches, made)
 		case *v1alpha1.Stage:
 			err = insert(w, &w.api.stages[jobNumber(made.Name)], made)
@@ -80,6 +81,7 @@ func (c apiClient) Create(_ context.Context, object client.Object, _ ...client.C
 func (c apiClient) Update(_ context.Context, object client.Object, _ ...client.UpdateOption) error {
 	return c.write(object, func(w *world) error {
 		cache := object.(*v1alpha1.Cache)
+		w.checkCache(cache)
 		return modify(w, &w.api.caches, cache.Name, cache.ResourceVersion, func(stored *v1alpha1.Cache) { stored.Spec = cache.Spec })
 	})
 }
@@ -90,7 +92,8 @@ func (c apiClient) UpdateStatus(_ context.Context, object client.Object) error {
 		switch updated := object.(type) {
 		case *v1alpha1.Job:
 			return modify(w, &w.api.jobs, name, version, func(job *v1alpha1.Job) {
-				w.note("job %s: %s %s %s", name, updated.Status.Phase, updated.Status.Reason, updated.Status.Message)
+				w.note("job %s: %s %s %s staging=%v by=%v", name, updated.Status.Phase, updated.Status.Reason, updated.Status.Message,
+					updated.Status.Staging, updated.Status.ResumedBy)
 				before := *job
 				job.Status = updated.Status
 				w.checkJob(w.jobs[jobNumber(name)], &before, job)
@@ -99,14 +102,16 @@ func (c apiClient) UpdateStatus(_ context.Context, object client.Object) error {
 			return modify(w, &w.api.stages[jobNumber(name)], name, version, func(stage *v1alpha1.Stage) {
 				if stage.Status = updated.Status; w.trace != nil {
 					status := stage.Status
-					w.note("stage %s: %s %s %q set=%s cached=%t %v", name, status.Phase, status.Reason, status.Message, status.TaskSet, status.Cached, status.Output)
+					w.note("stage %s: %s %s %q set=%s cached=%t %v %s", name, status.Phase, status.Reason, status.Message, status.TaskSet, status.Cached,
+						status.Output, status.NotReused)
 				}
 				w.checkStage(stage)
 			})
 		case *v1alpha1.TaskSet:
 			return modify(w, &w.api.sets[jobNumber(name)], name, version, func(set *v1alpha1.TaskSet) {
 				if w.trace != nil {
-					w.note("set %s: %s done=%s %v", name, updated.Status.Phase, updated.Status.Done, updated.Status.Retries)
+					w.note("set %s: %s done=%s %v gaps=%v reuse=%v pod=%v", name, updated.Status.Phase, updated.Status.Done, updated.Status.Retries,
+						tasksOfGaps(updated.Status.Gaps), updated.Status.Reuse, updated.Status.Pod)
 				}
 				w.checkSet(set, updated)
 				set.Status = updated.Status

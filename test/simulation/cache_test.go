@@ -32,7 +32,7 @@ func TestCacheKey(t *testing.T) {
 		"another parent's command": {func(_ *scenario, spec *v1alpha1.JobSpec) { spec.Steps[0].Command = []string{"other"} }, false},
 		"another environment":      {func(_ *scenario, spec *v1alpha1.JobSpec) { spec.Env = []corev1.EnvVar{{Name: "A"}} }, false},
 		"a tag that has moved":     {func(s *scenario, _ *v1alpha1.JobSpec) { s.moveTag() }, false},
-		"changed files":            {func(s *scenario, _ *v1alpha1.JobSpec) { s.changeFiles(2) }, false},
+		"changed files":            {func(s *scenario, _ *v1alpha1.JobSpec) { s.putFile("f0", false) }, false},
 		"an edited ConfigMap":      {func(s *scenario, _ *v1alpha1.JobSpec) { s.editConfigMap() }, false},
 		"other content":            {func(s *scenario, _ *v1alpha1.JobSpec) { s.replaceContent(1) }, false},
 		"expiry":                   {func(s *scenario, _ *v1alpha1.JobSpec) { s.runFor(11 * time.Minute) }, false},
@@ -59,7 +59,7 @@ func TestCacheKey(t *testing.T) {
 		s.gate = func(a *attempt) bool { return a.work.GetKind() == wire.Kind_KIND_SURVEY }
 		j := s.start(throughCache())
 		s.await("the listing begins", func() bool { return slices.ContainsFunc(s.launches, s.gate) })
-		s.changeFiles(2)
+		s.putFile("f0", false)
 		s.gate = nil
 		s.succeeds(j)
 		s.equal("caches", len(s.api.caches), 0)
@@ -162,5 +162,29 @@ func TestCacheAgreesWithTheRestOfTheJob(t *testing.T) {
 		second := s.succeeds(s.start(jobOf(cached(source), middle, kept)))
 		s.ran(second, "middle")
 		s.ran(second, "kept")
+	})
+}
+
+func TestCacheByInput(t *testing.T) {
+	byInput := cached(read("work"))
+	byInput.Cache.Per = v1alpha1.PerInput
+	spec := jobOf(byInput, written(shuffled("last", 2, "work")))
+	play(t, "it serves from a failed Job that is gone, at other indexes, and a hit renews the ttl", func(s *scenario) {
+		s.deleteJob(s.fails(s.startDoomed(spec, "work", "f1")))
+		clear(s.commands)
+		s.runFor(6 * time.Minute)
+		s.putFile("e", false)
+		s.ran(s.succeeds(s.start(spec)), "work", 1, 0, 1)
+		s.runFor(6 * time.Minute)
+		s.ran(s.succeeds(s.start(spec)), "work")
+		s.runFor(11 * time.Minute)
+		s.equal("caches", len(s.api.caches), 0)
+	})
+	play(t, "a successor that keeps tasks leaves their blocks in it", func(s *scenario) {
+		s.succeeds(s.resume(s.fails(s.startDoomed(spec, "last", partition(0))), func(spec *v1alpha1.JobSpec) {
+			spec.Steps[0].Command, spec.Resume.Keep = []string{"changed"}, []v1alpha1.StepName{"work"}
+		}))
+		s.runFor(time.Minute)
+		s.ran(s.succeeds(s.start(spec)), "work")
 	})
 }

@@ -55,7 +55,7 @@ func (o *operator) SyncPods(job types.UID, pods []coordinator.Pod) {
 // Job can run between the reconciler's last read and this call.
 func (o *operator) ReleaseScope(scope string, journals bool) {
 	w := o.world
-	if !w.hasHadSlowCalls && slices.ContainsFunc(w.api.caches, func(cache v1alpha1.Cache) bool { return cache.Spec.Output.Scope == scope }) {
+	if !w.hasHadSlowCalls && w.api.hasCacheOf(scope) {
 		w.violate("the blocks of the Cache with the scope %s are freed", scope)
 	}
 	o.LockedCoordinator.ReleaseScope(scope, journals)

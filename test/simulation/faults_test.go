@@ -14,7 +14,7 @@ var (
 	harms   = []func(*world){
 		(*world).evictPod, (*world).killPod, (*world).hangPod, (*world).freezeStream, (*world).cutNode, (*world).cutPower,
 		(*world).restartAnyStore, (*world).restartAnyStore, (*world).fillStore, (*world).spoilBlock, (*world).spoilBlock, (*world).spoilBlock,
-		(*world).deposeLeader, (*world).meddle, (*world).changeUnderKey, (*world).refuseWrites,
+		(*world).deposeLeader, (*world).meddle, (*world).changeUnderKey, (*world).refuseWrites, (*world).evictScope,
 	}
 )
 
@@ -106,6 +106,8 @@ func (w *world) cutNode()         { pick(w, w.nodes...).partition(w.spell()) }
 func (w *world) cutPower()        { pick(w, w.nodes...).losePower(w.spell(), w.chance(0.5)) }
 func (w *world) restartAnyStore() { pick(w, w.nodes...).restartStore(w.chance(0.4)) }
 
+func (w *world) evictScope() { pick(w, w.nodes...).store.makeRoom() }
+
 func (w *world) fillStore() {
 	s := pick(w, w.nodes...).store
 	w.note("FAULT store %s is full", s.id)
@@ -143,17 +145,11 @@ func (w *world) meddle() {
 	case 0, 1:
 		w.deleteJob(j)
 	case 2:
-		w.changeFiles(w.files + 1)
+		w.changeAnyFile()
 	case 3:
 		w.note("caches are dropped")
 		remove(w, &w.api.caches, all[*v1alpha1.Cache])
 	default:
 		w.suspend(j, w.spell())
 	}
-}
-
-func (w *world) changeFiles(version uint64) {
-	w.note("the input files change")
-	w.files = version
-	w.fileChanges++
 }

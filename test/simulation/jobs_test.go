@@ -24,12 +24,13 @@ type job struct {
 	status v1alpha1.JobStatus
 	// forges makes its runners speak for other jobs' attempts.
 	forges bool
-	// fileChanges is how often the input had changed when it was submitted.
-	fileChanges int
+	// firstListing is the position in the ledger's listings of the input when it was submitted.
+	firstListing int
 
-	staging   map[int32]*staging
-	published map[v1alpha1.StepName][]uint64
-	committed bool
+	published                   map[v1alpha1.StepName]*plan
+	failures                    map[partName]*failedTask
+	committed, failing, deleted bool
+	succession
 }
 
 // jobOf fills in what the API's defaults would.
@@ -51,7 +52,14 @@ func (w *world) submit(namespace string, spec v1alpha1.JobSpec) *job {
 	_ = insert(w, &w.api.jobs, object) // Its name is new.
 	j := &job{
 		number: n, name: types.NamespacedName{Namespace: namespace, Name: object.Name}, uid: object.UID, spec: spec,
-		fileChanges: w.fileChanges, staging: map[int32]*staging{}, published: map[v1alpha1.StepName][]uint64{},
+		firstListing: len(w.listings) - 1, published: map[v1alpha1.StepName]*plan{}, failures: map[partName]*failedTask{},
+	}
+	if j.recorded, j.logged = map[uint64]bool{}, map[uint64]*origin{}; spec.Resume != nil {
+		j.resumes = w.jobs[jobNumber(spec.Resume.Job)]
+		j.early = !j.resumes.failing
+	}
+	for _, other := range w.unfinished() {
+		j.overlapped, other.overlapped = true, true
 	}
 	w.jobs = append(w.jobs, j)
 	if w.trace != nil {
@@ -61,6 +69,10 @@ func (w *world) submit(namespace string, spec v1alpha1.JobSpec) *job {
 	return j
 }
 
+func (w *world) unfinished() []*job {
+	return slices.DeleteFunc(slices.Clone(w.jobs), func(j *job) bool { return j.status.Phase.Finished() })
+}
+
 func (w *world) deleteJob(j *job) {
 	w.whenAPIIsUp(func() { _ = w.editJobMeta(j.name.Name, "", w.markDeleted) }) // It may be gone already.
 }
@@ -68,7 +80,7 @@ func (w *world) deleteJob(j *job) {
 func (w *world) markDeleted(job *v1alpha1.Job) {
 	if job.DeletionTimestamp == nil {
 		w.note("job %s is deleted", job.Name)
-		job.DeletionTimestamp = new(metav1.NewTime(w.now()))
+		job.DeletionTimestamp, w.jobs[jobNumber(job.Name)].deleted = new(metav1.NewTime(w.now())), true
 	}
 }
 
@@ -87,7 +99,7 @@ func (w *world) randomJob(prefix string, caches bool) v1alpha1.JobSpec {
 	for i := range 1 + w.random.IntN(4) {
 		step := w.randomStep(v1alpha1.StepName(fmt.Sprint(prefix, i)), steps)
 		if caches && w.chance(0.5) {
-			step.Cache = &v1alpha1.CachePolicy{TTL: metav1.Duration{Duration: time.Hour}}
+			step.Cache = w.randomCache(&step)
 		}
 		behaviour := command{unrepeatable: w.chance(0.4), failure: pick(w, 0, 0, 0, 0, 0, 0.1, 0.3)}
 		if hungry && w.chance(0.5) {
@@ -115,6 +127,14 @@ func (w *world) randomJob(prefix string, caches bool) v1alpha1.JobSpec {
 		withMemoryTiers(&spec, "4Gi")
 	}
 	return spec
+}
+
+func (w *world) randomCache(step *v1alpha1.Step) *v1alpha1.CachePolicy {
+	cache := &v1alpha1.CachePolicy{TTL: metav1.Duration{Duration: time.Hour}}
+	if step.Count == nil && step.Shuffle == nil && w.chance(0.6) {
+		cache.Per = v1alpha1.PerInput
+	}
+	return cache
 }
 
 func withMemoryTiers(spec *v1alpha1.JobSpec, most string) {

@@ -126,7 +126,7 @@ func (p *pod) start() {
 	}
 	p.dial(p, nil)
 	p.world.every(wire.HeartbeatInterval, p.beat)
-	p.world.after(p.world.between(ms, 800*ms), func() {
+	p.world.after(p.world.lateStatus+p.world.between(ms, 800*ms), func() {
 		p.node.whenInTouch(func() {
 			p.setStatus(corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}})
 		})

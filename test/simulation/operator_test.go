@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-dev/millrace/controllers"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 	"github.com/millrace-dev/millrace/internal/operator/dispatch"
 )
@@ -118,6 +119,13 @@ func (o *operator) carryOut(out coordinator.Outbox) {
 			o.wake(out.Wake[j.name], j)
 		}
 	}
+}
+
+func (o *operator) SetPools(pools []scheduler.PoolSpec) {
+	if o.world.latePools > 0 {
+		o.sleep(o.world.latePools)
+	}
+	o.LockedCoordinator.SetPools(pools)
 }
 
 // The rest is the reconcilers' controllers.Environment.

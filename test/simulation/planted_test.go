@@ -15,58 +15,108 @@ import (
 
 var plantedSeeds = flag.String("planted", "", "build the simulation with each planted fault, and look for it in this many seeds")
 
-// plantedFaults are mistakes that a change to the reconcilers could make. They show that the simulation can fail.
+// plantedFaults are mistakes that a change to the reconcilers or their rules could make. They show that the simulation can fail.
 var plantedFaults = []struct{ name, file, right, wrong string }{
 	{
-		"runners forget results before the status is written", "taskset.go",
+		"runners forget results before the status is written", "controllers/taskset.go",
 		"set.Status = update.Status\n",
 		"set.Status = update.Status\nr.coordinator.StatusWritten(update)\n",
 	},
 	{
-		"a TaskSet's status is written without the version check", "taskset.go",
+		"a TaskSet's status is written without the version check", "controllers/taskset.go",
 		"set.Status = update.Status\n",
 		"var now v1alpha1.TaskSetList\n_ = r.Uncached.List(ctx, &now)\n" +
 			"for _, item := range now.Items {\nif item.UID == set.UID {\nset.ResourceVersion = item.ResourceVersion\n}\n}\nset.Status = update.Status\n",
 	},
 	{
-		"a Job's status is written without the version check", "job.go",
+		"a Job's status is written without the version check", "controllers/job.go",
 		"updated.Status = decision.Status\n",
 		"_ = r.Uncached.Get(ctx, client.ObjectKeyFromObject(job), updated)\nupdated.Status = decision.Status\n",
 	},
 	{
-		"Stages' statuses are written from children to parents", "stage.go",
+		"Stages' statuses are written from children to parents", "controllers/stage.go",
 		"for id, status := range statuses {\n",
 		"for id := len(statuses) - 1; id >= 0; id-- {\nstatus := statuses[id]\n",
 	},
 	{
-		"Stages' statuses are written before their TaskSets and Caches", "stage.go",
+		"Stages' statuses are written before their TaskSets and Caches", "controllers/stage.go",
 		"for _, spec := range decision.Submit {\n",
 		"if err := r.writeStatuses(ctx, objects, decision.Statuses); err != nil {\nreturn err\n}\ndecision.Statuses = nil\nfor _, spec := range decision.Submit {\n",
 	},
 	{
-		"a pod that the cache lacks is taken to be gone", "pod.go",
+		"a pod that the cache lacks is taken to be gone", "controllers/pod.go",
 		"r.Uncached.Get(",
 		"r.Get(",
 	},
 	{
-		"output paths are taken without the lock", "job.go",
+		"output paths are taken without the lock", "controllers/job.go",
 		`lock != ""`,
 		`lock == "never"`,
 	},
 	{
-		"the cache is trusted to know who holds an output path", "job_rivals.go",
+		"the cache is trusted to know who holds an output path", "controllers/job_rivals.go",
 		"{r.Client, r.Uncached}",
 		"{r.Client}",
 	},
 	{
-		"the finalizer is removed before the clean-up", "job.go",
+		"the finalizer is removed before the clean-up", "controllers/job.go",
 		"DeletionTimestamp != nil && objects.job.Over()",
 		"DeletionTimestamp != nil",
 	},
 	{
-		"blocks are freed on the word of the cache", "retention.go",
+		"blocks are freed on the word of the cache", "controllers/retention.go",
 		"r.addNeeds(ctx, needed, r.Uncached, namespace)",
 		"r.addNeeds(ctx, needed, r.Client, namespace)",
+	},
+	{
+		"a failed Job's work is claimed without the version check", "controllers/job_resume.go",
+		"failed.Status = status\n",
+		"failed.Status, failed.ResourceVersion = status, \"\"\n",
+	},
+	{
+		"a successor that ends keeps its claim", "controllers/job_resume.go",
+		"!lifecycle.MayHoldClaim(job)",
+		"true",
+	},
+	{
+		"a failed Job frees its blocks though it has a successor", "controllers/job_finalizer.go",
+		"job.Status.ResumedBy == nil {",
+		"true {",
+	},
+	{
+		"a claim leaves the staging areas to the failed Job too", "internal/control/lifecycle/resume.go",
+		"return slices.Contains(taken, area)",
+		"return false",
+	},
+	{
+		"a changed command is taken over without keep", "internal/control/lineage/takeover.go",
+		"was.Program != is.Program && !kept",
+		"false",
+	},
+	{
+		"a step that only logs skips tasks whose parents ran again", "internal/control/lineage/resume.go",
+		"changed.AndNot(parent.reusedAndNotRun())",
+		"changed.Clear()",
+	},
+	{
+		"tasks that were kept are cached", "internal/control/lineage/probe.go",
+		"s.resumesOutsideCache()",
+		"false",
+	},
+	{
+		"output below a gap is cached as whole", "internal/control/lineage/outputs.go",
+		" && s.whole()",
+		"",
+	},
+	{
+		"_FAILED lists only the gaps of the stage that writes", "internal/control/lineage/gaps.go",
+		"range s.withGaps() {",
+		"range slices.DeleteFunc(s.withGaps(), func(other *stage) bool { return other != s }) {",
+	},
+	{
+		"a Reuse forgets the stores that an earlier attempt has emptied", "internal/control/coordinator/reuse.go",
+		"s.searched == nil",
+		"true",
 	},
 }
 
@@ -75,7 +125,7 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 	for _, fault := range plantedFaults {
 		t.Run(fault.name, func(t *testing.T) {
 			g := NewWithT(t)
-			path, err := filepath.Abs(filepath.Join("../../controllers", fault.file))
+			path, err := filepath.Abs(filepath.Join("../..", fault.file))
 			g.Expect(err).NotTo(HaveOccurred())
 			source, err := os.ReadFile(path)
 			g.Expect(err).NotTo(HaveOccurred())

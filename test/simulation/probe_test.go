@@ -46,13 +46,16 @@ func (w *world) replaceContent(version uint64) {
 
 func (w *world) noteChange(what string) {
 	w.note("%s", what)
-	w.jobsAtLastChange = len(w.jobs)
+	w.jobsAtLastChange, w.lastChange = len(w.jobs), w.clock
+	for _, j := range w.jobs {
+		j.disturbed = j.disturbed || !j.status.Phase.Finished() || slices.ContainsFunc(w.pods, func(p *pod) bool { return p.job == j && len(p.running) > 0 })
+	}
 }
 
 func (a *attempt) probe(result *wire.Result) {
 	w := a.world
 	if a.work.GetRead() != nil {
-		result.Fingerprint, result.Content, result.Touched = w.files, mix(w.content), mix(w.touches)
+		result.Fingerprint, result.Content, result.Touched = fingerprint(w.files()), mix(w.content), mix(w.touches)
 	}
 	if a.work.GetConfiguration() != nil {
 		result.Configuration = mix(w.configuration)
@@ -70,7 +73,7 @@ func (a *attempt) checkProbe() *wire.Failure {
 	switch kind, sameListing := a.work.GetKind(), found.GetFingerprint() == probed.GetFingerprint(); {
 	case kind == wire.Kind_KIND_RUN:
 		err = probed.CheckPod(a.task.GetImage(), found.GetConfiguration())
-	case kind == wire.Kind_KIND_SURVEY && !sameListing, kind == wire.Kind_KIND_PROBE && sameListing && found.GetContent() != probed.GetContent():
+	case kind == wire.Kind_KIND_SURVEY && !sameListing && probed.GetFingerprint() != 0, kind == wire.Kind_KIND_PROBE && sameListing && found.GetContent() != probed.GetContent():
 		err = wire.ErrFilesChanged
 	}
 	failure, _ := errors.AsType[*wire.Failure](err)
@@ -80,9 +83,10 @@ func (a *attempt) checkProbe() *wire.Failure {
 // isStale reports whether a command saw what none of the job's could have.
 func (w *world) isStale(j *job, o *origin) bool {
 	configures := slices.ContainsFunc(j.spec.Env, func(v corev1.EnvVar) bool { return v.ValueFrom != nil })
-	reads := j.spec.Step(v1alpha1.StepName(o.step)).Read != nil
-	return !o.survey && j.number >= w.jobsAtLastChange &&
-		(o.image != w.image || (configures && o.configuration != w.configuration) || (reads && o.content != w.content))
+	// A successor tells files apart by size and time, unless it reads by input.
+	seesContent := o.file.name != "" && (j.resumes == nil || o.file.content != 0)
+	otherPod := o.image != w.image || (configures && o.configuration != w.configuration)
+	return j.number >= w.jobsAtLastChange && ((otherPod && !j.mayMixPods()) || (seesContent && o.content != w.content))
 }
 
 func TestKeyGoesStaleInMidJob(t *testing.T) {

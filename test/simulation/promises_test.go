@@ -2,10 +2,10 @@ package simulation
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
@@ -25,8 +25,11 @@ type ledger struct {
 	// grantedTo is the namespace that each scope was first granted to.
 	grantedTo map[string]string
 	// harms counts the faults that can cost work. Restarts, outages and broken streams are not among them.
-	harms       int32
-	fileChanges int
+	harms int32
+	// listings are all that the input files have been, the present last.
+	listings [][]file
+	// inputsRead has a hash of what each task was given.
+	inputsRead map[taskName]uint64
 	// hasHadSlowCalls stays true when the weather clears.
 	hasHadSlowCalls bool
 	// deposed counts the deposed leaders among the harms. That fault loses no block.
@@ -37,6 +40,7 @@ type ledger struct {
 	// the image or the surroundings last changed; later Jobs have seen only one version of them.
 	touches          uint64
 	jobsAtLastChange int
+	lastChange       time.Duration
 }
 
 type taskName struct {
@@ -49,28 +53,11 @@ type finishedTask struct {
 	blockName
 }
 
-// origin is how a value came about.
-type origin struct {
-	step         string
-	survey       bool
-	index, tasks uint32
-	inputs       []uint64
-	command      string
-	files, image uint64
-	surroundings
-}
-
 func newLedger() ledger {
-	return ledger{origins: map[uint64]*origin{}, ownFailures: map[taskName]int32{}, finished: map[finishedTask]bool{}, grantedTo: map[string]string{}}
-}
-
-func (l *ledger) record(o *origin, nonce uint64) uint64 {
-	if !o.survey {
-		o.surroundings = l.surroundings
+	return ledger{
+		origins: map[uint64]*origin{}, ownFailures: map[taskName]int32{}, finished: map[finishedTask]bool{}, inputsRead: map[taskName]uint64{},
+		grantedTo: map[string]string{}, listings: [][]file{{{name: "f0"}, {name: "f1"}}},
 	}
-	value := mix(mixText(o.step), mixText(o.command), uint64(o.index), uint64(o.tasks), o.files, o.image, o.configuration, o.content, nonce, mix(o.inputs...))
-	l.origins[value] = o
-	return value
 }
 
 func (a *attempt) name() finishedTask {
@@ -85,7 +72,7 @@ func (w *world) recordResult(a *attempt, result *wire.Result) {
 	job, spec := w.api.job(a.job.number), &a.job.spec
 	if w.harms == 0 && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED && !a.performed && job != nil && !job.Ending() &&
 		a.work.GetKind() != wire.Kind_KIND_CHECK && spec.Speculation == nil && !slices.ContainsFunc(spec.Steps, func(step v1alpha1.Step) bool { return step.Cache != nil }) &&
-		!w.deserves(a.job, wire.ReasonCommandFailed) {
+		!a.job.exceedsAllowance() {
 		w.violate("promise 3: task %d of %s was killed, though nothing was lost", a.task.GetIndex(), a.task.GetWork())
 	}
 }
@@ -100,7 +87,11 @@ func (w *world) checkLaunch(a *attempt) {
 	if step := a.firstStep(); step != nil {
 		slots = cmp.Or(step.SlotsPerPod, slots)
 	}
-	switch run := a.work.GetKind() == wire.Kind_KIND_RUN; {
+	run := a.work.GetKind() == wire.Kind_KIND_RUN
+	if run {
+		w.checkNotAbsent(a)
+	}
+	switch {
 	case a.work.GetJobUid() != string(a.job.uid):
 		w.violate("promise 5: pod %s was given a task of job %q", a.uid, a.work.GetJob())
 	case run && w.harms == 0 && spec.Speculation == nil && keepsBlocks && w.finished[a.name()]:
@@ -163,8 +154,17 @@ func (w *world) checkGrant(p *pod) {
 		if w.grantedTo[scope] == "" {
 			w.grantedTo[scope] = p.job.name.Namespace
 		}
-		if w.grantedTo[scope] != p.job.name.Namespace || (scope != string(p.job.uid) && !wire.IsCacheScope(scope)) {
+		if w.grantedTo[scope] != p.job.name.Namespace || (!p.job.descendsFrom(scope) && !wire.IsCacheScope(scope)) {
 			w.violate("promise 5: pod %s was granted the scope %s", p.uid, scope)
+		}
+	}
+}
+
+// checkSpare holds that a store may evict the blocks of no Job but a failed one.
+func (w *world) checkSpare(scopes []string) {
+	for _, scope := range scopes {
+		if wire.IsCacheScope(scope) || !w.jobs[jobNumber(scope)].failing {
+			w.violate("the stores are told that the scope %s is spare", scope)
 		}
 	}
 }
@@ -191,6 +191,8 @@ func (w *world) checkSet(before, set *v1alpha1.TaskSet) {
 	if was.AndCardinality(is) < was.GetCardinality() || before.Status.Phase.Finished() {
 		w.violate("promise 3: %s went from %s %q to %s %q", set.Name, before.Status.Phase, before.Status.Done, set.Status.Phase, set.Status.Done)
 	}
+	w.checkGaps(before, set)
+	w.noteDone(before, set, roaring.AndNot(is, was))
 }
 
 func (w *world) checkPublish(j *job) {
@@ -202,15 +204,20 @@ func (w *world) checkPublish(j *job) {
 func (w *world) checkJob(j *job, before, job *v1alpha1.Job) {
 	status := &job.Status
 	j.committed, j.status = j.committed || status.Phase == v1alpha1.PhaseCommitting, *status
+	j.failing = job.Failing()
+	w.checkSuccession(j)
 	switch {
 	case before.Status.Phase.Finished() && status.Phase != before.Status.Phase:
 		w.violate("job %s went from %s to %s", j.name, before.Status.Phase, status.Phase)
 	case status.HoldsOutput && !before.Status.HoldsOutput && w.deposed == 0 && w.rival(job) != nil:
 		w.violate("jobs %s and %s hold one output path", j.name, w.rival(job).Name)
 	case status.Phase == v1alpha1.PhaseSucceeded && !before.Status.Phase.Finished():
+		w.checkAllowances(j)
 		w.checkOutput(j)
 	case job.Failing() && !before.Failing() && (j.committed || !w.deserves(j, status.Reason)):
 		w.violate("promise 4: job %s failed for no good cause: %s: %s", j.name, status.Reason, status.Message)
+	case job.Failing() && !before.Failing() && j.spec.KeepGoing && w.harms == 0 && status.Reason == wire.ReasonCommandFailed:
+		w.checkKeptGoing(j)
 	}
 }
 
@@ -227,10 +234,10 @@ func (w *world) rival(job *v1alpha1.Job) *v1alpha1.Job {
 // deserves reports whether what has happened can explain a failure.
 func (w *world) deserves(j *job, reason string) bool {
 	switch reason {
-	case wire.ReasonCommandFailed:
-		return slices.ContainsFunc(slices.Collect(maps.Values(w.ownFailures)), func(own int32) bool { return own >= j.spec.Retry.MaxAttempts })
-	case wire.ReasonInputChanged:
-		return w.fileChanges > j.fileChanges
+	case wire.ReasonCommandFailed, wire.ReasonBadInput, wire.ReasonInputChanged:
+		return j.exceedsAllowance()
+	case v1alpha1.ReasonCannotResume:
+		return j.mayBeRefused()
 	case v1alpha1.ReasonStageAttemptsExceeded:
 		return w.harms-w.deposed >= j.spec.Retry.MaxStageAttempts
 	case v1alpha1.ReasonDeadlineExceeded:
@@ -243,90 +250,19 @@ func (w *world) deserves(j *job, reason string) bool {
 	return false
 }
 
-// checkOutput traces all that a job gave back to its sources. It must rest on one version of every task,
-// also where part of it comes from a cache.
-func (w *world) checkOutput(j *job) {
-	run := &version{world: w, job: j}
-	for _, step := range j.spec.Steps {
-		published, isPublished := j.published[step.Name]
-		text, isCollected := j.status.Results[string(step.Name)]
-		if isPublished != (step.Write != nil) || isCollected != step.Collect {
-			w.violate("promise 1: job %s succeeded without the output of step %s", j.name, step.Name)
-		}
-		var collected []uint64
-		for line := range strings.FieldsSeq(text) {
-			value, _ := strconv.ParseUint(line, 10, 64) // A wrong one has no origin.
-			collected = append(collected, value)
-		}
-		for _, values := range [][]uint64{published, collected} {
-			for index, value := range values {
-				if o := w.origins[value]; o == nil || o.step != string(step.Name) || int(o.index) != index || int(o.tasks) != len(values) {
-					w.violate("promise 1: part %d of the %d of step %s is %+v", index, len(values), step.Name, o)
-				}
-				run.trace(value)
-			}
-		}
-	}
-	run.checkWhole()
-}
-
-// version is one value for each task of a run.
-type version struct {
-	world *world
-	job   *job
-	tasks map[stepPart][]uint64
-}
-
-type stepPart struct {
-	step   string
-	survey bool
-}
-
-func (v *version) trace(value uint64) {
-	w, o := v.world, v.world.origins[value]
-	part, step := stepPart{o.step, o.survey}, v.job.spec.Step(v1alpha1.StepName(o.step))
-	if v.tasks == nil {
-		v.tasks = map[stepPart][]uint64{}
-	}
-	if v.tasks[part] == nil {
-		v.tasks[part] = make([]uint64, o.tasks)
-	}
-	switch known := v.tasks[part]; {
-	case step == nil || (!o.survey && o.command != step.Command[0]) || (o.files != 0 && w.fileChanges == v.job.fileChanges && o.files != w.files):
-		w.violate("promise 1: job %s rests on %+v, which is not of its commands or files", v.job.name, o)
-	case w.isStale(v.job, o):
-		w.violate("promise 1: job %s rests on %+v, which saw another image, ConfigMap or content", v.job.name, o)
-	case len(known) != int(o.tasks) || (known[o.index] != 0 && known[o.index] != value):
-		w.violate("promise 1: job %s mixes two versions of task %d of step %s", v.job.name, o.index, o.step)
-	case known[o.index] == value:
-		return
-	}
-	v.tasks[part][o.index] = value
-	for _, input := range o.inputs {
-		v.trace(input)
-	}
-}
-
-func (v *version) checkWhole() {
-	for part, values := range v.tasks {
-		if missing := slices.Index(values, 0); missing >= 0 {
-			v.world.violate("promise 1: job %s has nothing of task %d of step %s", v.job.name, missing, part.step)
-		}
-	}
-}
-
 // remains names something that is left of deleted jobs, or returns "".
 func (w *world) remains() string {
 	for n, j := range w.jobs {
 		if w.api.job(n) != nil || len(w.api.stages[n])+len(w.api.sets[n])+len(w.api.pods[n]) > 0 {
 			return "objects of job " + j.name.Name
-		} else if len(j.staging) > 0 {
-			return "staged files of job " + j.name.Name
 		}
+	}
+	if len(w.staging) > 0 {
+		return "staged files"
 	}
 	for _, n := range w.nodes {
 		for name := range n.store.disk {
-			if !w.api.needs(name.Scope) {
+			if !w.api.hasCacheOf(name.Scope) {
 				return "blocks on node " + n.name
 			}
 		}
@@ -334,17 +270,6 @@ func (w *world) remains() string {
 	return ""
 }
 
-// needs reports whether some Job or Cache has a use for a scope's blocks.
-func (a *api) needs(scope string) bool {
-	for _, job := range a.jobs {
-		if string(job.UID) == scope {
-			return job.Status.Phase != v1alpha1.PhaseSucceeded
-		}
-		for _, stage := range a.stages[jobNumber(job.Name)] {
-			if output := stage.Status.Output; output != nil && output.Scope == scope && !job.Ending() {
-				return true
-			}
-		}
-	}
+func (a *api) hasCacheOf(scope string) bool {
 	return slices.ContainsFunc(a.caches, func(cache v1alpha1.Cache) bool { return cache.Spec.Output.Scope == scope })
 }

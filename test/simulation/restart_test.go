@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/lifecycle"
@@ -191,13 +193,14 @@ func TestCommit(t *testing.T) {
 		s.hold("only")
 		j := s.start(jobOf(written(count("only", 1))))
 		lost := s.running("only", 0)
-		s.equal("the lost attempt stages", lost.run(input{}, &wire.Result{}) == nil, true)
+		in, _ := lost.readInput()
+		s.equal("the lost attempt stages", lost.run(in, &wire.Result{}) == nil, true)
 		lost.die(interruption("the pod was evicted"))
 		publishing(s)
-		sealed := slices.Clone(j.staging[0].plans[lost.work.GetOutput().GetInputs()])
-		s.equal("it stages again", lost.run(input{}, &wire.Result{}) == nil, true)
+		sealed := slices.Clone(lost.area().plans[lost.work.GetOutput().GetInputs()].parts)
+		s.equal("it stages again", lost.run(in, &wire.Result{}) == nil, true)
 		s.gate = nil
-		s.equal("published", s.succeeds(j).published["only"], sealed)
+		s.equal("published", s.succeeds(j).published["only"].parts, sealed)
 	})
 	play(t, "a commit rolls forward through a restart, a lost pod and deletion", func(s *scenario) {
 		j := s.start(mapReduce())
@@ -206,7 +209,7 @@ func TestCommit(t *testing.T) {
 		s.restartOperator(5 * time.Second)
 		s.launches[len(s.launches)-1].die(interruption("the pod was evicted"))
 		s.gate = nil
-		s.equal("parts", len(s.succeeds(j).published["reduce"]), 2)
+		s.equal("parts", len(s.succeeds(j).published["reduce"].parts), 2)
 	})
 	play(t, "a second job with the same path waits, and says for whom", func(s *scenario) {
 		s.hold("reduce")
@@ -221,6 +224,23 @@ func TestCommit(t *testing.T) {
 	})
 }
 
+func TestPoolsAfterRestart(t *testing.T) {
+	play(t, "a new leader starts no task before it knows the pools", func(s *scenario) {
+		s.setPool(scheduler.PoolSpec{Name: "default", Weight: 1, MaxSlots: new(1)})
+		s.hold("work")
+		spec := jobOf(count("work", 3))
+		spec.SlotsPerPod = 2
+		j := s.start(spec)
+		s.running("work", 0)
+		s.latePools = 5 * time.Second
+		s.restartOperator(time.Second)
+		s.runFor(10 * time.Second)
+		s.equal("launches", len(s.launches), 1)
+		s.release("work")
+		s.succeeds(j)
+	})
+}
+
 func TestCancellation(t *testing.T) {
 	play(t, "a failed stage stops the others, and nothing is published, or left staged once the job is deleted", func(s *scenario) {
 		s.commands["bad"] = command{failure: 1}
@@ -229,7 +249,23 @@ func TestCancellation(t *testing.T) {
 		other := s.running("good", 1)
 		s.ends(j, v1alpha1.PhaseFailed, wire.ReasonCommandFailed)
 		s.equal("stopped", other.over && !other.succeeded, true)
-		s.equal("published and staged", []int{len(j.published), len(j.staging)}, []int{0, 1})
+		s.equal("published and staged", []int{len(j.published), len(s.staging)}, []int{0, 1})
+	})
+	play(t, "a staging area is removed though its Check left no trace, and the API refuses writes for a while", func(s *scenario) {
+		spec := mapReduce()
+		spec.ActiveDeadlineSeconds = new(int64(10))
+		j := s.start(spec)
+		s.await("the Check is launched", func() bool { return len(s.launches) > 0 })
+		s.restartOperator(20 * time.Second)
+		s.runFor(time.Second)
+		for _, p := range slices.Clone(s.pods) {
+			s.deletePod(p.uid)
+		}
+		s.equal("staging areas", len(s.staging), 1)
+		s.api.refuses = func(object client.Object) bool { return kindOf(object) == setKind }
+		s.runFor(30 * time.Second)
+		s.api.refuses = nil
+		s.ends(j, v1alpha1.PhaseFailed, v1alpha1.ReasonDeadlineExceeded)
 	})
 	play(t, "deletion kills a rerun and the readers that wait for it", func(s *scenario) {
 		s.hold("reduce")

@@ -1,8 +1,6 @@
 package simulation
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,33 +12,6 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
-
-// check makes the stage's staging area, and names the others for its path.
-func (a *attempt) check() (rivals []string) {
-	path, stage := a.work.GetWrite().GetPath(), a.work.GetStage()
-	if a.job.staging[stage] == nil {
-		a.job.staging[stage] = &staging{path: path, parts: map[[2]uint64]uint64{}, plans: map[uint64][]uint64{}}
-	}
-	for _, other := range a.world.jobs {
-		for _, id := range slices.Sorted(maps.Keys(other.staging)) {
-			if other != a.job && other.staging[id].path == path {
-				rivals = append(rivals, wire.StagingName(string(other.uid), id))
-			}
-		}
-	}
-	return rivals
-}
-
-// checkSoleWriter holds that no other job that may yet publish to a path has run a command for it.
-func (w *world) checkSoleWriter(j *job, path string) {
-	for _, other := range w.jobs {
-		for _, area := range other.staging {
-			if other != j && other.status.HoldsOutput && area.path == path && len(area.parts)+len(area.plans) > 0 && w.deposed == 0 {
-				w.violate("jobs %s and %s both write %s", j.name, other.name, path)
-			}
-		}
-	}
-}
 
 func TestWriters(t *testing.T) {
 	twoSlots := scheduler.PoolSpec{Name: "default", Weight: 1, MaxSlots: new(2)}
@@ -117,6 +88,6 @@ func TestWriters(t *testing.T) {
 		s.equal("reason", j.status.Reason, wire.ReasonAccessDenied)
 		s.equal("TaskSets", v1alpha1.LatestTaskSet(s.api.sets[j.number], 1, v1alpha1.KindPublish).Spec.Attempt, int32(1))
 		s.publishRefused = false
-		s.equal("parts", len(s.succeeds(j).published["reduce"]), 2)
+		s.equal("parts", len(s.succeeds(j).published["reduce"].parts), 2)
 	})
 }

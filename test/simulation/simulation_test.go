@@ -80,7 +80,7 @@ func simulate(seed uint64, trace io.Writer) (w *world, broken string) {
 	w.weather = weather{
 		lateMessage: pick(w, 0, 0.01, 0.05), repeatedResult: pick(w, 0, 0.1), laggingCache: pick(w, 0, 0.03, 0.2),
 		doubtfulWrite: pick(w, 0, 0.03), crashAfterWrite: pick(w, 0, 0, 0.015), straggler: pick(w, 0, 0.1),
-		slowCall: pick(w, 0, 0, 0.03), pausedReconcile: pick(w, 0, 0.05),
+		slowCall: pick(w, 0, 0, 0.03), pausedReconcile: pick(w, 0, 0.05), reuseCutShort: pick(w, 0, 0.3),
 	}
 	for k := range kinds {
 		w.worstLag[k] = pick(w, 1500*ms, 1500*ms, 1500*ms, 8*time.Second)
@@ -98,8 +98,19 @@ func (w *world) storm() {
 	if w.chance(0.25) {
 		faults = outages
 	}
+	for w.chance(0.6) {
+		w.changeAnyFile()
+	}
+	if w.chance(0.45) {
+		w.sequels(pick(w, faults, faults, outages))
+		return
+	}
 	caches := w.chance(0.3)
-	first := w.submit("one", w.randomJob("a", caches))
+	spec := w.randomJob("a", caches)
+	if w.chance(0.25) {
+		w.addTrouble(&spec)
+	}
+	first := w.submit("one", spec)
 	for range pick(w, 0, 0, 1, 1, 2) {
 		w.strike(faults, w.random.IntN(3))
 		if caches && w.chance(0.6) {

@@ -21,6 +21,8 @@ type store struct {
 	pod  types.UID
 	disk disk
 	full bool
+	// spare are the scopes, besides caches, that it may evict.
+	spare []string
 	// unreadable is true while it cannot list its disk, which ends each stream after the hello.
 	unreadable bool
 }
@@ -34,6 +36,7 @@ type blockName struct {
 
 type block struct {
 	*wire.Block
+	input   wire.TaskInput
 	damaged bool
 }
 
@@ -117,18 +120,43 @@ func (s *store) obey(order *wire.StoreOrder) {
 			delete(s.disk, blockName{tracker.FromWire(drop.GetDataset()), index})
 		}
 	}
+	if ranking := order.GetRanking(); ranking != nil {
+		s.spare = ranking.GetSpare()
+		s.node.world.checkSpare(s.spare)
+	}
 	if release := order.GetRelease(); release != nil {
 		maps.DeleteFunc(s.disk, func(name blockName, _ *block) bool { return name.Scope == release.GetScope() })
 	}
 }
 
 // put keeps the first block that it gets for a task.
-func (s *store) put(dataset *wire.Dataset, made *wire.Block) *wire.Block {
+func (s *store) put(dataset *wire.Dataset, made *block) *wire.Block {
 	name := blockName{tracker.FromWire(dataset), made.GetIndex()}
 	if s.disk[name] == nil {
-		s.disk[name] = &block{Block: made}
+		s.disk[name] = made
 	}
 	return s.disk[name].Block
+}
+
+func (s *store) refusal() *wire.Failure {
+	return &wire.Failure{Class: wire.Failure_CLASS_STORE_FULL, Reason: wire.ReasonStoreFull, Message: "the store is full", Store: s.id}
+}
+
+// makeRoom evicts one whole scope, of a cache or a failed Job.
+func (s *store) makeRoom() {
+	names := slices.DeleteFunc(s.disk.names(), func(name blockName) bool {
+		return !wire.IsCacheScope(name.Scope) && !slices.Contains(s.spare, name.Scope)
+	})
+	if len(names) == 0 {
+		return
+	}
+	victim := pick(s.node.world, names...).Scope
+	s.node.world.note("FAULT store %s evicts %s", s.id, victim)
+	for _, name := range names {
+		if name.Scope == victim {
+			s.evict(name)
+		}
+	}
 }
 
 // evict drops a block unasked, and says so if it can.
@@ -139,14 +167,14 @@ func (s *store) evict(name blockName) {
 }
 
 // fetch returns a holding's blocks, unless they are not the ones that the reader was promised.
-func (s *store) fetch(dataset *wire.Dataset, holding *wire.Holding) (blocks []*wire.Block, failure *wire.Failure) {
+func (s *store) fetch(dataset *wire.Dataset, holding *wire.Holding) (blocks []*block, failure *wire.Failure) {
 	var digest uint64
 	lost, asked := roaring.New(), s.node.world.unmarshal(holding.GetIndexes())
 	for _, index := range asked {
 		if b := s.disk[blockName{tracker.FromWire(dataset), index}]; b == nil || b.damaged {
 			lost.Add(index)
 		} else {
-			blocks, digest = append(blocks, b.Block), digest+wire.DigestTerm(index, b.GetDigest())
+			blocks, digest = append(blocks, b), digest+wire.DigestTerm(index, b.GetDigest())
 		}
 	}
 	if lost.IsEmpty() && digest != holding.GetDigest() {

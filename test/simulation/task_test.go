@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -19,14 +18,9 @@ type command struct {
 	// failure is the chance that an attempt fails, and tier the least in which it has enough memory.
 	failure float64
 	tier    int
-}
-
-// staging is one stage's staging area on the volume.
-type staging struct {
-	// path is the output's, which is one folder for all namespaces.
-	path  string
-	parts map[[2]uint64]uint64
-	plans map[uint64][]uint64
+	// rejects are the inputs, or indexes of `count`, on which it always fails until it is "mended". fatal spares the retries.
+	rejects []string
+	fatal   bool
 }
 
 // begin reads the attempt's input. Its effects come at its end, and may never be reported.
@@ -62,37 +56,75 @@ func (a *attempt) begin() {
 	})
 }
 
-// input is the values that a task has read: those of its source, the rest, and its survey's.
+// input is what a task has read.
 type input struct {
-	from, beside, survey []uint64
+	wire.TaskInput
+	// label is the input's name or, for `count`, the index.
+	label string
+	// parent is the value of a one-to-one parent, and parentTask that task's name.
+	parent     uint64
+	parentTask string
+	readings   []reading
+	entry      file
+}
+
+// taskIn names the task in a step. fused is its name in the step before, if that is of the same stage.
+func (in *input) taskIn(step, fused string) string {
+	if parent := cmp.Or(fused, in.parentTask); parent != "" {
+		return parent + ">" + step
+	}
+	return step + ":" + in.label
 }
 
 func (a *attempt) readInput() (in input, failure *wire.Failure) {
-	for i, parent := range a.work.GetInputs() {
-		holdings, whole := parent.GetHoldings(), true
-		if parent.GetRole() == wire.Input_ROLE_FROM && a.work.GetShuffle() == nil {
-			if int(a.task.GetParent().GetInput()) != i {
-				continue
+	work, index := a.work, a.task.GetIndex()
+	if work.GetKind() == wire.Kind_KIND_REUSE {
+		return in, nil
+	}
+	for i, parent := range work.GetInputs() {
+		if !work.ReadsOneToOne(parent) {
+			read, failure := a.readWhole(parent)
+			if in.readings = append(in.readings, read); failure != nil {
+				return in, failure
 			}
-			holdings, whole = []*wire.Holding{a.task.GetParent().GetHolding()}, false
-		}
-		values, failure := a.fetch(parent, holdings, whole)
-		if failure != nil {
-			return in, failure
-		} else if parent.GetRole() == wire.Input_ROLE_FROM {
-			in.from = append(in.from, values...)
-		} else {
-			in.beside = append(in.beside, values...)
+		} else if own := a.task.GetParent(); own != nil && int(own.GetInput()) == i {
+			blocks, failure := a.fetch(parent, []*wire.Holding{own.GetHolding()})
+			if failure != nil {
+				return in, failure
+			}
+			in.TaskInput, in.parent = identifyChild(work, index, parent, blocks[0]), blocks[0].GetDigest()
+			in.parentTask = a.world.origins[in.parent].task
 		}
 	}
-	if survey := a.work.GetSurvey(); survey != nil {
-		in.survey, failure = a.fetch(survey, survey.GetHoldings(), true)
+	entries, failure := a.entries(work.GetSurvey())
+	if entries != nil {
+		in.entry = entries[index]
 	}
+	if in.parent == 0 {
+		in.TaskInput = identify(work, index, in.entry, a.task.Item)
+	}
+	in.label = cmp.Or(in.Name, strconv.Itoa(int(index)))
 	return in, failure
 }
 
-func (a *attempt) fetch(parent *wire.Input, holdings []*wire.Holding, whole bool) (values []uint64, failure *wire.Failure) {
-	var blocks []*wire.Block
+func (a *attempt) readWhole(parent *wire.Input) (reading, *wire.Failure) {
+	read := reading{step: parent.GetStep()}
+	blocks, failure := a.fetch(parent, parent.GetHoldings())
+	if want := int(parent.GetTasks() - parent.GetAbsent()); failure == nil && len(blocks) != want {
+		a.world.violate("promise 1: a task of %s was given %d of its parent's %d blocks", a.task.GetWork(), len(blocks), want)
+	}
+	for _, b := range blocks {
+		if o := a.world.origins[b.GetDigest()]; o.task == "" {
+			read.values = append(read.values, o.packed...)
+		} else {
+			read.values = append(read.values, b.GetDigest())
+		}
+	}
+	return read, failure
+}
+
+// fetch returns the blocks of some holdings, in order.
+func (a *attempt) fetch(parent *wire.Input, holdings []*wire.Holding) (blocks []*block, failure *wire.Failure) {
 	for _, holding := range holdings {
 		s, failure := a.reach(holding.GetStore(), parent.GetDataset())
 		if failure != nil {
@@ -104,18 +136,12 @@ func (a *attempt) fetch(parent *wire.Input, holdings []*wire.Holding, whole bool
 		}
 		blocks = append(blocks, fetched...)
 	}
-	slices.SortFunc(blocks, func(a, b *wire.Block) int { return cmp.Compare(a.GetIndex(), b.GetIndex()) })
-	for _, b := range blocks {
-		values = append(values, b.GetDigest())
-	}
-	if whole && len(values) != int(parent.GetTasks()) {
-		a.world.violate("promise 1: a task of %s was given %d of its parent's %d blocks", a.task.GetWork(), len(values), parent.GetTasks())
-	}
-	return values, nil
+	slices.SortFunc(blocks, func(a, b *block) int { return cmp.Compare(a.GetIndex(), b.GetIndex()) })
+	return blocks, nil
 }
 
 func (a *attempt) reach(named *wire.Store, dataset *wire.Dataset) (*store, *wire.Failure) {
-	granted := slices.Contains(a.scopes, dataset.GetScope()) && a.world.now().Before(a.grantExpires)
+	granted := slices.Contains(a.scopes, wire.Family(dataset.GetScope())) && a.world.now().Before(a.grantExpires)
 	for _, n := range a.world.nodes {
 		if granted && n.store.id == named.GetId() && n.name == named.GetAddress() && (n == a.node || (!n.cut && !a.node.cut)) &&
 			(a.world.blocked == nil || !a.world.blocked(a.pod, n.store)) {
@@ -139,60 +165,83 @@ func (a *attempt) perform(in input, result *wire.Result) *wire.Failure {
 	case wire.Kind_KIND_PROBE:
 		a.probe(result)
 	case wire.Kind_KIND_COLLECT:
-		for _, value := range in.beside {
+		for _, value := range in.readings[0].values {
 			result.Collected += strconv.FormatUint(value, 10) + "\n"
 		}
 	case wire.Kind_KIND_CHECK:
 		result.Rivals = a.check()
-	default:
-		return a.commit()
+	case wire.Kind_KIND_REUSE:
+		return a.reuse(result)
+	case wire.Kind_KIND_SEAL:
+		return a.seal()
+	case wire.Kind_KIND_PUBLISH:
+		return a.publishPlan()
+	case wire.Kind_KIND_CLEAN:
+		a.clean()
 	}
 	return nil
 }
 
-func (a *attempt) survey(in input, result *wire.Result) *wire.Failure {
-	found := &origin{step: a.work.GetSteps()[0].GetName(), survey: true, tasks: 1, inputs: slices.Concat(in.from, in.beside)}
-	if a.work.GetRead() != nil {
-		found.inputs, found.files = nil, a.world.files
-	}
-	value := a.world.record(found, 0)
-	tasks := cmp.Or(uint64(a.work.GetShuffle().GetPartitions()), [...]uint64{0, 1, 1, 2, 2, 2, 3, 4}[value%8])
-	return a.keep(&wire.Block{Digest: value, Records: int64(tasks)}, result)
-}
-
-func (a *attempt) run(in input, result *wire.Result) *wire.Failure {
-	w, inputs := a.world, slices.Concat(in.from, in.beside, in.survey)
-	if a.work.GetRead() != nil && w.origins[in.survey[0]].files != w.files {
-		return &wire.Failure{Class: wire.Failure_CLASS_FATAL, Reason: wire.ReasonInputChanged, Message: "a file has changed"}
-	}
-	for _, step := range a.work.GetSteps() {
-		if len(step.GetCommand()) == 0 {
-			continue
+func (a *attempt) run(in input, result *wire.Result) (failure *wire.Failure) {
+	value, index, tasks := in.parent, int(a.task.GetIndex()), int(a.work.GetTasks())
+	if isRelay := len(a.work.GetSteps()[0].GetCommand()) == 0; !isRelay {
+		if value, failure = a.runCommands(in); value == 0 {
+			return failure
 		}
-		behaviour, nonce := w.commands[step.GetName()], uint64(0)
-		if behaviour.tier > max(1, a.tier) {
-			a.runOutOfMemory()
-			return nil
-		} else if w.chance(behaviour.failure) {
-			w.ownFailures[taskName{a.task.GetWork(), a.task.GetIndex()}]++
-			return &wire.Failure{Reason: wire.ReasonCommandFailed, Message: "the command failed", Step: step.GetName()}
-		} else if behaviour.unrepeatable {
-			nonce = w.next()
-		}
-		made := &origin{step: step.GetName(), index: a.task.GetIndex(), tasks: a.work.GetTasks(), inputs: inputs, command: step.GetCommand()[0], image: a.image}
-		inputs = []uint64{w.record(made, nonce)}
+	} else if a.work.GetShuffle() != nil {
+		all := in.readings[0].values
+		value = a.world.record(&origin{packed: all[len(all)*index/tasks : len(all)*(index+1)/tasks]})
+	}
+	if a.task.GetReportConfiguration() && a.work.GetConfiguration() != nil {
+		result.Configuration = mix(a.world.configuration)
 	}
 	if len(a.work.GetLayouts()) > 0 {
-		return a.keep(&wire.Block{Index: a.task.GetIndex(), Digest: inputs[0], Bytes: 1 << 28, Records: 1}, result)
-	} else if a.work.GetWrite() == nil {
-		return nil
+		made := &wire.Block{Index: a.task.GetIndex(), Digest: value, Bytes: 1 << 28, Records: 1}
+		if a.work.GetByInput() {
+			made.Bytes = 1 << 20 // Small blocks are packed.
+		}
+		return a.keep(&block{Block: made, input: in.TaskInput}, result)
+	} else if a.work.GetWrite() != nil {
+		return a.stage(part{value, in.Signature})
 	}
-	area := a.job.staging[a.work.GetStage()]
-	if area == nil {
-		return badOutput("the staging area is not there")
-	}
-	area.parts[[2]uint64{a.work.GetOutput().GetInputs(), uint64(a.task.GetIndex())}] = inputs[0]
+	a.job.logged[mix(mixText(a.step()), in.Signature)] = a.world.origins[value]
 	return nil
+}
+
+// runCommands returns the last one's output, or 0.
+func (a *attempt) runCommands(in input) (value uint64, failure *wire.Failure) {
+	w, steps := a.world, a.work.GetSteps()
+	next := origin{step: a.step(), task: in.taskIn(steps[0].GetName(), ""), file: in.entry, parent: in.parent, readings: in.readings}
+	if !a.work.GetByInput() {
+		next.index, next.tasks = a.task.GetIndex(), a.work.GetTasks()
+	}
+	w.checkNeeded(a, mix(next.hash(), uint64(len(steps))))
+	if next.image, next.configuration = a.image, w.configuration; a.work.GetRead() != nil {
+		if next.content, failure = w.content, a.open(in.entry); failure != nil {
+			return 0, a.fail(in, steps[0].GetName(), failure)
+		}
+	}
+	for i, step := range steps {
+		made, behaviour := next, w.commands[step.GetName()]
+		if made.step, made.command = step.GetName(), step.GetCommand()[0]; i > 0 {
+			made.task = in.taskIn(made.step, next.task)
+		}
+		rejected := made.command != "mended" && slices.Contains(behaviour.rejects, in.label)
+		switch {
+		case behaviour.tier > max(1, a.tier):
+			a.runOutOfMemory()
+			return 0, nil
+		case rejected && behaviour.fatal:
+			return 0, a.fail(in, made.step, &wire.Failure{Class: wire.Failure_CLASS_FATAL, Reason: wire.ReasonCommandFailed, Message: "the command gave up"})
+		case rejected || w.chance(behaviour.failure):
+			return 0, a.fail(in, made.step, &wire.Failure{Reason: wire.ReasonCommandFailed, Message: "the command failed"})
+		case behaviour.unrepeatable:
+			made.nonce = w.next()
+		}
+		value = w.record(&made)
+		next.task, next.parent, next.file, next.readings, next.content = made.task, value, file{}, nil, 0
+	}
+	return value, nil
 }
 
 func (a *attempt) runOutOfMemory() {
@@ -200,50 +249,13 @@ func (a *attempt) runOutOfMemory() {
 	a.die(&wire.Failure{Class: wire.Failure_CLASS_OUT_OF_MEMORY, Reason: wire.ReasonOutOfMemory, Message: "the pod ran out of memory"})
 }
 
-func (a *attempt) keep(made *wire.Block, result *wire.Result) *wire.Failure {
+func (a *attempt) keep(made *block, result *wire.Result) *wire.Failure {
 	s, failure := a.reach(a.task.GetStore(), a.work.GetOutput())
 	if failure != nil {
 		return failure
 	} else if s.full {
-		return &wire.Failure{Class: wire.Failure_CLASS_STORE_FULL, Reason: wire.ReasonStoreFull, Message: "the store is full", Store: s.id}
+		return s.refusal()
 	}
 	result.Block, result.Store = s.put(a.work.GetOutput(), made), s.id
 	return nil
-}
-
-// commit does the built-in tasks of a write.
-func (a *attempt) commit() *wire.Failure {
-	j, stage, inputs := a.job, a.work.GetStage(), a.work.GetOutput().GetInputs()
-	switch area := j.staging[stage]; {
-	case a.work.GetKind() == wire.Kind_KIND_CLEAN:
-		delete(j.staging, stage)
-	case a.work.GetKind() == wire.Kind_KIND_SEAL && area == nil:
-		return badOutput("the staging area is not there")
-	case a.work.GetKind() == wire.Kind_KIND_SEAL && area.plans[inputs] == nil:
-		plan := []uint64{}
-		for index := range uint64(a.work.GetTasks()) {
-			value, staged := area.parts[[2]uint64{inputs, index}]
-			if plan = append(plan, value); !staged {
-				return badOutput("a task's output is missing")
-			}
-		}
-		area.plans[inputs] = plan
-	case a.work.GetKind() == wire.Kind_KIND_PUBLISH && area != nil:
-		if area.plans[inputs] == nil {
-			return badOutput("nothing is sealed")
-		}
-		if a.world.publishRefused {
-			a.world.ownFailures[taskName{a.task.GetWork(), 0}]++
-			return &wire.Failure{Class: wire.Failure_CLASS_FATAL, Reason: wire.ReasonAccessDenied, Message: "the server answered AccessDenied"}
-		}
-		a.world.checkPublish(j)
-		a.world.checkSoleWriter(j, area.path)
-		j.published[v1alpha1.StepName(a.step())] = area.plans[inputs]
-		delete(j.staging, stage)
-	}
-	return nil
-}
-
-func badOutput(message string) *wire.Failure {
-	return &wire.Failure{Class: wire.Failure_CLASS_FATAL, Reason: wire.ReasonBadOutput, Message: message}
 }

@@ -42,8 +42,10 @@ type world struct {
 	pods        []*pod
 	jobs        []*job
 	commands    map[string]command
-	// files is the version of what `read` matches, and image that of what the image's tag names.
-	files, image uint64
+	// image is the version of what the image's tag names.
+	image uint64
+	// staging has the volume's staging areas, by name.
+	staging map[string]*staging
 
 	weather
 	ledger
@@ -59,15 +61,17 @@ type world struct {
 
 // weather is the trouble that goes on all the time, as the chance that it strikes.
 type weather struct {
+	// latePools holds up the pool reconciler before it tells the scheduler, and lateStatus a kubelet before it says that a pod runs.
+	latePools, lateStatus time.Duration
 	// worstLag is how far each cache can fall behind when it lags.
 	worstLag [kinds]time.Duration
 
 	lateMessage, repeatedResult, laggingCache, doubtfulWrite, crashAfterWrite, straggler float64
-	slowCall, pausedReconcile                                                            float64
+	slowCall, pausedReconcile, reuseCutShort                                             float64
 }
 
 func newWorld(seed uint64, nodes, podsPerNode int) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), podsPerNode: podsPerNode, commands: map[string]command{}, files: 1, ledger: newLedger()}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), podsPerNode: podsPerNode, commands: map[string]command{}, staging: map[string]*staging{}, ledger: newLedger()}
 	for i := range nodes {
 		n := &node{world: w, name: string(rune('a' + i)), zone: fmt.Sprint(i / 2), ready: true}
 		w.nodes = append(w.nodes, n)
