@@ -37,7 +37,7 @@ func (s *site) survey(t *testing.T, read *wire.Read, earlier ...surveyed) []surv
 
 func (s *site) run(t *testing.T, read *wire.Read, entry []byte) surveyed {
 	t.Helper()
-	parsed, err := formats.ParseEntry(read, entry)
+	parsed, err := formats.ParseEntry(entry)
 	must(t, err)
 	task := surveyed{entry: entry, names: strings.ReplaceAll(strings.Join(parsed.Names, " "), s.root, ""), content: parsed.Content}
 	scratch := ""
@@ -169,14 +169,14 @@ func TestResumingKeepsEveryFileInItsTasks(t *testing.T) {
 			t.Errorf("the emptied and the untouched task are %+v", second[5:])
 		}
 		equal(t, "entries on resuming again", each(s.survey(t, read, second...), entryOf), each(second, entryOf))
-		added, err := formats.Added(read, each(first, entryOf), each(second, entryOf))
+		added, err := formats.Added(each(first, entryOf), each(second, entryOf))
 		must(t, err)
 		equal(t, "added", added, "")
 
 		s.put(tree{"g": "new\n"})
 		third := s.survey(t, read, second...)
 		equal(t, "entries after adding a file", each(third, entryOf), each(s.survey(t, read), entryOf))
-		added, err = formats.Added(read, each(second, entryOf), each(third, entryOf))
+		added, err = formats.Added(each(second, entryOf), each(third, entryOf))
 		must(t, err)
 		equal(t, "added", added, s.root+"g")
 	})

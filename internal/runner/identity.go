@@ -61,7 +61,7 @@ func (a *attempt) identifyAll(ctx context.Context, work *wire.Work, entries [][]
 		}
 		switch {
 		case work.GetRead() != nil:
-			parsed, err := formats.ParseEntry(work.GetRead(), entry)
+			parsed, err := formats.ParseEntry(entry)
 			if err != nil {
 				return err
 			} else if len(parsed.Names) > 0 {

@@ -124,7 +124,7 @@ func (a *attempt) openSplit(ctx context.Context, in *input) error {
 	if err != nil {
 		return err
 	}
-	parsed, err := formats.ParseEntry(a.work.GetRead(), entry)
+	parsed, err := formats.ParseEntry(entry)
 	if err != nil {
 		return err
 	}

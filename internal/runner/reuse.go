@@ -32,7 +32,7 @@ func (a *attempt) reuse(ctx context.Context) (*wire.Reused, error) {
 	}
 	result := &wire.Reused{}
 	if earlier != nil {
-		if result.Added, err = formats.Added(a.work.GetRead(), earlier, entries); err != nil || result.GetAdded() != "" {
+		if result.Added, err = formats.Added(earlier, entries); err != nil || result.GetAdded() != "" {
 			result.Added = wire.NameInput(result.GetAdded()).Name
 			return result, err
 		}

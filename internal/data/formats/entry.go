@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
-	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // Entry is what a Survey says of one task, as far as that can be told without opening a file.
@@ -21,7 +20,7 @@ type Entry struct {
 }
 
 // ParseEntry reads one of the entries that Survey returned.
-func ParseEntry(_ *wire.Read, entry []byte) (Entry, error) {
+func ParseEntry(entry []byte) (Entry, error) {
 	split, err := decodeEntry(entry)
 	if len(split) == 0 {
 		return Entry{}, err

@@ -10,7 +10,7 @@ import (
 
 // Added returns the address of a file that is in entries but not in earlier, or "" if there is none.
 // Such a file has made Survey start afresh.
-func Added(_ *wire.Read, earlier, entries [][]byte) (address string, err error) {
+func Added(earlier, entries [][]byte) (address string, err error) {
 	before, err := parseEarlier(earlier)
 	if err != nil {
 		return "", err
