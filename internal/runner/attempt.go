@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/internal/runner/configuration"
 	"github.com/millrace-dev/millrace/internal/runner/tasklog"
 )
 
@@ -31,6 +32,8 @@ type attempt struct {
 	blocks  *blockio.Task
 	log     *tasklog.Task
 	folders workspace
+	// configuration is the pod's as the attempt began. It is read only if the output is cached.
+	configuration configuration.State
 
 	name       inputName
 	clock      attemptClock

@@ -3,12 +3,10 @@ package runner
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
-	"github.com/millrace-dev/millrace/internal/runner/configuration"
 )
 
 // perform does what the work's kind says, and puts what that yields in result.
@@ -16,7 +14,7 @@ func (a *attempt) perform(ctx context.Context, result *wire.Result) (err error) 
 	switch kind := a.work.GetKind(); kind {
 	case wire.Kind_KIND_RUN:
 		if a.task.GetReportConfiguration() {
-			result.Configuration = configuration.Read(a.work.GetConfiguration(), os.Environ()).Hash
+			result.Configuration = a.readConfiguration().Hash
 		}
 		result.Block, err = a.run(ctx)
 	case wire.Kind_KIND_REUSE:

@@ -14,7 +14,7 @@ func (a *attempt) probe(ctx context.Context, result *wire.Result) error {
 	if a.work.GetProbed() != nil {
 		return a.recheckInput(ctx)
 	}
-	result.Configuration = configuration.Read(a.work.GetConfiguration(), os.Environ()).Hash
+	result.Configuration = a.readConfiguration().Hash
 	if a.work.GetRead() == nil {
 		return nil
 	}
@@ -51,11 +51,15 @@ func (a *attempt) checkPod() (recheck func() error, err error) {
 	if probed == nil {
 		return func() error { return nil }, nil
 	}
-	before := configuration.Read(a.work.GetConfiguration(), os.Environ())
+	a.configuration = a.readConfiguration()
 	return func() error {
-		if configuration.Read(a.work.GetConfiguration(), os.Environ()) != before {
+		if a.readConfiguration() != a.configuration {
 			return wire.ErrConfigurationChanged
 		}
 		return nil
-	}, probed.CheckPod(a.task.GetImage(), before.Hash)
+	}, probed.CheckPod(a.task.GetImage(), a.configuration.Hash)
+}
+
+func (a *attempt) readConfiguration() configuration.State {
+	return configuration.Read(a.work.GetConfiguration(), os.Environ())
 }

@@ -78,7 +78,7 @@ func openMade(path string) (*os.File, error) {
 func (a *attempt) handOver(ctx context.Context, step *wire.Step, in *input, paths taskPaths, needed bool) error {
 	key, _ := residentOf(a.work)
 	for {
-		r, err := a.residents.borrow(ctx, key, func() (*resident, error) { return a.startResident(ctx, step, key) })
+		r, err := a.residents.borrow(ctx, key, a.configuration, func() (*resident, error) { return a.startResident(ctx, step, key) })
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func (a *attempt) handOver(ctx context.Context, step *wire.Step, in *input, path
 }
 
 func (a *attempt) startResident(ctx context.Context, step *wire.Step, key residentKey) (*resident, error) {
-	r := &resident{key: key, folders: a.newWorkspace()}
+	r := &resident{key: key, configuration: a.configuration, folders: a.newWorkspace()}
 	command, err := a.newResidentCommand(step, r)
 	if err == nil {
 		err = a.resolver.Resolve(ctx, &command)

@@ -342,3 +342,70 @@ func (p *pod) debug(replay *wire.Replay, typed string, args ...string) (string, 
 	output, err := command.Output()
 	return string(output), err
 }
+
+// behindAFilter puts a process between a resident step's standard input and its loop, as `jq | while read` does.
+func behindAFilter(steps []*wire.Step) []*wire.Step {
+	// BusyBox's own cat would wait in sendfile.
+	steps[0].Script = strings.Replace(steps[0].GetScript(), "while read", "/bin/cat | /bin/cat | while read", 1)
+	return steps
+}
+
+func TestBehindAFilterALateAnswerIsNotTakenForTheNextTasks(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shows what a process waits for")
+	}
+	t.Parallel()
+	for name, test := range map[string]struct{ shell, late string }{
+		"ok": {"bash", "ok"}, "bad": {"sh", "bad item"}, "BusyBox": {"busybox sh", "ok"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if _, err := exec.LookPath(strings.Fields(test.shell)[0]); err != nil {
+				t.Skip(err)
+			}
+			p := newPod(t)
+			steps := behindAFilter(serving("", `sleep 0.2; cat $input >$output/$item; echo ok >&3
+				if [ $item = b ]; then until [ -e $DIR/go ]; do sleep 0.01; done; sleep 0.3; echo `+test.late+` >&3; fi`))
+			steps[0].Command, steps[0].Script = append(strings.Fields(test.shell), "-c", steps[0].GetScript()), ""
+			steps[0].Files = true
+			work := p.storing(steps)
+			p.succeed(work, items("a")[0])
+			size := p.succeed(work, &wire.Task{Index: 1, Item: new("b")}).GetBlock().GetBytes()
+			p.Expect(p.lines("loads")).To(HaveLen(1))
+			p.write("go", "")
+			p.Expect(p.succeed(work, &wire.Task{Index: 2, Item: new("c")}).GetBlock().GetBytes()).To(Equal(size))
+			p.Expect(p.lines("loads")).To(HaveLen(2))
+		})
+	}
+}
+
+func TestALoopThatEndsBehindAFilterCostsNoTask(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux shows what a process waits for")
+	}
+	p := newPod(t)
+	steps := behindAFilter(serving("", upper+"; if [ $item = b ]; then exit; fi"))
+	p.Expect(p.output(&wire.Work{Steps: steps}, items("a", "b", "c")...)).To(Equal("A\nB\nC\n"))
+}
+
+func TestAResidentCommandCachesNothingUnderAConfigurationThatItDidNotLoad(t *testing.T) {
+	p := newPod(t)
+	where := &wire.Configuration{Mounts: []*wire.Configuration_Mount{{Path: p.path("rates")}}}
+	steps := serving("rate=$(cat $DIR/rates/rate)", "echo $rate >$output; echo ok >&3")
+	for _, rate := range []string{"1", "1", "2"} {
+		p.write("rates/rate", rate)
+		probed := p.probe(nil, where)
+		work := &wire.Work{Steps: steps, Configuration: where, Probed: probed, ByInput: true}
+		p.Expect(p.output(work, &wire.Task{Image: probed.GetImage()})).To(Equal(rate + "\n"))
+	}
+	p.Expect(p.lines("loads")).To(HaveLen(2))
+}
+
+func TestNoTaskIsBlamedForACommandThatFailsToLoad(t *testing.T) {
+	p := newPod(t)
+	for _, load := range []string{"exit 2", "exit 9", "exit 0", "echo ready >&3"} {
+		steps := serving(load, upper)
+		steps[0].FatalExitCodes = []int32{9}
+		failure := p.fail(p.define(&wire.Work{Steps: steps}), &wire.Task{})
+		p.Expect(wire.BlamesTask(failure.GetReason())).To(BeFalse(), load)
+	}
+}

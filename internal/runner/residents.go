@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/internal/runner/configuration"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 )
 
@@ -49,6 +50,8 @@ type residentKey struct {
 type resident struct {
 	*pipeline.Resident
 	key residentKey
+	// configuration is that of the attempt that started the command, and so what the command may have loaded.
+	configuration configuration.State
 	// folders last as long as the command. The blank file and the blank folder stand for input that a task lacks.
 	folders                workspace
 	blankFile, blankFolder string
@@ -109,10 +112,12 @@ func (p *residents) makeWay(ctx context.Context, work *wire.Work) error {
 	return awaitGone(ctx, ending)
 }
 
-// borrow returns an idle command with this key, or else makes room for one and calls start. giveBack must follow.
-func (p *residents) borrow(ctx context.Context, key residentKey, start func() (*resident, error)) (*resident, error) {
+// borrow returns an idle command with this key and configuration, or else makes room for one and calls start.
+// giveBack must follow.
+func (p *residents) borrow(ctx context.Context, key residentKey, current configuration.State, start func() (*resident, error)) (*resident, error) {
 	p.mu.Lock()
 	p.lent++
+	p.endIdle(func(r *resident) bool { return r.key == key && r.configuration != current })
 	if at := slices.IndexFunc(p.idle, func(r *resident) bool { return r.key == key }); at >= 0 {
 		defer p.mu.Unlock()
 		r := p.idle[at]

@@ -10,8 +10,8 @@ import (
 	"syscall"
 )
 
-// workspace is the folders and files of an attempt or a resident command, on the scratch volume. They have no common parent and are made
-// on demand, since each extra folder is a large part of what a short task costs.
+// workspace is the folders and files of an attempt or a resident command, on the scratch volume. They have no common
+// parent and are made on demand, since each extra folder is a large part of what a short task costs.
 type workspace struct {
 	prefix      string
 	made, files []string

@@ -12,6 +12,7 @@ const (
 	ReasonTimeout           = "Timeout"
 	ReasonLeftRunning       = "LeftRunning"
 	ReasonBadAnswer         = "BadAnswer"
+	ReasonLoadFailed        = "LoadFailed"
 	ReasonOutOfMemory       = "OutOfMemory"
 	ReasonProgramNotFound   = "ProgramNotFound"
 	ReasonNoInput           = "NoInput"
@@ -32,7 +33,11 @@ const (
 // BlamesTask reports whether a failure for this reason says something about the task's own input or command. Only
 // such a task may become a gap: after any other failure, good input would be left out of the output.
 func BlamesTask(reason string) bool {
-	return reason != ReasonProgramNotFound && reason != ReasonIOError && reason != ReasonOutputNotWritable && reason != ReasonNotAsProbed
+	switch reason {
+	case ReasonProgramNotFound, ReasonLoadFailed, ReasonIOError, ReasonOutputNotWritable, ReasonNotAsProbed:
+		return false
+	}
+	return true
 }
 
 // Error lets any layer of a task return a Failure, for the runner to find with [FailureOf].

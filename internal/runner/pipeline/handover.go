@@ -35,7 +35,7 @@ var ErrUnfit = errors.New("the command went wrong between tasks")
 type Handover struct {
 	// Line describes the task: a JSON object and a newline.
 	Line []byte
-	// Output is the file or folder that the command fills. It may be missing if nothing Needs it.
+	// Output is the file or folder that the command fills. It may be missing unless it is Needed.
 	Output string
 	Needed bool
 }
@@ -55,6 +55,7 @@ func (r *Resident) Knock(ctx context.Context, log Log) error {
 	for err == nil {
 		heard := r.listen(peekInterval, true)
 		if unread, _ := r.tasks.Peek(0); !unread {
+			err = r.awaitFiltered(w)
 			r.listen(0, false)
 			break
 		}
@@ -80,6 +81,9 @@ func (r *Resident) Knock(ctx context.Context, log Log) error {
 	if err = r.abandon(err); r.loaded {
 		r.Note("after this task: " + err.Error() + "; it is replaced, at no task's cost")
 		return ErrUnfit
+	}
+	if failure := wire.FailureOf(err); failure != nil {
+		failure.Reason = wire.ReasonLoadFailed // The command has not seen the task, which must not become a gap.
 	}
 	return err
 }

@@ -36,6 +36,7 @@ type Resident struct {
 	hungUp bool
 	// loaded is true once the command has begun to read its first task. knocked is true from Knock until Serve.
 	loaded, knocked bool
+	filters         filters
 	// broken means that the command cannot be trusted with another task.
 	broken bool
 	// oomKills is the pod's count when the command started.

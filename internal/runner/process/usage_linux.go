@@ -11,18 +11,25 @@ import (
 
 // Memory returns the bytes that a running command and its descendants hold, apart from what the kernel can take back.
 func (p *Process) Memory() (bytes int64) {
-	byParent, _ := scanProcesses() // What cannot be seen is not counted.
-	pids, _ := p.supervisor.orphansOf(p)
-	for pids = append(pids, p.pid); len(pids) > 0; pids = pids[1:] {
-		pid := pids[0]
-		for _, child := range byParent[pid] {
-			pids = append(pids, child.PID)
-		}
+	for _, pid := range p.descendants() {
 		// The first figure counts once what forked workers share, but older kernels lack it.
 		kib, _ := strconv.ParseInt(cmp.Or(procField(pid, "smaps_rollup", "\nPss_Anon:"), procField(pid, "status", "\nRssAnon:")), 10, 64)
 		bytes += kib << 10
 	}
 	return bytes
+}
+
+// descendants lists a running command and all that it has started, as far as they can be seen.
+func (p *Process) descendants() []int {
+	byParent, _ := scanProcesses()
+	pids, _ := p.supervisor.orphansOf(p)
+	pids = append(pids, p.pid)
+	for i := 0; i < len(pids); i++ {
+		for _, child := range byParent[pids[i]] {
+			pids = append(pids, child.PID)
+		}
+	}
+	return pids
 }
 
 func (s *Supervisor) orphansOf(p *Process) ([]int, error) {

@@ -1,0 +1,10 @@
+package process
+
+// Readers are not known on macOS, which does not show what a process waits for.
+type Readers [][]int
+
+// ReadersBehind finds none.
+func (p *Process) ReadersBehind(PipeID) Readers { return nil }
+
+// Waiting is always false.
+func (Readers) Waiting() bool { return false }
