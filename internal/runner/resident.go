@@ -87,7 +87,11 @@ func (a *attempt) handOver(ctx context.Context, step *wire.Step, in *input, path
 		a.clock.setLoading(false)
 		if err == nil {
 			line := a.taskLine(in, paths.orBlanks(r))
-			err = r.Serve(ctx, pipeline.Handover{Line: line, Output: paths.output, Needed: needed})
+			doubt := step.GetFiles() && !a.residents.leavesEmpty(key)
+			err = r.Serve(ctx, pipeline.Handover{Line: line, Output: paths.output, Needed: needed, DoubtEmpty: doubt})
+			if err == nil && doubt && pipeline.IsEmptyFolder(paths.output) {
+				a.residents.noteEmpty(key)
+			}
 		}
 		a.residents.giveBack(r, a.settings.memoryLimit/a.settings.slots)
 		// A new command is never unfit, so this ends.

@@ -409,3 +409,57 @@ func TestNoTaskIsBlamedForACommandThatFailsToLoad(t *testing.T) {
 		p.Expect(wire.BlamesTask(failure.GetReason())).To(BeFalse(), load)
 	}
 }
+
+func TestAnEmptyFolderIsDoubtedOnceIfTheCommandMayReadAhead(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip("this needs python3")
+	}
+	t.Parallel()
+	const threaded = `#!/usr/bin/env python3
+import concurrent.futures, json, os, sys, time
+def do(task):
+    if task["item"] != "empty":
+        time.sleep(0.2)
+        with open(task["output"] + "/file", "w") as out:
+            out.write("x")
+    os.write(3, b"ok\n")
+    if task["item"] == "twice":
+        again.append(True)
+def late():
+    if again:
+        os.write(3, b"ok\n")
+        again.clear()
+again = []
+with open(os.environ["DIR"] + "/loads", "a") as loads:
+    print(os.getpid(), file=loads)
+with concurrent.futures.ThreadPoolExecutor(1) as pool:
+    for line in sys.stdin:
+        pool.submit(late)
+        pool.submit(do, json.loads(line))`
+	sizes := func(p *pod, steps []*wire.Step, names ...string) (sizes []int) {
+		steps[0].Files = true
+		work := p.storing(steps)
+		for i, task := range items(names...) {
+			task.Index = uint32(i)
+			sizes = append(sizes, int(p.succeed(work, task).GetBlock().GetBytes()))
+		}
+		return sizes
+	}
+	t.Run("a late answer", func(t *testing.T) {
+		p := newPod(t)
+		p.Expect(sizes(p, []*wire.Step{{Name: "model", Resident: true, Script: threaded}}, "twice", "twice", "a")).To(Equal([]int{1, 1, 1}))
+	})
+	t.Run("truly empty", func(t *testing.T) {
+		p := newPod(t)
+		p.Expect(sizes(p, []*wire.Step{{Name: "model", Resident: true, Script: threaded}}, "a", "empty", "a", "empty", "empty")).To(Equal([]int{1, 0, 1, 0, 0}))
+		p.Expect(p.lines("loads")).To(HaveLen(2))
+	})
+	t.Run("one thread", func(t *testing.T) {
+		if runtime.GOOS != "linux" {
+			t.Skip("only Linux shows what a process waits for")
+		}
+		p := newPod(t)
+		p.Expect(sizes(p, serving("", "[ $item = empty ] || printf x >$output/file; echo ok >&3"), "a", "empty", "a")).To(Equal([]int{1, 0, 1}))
+		p.Expect(p.lines("loads")).To(HaveLen(1))
+	})
+}

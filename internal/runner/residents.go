@@ -30,6 +30,8 @@ type residents struct {
 	// wanted has the commands of the Works that the runner holds, by the Work's id.
 	wanted map[string]residentKey
 	idle   []*resident
+	// empty has the commands that have truly left an output folder empty. Doubting each such answer could cost a load.
+	empty []residentKey
 	// lent counts the commands that tasks hold. ending are those that are being closed.
 	lent   int
 	ending []*resident
@@ -100,6 +102,18 @@ func (p *residents) isWanted(r *resident) bool {
 		}
 	}
 	return false
+}
+
+func (p *residents) leavesEmpty(key residentKey) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Contains(p.empty, key)
+}
+
+func (p *residents) noteEmpty(key residentKey) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.empty = append(p.empty, key)
 }
 
 // makeWay is called before a task that has no resident command. It ends the commands of earlier stages that are over.

@@ -38,6 +38,8 @@ type Handover struct {
 	// Output is the file or folder that the command fills. It may be missing unless it is Needed.
 	Output string
 	Needed bool
+	// DoubtEmpty means that Output is a folder, and that the step is not known ever to leave one empty.
+	DoubtEmpty bool
 }
 
 // Knock waits until the command is ready for a task, and makes log that task's. Loading has no time limit. If the
@@ -88,9 +90,11 @@ func (r *Resident) Knock(ctx context.Context, log Log) error {
 	return err
 }
 
-// Serve follows a successful Knock. It sends the task and returns nil once the command has done it.
+// Serve follows a successful Knock. It sends the task and returns nil once the command has done it. After
+// ErrUnfit, a new command must do the task.
 func (r *Resident) Serve(ctx context.Context, task Handover) error {
 	r.knocked = false
+	r.served++
 	w := r.newWait(ctx, true)
 	answer, err := r.converse(w, task.Line[1:])
 	if err != nil {
@@ -111,6 +115,9 @@ func (r *Resident) Serve(ctx context.Context, task Handover) error {
 		err = r.protocolFailure("the command answered %s on descriptor 3, where only `ok` or `bad REASON` may come", quote([]byte(answer)))
 	default:
 		err = r.awaitOutput(w, task)
+	}
+	if err == nil && len(r.said) == 0 && task.DoubtEmpty && r.served > 1 && IsEmptyFolder(task.Output) {
+		err = r.confirmEmpty(w, task.Output)
 	}
 	if err == nil && len(r.said) > 0 {
 		err = r.protocolFailure("the command answered twice: after `ok` came %s", quote(r.said))

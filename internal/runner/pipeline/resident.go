@@ -36,7 +36,9 @@ type Resident struct {
 	hungUp bool
 	// loaded is true once the command has begun to read its first task. knocked is true from Knock until Serve.
 	loaded, knocked bool
-	filters         filters
+	// served counts the tasks that the command has been sent.
+	served  int
+	filters filters
 	// broken means that the command cannot be trusted with another task.
 	broken bool
 	// oomKills is the pod's count when the command started.
@@ -143,13 +145,17 @@ func (r *Resident) Tend() { r.listen(0, false) }
 func (r *Resident) Close() {
 	// A command that has been sent part of a line would take the end of its input for the end of that line.
 	if !r.broken && !r.knocked {
-		r.tasks.CloseEnd(process.WriteEnd)
-		for deadline := time.Now().Add(closeGrace); !r.exited() && time.Now().Before(deadline); {
-			r.listen(peekInterval, false)
-		}
+		r.askToEnd()
 	}
 	r.stop()
 	r.closePipes()
+}
+
+func (r *Resident) askToEnd() {
+	r.tasks.CloseEnd(process.WriteEnd)
+	for deadline := time.Now().Add(closeGrace); !r.exited() && time.Now().Before(deadline); {
+		r.listen(peekInterval, false)
+	}
 }
 
 // stop returns once the command's processes are gone, and their last words are in the log.

@@ -15,12 +15,7 @@ type Readers [][]int
 // ReadersBehind finds the pipes to which a command's processes pass on what they read from the first pipe, as the
 // members of a shell's pipeline do. It finds none where a sandbox hides them.
 func (p *Process) ReadersBehind(first PipeID) (behind Readers) {
-	readersOf := map[PipeID][]int{}
-	for _, pid := range p.descendants() {
-		if stdin := pipeAt(pid, "fd/0"); stdin != 0 {
-			readersOf[stdin] = append(readersOf[stdin], pid)
-		}
-	}
+	readersOf := p.readersByPipe()
 	writers := readersOf[first]
 	for delete(readersOf, first); len(writers) > 0; writers = writers[1:] {
 		stdout := pipeAt(writers[0], "fd/1")
@@ -30,6 +25,25 @@ func (p *Process) ReadersBehind(first PipeID) (behind Readers) {
 		}
 	}
 	return behind
+}
+
+// SingleThreadedReaders finds those of a command's readers of a pipe that can do nothing else while they wait for it.
+func (p *Process) SingleThreadedReaders(pipe PipeID) Readers {
+	pids := slices.DeleteFunc(p.readersByPipe()[pipe], func(pid int) bool { return procField(pid, "status", "\nThreads:") != "1" })
+	if len(pids) == 0 {
+		return nil
+	}
+	return Readers{pids}
+}
+
+func (p *Process) readersByPipe() map[PipeID][]int {
+	readers := map[PipeID][]int{}
+	for _, pid := range p.descendants() {
+		if stdin := pipeAt(pid, "fd/0"); stdin != 0 {
+			readers[stdin] = append(readers[stdin], pid)
+		}
+	}
+	return readers
 }
 
 // pipeAt returns the pipe that a process has open under this name in /proc, or 0.

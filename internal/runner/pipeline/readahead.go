@@ -1,19 +1,24 @@
 package pipeline
 
 import (
+	"cmp"
+	"os"
 	"time"
 
 	"github.com/millrace-dev/millrace/internal/runner/process"
 )
 
-// In `jq | while read`, the filter takes a knock at once, while the loop behind it may still be busy with the last task
-// and about to answer it again. Such a command is ready only once the loop, too, waits for input.
+// A command that reads ahead takes a knock at once, while it may still be busy with the last task and about to answer it
+// again. In `jq | while read` a filter does that, and the command is ready only once the loop, too, waits for input.
+// Where a thread does it, nothing shows. The sign of such a late answer is then that the task has no output.
 
 const (
 	// filterPatience is how long the processes behind a filter may take to wait for input.
 	filterPatience = 3 * time.Second
 	// rescanInterval is how often they are looked for afresh meanwhile, which costs far more than a look at known ones.
 	rescanInterval = 20 * time.Millisecond
+	// idlePatience is how long a command that has left an empty folder may take to show that it is idle.
+	idlePatience = time.Second
 )
 
 // filters is what is known of the pipes inside a resident command.
@@ -60,4 +65,36 @@ func (r *Resident) awaitFiltered(w *wait) error {
 	}
 	f.seenWaiting = true
 	return nil
+}
+
+// confirmEmpty follows an `ok` with an empty folder, which may have been meant for the last task. Unless the command
+// is seen to be idle, it is asked to end: if it has the task still to do, that then shows. The error is then ErrUnfit.
+func (r *Resident) confirmEmpty(w *wait, folder string) error {
+	if r.filters.seenWaiting {
+		return nil
+	}
+	readers := r.proc.SingleThreadedReaders(r.tasks.ID(process.ReadEnd))
+	for began := time.Now(); len(readers) > 0 && w.ctx.Err() == nil && time.Since(began) < idlePatience; r.listen(shortPoll, false) {
+		if readers.Waiting() {
+			r.listen(0, false)
+			return nil
+		}
+	}
+	r.Note("the command answered `ok` with an empty folder; it is replaced, to make sure that the answer was for this task")
+	r.askToEnd()
+	finished := r.exited() && r.proc.Wait() == 0
+	if r.stop(); finished && len(r.said) == 0 && IsEmptyFolder(folder) {
+		return nil
+	}
+	r.Note("the command did not simply end, so the task is handed to a new one")
+	if err := os.RemoveAll(folder); err != nil {
+		return err
+	}
+	return cmp.Or(os.Mkdir(folder, 0o777), ErrUnfit)
+}
+
+// IsEmptyFolder reports whether path is a folder with nothing in it.
+func IsEmptyFolder(path string) bool {
+	entries, err := os.ReadDir(path)
+	return err == nil && len(entries) == 0
 }
