@@ -40,10 +40,10 @@ func (r *Resident) awaitFiltered(w *wait) error {
 	if f.ignored {
 		return nil
 	}
-	if !f.seenWaiting {
+	if r.served <= 1 { // Until its first answer, the pipeline may still be starting.
 		r.scanFilters()
 	}
-	if !r.loaded { // There is no earlier task to answer, and the pipeline may still be starting.
+	if !r.loaded { // There is no earlier task to answer.
 		f.seenWaiting = f.readers.Waiting()
 		return nil
 	}
