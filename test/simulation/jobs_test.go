@@ -107,7 +107,8 @@ func (w *world) randomJob(prefix string, caches bool) v1alpha1.JobSpec {
 		}
 		w.commands[string(step.Name)], steps = behaviour, append(steps, step)
 	}
-	if w.chance(0.3) && !hungry { // Each hungry task takes new pods, so many would outlast the patience.
+	brief := w.chance(0.3) && !hungry // Each hungry task takes new pods, so many would outlast the patience.
+	if brief {
 		w.makeBrief(steps)
 	}
 	if last := &steps[len(steps)-1]; !last.Collect && w.chance(0.8) {
@@ -115,6 +116,9 @@ func (w *world) randomJob(prefix string, caches bool) v1alpha1.JobSpec {
 	}
 	spec := configured(jobOf(steps...))
 	spec.Parallelism, spec.SlotsPerPod, spec.TasksPerPod = pick[int32](w, 1, 2, 3, 3, 4), pick[int32](w, 1, 1, 2), pick[int32](w, 0, 0, 0, 0, 1, 3)
+	if brief {
+		spec.TasksPerPod *= 7
+	}
 	spec.Retry.MaxAttempts = pick[int32](w, 1, 2, 4, 4)
 	spec.Pool, spec.LocalityWait.Duration = pick(w, "default", "capped", "capped", "inner"), pick(w, 0, time.Second, 3*time.Second)
 	if w.chance(0.3) {

@@ -71,7 +71,9 @@ func TestResume(t *testing.T) {
 		s.ran(s.succeeds(s.resume(failed)), "map", 0, 0, 0, 0, 0, 1)
 	})
 	play(t, "a cached step that ran with gaps above it keeps its blocks", func(s *scenario) {
-		failed := s.fails(s.startDoomed(jobOf(written(count("parent", 2)), cached(from("kept", "parent"))), "parent", "1"))
+		kept := cached(from("kept", "parent"))
+		kept.Collect = true
+		failed := s.fails(s.startDoomed(jobOf(written(count("parent", 2)), kept), "parent", "1"))
 		s.runFor(time.Minute)
 		s.equal("caches", len(s.api.caches), 0)
 		s.ran(s.succeeds(s.resume(failed)), "kept", 0, 1)
