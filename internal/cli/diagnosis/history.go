@@ -53,13 +53,9 @@ func (h *History) Add(e events.Event) {
 			h.Running[e.Task.ID] = running
 		}
 	case events.TaskEnded:
-		ended := attemptOf(e)
-		// Prefer the start event's time: after a failover, the elapsed time counts only from the attempt's adoption.
-		if started, seen := h.Running[e.Task.ID]; seen {
-			ended.Start, ended.Millis = started.Start, max(e.Time.UnixMilli()-started.Start, 0)
-		}
+		// The start event's time is not used, since a resident command may have been loading after it.
 		delete(h.Running, e.Task.ID)
-		h.Ended = append(h.Ended, ended)
+		h.Ended = append(h.Ended, attemptOf(e))
 	case events.TaskSetStarted:
 	case events.TaskSetEnded:
 		// Drop the TaskSet's attempts whose end events were missed, or they would seem to run for ever.

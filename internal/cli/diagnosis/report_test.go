@@ -40,6 +40,7 @@ func (r *run) add(attempts ...attempt) {
 		event := events.Event{Type: events.TaskStarted, Time: at(a.start), Stage: &a.stage, Kind: v1alpha1.KindRun, Node: a.node, Task: &task}
 		if r.Add(event); a.outcome != "" {
 			event.Type, event.Time, event.Outcome, task.InputBytes = events.TaskEnded, at(a.end), a.outcome, a.mebibytes<<20
+			task.ElapsedMillis = at(a.end).Sub(at(a.start)).Milliseconds()
 			r.Add(event)
 		}
 	}

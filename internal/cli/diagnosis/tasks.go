@@ -89,16 +89,16 @@ func (all *Tasks) Add(e events.Event) {
 
 func (t *Task) add(e events.Event) {
 	t.name(e.Task)
+	// At its end, an attempt's elapsed time leaves out the loading of a resident command.
+	at := e.Time.Add(-time.Duration(e.Task.ElapsedMillis) * time.Millisecond)
 	position := slices.IndexFunc(t.running, func(a startedAttempt) bool { return a.id == e.Task.ID })
 	if position < 0 { // This is its start, or else the event for that was missed.
 		position, t.Attempts = len(t.running), t.Attempts+1
-		at := e.Time.Add(-time.Duration(e.Task.ElapsedMillis) * time.Millisecond)
 		t.running = append(t.running, startedAttempt{e.Task.ID, e.StageAttempt, e.Node, at})
 	}
 	if e.Type != events.TaskEnded {
 		return
 	}
-	started := t.running[position].at
 	t.running = slices.Delete(t.running, position, position+1)
 	if !e.Task.Copy {
 		// Only a copy starts beside a running attempt, so the earlier attempts have ended, with their events missed.
@@ -113,7 +113,7 @@ func (t *Task) add(e events.Event) {
 	if t.Outcome = e.Outcome; t.Outcome == events.Succeeded {
 		t.succeededIn = e.StageAttempt
 	}
-	t.Node, t.Start, t.Millis = e.Node, started, max(e.Time.Sub(started).Milliseconds(), 0)
+	t.Node, t.Start, t.Millis = e.Node, at, e.Task.ElapsedMillis
 	t.Step, t.Reason, t.Message = e.Step, e.Reason, e.Message
 }
 

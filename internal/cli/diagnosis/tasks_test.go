@@ -27,11 +27,11 @@ func TestATaskShowsItsLastAttempt(t *testing.T) {
 		return taskEvent(second, events.TaskStarted, id, "", events.Task{})
 	}
 	end := func(second int64, id uint64, outcome string) events.Event {
-		return taskEvent(second, events.TaskEnded, id, outcome, events.Task{})
+		return taskEvent(second, events.TaskEnded, id, outcome, events.Task{ElapsedMillis: 1000})
 	}
 	named := taskEvent(1, events.TaskInput, 1, "", events.Task{Input: "a"})
 	copyEnds := func(outcome string) events.Event {
-		return taskEvent(3, events.TaskEnded, 2, outcome, events.Task{Copy: true})
+		return taskEvent(3, events.TaskEnded, 2, outcome, events.Task{Copy: true, ElapsedMillis: 1000})
 	}
 	rerun := start(8, 2)
 	rerun.StageAttempt = 2
@@ -101,4 +101,20 @@ func BenchmarkFindingOneOfManyTasks(b *testing.B) {
 			b.Fatal(len(found))
 		}
 	}
+}
+
+func TestLoadingIsNoPartOfATasksTime(t *testing.T) {
+	g := NewWithT(t)
+	var all Tasks
+	var history History
+	for _, e := range []events.Event{
+		{Type: events.TaskStarted, Time: time.Unix(100, 0), Task: &events.Task{}},
+		{Type: events.TaskEnded, Time: time.Unix(114, 0), Task: &events.Task{ElapsedMillis: 3}, Outcome: events.Succeeded},
+	} {
+		e.Kind, e.Stage = v1alpha1.KindRun, new(int32)
+		all.Add(e)
+		history.Add(e)
+	}
+	g.Expect(all.tasks[taskID{}].Millis).To(BeEquivalentTo(3))
+	g.Expect(history.Ended).To(ConsistOf(HaveField("Millis", int64(3))))
 }
