@@ -41,8 +41,7 @@ func (r *run) afterFailure(ctx context.Context, c client.Reader, job *v1alpha1.J
 
 // describeGaps says what a Job that has succeeded is missing.
 func (r *run) describeGaps(job *v1alpha1.Job) string {
-	return fmt.Sprintf("job %s succeeded without %s: %s\n%s",
-		job.Name, count(int(job.Status.FailedTasks), "failed task"), job.Status.Message, r.whereFailedTasksAre(job))
+	return fmt.Sprintf("job %s succeeded, but %s\n%s", job.Name, job.Status.Message, r.whereFailedTasksAre(job))
 }
 
 func (r *run) whereFailedTasksAre(job *v1alpha1.Job) string {

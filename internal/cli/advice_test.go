@@ -57,10 +57,10 @@ func TestReplaceSaysWhatItDiscards(t *testing.T) {
 func TestAJobWithGapsSucceedsWithAWarning(t *testing.T) {
 	g := NewWithT(t)
 	job := failedJob("j", inPhase(v1alpha1.PhaseSucceeded))
-	job.Status.FailedTasks, job.Status.Message = 2, "a.txt is bad"
+	job.Status.FailedTasks, job.Status.Message = 2, "the output lacks 2 failed tasks"
 	var said strings.Builder
 	r := runIn("mine")
 	r.ErrOut = &said
 	g.Expect(r.verdict(t.Context(), clusterWith(), []*v1alpha1.Job{job})).To(Succeed())
-	g.Expect(said.String()).To(Equal("warning: job j succeeded without 2 failed tasks: a.txt is bad\nTo list the failed tasks:\n  millrace tasks j --failed\n"))
+	g.Expect(said.String()).To(Equal("warning: job j succeeded, but the output lacks 2 failed tasks\nTo list the failed tasks:\n  millrace tasks j --failed\n"))
 }

@@ -85,6 +85,7 @@ func asJob(object *unstructured.Unstructured) (*v1alpha1.Job, error) {
 
 // checkNames refuses the whole file, before anything is changed, if one of its Jobs has the name of another in the
 // file or of a Job that has ended. Otherwise an earlier run's results would be printed as if they were new.
+// It also refuses to replace a Job with one that would need the work which goes with it.
 func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfile.Document) error {
 	var faults []error
 	named := map[client.ObjectKey]bool{}
@@ -104,6 +105,12 @@ func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfi
 		if !r.replace && old.DeletionTimestamp == nil && old.Ending() {
 			faults = append(faults, fmt.Errorf("job %s has already run, and is %s; --replace deletes it and runs it again%s",
 				key.Name, describePhase(&old), r.insteadOfReplacing(&old)))
+		}
+		if resume := document.Job.Spec.Resume; r.replace && old.DeletionTimestamp == nil && old.Status.Resumed && resume != nil &&
+			old.Spec.Resume != nil && old.Spec.Resume.Job == resume.Job {
+			faults = append(faults, fmt.Errorf("job %s has taken over the work of job %s, which cannot be resumed twice, so --replace would lose that work and then fail\n"+
+				"To start afresh, leave `resume` out of the file. If the job has failed, this keeps its work:\n  %s",
+				key.Name, resume.Job, r.commandFor("resume", &old, "-f", shellWord(r.path))))
 		}
 	}
 	if len(faults) > 0 {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"github.com/spf13/pflag"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -54,4 +55,20 @@ func TestRunRefusesAJobThatHasAlreadyRun(t *testing.T) {
 
 	documents = append(documents, documents[0])
 	g.Expect(check(run{replace: true}, v1alpha1.Job{})).To(MatchError(ContainSubstring(`two Jobs are named "j"`)))
+}
+
+func TestReplaceSparesAJobWhoseWorkTheNewOneWouldNeed(t *testing.T) {
+	g := NewWithT(t)
+	documents, err := jobfile.Read(t.Context(), strings.NewReader(
+		strings.Replace(jobHeader, "name: j", "name: old", 1)+"  - {name: a, count: 1}\n  resume: {job: first}\n"))
+	g.Expect(err).NotTo(HaveOccurred())
+	r := run{app: &app{program: "millrace", kubeFlags: &pflag.FlagSet{}}, replace: true, path: "job.yaml"}
+	old := *documents[0].Job
+	check := func() error { return r.checkNames(t.Context(), oneJob{old: old}, documents) }
+	g.Expect(check()).To(Succeed(), "it has taken nothing over")
+
+	old.Status.Resumed = true
+	g.Expect(check()).To(MatchError(And(ContainSubstring("leave `resume` out"), ContainSubstring("millrace resume old -f job.yaml"))))
+	documents[0].Job.Spec.Resume = nil
+	g.Expect(check()).To(Succeed())
 }

@@ -95,7 +95,11 @@ func statusText(r diagnosis.Report) string {
 	for _, s := range r.Stages {
 		gaps = append(gaps, gapRows(s, name(s.ID))...)
 	}
-	p.section("Gaps: "+count(int(r.FailedTasks), "task")+" failed for good", gaps)
+	if r.FailedTasks > 0 {
+		p.section("Gaps: "+count(int(r.FailedTasks), "task")+" failed for good", gaps)
+	} else {
+		p.section("Not run: their files were removed before the job was resumed", gaps)
+	}
 	p.section("Reused", rowsOf(r.Stages, func(s diagnosis.Stage) string {
 		if s.Reused > 0 {
 			return fmt.Sprintf("%s\t%d of %s", name(s.ID), s.Reused, count(int(s.Tasks), "task"))

@@ -165,11 +165,23 @@ func tasksText(tasks []diagnosis.Task, stages []v1alpha1.Stage, withCause bool) 
 		input := cmp.Or(events.DescribeInput(t.Input, t.HotKey), "-")
 		row := fmt.Sprintf("%s\t%d\t%s\t%d\t%s\t%s\t%s", pipelines[t.Stage], t.Index, cell(t.Outcome), t.Attempts, cell(t.Node), millis(t.Millis), cell(input))
 		if withCause {
-			row += "\t" + oneLine(t.Reason+": "+t.Message)
+			row += "\t" + clipCause(oneLine(t.Reason+": "+t.Message))
 		}
 		rows = append(rows, row)
 	}
 	return alignColumns(rows)
+}
+
+// maxCauseRunes is the width of the column CAUSE. The whole message is in -o json.
+const maxCauseRunes = 200
+
+// clipCause keeps both ends of a long cause: it starts with what happened, and ends with the command's last words.
+func clipCause(cause string) string {
+	runes := []rune(cause)
+	if len(runes) <= maxCauseRunes {
+		return cause
+	}
+	return string(runes[:maxCauseRunes/2]) + "..." + string(runes[len(runes)-maxCauseRunes/2+len("..."):])
 }
 
 var cellBreaks = strings.NewReplacer("\t", " ", "\n", " ")

@@ -1,0 +1,20 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
+)
+
+func TestRemovedFilesAreNoGaps(t *testing.T) {
+	text := statusText(diagnosis.Report{Stages: []diagnosis.Stage{{NotRun: 6}}})
+	NewWithT(t).Expect(text).To(And(ContainSubstring("their files were removed"), ContainSubstring("6 tasks"), Not(ContainSubstring("Gaps"))))
+}
+
+func TestALongCauseKeepsBothEnds(t *testing.T) {
+	clipped := clipCause("failed: " + strings.Repeat("row ", 250) + "no date")
+	NewWithT(t).Expect(clipped).To(And(HaveLen(maxCauseRunes), HavePrefix("failed: "), HaveSuffix("no date")))
+}
