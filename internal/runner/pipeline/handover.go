@@ -134,7 +134,9 @@ func (r *Resident) converse(w *wait, rest []byte) (answer string, err error) {
 		if len(rest) > 0 {
 			rest = r.tasks.WriteSome(rest)
 		}
-		r.listen(peekInterval, len(rest) > 0)
+		if !r.listen(peekInterval, len(rest) > 0) {
+			r.noteStrayAnswer()
+		}
 		if err = w.trouble(); bytes.IndexByte(r.said, '\n') >= 0 || len(r.said) == maxAnswerBytes {
 			break
 		} else if err != nil {
@@ -150,6 +152,15 @@ func (r *Resident) converse(w *wait, rest []byte) (answer string, err error) {
 	}
 	// A command can answer although a worker of its own was killed.
 	return answer, r.outOfMemory(nil)
+}
+
+// noteStrayAnswer is called when a command that owes an answer is silent. Without a timeout, one that has answered on
+// the wrong descriptor would be waited for with no sign of why.
+func (r *Resident) noteStrayAnswer() {
+	if !r.notedStray && strings.TrimSpace(lastLines(r.stdoutTail.String(), 1)) == "ok" {
+		r.notedStray = true
+		r.Note("the command printed `ok` to standard output; if that was its answer, the task waits until it comes on descriptor 3")
+	}
 }
 
 // awaitOutput follows an `ok`. Output that is still open may have its end in the command's buffers.

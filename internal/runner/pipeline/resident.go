@@ -41,6 +41,8 @@ type Resident struct {
 	filters filters
 	// broken means that the command cannot be trusted with another task.
 	broken bool
+	// notedStray means that the log has been told of an `ok` on standard output.
+	notedStray bool
 	// oomKills is the pod's count when the command started.
 	oomKills int
 }

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -32,4 +33,20 @@ func TestAResidentCommandIsNotTrustedAfterAKillForMemory(t *testing.T) {
 	r.Expect(busy.Serve(t.Context(), task)).To(HaveField("Class", wire.Failure_CLASS_OUT_OF_MEMORY))
 	r.Expect(busy.Broken()).To(BeTrue())
 	r.Expect(idle.Knock(t.Context(), &r.log)).To(MatchError(ErrUnfit))
+}
+
+func TestAnAnswerOnStandardOutputIsNotedInTheLog(t *testing.T) {
+	r := newRig(t)
+	command := Command{Step: scripts("while read -r task; do echo ok; done")[0], Env: r.env}
+	r.Expect(NewResolver(r.host, r.env, r.dir).Resolve(t.Context(), &command)).To(Succeed())
+	resident, err := r.host.StartResident(command, &r.log)
+	r.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(resident.Close)
+	r.Expect(resident.Knock(t.Context(), &r.log)).To(Succeed())
+
+	ctx, cancel := context.WithCancel(t.Context())
+	served := make(chan error)
+	go func() { served <- resident.Serve(ctx, Handover{Line: []byte("{}\n")}) }()
+	defer func() { cancel(); <-served }()
+	r.Eventually(r.log.String, "10s").Should(ContainSubstring("printed `ok` to standard output"))
 }

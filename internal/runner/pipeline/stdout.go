@@ -14,6 +14,12 @@ import (
 // Many programs print their errors to standard output, so a failure shows the end of it. The last command's output
 // passes through the runner anyway. Any other goes straight to its reader, unless a tap is put between the two.
 
+// Most of standard output is ordinary records, so only its last lines are shown.
+const (
+	quotedLines = 3
+	loggedLines = 20
+)
+
 // A tap copies a command's output to its reader, and keeps the end. It passes on the end of the input, and a broken
 // pipe, at the same points as a single pipe would.
 type tap struct {
@@ -69,7 +75,8 @@ func untilFailure(ctx context.Context, to io.Writer) io.Writer {
 // quoteOutput gives a failure the end of standard output, if it has nothing from standard error.
 func quoteOutput(failure *wire.Failure, stdout *tail) {
 	if strings.TrimSpace(failure.GetStderr()) == "" {
-		failure.Stdout, _ = stdout.harmless()
+		text, _ := stdout.harmless()
+		failure.Stdout = lastLines(text, quotedLines)
 	}
 }
 
@@ -84,9 +91,14 @@ func (s *stepRun) showOutput() {
 	case text != "":
 		s.log.Note(name, "standard output ends:")
 		lines := s.log.Stdout(name)
-		_, _ = io.WriteString(lines, text+"\n")
+		_, _ = io.WriteString(lines, lastLines(text, loggedLines)+"\n")
 		_ = lines.Close()
 	}
+}
+
+func lastLines(text string, n int) string {
+	lines := strings.Split(text, "\n")
+	return strings.Join(lines[max(len(lines)-n, 0):], "\n")
 }
 
 // harmless returns the tail with its control characters replaced, or false if so many of its bytes are not text that
