@@ -165,6 +165,20 @@ func TestSealRefusesWhatCannotBePublished(t *testing.T) {
 	})
 }
 
+func TestAClashOfFileNamesNamesBothInputs(t *testing.T) {
+	for second, mention := range map[string]string{
+		"b": "their inputs are a and b; put $MILLRACE_KEY", "a": "both have the input a, so remove one, or put $MILLRACE_INDEX",
+	} {
+		s := newVolume(t)
+		d := s.checked(t, s.work("out", 2))
+		for i, item := range []string{"a", second} {
+			d.Input = wire.NameInput(item)
+			stageFiles(t, d, uint32(i), tree{"x": "1"})
+		}
+		wantFatal(t, d.Seal(t.Context(), commit.Gaps{}), wire.ReasonBadOutput, mention)
+	}
+}
+
 // sealedOutput is output that is ready for Publish, with what the site holds before and after.
 type sealedOutput struct {
 	*site

@@ -16,7 +16,7 @@ import (
 )
 
 func signed(d *commit.Destination, signature uint64) *commit.Destination {
-	d.Signature = signature
+	d.Input.Signature = signature
 	return d
 }
 

@@ -276,7 +276,7 @@ func TestEmptyObjectWithKeysBelowItIsAFolder(t *testing.T) {
 		}
 		_, _ = fmt.Fprintf(w, "<ListBucketResult>%s</ListBucketResult>", listing)
 	})
-	listed, err := s.List(t.Context(), &wire.Read{Paths: []string{"s3://bucket/in"}})
+	listed, err := s.List(t.Context(), &wire.Read{Paths: []string{"s3://bucket/in"}}, false)
 	must(t, err)
 	equal(t, "files", fmt.Sprint(listed), "[s3://bucket/in/done.txt s3://bucket/in/empty]")
 }

@@ -105,6 +105,38 @@ func TestWithGapsABadFileFailsOnlyItsOwnTask(t *testing.T) {
 	})
 }
 
+func TestKeepGoingGivesABadFileItsOwnTaskAndPacksTheRest(t *testing.T) {
+	s := newVolume(t)
+	s.put(tree{"a": "amount,id\n1,2\n", "b": "id,amount\n3,4\n", "c": "id,amount\n5,6\n"})
+	tasks := s.survey(t, &wire.Read{KeepsGoing: true, SkipHeader: true})
+	equal(t, "tasks", each(tasks, namesOf), []string{"a", "b c"})
+	wantFatal(t, tasks[0].err, wire.ReasonBadInput, `"amount,id"`)
+	must(t, tasks[1].err)
+}
+
+func TestOnResumeAPathThatMatchesNothingStandsForRemovedFiles(t *testing.T) {
+	s := newVolume(t)
+	s.put(tree{"a": "1\n", "b": "2\n"})
+	read := &wire.Read{Paths: []string{s.root + "a", s.root + "b"}, FilesPerTask: 1, Resumes: true}
+	survey := func(earlier [][]byte) ([][]byte, error) {
+		entries, _, err := formats.Survey(t.Context(), s.Storage, read, 4, earlier)
+		return entries, err
+	}
+	earlier, err := survey(nil)
+	must(t, errors.Join(err, os.Remove(filepath.Join(s.dir, "a"))))
+	entries, err := survey(earlier)
+	must(t, err)
+	equal(t, "sizes of the entries", []int{len(entries[0]), len(entries[1])}, []int{0, len(earlier[1])})
+	_, err = s.Probe(t.Context(), read)
+	must(t, err)
+	_, err = survey(nil)
+	wantFatal(t, err, wire.ReasonNoInput, s.root+"a")
+
+	must(t, os.Remove(filepath.Join(s.dir, "b")))
+	_, err = survey(earlier)
+	wantFatal(t, err, wire.ReasonNoInput)
+}
+
 func TestWithGapsAFileThatCannotBeOpenedFailsOnlyItsOwnTask(t *testing.T) {
 	s := newVolume(t)
 	s.put(tree{"a\nb": "1", "c": "2", "secret": "3"})

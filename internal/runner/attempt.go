@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/configuration"
+	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 	"github.com/millrace-dev/millrace/internal/runner/tasklog"
 )
 
@@ -84,7 +85,7 @@ func (a *attempt) execute(ctx context.Context) *wire.Result {
 	case err != nil && ctx.Err() != nil:
 		result = &wire.Result{Failure: cmp.Or(wire.FailureOf(context.Cause(ctx)), errStopping)}
 	case err != nil:
-		result = &wire.Result{Failure: toFailure(a.firstStep(), err)}
+		result = &wire.Result{Failure: nameSuspects(toFailure(a.firstStep(), err), a.work.GetSteps())}
 		a.logFailure(ctx, result.GetFailure())
 	}
 	result.Progress = a.progress()
@@ -112,6 +113,20 @@ func (a *attempt) firstStep() string {
 		return steps[0].GetName()
 	}
 	return ""
+}
+
+// nameSuspects adds the fused steps to a failure for want of memory. The step that was killed need not be the one that took it.
+func nameSuspects(failure *wire.Failure, steps []*wire.Step) *wire.Failure {
+	var names []string
+	for _, step := range steps {
+		if pipeline.Runs(step) {
+			names = append(names, step.GetName())
+		}
+	}
+	if failure.GetClass() == wire.Failure_CLASS_OUT_OF_MEMORY && len(names) > 1 {
+		failure.Message += "; any of the steps " + strings.Join(names, ",") + " may have taken the memory"
+	}
+	return failure
 }
 
 // toFailure turns an error into a failure that can be sent. The failure names step, unless err already names one.

@@ -25,7 +25,7 @@ func identifyItem(work *wire.Work, index uint32, item *string) wire.TaskInput {
 }
 
 func identifySplit(work *wire.Work, index uint32, entry formats.Entry) wire.TaskInput {
-	return work.Sign(index, wire.NameInput(entry.Names...), entry.Content)
+	return work.Sign(index, wire.NameInput(entry.Parts(work.GetRead())...), entry.Content)
 }
 
 // identifyChild identifies the input of a task that reads one block of a parent.

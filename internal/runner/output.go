@@ -52,7 +52,7 @@ func (a *attempt) stageFolder(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	destination.Signature = a.blocks.Input.Signature
+	destination.Input = *a.blocks.Input
 	size, err := destination.StageFolder(ctx, a.task.GetIndex(), a.task.GetAttemptId(), dir)
 	a.blocks.OutputBytes.Store(size)
 	return err
@@ -63,7 +63,7 @@ func (a *attempt) stageStream(ctx context.Context, last *wire.Step, out *output)
 	if err != nil {
 		return err
 	}
-	destination.Signature = a.blocks.Input.Signature
+	destination.Input = *a.blocks.Input
 	part, err := destination.StageStream(ctx, a.task.GetIndex(), a.task.GetAttemptId())
 	if err != nil {
 		return err

@@ -72,7 +72,7 @@ func (a *attempt) describeFailed(ctx context.Context, stage *wire.StageGaps) (ma
 	}
 	return failed, a.identifyAll(ctx, stage.GetWork(), entries, blockquery.Query{}, func(index uint32, in wire.TaskInput) {
 		if task := failed[index]; task != nil {
-			task.Input = in.Name
+			task.Input = in.PlainName()
 		}
 	})
 }

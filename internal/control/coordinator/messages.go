@@ -16,6 +16,9 @@ func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 	a := failed.Attempt
 	failure := wire.FailureOf(a.Outcome.Cause)
 	step := cmp.Or(failure.GetStep(), s.stage().Pipeline)
+	if failure.GetClass() == wire.Failure_CLASS_OUT_OF_MEMORY {
+		step = s.stage().Pipeline // Nobody knows which of its steps took the memory.
+	}
 	var message strings.Builder
 	if s.Spec.Kind == v1alpha1.KindRun {
 		fmt.Fprintf(&message, "step %s, %s, on node %s", step, wire.NameTask(a.Index, a.Input), a.Node)

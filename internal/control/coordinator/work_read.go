@@ -18,6 +18,7 @@ func wireRead(step *v1alpha1.Step, job *v1alpha1.Job) *wire.Read {
 		Delimiter: read.Delimiter, AllowEmpty: read.AllowEmpty,
 		Quote: read.Quote, Escape: read.Escape, AllowRagged: read.AllowRagged, Encoding: read.Encoding,
 		FilesPerTask: uint32(read.FilesPerTask), GroupBy: read.GroupBy, LinesPerRecord: uint32(read.LinesPerRecord),
+		KeepsGoing: job.Spec.KeepGoing, Resumes: job.Spec.Resume != nil,
 	}
 	for _, heir := range job.Spec.WithInputOf(step) {
 		out.AllowsGaps, out.ByInput = out.AllowsGaps || heir.AllowsGaps(), out.ByInput || heir.CachedPerInput()

@@ -41,8 +41,8 @@ const (
 // Destination is one stage's `write`.
 type Destination struct {
 	output
-	// Signature is that of the input of the task whose output is staged. It lets a later Job reuse the files.
-	Signature uint64
+	// Input is that of the task whose output is staged. Its signature lets a later Job reuse the files.
+	Input wire.TaskInput
 
 	target      target
 	tasks       uint32

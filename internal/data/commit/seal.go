@@ -53,27 +53,41 @@ func (d *Destination) Seal(ctx context.Context, gaps Gaps) error {
 // merge joins the tasks' files into a plan, and fails if their names are invalid or clash.
 func (d *Destination) merge(chosen []manifest) (plan, error) {
 	var p plan
-	leftBy := map[string]uint32{}
-	for _, m := range chosen {
+	leftBy := map[string]*manifest{}
+	for i := range chosen {
+		m := &chosen[i]
 		for _, f := range m.Files {
 			name := string(f.Name)
 			if err := d.checkName(name); err != nil {
 				return nil, wire.Fatalf(wire.ReasonBadOutput, "task %d left %q for %s, but %v", m.Index, name, d.folder, err)
 			}
 			if other, taken := leftBy[name]; taken {
-				return nil, wire.Fatalf(wire.ReasonBadOutput,
-					"tasks %d and %d both left the file %q for %s; put $MILLRACE_KEY in the name", other, m.Index, name, d.folder)
+				return nil, d.clash(name, other, m)
 			}
-			leftBy[name] = m.Index
+			leftBy[name] = m
 			p = append(p, f)
 		}
 	}
 	for _, folder := range p.folders() {
-		if index, taken := leftBy[folder]; taken {
-			return nil, wire.Fatalf(wire.ReasonBadOutput, "task %d left the file %q for %s, where another task left a folder", index, folder, d.folder)
+		if m, taken := leftBy[folder]; taken {
+			return nil, wire.Fatalf(wire.ReasonBadOutput, "task %d left the file %q for %s, where another task left a folder", m.Index, folder, d.folder)
 		}
 	}
 	return p, nil
+}
+
+// clash is the failure of two tasks that left files of one name.
+func (d *Destination) clash(name string, first, second *manifest) error {
+	const byKey = "put $MILLRACE_KEY in the name"
+	advice := byKey
+	switch {
+	case first.InputName == "" || second.InputName == "":
+	case first.InputKey == second.InputKey:
+		advice = fmt.Sprintf("both have the input %s, so remove one, or put $MILLRACE_INDEX in the name", first.InputName)
+	default:
+		advice = fmt.Sprintf("their inputs are %s and %s; %s", first.InputName, second.InputName, byKey)
+	}
+	return wire.Fatalf(wire.ReasonBadOutput, "tasks %d and %d both left the file %q for %s; %s", first.Index, second.Index, name, d.folder, advice)
 }
 
 // checkName says why a file cannot be published under this name, or returns nil.

@@ -35,6 +35,9 @@ type manifest struct {
 	Index     uint32       `json:"index"`
 	Signature uint64       `json:"signature,omitempty"`
 	Files     []stagedFile `json:"files"`
+	// InputName, in short, and InputKey explain a clash of file names.
+	InputName string `json:"inputName,omitempty"`
+	InputKey  uint64 `json:"inputKey,omitempty"`
 }
 
 // stagedFile is a file of the output, under its name in the staging area.
@@ -53,7 +56,8 @@ type attempt struct {
 }
 
 func (d *Destination) begin(ctx context.Context, index uint32, attemptID uint64) (*attempt, error) {
-	a := &attempt{Destination: d, manifest: manifest{Index: index, Signature: d.Signature}, name: fmt.Sprintf("%s.%d.%016x", d.inputs, index, attemptID)}
+	m := manifest{Index: index, Signature: d.Input.Signature, InputName: wire.ShortInput(d.Input.Name), InputKey: d.Input.Key}
+	a := &attempt{Destination: d, manifest: m, name: fmt.Sprintf("%s.%d.%016x", d.inputs, index, attemptID)}
 	return a, d.explain(d.target.checkStaging(ctx))
 }
 

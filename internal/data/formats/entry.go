@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // Entry is what a Survey says of one task, as far as that can be told without opening a file.
@@ -41,6 +42,16 @@ func ParseEntry(entry []byte) (Entry, error) {
 	}
 	parsed.Content = xxh3.Hash(basis)
 	return parsed, nil
+}
+
+// Parts returns what names the task's input: its group, if the read has groups, and then its files.
+func (e Entry) Parts(read *wire.Read) []string {
+	if read.GetGroupBy() != "" && len(e.Names) > 0 {
+		if group, err := groupItem(read, e.Names[0]); err == nil { // Survey has refused a file with no group.
+			return append([]string{*group}, e.Names...)
+		}
+	}
+	return e.Names
 }
 
 // decodeEntry also accepts the entry of a task that has no files left.

@@ -17,7 +17,7 @@ func group(read *wire.Read, files []storage.Piece) ([]storage.Split, error) {
 	var names []string
 	indexOf := map[string]int{}
 	for _, f := range files {
-		name, err := groupOf(by, f.File)
+		name, err := groupOf(by, f.String())
 		if err != nil {
 			return nil, err
 		}
@@ -39,19 +39,19 @@ func group(read *wire.Read, files []storage.Piece) ([]storage.Split, error) {
 	return groups, nil
 }
 
-func groupOf(by *regexp.Regexp, f storage.File) (string, error) {
-	if found := by.FindStringSubmatch(f.String()); len(found) > 1 && found[1] != "" {
+func groupOf(by *regexp.Regexp, address string) (string, error) {
+	if found := by.FindStringSubmatch(address); len(found) > 1 && found[1] != "" {
 		return found[1], nil
 	}
-	return "", wire.Fatalf(wire.ReasonBadInput, "read.groupBy finds no group in %s; narrow read.paths, or change the expression", f)
+	return "", wire.Fatalf(wire.ReasonBadInput, "read.groupBy finds no group in %s; narrow read.paths, or change the expression", address)
 }
 
 // groupItem returns the item of the task that has this file.
-func groupItem(read *wire.Read, f storage.File) (*string, error) {
+func groupItem(read *wire.Read, address string) (*string, error) {
 	by, err := regexp.Compile(read.GetGroupBy())
 	if err != nil {
 		return nil, err
 	}
-	name, err := groupOf(by, f)
+	name, err := groupOf(by, address)
 	return &name, err
 }

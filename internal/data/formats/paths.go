@@ -33,7 +33,7 @@ func (r reading) openPaths(ctx context.Context, in *Input, split storage.Split, 
 		return err
 	}
 	if r.read.GetGroupBy() != "" {
-		in.Item, err = groupItem(r.read, split[0].File)
+		in.Item, err = groupItem(r.read, split[0].String())
 	} else if r.read.GetSplitSize() == 0 && r.read.GetFilesPerTask() <= 1 {
 		in.Item = &paths[0]
 	}

@@ -17,7 +17,7 @@ import (
 // earlier is nil, or the entries of a Survey of the same read. Unless a file has been added since, or files may
 // no longer be packed, every file then stays in the tasks that it had, and a task that is left with nothing gets an empty entry.
 func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelism int, earlier [][]byte) (entries [][]byte, fingerprint uint64, err error) {
-	listed, err := s.List(ctx, read)
+	listed, err := s.List(ctx, read, len(earlier) > 0)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -95,9 +95,9 @@ func (s *survey) run(ctx context.Context, by divider) ([]storage.Split, error) {
 	return by.divide(byFile)
 }
 
-// blame keeps a file's fatal error for the file's own task, if the read allows gaps. It returns any other error.
+// blame keeps a file's fatal error for the file's own task, if the read defers faults. It returns any other error.
 func (s *survey) blame(file int, err error) error {
-	if !s.read.GetAllowsGaps() || !wire.IsFatal(err) {
+	if !s.read.DefersFaults() || !wire.IsFatal(err) {
 		return err
 	}
 	s.mu.Lock()

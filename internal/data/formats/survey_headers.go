@@ -21,7 +21,7 @@ func (s *survey) compareHeaders(ctx context.Context) error {
 		return err
 	}
 	model := slices.IndexFunc(headers, func(h *header) bool { return h != nil })
-	if s.read.GetAllowsGaps() {
+	if s.read.DefersFaults() {
 		model = commonest(headers)
 	}
 	for i, got := range headers {

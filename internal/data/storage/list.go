@@ -17,15 +17,17 @@ type matchedFile struct {
 	suspect bool
 }
 
-// List returns each file that read matches once, in byte order of path.
-func (s *Storage) List(ctx context.Context, read *wire.Read) ([]File, error) {
+// List returns each file that read matches once, in byte order of path. If the files have been listed before,
+// a pattern that matches nothing stands for files that were removed, so it is enough that any file is left.
+func (s *Storage) List(ctx context.Context, read *wire.Read, listedBefore bool) ([]File, error) {
 	var all []matchedFile
-	for _, pattern := range read.GetPaths() {
+	for i, pattern := range read.GetPaths() {
 		matched, err := s.match(ctx, pattern)
 		if err != nil {
 			return nil, err
 		}
-		if len(matched) == 0 && !read.GetAllowEmpty() {
+		noneLeft := len(all) == 0 && i == len(read.GetPaths())-1
+		if len(matched) == 0 && !read.GetAllowEmpty() && (!listedBefore || noneLeft) {
 			return nil, noInput(pattern)
 		}
 		all = append(all, matched...)
@@ -37,7 +39,7 @@ func (s *Storage) List(ctx context.Context, read *wire.Read) ([]File, error) {
 		for ; len(all) > 0 && all[0].address == f.address; all = all[1:] {
 			suspect = suspect && all[0].suspect
 		}
-		if err := f.Fault.Err(); err != nil && !read.GetAllowsGaps() {
+		if err := f.Fault.Err(); err != nil && !read.DefersFaults() {
 			return nil, err
 		}
 		if suspect {

@@ -17,18 +17,18 @@ type Listing struct {
 	// Touched hashes [File.Touched] of the files on volumes, and is 0 if there are none.
 	Touched uint64
 
-	volumes    Volumes
-	onVolumes  []File
-	allowsGaps bool
+	volumes      Volumes
+	onVolumes    []File
+	defersFaults bool
 }
 
 // Probe lists the files that read matches, and opens none.
 func (s *Storage) Probe(ctx context.Context, read *wire.Read) (Listing, error) {
-	listed, err := s.List(ctx, read)
+	listed, err := s.List(ctx, read, read.GetResumes())
 	if err != nil {
 		return Listing{}, err
 	}
-	l := Listing{Fingerprint: Fingerprint(listed), volumes: s.Volumes, allowsGaps: read.GetAllowsGaps()}
+	l := Listing{Fingerprint: Fingerprint(listed), volumes: s.Volumes, defersFaults: read.DefersFaults()}
 	l.onVolumes = slices.DeleteFunc(listed, func(f File) bool { return f.InBucket() }) // An object's version changes with its content.
 	touched := make([]uint64, len(l.onVolumes))
 	for i, f := range l.onVolumes {
@@ -63,7 +63,7 @@ func (l Listing) Content(ctx context.Context) (uint64, error) {
 		if err = l.volumes.Verify(ctx, f); err == nil {
 			hashes[i], err = l.volumes.hashChunk(ctx, f, chunks[i])
 		}
-		if l.allowsGaps && wire.FailureOf(err).GetReason() == wire.ReasonAccessDenied {
+		if l.defersFaults && wire.FailureOf(err).GetReason() == wire.ReasonAccessDenied {
 			return nil // The file's own task will fail.
 		}
 		return err

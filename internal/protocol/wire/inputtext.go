@@ -18,6 +18,8 @@ func ShortInput(name string) string {
 	switch more := strings.Count(rest, "\n") + 1; {
 	case !several:
 		return first
+	case !strings.Contains(first, "://") && strings.Contains(rest, "://"): // A group comes before its files' addresses.
+		return first + " (" + ShortInput(rest) + ")"
 	case more == 1:
 		return first + " and 1 more file"
 	default:

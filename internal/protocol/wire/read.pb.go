@@ -95,12 +95,15 @@ type Read struct {
 	FilesPerTask   uint32 `protobuf:"varint,12,opt,name=files_per_task,json=filesPerTask,proto3" json:"files_per_task,omitempty"`
 	GroupBy        string `protobuf:"bytes,13,opt,name=group_by,json=groupBy,proto3" json:"group_by,omitempty"`
 	LinesPerRecord uint32 `protobuf:"varint,14,opt,name=lines_per_record,json=linesPerRecord,proto3" json:"lines_per_record,omitempty"`
-	// Tasks that read these files may fail while the job goes on. Files are then packed only if the user says so,
-	// and a bad file must fail its own tasks, not the SURVEY.
+	// Tasks that read these files may fail while the job goes on. Files are then packed only if the user says so.
 	AllowsGaps bool `protobuf:"varint,15,opt,name=allows_gaps,json=allowsGaps,proto3" json:"allows_gaps,omitempty"`
 	// The output of tasks that read these files is cached by input. A split then depends only on its own files
 	// and their neighbours' paths, and its entry identifies their content.
-	ByInput       bool `protobuf:"varint,16,opt,name=by_input,json=byInput,proto3" json:"by_input,omitempty"`
+	ByInput bool `protobuf:"varint,16,opt,name=by_input,json=byInput,proto3" json:"by_input,omitempty"`
+	// The Job has keepGoing. Unlike allows_gaps, that has no bearing on how files are packed.
+	KeepsGoing bool `protobuf:"varint,17,opt,name=keeps_going,json=keepsGoing,proto3" json:"keeps_going,omitempty"`
+	// The Job resumes another, so a PROBE leaves it to the SURVEY to say whether a path may match nothing.
+	Resumes       bool `protobuf:"varint,18,opt,name=resumes,proto3" json:"resumes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,12 +250,26 @@ func (x *Read) GetByInput() bool {
 	return false
 }
 
+func (x *Read) GetKeepsGoing() bool {
+	if x != nil {
+		return x.KeepsGoing
+	}
+	return false
+}
+
+func (x *Read) GetResumes() bool {
+	if x != nil {
+		return x.Resumes
+	}
+	return false
+}
+
 var File_read_proto protoreflect.FileDescriptor
 
 const file_read_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"read.proto\x12\vmillrace.v1\"\xec\x04\n" +
+	"read.proto\x12\vmillrace.v1\"\xa7\x05\n" +
 	"\x04Read\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.millrace.v1.Read.FormatR\x06format\x12\x1d\n" +
@@ -274,7 +291,10 @@ const file_read_proto_rawDesc = "" +
 	"\x10lines_per_record\x18\x0e \x01(\rR\x0elinesPerRecord\x12\x1f\n" +
 	"\vallows_gaps\x18\x0f \x01(\bR\n" +
 	"allowsGaps\x12\x19\n" +
-	"\bby_input\x18\x10 \x01(\bR\abyInput\"N\n" +
+	"\bby_input\x18\x10 \x01(\bR\abyInput\x12\x1f\n" +
+	"\vkeeps_going\x18\x11 \x01(\bR\n" +
+	"keepsGoing\x12\x18\n" +
+	"\aresumes\x18\x12 \x01(\bR\aresumes\"N\n" +
 	"\x06Format\x12\x10\n" +
 	"\fFORMAT_LINES\x10\x00\x12\x0e\n" +
 	"\n" +

@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -18,7 +19,8 @@ const maxPartBytes = 5 << 10
 // TaskInput identifies what one task reads. A task that stores a block puts its TaskInput there.
 type TaskInput struct {
 	// Name is the input in the user's words: an item, a partition, or a line for each file, with the byte range
-	// of a split. It is empty for a task of `count`. A one-to-one child has its parent's.
+	// of a split. A group has a line before those of its files. It is empty for a task of `count`.
+	// A one-to-one child has its parent's.
 	Name string
 	// Key is a hash of the name, and the same in every Job.
 	Key uint64
@@ -55,6 +57,23 @@ func Printable(text string) string {
 		return strconv.QuoteToGraphic(text)
 	}
 	return text
+}
+
+// PlainName is Name for a format that has escapes of its own. It undoes the quotes of each part that is one line of UTF-8.
+func (in TaskInput) PlainName() string {
+	lines := strings.Split(in.Name, "\n")
+	parts := slices.Clone(lines)
+	for i, line := range lines {
+		if part, err := strconv.Unquote(line); err == nil && Printable(part) == line {
+			if parts[i] = part; utf8.ValidString(part) && !strings.ContainsAny(part, "\r\n") {
+				lines[i] = part
+			}
+		}
+	}
+	if NameInput(parts...).Key != in.Key { // The quotes may be the user's own.
+		return in.Name
+	}
+	return strings.Join(lines, "\n")
 }
 
 // KeyText is the key as commands get it.
