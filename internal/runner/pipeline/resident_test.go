@@ -47,6 +47,6 @@ func TestAnAnswerOnStandardOutputIsNotedInTheLog(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	served := make(chan error)
 	go func() { served <- resident.Serve(ctx, Handover{Line: []byte("{}\n")}) }()
-	defer func() { cancel(); <-served }()
+	defer func() { cancel(); r.Expect(<-served).To(MatchError(context.Canceled)) }()
 	r.Eventually(r.log.String, "10s").Should(ContainSubstring("printed `ok` to standard output"))
 }
