@@ -43,7 +43,7 @@ type needs struct {
 	namespaces       map[string]string
 	// inUse are the caches that unfinished Jobs read or fill, and the scopes of the Jobs that they resume.
 	inUse []string
-	// failed are the scopes of failed Jobs, deleted ones included if a successor needs them.
+	// failed are the scopes of Jobs that have failed or have gaps, deleted ones included if a successor needs them.
 	failed  map[string]bool
 	expired []v1alpha1.Cache
 }
@@ -119,9 +119,10 @@ func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader cli
 	byUID := map[string]*v1alpha1.Job{}
 	for i := range jobs.Items {
 		job, uid := &jobs.Items[i], string(jobs.Items[i].UID)
-		// A failed Job keeps its blocks, so that it can be debugged or resumed.
-		n.journals[uid], n.blocks[uid], n.namespaces[uid] = true, job.Status.Phase != v1alpha1.PhaseSucceeded, job.Namespace
-		byUID[uid], n.failed[uid] = job, job.Failing()
+		// A Job with failed tasks keeps its blocks, so that it can be debugged or resumed.
+		withGaps := job.Status.Reason == v1alpha1.ReasonSucceededWithGaps
+		n.journals[uid], n.blocks[uid], n.namespaces[uid] = true, withGaps || job.Status.Phase != v1alpha1.PhaseSucceeded, job.Namespace
+		byUID[uid], n.failed[uid] = job, withGaps || job.Failing()
 	}
 	for i := range stages.Items {
 		stage := &stages.Items[i]

@@ -51,6 +51,12 @@ func TestRetention(t *testing.T) {
 	const cacheScope = wire.CacheScopePrefix + "key"
 	none := view{}
 	job := view{jobs: []v1alpha1.Job{{ObjectMeta: metav1.ObjectMeta{Namespace: "team", UID: "job"}}}}
+	succeeded := func(reason string) view {
+		ended := job.jobs[0]
+		ended.Status.Phase, ended.Status.Reason = v1alpha1.PhaseSucceeded, reason
+		return view{jobs: []v1alpha1.Job{ended}}
+	}
+	whole, withGaps := succeeded(""), succeeded(v1alpha1.ReasonSucceededWithGaps)
 	cache := view{caches: []v1alpha1.Cache{{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team"},
 		Spec:       v1alpha1.CacheSpec{Output: v1alpha1.Output{Scope: cacheScope}, Expires: metav1.NewTime(time.Now().Add(time.Hour))},
@@ -65,6 +71,8 @@ func TestRetention(t *testing.T) {
 		"a Job that the cache has is kept":                           {"job", job, job, job, false, nil},
 		"a Job that has left the cache is freed without a list":      {"job", job, none, none, true, nil},
 		"a Job that only the API server has is kept on every sweep":  {"job", none, none, job, false, []string{"", ""}},
+		"a Job that has succeeded is freed":                          {"job", job, whole, whole, true, nil},
+		"a Job with gaps is kept, for debug":                         {"job", job, withGaps, withGaps, false, nil},
 		"a Job that nobody has is freed":                             {"job", none, none, none, true, []string{"", ""}},
 		"a Cache that has gone is confirmed in its namespace":        {cacheScope, cache, none, none, true, []string{"team"}},
 		"a Cache that has been made again in the API server is kept": {cacheScope, cache, none, cache, false, []string{"team"}},

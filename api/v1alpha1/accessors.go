@@ -52,7 +52,7 @@ func (s *JobSpec) OwnParallelism(stage *StageSpec) (least int32) {
 // PlannedParallelism returns how many of a stage's tasks could run at once when the Job was planned. A resumed
 // stage keeps the failed Job's, so that its input is divided as before.
 func (s *JobSpec) PlannedParallelism(stage *StageSpec) int32 {
-	if stage.Earlier != nil && stage.Earlier.Parallelism > 0 {
+	if stage.Earlier.Usable() && stage.Earlier.Parallelism > 0 {
 		return stage.Earlier.Parallelism
 	}
 	return min(stage.Parallelism, cmp.Or(s.OwnParallelism(stage), stage.Parallelism))

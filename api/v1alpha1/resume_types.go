@@ -37,9 +37,15 @@ type EarlierWork struct {
 	// +optional
 	Staging string `json:"staging,omitempty"`
 
-	// Unusable says why none of the work can be reused. The fields below are then left out.
+	// Unusable says why none of the work can be reused. The fields below are then left out, unless the reason is an
+	// edit to a step, which a later Job may undo or keep.
 	// +optional
 	Unusable string `json:"unusable,omitempty"`
+
+	// MadeBy identifies the steps as they were before such an edit, in the stage's order.
+	// +listType=atomic
+	// +optional
+	MadeBy []StepHashes `json:"madeBy,omitempty"`
 
 	// Output is where the finished tasks' output is.
 	// +optional
@@ -81,6 +87,21 @@ type EarlierWork struct {
 	// Cacheable is true if the tasks ran this very step, and each checked its pod against a Probe.
 	// +optional
 	Cacheable bool `json:"cacheable,omitempty"`
+}
+
+// NothingHadFinished is why a stage for which the failed Job had done nothing reuses nothing.
+const NothingHadFinished = "none of its tasks had finished"
+
+// Usable reports whether there is work that the stage's spec allows it to reuse.
+func (w *EarlierWork) Usable() bool { return w != nil && w.Unusable == "" }
+
+// StepHashes identify what a step makes of its input.
+type StepHashes struct {
+	// Program covers the command, script, image and env.
+	Program Hash `json:"program"`
+
+	// Rest covers all else that bears on a task's output.
+	Rest Hash `json:"rest"`
 }
 
 // PodContents is what a Job's spec leaves open about its pods.

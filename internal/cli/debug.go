@@ -43,8 +43,8 @@ func (a *app) debugCommand() *cobra.Command {
 There, $MILLRACE_STDIN is the step's standard input and "sh $MILLRACE_REPLAY" runs the step on it.
 Nothing is stored, and the pod is removed afterwards. The exit code is the command's.
 
-A Job keeps the input of its tasks while it runs, and after it has failed. On a local cluster the
-command runs on this machine, as its tasks did.`,
+A Job keeps the input of its tasks while it runs, and after it has failed or ended with gaps. On a
+local cluster the command runs on this machine, as its tasks did.`,
 		Example: `  millrace debug wordcount counts 3
   millrace debug weblogs parse --input 2026-03-14.log.gz
   millrace debug wordcount counts 3 -- sh -c 'cat $MILLRACE_STDIN' >input.txt`,

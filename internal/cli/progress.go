@@ -72,7 +72,7 @@ func stageNote(status *v1alpha1.StageStatus) string {
 	if status.Attempts > 1 {
 		notes = append(notes, fmt.Sprintf("attempt %d", status.Attempts))
 	}
-	if status.NotReused != "" && status.Phase.Finished() {
+	if status.NotReused != "" && status.NotReused != v1alpha1.NothingHadFinished && status.Phase.Finished() {
 		notes = append(notes, "nothing reused: "+oneLine(status.NotReused))
 	}
 	return strings.Join(notes, ", ")

@@ -406,7 +406,7 @@ func TestNoTaskIsBlamedForACommandThatFailsToLoad(t *testing.T) {
 		steps := serving(load, upper)
 		steps[0].FatalExitCodes = []int32{9}
 		failure := p.fail(p.define(&wire.Work{Steps: steps}), &wire.Task{})
-		p.Expect(wire.BlamesTask(failure.GetReason())).To(BeFalse(), load)
+		p.Expect(wire.BlamesTask(failure.GetReason(), failure.ExitCode)).To(BeFalse(), load)
 	}
 }
 

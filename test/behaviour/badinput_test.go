@@ -71,6 +71,9 @@ func TestFailedJobsNameTheCauseAndChangeNothing(t *testing.T) {
 			v1alpha1.ReasonInvalidSpec, []string{"cycle", "egg", "hen"}, 0},
 		{"missing program", `steps: [{name: typo, count: 1, command: [no-such-program], ` + out + `}]`,
 			wire.ReasonProgramNotFound, []string{"typo", "no-such-program"}, 1},
+		{"missing program in a script that allows gaps", `retry: {maxAttempts: 1}
+steps: [{name: typo, count: 1, maxFailedTasks: 1, script: no-such-program, ` + out + `}]`,
+			wire.ReasonCommandFailed, []string{"typo", "no-such-program", "127"}, 1},
 		{"output not empty", `steps: [{name: a, count: 1, command: [date]}, {name: b, from: [a], shuffle: {by: Single}, write: {path: "pvc://data/in"}}]`,
 			wire.ReasonOutputNotEmpty, []string{"pvc://data/in"}, 0},
 		{"unknown step", `steps: [{name: child, from: [nobody]}]`,

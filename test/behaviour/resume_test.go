@@ -58,6 +58,19 @@ func TestResumeFollowsRepairedAndRemovedFiles(t *testing.T) {
 	ns.Expect(ns.Files()).NotTo(ContainElement(ContainSubstring(wire.StagingPrefix)))
 }
 
+func TestResumeWithPatternsThatLeaveOutTheBadFile(t *testing.T) {
+	ns := harness.New(t)
+	ns.Put("in/a.txt", "a\n")
+	ns.Put("in/b.bak", "bad\n")
+	ns.Put("in/c.txt", "ccc\n")
+	failed := ns.Start(stopsAtBad)
+	failed.Fails(wire.ReasonCommandFailed, "pvc://data/in/b.bak")
+
+	next := resume(ns, failed, "", strings.Replace(stopsAtBad, "data/in", "data/in/*.txt", 1)).Succeeds()
+	ns.Expect(launched(next, "parse")).To(Equal([]int{1}))
+	ns.Same(ns.Output("out"), "2\n4\n")
+}
+
 func TestWhatHasChangedStartsOver(t *testing.T) {
 	ns := harness.New(t)
 	rates := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "rates"}, Data: map[string]string{"rate": "1"}}

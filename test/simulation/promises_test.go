@@ -160,10 +160,10 @@ func (w *world) checkGrant(p *pod) {
 	}
 }
 
-// checkSpare holds that a store may evict the blocks of no Job but a failed one.
+// checkSpare holds that a store may evict the blocks of no Job but one that has failed, or has ended with gaps.
 func (w *world) checkSpare(scopes []string) {
 	for _, scope := range scopes {
-		if wire.IsCacheScope(scope) || !w.jobs[jobNumber(scope)].failing {
+		if wire.IsCacheScope(scope) || !w.jobs[jobNumber(scope)].failing && w.jobs[jobNumber(scope)].status.Reason != v1alpha1.ReasonSucceededWithGaps {
 			w.violate("the stores are told that the scope %s is spare", scope)
 		}
 	}

@@ -88,6 +88,26 @@ func TestResume(t *testing.T) {
 		s.runFor(time.Minute)
 		s.ran(s.succeeds(s.resume(second, func(spec *v1alpha1.JobSpec) { spec.ActiveDeadlineSeconds = nil })), "kept", 0, 1)
 	})
+	for name, steps := range map[string][]step{
+		"blocks": {count("work", 3), written(shuffled("last", 2, "work"))}, "staged files": {written(count("work", 3))}, "logs": {count("work", 3)},
+	} {
+		play(t, name+" outlast a successor whose edit makes every task fail", func(s *scenario) {
+			first := s.fails(s.startDoomed(jobOf(steps...), "work", "1"))
+			slip := s.resume(first, func(spec *v1alpha1.JobSpec) { spec.Steps[0].Command = []string{"mistyped"} })
+			s.rejects("work", "0", "1", "2")
+			s.equal("reused", s.stage(s.fails(slip), 0).Reused, int32(0))
+			s.deleteJob(first)
+			s.runFor(time.Minute)
+			next := s.resume(slip, func(spec *v1alpha1.JobSpec) { spec.Steps = first.spec.DeepCopy().Steps })
+			s.ran(s.succeeds(next), "work", 0, 1, 0)
+		})
+	}
+	play(t, "work that was set aside for an edit is not taken over by a Job with the same edit", func(s *scenario) {
+		first := s.fails(s.startDoomed(jobOf(written(count("work", 3))), "work", "1"))
+		edited := s.resume(first, func(spec *v1alpha1.JobSpec) { spec.Steps[0].Command = []string{"other"} })
+		s.rejects("work", "0", "1", "2")
+		s.ran(s.succeeds(s.resume(s.fails(edited))), "work", 1, 1, 1)
+	})
 	play(t, "a failed Job that is deleted while it still has a pod removes its staged files", func(s *scenario) {
 		s.api.refuses = func(object client.Object) bool { return kindOf(object) == podKind && object.GetUID() != "" }
 		failed := s.fails(s.startDoomed(jobOf(written(count("work", 2))), "work", "1"))
@@ -139,6 +159,17 @@ func TestResumeComparesPods(t *testing.T) {
 			startsOver(s, failed, "did not all have")
 		})
 	}
+	play(t, "work is not passed on once a step that it ran after has had another ConfigMap", func(s *scenario) {
+		setUp, work := count("set-up", 2), written(count("work", 2))
+		setUp.Env, work.After = spec.Env, []v1alpha1.StepName{"set-up"}
+		first := s.fails(s.startDoomed(jobOf(setUp, work), "work", "1"))
+		s.editConfigMap()
+		second := s.resume(first)
+		s.rejects("set-up", "1")
+		third := s.succeeds(s.resume(s.fails(second)))
+		s.ran(third, "set-up", 0, 1)
+		s.ran(third, "work", 1, 1)
+	})
 	play(t, "blocks that a new leader finds before their results are taken over", func(s *scenario) {
 		s.hold("map")
 		failed := s.startDoomed(mapReduce(), "reduce", partition(0))

@@ -109,6 +109,28 @@ spec:
                   key:
                     description: Key is the cache key that the tasks ran under.
                     type: string
+                  madeBy:
+                    description: MadeBy identifies the steps as they were before such
+                      an edit, in the stage's order.
+                    items:
+                      description: StepHashes identify what a step makes of its input.
+                      properties:
+                        program:
+                          description: Program covers the command, script, image and
+                            env.
+                          pattern: ^[0-9a-f]{16}$
+                          type: string
+                        rest:
+                          description: Rest covers all else that bears on a task's
+                            output.
+                          pattern: ^[0-9a-f]{16}$
+                          type: string
+                      required:
+                      - program
+                      - rest
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
                   output:
                     description: Output is where the finished tasks' output is.
                     properties:
@@ -207,8 +229,9 @@ spec:
                     - tasks
                     type: object
                   unusable:
-                    description: Unusable says why none of the work can be reused.
-                      The fields below are then left out.
+                    description: |-
+                      Unusable says why none of the work can be reused. The fields below are then left out, unless the reason is an
+                      edit to a step, which a later Job may undo or keep.
                     type: string
                 type: object
               files:

@@ -51,7 +51,7 @@ func (s *set) acceptGap(a *scheduler.Attempt) bool {
 		return false
 	}
 	step := s.chargedStep(failure)
-	allowed := wire.BlamesTask(failure.GetReason()) && !s.stage().Relay && s.failedTasks(step.Name) < step.Allowance(s.Spec.Output.Tasks)
+	allowed := wire.BlamesTask(failure.GetReason(), failure.ExitCode) && !s.stage().Relay && s.failedTasks(step.Name) < step.Allowance(s.Spec.Output.Tasks)
 	if !allowed && (!s.job.Spec.KeepGoing || s.stage().Relay) {
 		return false
 	}
@@ -129,8 +129,8 @@ func (s *set) gaps() []v1alpha1.Gap {
 		if len(records) >= maxSingleGaps {
 			gap.Input, gap.Message = "", ""
 			if at = findAlike(records, gap.Gap); at < 0 && len(records) >= maxGapRecords {
-				if gap.ExitCode = nil; wire.BlamesTask(gap.Reason) {
-					gap.Reason = reasonVarious
+				if wire.BlamesTask(gap.Reason, gap.ExitCode) {
+					gap.Reason, gap.ExitCode = reasonVarious, nil
 				}
 				at = findAlike(records, gap.Gap)
 			}

@@ -34,7 +34,7 @@ func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 	} else if failed.Record.Failures > 1 {
 		fmt.Fprintf(&message, ", after %d attempts", failed.Record.Failures)
 	}
-	if charged := s.chargedStep(failure); s.Spec.Kind == v1alpha1.KindRun && charged.AllowsGaps() && !failed.Disrupted && wire.BlamesTask(reason) {
+	if charged := s.chargedStep(failure); s.Spec.Kind == v1alpha1.KindRun && charged.AllowsGaps() && !failed.Disrupted && wire.BlamesTask(reason, failure.ExitCode) {
 		fmt.Fprintf(&message, ", with %d failed before it, which is all that maxFailedTasks allows", s.failedTasks(charged.Name))
 	}
 	return new(v1alpha1.Cause{Reason: reason, Message: message.String() + ": " + describeFailure(failure)}.Clipped())

@@ -31,6 +31,10 @@ func essenceOf(job *v1alpha1.JobSpec, step *v1alpha1.Step) essence {
 	spec.Command, spec.Script, spec.PodFields = nil, "", v1alpha1.PodFields{PodTemplate: &pod.PodTemplateSpec}
 	spec.Write, spec.Collect, spec.Cache = nil, false, nil
 	spec.Timeout, spec.FatalExitCodes, spec.MaxFailedTasks, spec.Parallelism, spec.SlotsPerPod = nil, nil, nil, 0, 0
+	if step.Read != nil { // The files that the patterns match are compared one by one.
+		spec.Read = step.Read.DeepCopy()
+		spec.Read.Paths, spec.Read.AllowEmpty = nil, false
+	}
 	if step.CachedPerInput() { // Such a step sees other variables.
 		spec.Cache = &v1alpha1.CachePolicy{Per: v1alpha1.PerInput}
 	}

@@ -26,9 +26,7 @@ func (s *stage) inputKey() string {
 	basis := fmt.Appendf(nil, "%q %q %q", s.Job.Namespace, wire.ImageDigest(s.status.Probe.Image), s.status.Probe.Configuration)
 	for _, name := range s.spec.Steps {
 		step := s.Job.Spec.Step(name).DeepCopy()
-		if step.Items = nil; step.Read != nil {
-			step.Read.Paths, step.Read.AllowEmpty = nil, false
-		}
+		step.Items = nil
 		basis = fmt.Appendf(basis, " %q", essenceOf(&s.Job.Spec, step))
 	}
 	return keyOf(basis)

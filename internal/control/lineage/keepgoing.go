@@ -20,7 +20,7 @@ func (s *stage) excess() *v1alpha1.Cause {
 	gaps := s.gaps()
 	counts := countByStep(gaps)
 	for _, gap := range gaps {
-		if wire.BlamesTask(gap.Reason) && counts[gap.Step] <= s.Job.Spec.Step(gap.Step).Allowance(s.status.Output.Tasks) {
+		if wire.BlamesTask(gap.Reason, gap.ExitCode) && counts[gap.Step] <= s.Job.Spec.Step(gap.Step).Allowance(s.status.Output.Tasks) {
 			continue
 		}
 		return &v1alpha1.Cause{Reason: gap.Reason, Message: fmt.Sprintf(

@@ -30,7 +30,7 @@ func (s *stage) usesKey() bool { return s.keyed() && s.status.Uncached == "" }
 
 // lacksProbe reports whether a stage has yet to find out what its pods are, though no key of a whole step needs that.
 func (s *stage) lacksProbe() bool {
-	return s.status.Probe == nil && (s.perInput() || (s.spec.Earlier != nil && s.spec.Earlier.Pod != nil))
+	return s.status.Probe == nil && (s.perInput() || (s.spec.Earlier.Usable() && s.spec.Earlier.Pod != nil))
 }
 
 // dropStaleKey stops using the key if it does not describe the output, in this stage or a parent: if a task found

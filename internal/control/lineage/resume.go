@@ -21,11 +21,14 @@ func (s *stage) whyStartOver() string {
 	if why := s.whyStepChanged(); why != "" {
 		return why
 	}
-	changed := firstStage(s.after, func(earlier *stage) bool { return earlier.podChange() != "" })
-	if changed != nil || s.hashOfAfter() != s.spec.Earlier.After {
+	if s.followsOtherPod() || s.hashOfAfter() != s.spec.Earlier.After {
 		return "a step that it runs after has other input or another pod"
 	}
 	return ""
+}
+
+func (s *stage) followsOtherPod() bool {
+	return slices.ContainsFunc(s.after, func(earlier *stage) bool { return earlier.podChange() != "" })
 }
 
 func (s *stage) whyStepChanged() string {
@@ -133,5 +136,5 @@ func (s *stage) whyNotReused() string {
 	case earlier.Survey != nil && earlier.Survey.Digest != s.surveyDigest():
 		return "the files of its finished tasks have changed, or are now divided in another way"
 	}
-	return "the output of its finished tasks was lost, or was made by a release that recorded no inputs"
+	return "the output of its finished tasks was lost or removed, or was made by a release that recorded no inputs"
 }

@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -20,52 +21,61 @@ func TakeOver(job *v1alpha1.Job, plan []v1alpha1.StageSpec, failed Facts, kept [
 		before := firstStage(old.stages, func(s *stage) bool {
 			return slices.Equal(s.spec.Steps, spec.Steps) && s.spec.Relay == spec.Relay && (!spec.Relay || s.spec.Writes == spec.Writes)
 		})
-		why, keeps := specChange(job, spec, failed.Job)
-		if why == "" && slices.ContainsFunc(spec.After, func(id int32) bool { return changed[id] }) {
-			why = "a step that it runs after has changed"
+		var work *v1alpha1.EarlierWork
+		if before != nil {
+			work = before.workLeft()
 		}
-		changed[i] = why != ""
+		madeBy := hashSteps(&failed.Job.Spec, spec)
+		if work != nil && work.MadeBy != nil {
+			madeBy = work.MadeBy
+		}
+		edit, keeps := specChange(job, spec, madeBy)
+		followsEdit := slices.ContainsFunc(spec.After, func(id int32) bool { return changed[id] })
+		changed[i] = edit != "" || followsEdit
 
-		var staging string
+		var staging, why string
 		if before != nil && spec.Writes && before.writesAs(job) && slices.Contains(kept, StagingName(failed.Job, before.spec)) &&
 			v1alpha1.LatestTaskSet(before.sets, before.spec.ID, v1alpha1.KindClean) == nil {
 			staging = StagingName(failed.Job, before.spec)
 		}
 		switch {
-		case why != "":
+		case followsEdit:
+			why = "a step that it runs after has changed"
 		case before == nil && len(old.stages) > 0:
 			why = "its steps were not one stage in Job " + failed.Job.Name
-		case before == nil || before.workLeft() == nil:
-			why = "none of its tasks had finished in Job " + failed.Job.Name
-		case spec.Writes && staging == "" && before.writesAs(job):
-			why = "its staged files have been removed"
-		case spec.Writes != before.spec.Writes || (spec.Writes && staging == ""):
+		case work == nil:
+			why = v1alpha1.NothingHadFinished
+		case spec.Writes != before.spec.Writes || !reflect.DeepEqual(spec.Layouts, before.spec.Layouts) || spec.Files != before.spec.Files:
+			why = "its output is now needed in another form, such as for another shuffle or write"
+		case spec.Writes && !before.writesAs(job):
 			why = "its write has changed"
-		case !reflect.DeepEqual(spec.Layouts, before.spec.Layouts) || spec.Files != before.spec.Files:
-			why = "its output is now needed in another form, such as for another shuffle"
+		case spec.Writes && staging == "":
+			why = "its staged files have been removed"
 		}
-		if spec.Earlier = (&v1alpha1.EarlierWork{Unusable: why}); why == "" {
-			spec.Earlier = before.workLeft()
+		switch {
+		case why != "":
+			work = &v1alpha1.EarlierWork{Unusable: cmp.Or(edit, why)}
+		case edit != "": // The edit may be a slip. If nothing comes of it, the next successor can still have the work.
+			work.Unusable, work.MadeBy = edit, madeBy
+		default:
+			work.Unusable, work.MadeBy = "", nil
 		}
-		if spec.Earlier.Staging = staging; keeps {
-			spec.Earlier.Pod, spec.Earlier.Cacheable = nil, false
+		if work.Staging = staging; keeps {
+			work.Pod, work.Cacheable = nil, false
 		}
+		spec.Earlier = work
 	}
 }
 
-// specChange says how a stage's steps differ from the failed Job's, or returns "". keeps is true if resume.keep
-// lists one of them. A relay runs no command, and so cannot change.
-func specChange(job *v1alpha1.Job, stage *v1alpha1.StageSpec, failed *v1alpha1.Job) (why string, keeps bool) {
-	if stage.Relay {
-		return "", false
-	}
-	for _, name := range stage.Steps {
-		before := failed.Spec.Step(name)
-		if before == nil {
-			return fmt.Sprintf("step %s is new", name), false
-		}
-		was, is, kept := essenceOf(&failed.Spec, before), essenceOf(&job.Spec, job.Spec.Step(name)), slices.Contains(job.Spec.Resume.Keep, name)
+// specChange says how a stage's steps differ from those that made the earlier work, or returns "". keeps is true if
+// resume.keep lists one of them.
+func specChange(job *v1alpha1.Job, stage *v1alpha1.StageSpec, madeBy []v1alpha1.StepHashes) (why string, keeps bool) {
+	for i, is := range hashSteps(&job.Spec, stage) {
+		name, was := stage.Steps[i], madeBy[i]
+		kept := slices.Contains(job.Spec.Resume.Keep, name)
 		switch keeps = keeps || kept; {
+		case was == v1alpha1.StepHashes{}:
+			return fmt.Sprintf("step %s is new", name), false
 		case was.Rest != is.Rest:
 			return fmt.Sprintf("step %s has changed, in more than its command, script, image and env", name), false
 		case was.Program != is.Program && !kept:
@@ -75,6 +85,22 @@ func specChange(job *v1alpha1.Job, stage *v1alpha1.StageSpec, failed *v1alpha1.J
 	return "", keeps
 }
 
+// hashSteps identifies a stage's steps as a Job has them, with no hashes for one that it lacks. A relay runs no
+// command, and so cannot change.
+func hashSteps(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) []v1alpha1.StepHashes {
+	if stage.Relay {
+		return nil
+	}
+	hashes := make([]v1alpha1.StepHashes, len(stage.Steps))
+	for i, name := range stage.Steps {
+		if step := job.Step(name); step != nil {
+			essence := essenceOf(job, step)
+			hashes[i] = v1alpha1.StepHashes{Program: hash([]byte(essence.Program)), Rest: hash([]byte(essence.Rest))}
+		}
+	}
+	return hashes
+}
+
 // writesAs reports whether the stage staged the files that the same step of another Job would.
 func (s *stage) writesAs(other *v1alpha1.Job) bool {
 	step := other.Spec.Step(s.last.Name)
@@ -82,16 +108,16 @@ func (s *stage) writesAs(other *v1alpha1.Job) bool {
 		step.Write.Compression == s.last.Write.Compression
 }
 
-// workLeft returns what a stage of a failed Job leaves to a successor, or nil. A stage that never got as far as
-// taking over its own predecessor's work passes that on.
+// workLeft returns what a stage of a failed Job leaves to a successor, or nil. A stage that has finished
+// nothing passes on what it was left itself.
 func (s *stage) workLeft() *v1alpha1.EarlierWork {
 	output, earlier := s.status.Output, s.spec.Earlier
 	started := output != nil && (s.status.Cached || len(s.runsOfOutput()) > 0 || s.succeeded(v1alpha1.KindReuse, *output))
-	if !started && earlier != nil && earlier.Unusable == "" {
-		return earlier.DeepCopy()
-	}
 	if !started || (!s.status.Cached && s.finishedTasks().IsEmpty()) {
-		return nil
+		if earlier == nil || earlier.Output == nil || s.followsOtherPod() {
+			return nil
+		}
+		return earlier.DeepCopy()
 	}
 	work := &v1alpha1.EarlierWork{
 		Output: new(*output), Survey: s.survey(), Parallelism: s.Job.Spec.PlannedParallelism(s.spec), Parents: s.parentDigests(), After: s.hashOfAfter(),

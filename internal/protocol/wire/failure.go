@@ -30,14 +30,17 @@ const (
 	ReasonStoreFull         = "StoreFull"
 )
 
-// BlamesTask reports whether a failure for this reason says something about the task's own input or command. Only
-// such a task may become a gap: after any other failure, good input would be left out of the output.
-func BlamesTask(reason string) bool {
+// exitNotFound is what a shell exits with when a script names a program that the image lacks.
+const exitNotFound = 127
+
+// BlamesTask reports whether a failure with this reason and exit code says something about the task's own input or
+// command. Only such a task may become a gap: after any other failure, good input would be left out of the output.
+func BlamesTask(reason string, exitCode *int32) bool {
 	switch reason {
 	case ReasonProgramNotFound, ReasonLoadFailed, ReasonIOError, ReasonOutputNotWritable, ReasonNotAsProbed:
 		return false
 	}
-	return true
+	return exitCode == nil || *exitCode != exitNotFound
 }
 
 // Error lets any layer of a task return a Failure, for the runner to find with [FailureOf].
