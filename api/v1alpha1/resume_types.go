@@ -63,6 +63,11 @@ type EarlierWork struct {
 	// +optional
 	Survey *Output `json:"survey,omitempty"`
 
+	// Paths are the patterns that it was listed by.
+	// +listType=atomic
+	// +optional
+	Paths []string `json:"paths,omitempty"`
+
 	// Parallelism is what the stage's splits and partitions were sized by.
 	// +optional
 	Parallelism int32 `json:"parallelism,omitempty"`

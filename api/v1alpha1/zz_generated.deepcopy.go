@@ -199,6 +199,11 @@ func (in *EarlierWork) DeepCopyInto(out *EarlierWork) {
 		*out = new(Output)
 		**out = **in
 	}
+	if in.Paths != nil {
+		in, out := &in.Paths, &out.Paths
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Parents != nil {
 		in, out := &in.Parents, &out.Parents
 		*out = make([]Hash, len(*in))

@@ -117,7 +117,7 @@ func TestKeepGoingGivesABadFileItsOwnTaskAndPacksTheRest(t *testing.T) {
 func TestOnResumeAPathThatMatchesNothingStandsForRemovedFiles(t *testing.T) {
 	s := newVolume(t)
 	s.put(tree{"a": "1\n", "b": "2\n"})
-	read := &wire.Read{Paths: []string{s.root + "a", s.root + "b"}, FilesPerTask: 1, Resumes: true}
+	read := &wire.Read{Paths: []string{s.root + "a", s.root + "b"}, FilesPerTask: 1, ListedBefore: true}
 	survey := func(earlier [][]byte) ([][]byte, error) {
 		entries, _, err := formats.Survey(t.Context(), s.Storage, read, 4, earlier)
 		return entries, err

@@ -66,7 +66,9 @@ func TestResumeWithPatternsThatLeaveOutTheBadFile(t *testing.T) {
 	failed := ns.Start(stopsAtBad)
 	failed.Fails(wire.ReasonCommandFailed, "pvc://data/in/b.bak")
 
-	next := resume(ns, failed, "", strings.Replace(stopsAtBad, "data/in", "data/in/*.txt", 1)).Succeeds()
+	mistyped := resume(ns, failed, "", strings.Replace(stopsAtBad, `data/in"`, `data/in/a.txt", "pvc://data/in/c.text"`, 1))
+	mistyped.Fails(wire.ReasonNoInput, "c.text")
+	next := resume(ns, mistyped, "", strings.Replace(stopsAtBad, "data/in", "data/in/*.txt", 1)).Succeeds()
 	ns.Expect(launched(next, "parse")).To(Equal([]int{1}))
 	ns.Same(ns.Output("out"), "2\n4\n")
 }

@@ -166,6 +166,12 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  paths:
+                    description: Paths are the patterns that it was listed by.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   pod:
                     description: Pod is what the tasks ran in. It is left out if that may change.
                     properties:

@@ -112,7 +112,7 @@ func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, 
 	work.Steps[len(work.Steps)-1].Files = stage.Files
 	work.ByInput = !stage.Relay && job.Spec.Step(stage.LastStep()).CachedPerInput()
 	if first := job.Spec.Step(stage.Steps[0]); !stage.Relay && first.Read != nil {
-		work.Read = wireRead(first, job)
+		work.Read = wireRead(first, job, stage.Earlier)
 	} else if !stage.Relay && first.Shuffle != nil {
 		work.Shuffle = wireShuffle(first.Shuffle)
 		work.Shuffle.CheckSeparator = joinsByDefaultSeparator(job, stage)

@@ -1,6 +1,8 @@
 package coordinator
 
 import (
+	"slices"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/pkg/planner"
@@ -11,15 +13,16 @@ var wireFormats = map[v1alpha1.Format]wire.Read_Format{
 	v1alpha1.FormatBytes: wire.Read_FORMAT_BYTES, v1alpha1.FormatPaths: wire.Read_FORMAT_PATHS,
 }
 
-func wireRead(step *v1alpha1.Step, job *v1alpha1.Job) *wire.Read {
+func wireRead(step *v1alpha1.Step, job *v1alpha1.Job, earlier *v1alpha1.EarlierWork) *wire.Read {
 	read, steps := step.Read, job.Spec.Steps
 	out := &wire.Read{
 		Paths: planner.PathsOf(job, step).Read, Format: wireFormats[read.Format], SkipHeader: read.SkipHeader,
 		Delimiter: read.Delimiter, AllowEmpty: read.AllowEmpty,
 		Quote: read.Quote, Escape: read.Escape, AllowRagged: read.AllowRagged, Encoding: read.Encoding,
 		FilesPerTask: uint32(read.FilesPerTask), GroupBy: read.GroupBy, LinesPerRecord: uint32(read.LinesPerRecord),
-		KeepsGoing: job.Spec.KeepGoing, Resumes: job.Spec.Resume != nil,
+		KeepsGoing: job.Spec.KeepGoing,
 	}
+	out.ListedBefore = earlier != nil && slices.Equal(earlier.Paths, out.GetPaths())
 	for _, heir := range job.Spec.WithInputOf(step) {
 		out.AllowsGaps, out.ByInput = out.AllowsGaps || heir.AllowsGaps(), out.ByInput || heir.CachedPerInput()
 	}

@@ -126,6 +126,9 @@ func (s *stage) workLeft() *v1alpha1.EarlierWork {
 	if work.Output.Absent = ""; s.usesKey() {
 		work.Key = s.status.Key
 	}
+	if s.reads() {
+		work.Paths = planner.PathsOf(s.Job, s.first).Read
+	}
 	work.InCache = s.cachesByInput() || (s.cached() && isInCache(&s.status))
 	if !s.storesOutput() && !s.spec.Writes {
 		work.Done = indexes.Format(s.finishedTasks())

@@ -48,14 +48,14 @@ func (r *rig) produceFiles(t *testing.T, how *wire.Shuffle, dirs ...string) *wir
 	return input
 }
 
-// unpack checks the files of an input, and returns their folder and their names in order.
-func unpack(t *testing.T, in *blockio.Input, step string) (folder string, names []string) {
+// unpack checks the files of an input, and returns their names in order.
+func unpack(t *testing.T, in *blockio.Input, step string) (names []string) {
 	t.Helper()
 	defer in.Close()
 	dir := t.TempDir()
 	paths, err := in.Unpack(dir)
 	check(t, err)
-	folder = filepath.Join(dir, step)
+	folder := filepath.Join(dir, step)
 	_, err = os.Stat(folder)
 	check(t, err)
 	for _, path := range paths {
@@ -69,7 +69,7 @@ func unpack(t *testing.T, in *blockio.Input, step string) (folder string, names 
 		}
 		names = append(names, name)
 	}
-	return folder, names
+	return names
 }
 
 func TestFilesGoByTheFirstPartOfTheirPath(t *testing.T) {
@@ -108,7 +108,7 @@ func (r *rig) shuffleFiles(t *testing.T, how *wire.Shuffle, dirs []string) (list
 	for i := range int(work.GetTasks()) {
 		in, err := r.task(work, i).OpenFrom(t.Context())
 		check(t, err)
-		_, names := unpack(t, in, input.GetStep())
+		names := unpack(t, in, input.GetStep())
 		listings = append(listings, strings.Join(names, ","))
 		if in.Item != nil {
 			items = append(items, *in.Item)

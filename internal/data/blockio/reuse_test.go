@@ -81,7 +81,7 @@ func TestFilesAreShuffledPastAbsentTasks(t *testing.T) {
 			for index := range int(work.GetTasks()) {
 				in, err := r.task(work, index).OpenFrom(t.Context())
 				check(t, err)
-				_, names := unpack(t, in, "parent")
+				names := unpack(t, in, "parent")
 				all = append(all, names...)
 			}
 			if slices.Sort(all); strings.Join(all, ",") != want {

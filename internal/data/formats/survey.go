@@ -17,7 +17,7 @@ import (
 // earlier is nil, or the entries of a Survey of the same read. Unless a file has been added since, or files may
 // no longer be packed, every file then stays in the tasks that it had, and a task that is left with nothing gets an empty entry.
 func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelism int, earlier [][]byte) (entries [][]byte, fingerprint uint64, err error) {
-	listed, err := s.List(ctx, read, len(earlier) > 0)
+	listed, err := s.List(ctx, read, read.GetListedBefore() && len(earlier) > 0)
 	if err != nil {
 		return nil, 0, err
 	}

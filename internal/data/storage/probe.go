@@ -24,7 +24,7 @@ type Listing struct {
 
 // Probe lists the files that read matches, and opens none.
 func (s *Storage) Probe(ctx context.Context, read *wire.Read) (Listing, error) {
-	listed, err := s.List(ctx, read, read.GetResumes())
+	listed, err := s.List(ctx, read, read.GetListedBefore())
 	if err != nil {
 		return Listing{}, err
 	}

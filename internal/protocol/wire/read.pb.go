@@ -102,8 +102,9 @@ type Read struct {
 	ByInput bool `protobuf:"varint,16,opt,name=by_input,json=byInput,proto3" json:"by_input,omitempty"`
 	// The Job has keepGoing. Unlike allows_gaps, that has no bearing on how files are packed.
 	KeepsGoing bool `protobuf:"varint,17,opt,name=keeps_going,json=keepsGoing,proto3" json:"keeps_going,omitempty"`
-	// The Job resumes another, so a PROBE leaves it to the SURVEY to say whether a path may match nothing.
-	Resumes       bool `protobuf:"varint,18,opt,name=resumes,proto3" json:"resumes,omitempty"`
+	// The Job resumes one that had the same paths. One that now matches nothing stands for removed files, and not
+	// for a slip.
+	ListedBefore  bool `protobuf:"varint,18,opt,name=listed_before,json=listedBefore,proto3" json:"listed_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -257,9 +258,9 @@ func (x *Read) GetKeepsGoing() bool {
 	return false
 }
 
-func (x *Read) GetResumes() bool {
+func (x *Read) GetListedBefore() bool {
 	if x != nil {
-		return x.Resumes
+		return x.ListedBefore
 	}
 	return false
 }
@@ -269,7 +270,7 @@ var File_read_proto protoreflect.FileDescriptor
 const file_read_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"read.proto\x12\vmillrace.v1\"\xa7\x05\n" +
+	"read.proto\x12\vmillrace.v1\"\xb2\x05\n" +
 	"\x04Read\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.millrace.v1.Read.FormatR\x06format\x12\x1d\n" +
@@ -293,8 +294,8 @@ const file_read_proto_rawDesc = "" +
 	"allowsGaps\x12\x19\n" +
 	"\bby_input\x18\x10 \x01(\bR\abyInput\x12\x1f\n" +
 	"\vkeeps_going\x18\x11 \x01(\bR\n" +
-	"keepsGoing\x12\x18\n" +
-	"\aresumes\x18\x12 \x01(\bR\aresumes\"N\n" +
+	"keepsGoing\x12#\n" +
+	"\rlisted_before\x18\x12 \x01(\bR\flistedBefore\"N\n" +
 	"\x06Format\x12\x10\n" +
 	"\fFORMAT_LINES\x10\x00\x12\x0e\n" +
 	"\n" +
