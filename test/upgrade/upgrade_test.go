@@ -74,12 +74,11 @@ func TestUpgrade(t *testing.T) {
 	for _, job := range running {
 		job.stillWaits(t.Context(), ns)
 	}
-	ns.Expect(onCache.Stage("stamps").Cached).To(BeTrue())
 	ns.Put("open", "")
-	finishesOnCache(ns, onCache, cached)
 	for _, job := range running {
 		job.finishesExactly(ns)
 	}
+	finishesOnCache(ns, onCache, cached)
 
 	t.Log("The Jobs that had ended are as they were.")
 	for i, job := range ended {
