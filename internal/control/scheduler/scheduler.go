@@ -227,7 +227,7 @@ func (s *Scheduler) launchOn(now time.Time, p *pod) bool {
 		return false
 	}
 	for _, set := range j.sets {
-		if !set.runnable() || !p.serves(set.Kind) || j.stageIsFull(set.Stage) || j.withholdsLastTasks(p, set) {
+		if !set.runnable() || !p.serves(set.Kind) || j.stageIsFull(set.Stage) || j.withholdsLastTasks(now, p, set) {
 			continue
 		}
 		if index, ok := set.takeRetry(now, p); ok {

@@ -156,16 +156,27 @@ func (s *Scheduler) markSlow(j *job, name string) {
 func (j *job) isSlow(node string) bool { return j.nodes[node] != nil && j.nodes[node].slow }
 
 // withholdsLastTasks reports whether a pod on a slow node must leave a set's last tasks to faster pods. Otherwise
-// the whole set would wait for that pod.
-func (j *job) withholdsLastTasks(p *pod, set *set) bool {
+// the whole set would wait for that pod. A slot whose task is overdue does not count, since nothing says when it will be free.
+func (j *job) withholdsLastTasks(now time.Time, p *pod, set *set) bool {
 	if !j.isSlow(p.Node) {
 		return false
 	}
 	fastSlots := 0
 	for _, other := range j.pods {
 		if other.canReplace(p) && !j.isSlow(other.Node) && !j.isAvoided(other.Node) {
-			fastSlots += other.slots()
+			fastSlots += max(0, other.slots()-other.overdueAttempts(now))
 		}
 	}
 	return fastSlots > 0 && set.unstarted() <= stragglerLag*fastSlots
+}
+
+// overdueAttempts counts a pod's attempts that have run stragglerLag times as long as their set's median.
+func (p *pod) overdueAttempts(now time.Time) (overdue int) {
+	for _, a := range p.attempts {
+		median, _ := a.set.pace.medians()
+		if a.set.pace.successes > 0 && now.Sub(a.Started) > max(minElapsed, stragglerLag*median) {
+			overdue++
+		}
+	}
+	return overdue
 }
