@@ -4,7 +4,6 @@ package upgrade
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	. "github.com/onsi/gomega"
@@ -15,10 +14,11 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-// A gated step has six tasks in two slots. At the upgrade two have finished, two wait at the gate in
-// the release's runners, and two have yet to start.
+// A gated step has six tasks in two slots. At the upgrade two have finished, two wait at the gate in the release's
+// runners, and two have yet to start. Only one may be waiting, since the release leaves a slot empty on a node that
+// it has found slow.
 const (
-	gatedTasks, tasksBeforeTheUpgrade = 6, 4
+	gatedTasks, tasksPastTheGate = 6, 2
 
 	gatedSpec = harness.Ledger + `
 parallelism: 2
@@ -50,6 +50,9 @@ type runningJob struct {
 	remade bool
 
 	*harness.Job
+	// oldPods are the job's pods under the release, and startsWhileShut counts the tasks that began before the gate opened.
+	oldPods         []string
+	startsWhileShut int
 }
 
 func allTasks(script string) string {
@@ -107,8 +110,12 @@ func (r *runningJob) start(ns *harness.Namespace) {
 }
 
 func (r *runningJob) reachesTheGate(ns *harness.Namespace) {
-	r.AwaitStarts(r.gated, tasksBeforeTheUpgrade)
-	ns.Eventually(func() int32 { return r.Stage(v1alpha1.StepName(r.gated)).Succeeded }).Should(BeEquivalentTo(2))
+	r.AwaitStarts(r.gated, tasksPastTheGate+1)
+	ns.Eventually(func() int32 { return r.Stage(v1alpha1.StepName(r.gated)).Succeeded }).Should(BeEquivalentTo(tasksPastTheGate))
+	for _, pod := range r.Pods() {
+		r.oldPods = append(r.oldPods, pod.Name)
+	}
+	ns.Expect(r.oldPods).NotTo(BeEmpty())
 }
 
 // stillWaits checks that the job has not ended, and that the new CRD lets its spec be changed.
@@ -116,6 +123,8 @@ func (r *runningJob) stillWaits(ctx context.Context, ns *harness.Namespace) {
 	job := r.Get()
 	ns.Expect(job.Status.Phase).To(Equal(v1alpha1.PhaseRunning), "%s: %s", r.name, job.Status.Message)
 	ns.Must(ns.Client.Patch(ctx, job, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"suspend": true}}`)), client.DryRunAll))
+	r.startsWhileShut = len(r.Starts(r.gated))
+	ns.Expect(r.startsWhileShut).To(BeNumerically("<", gatedTasks), r.name)
 }
 
 // finishesExactly checks the output. Unless the job is remade, no gated task may have run twice, nor
@@ -132,8 +141,7 @@ func (r *runningJob) finishesExactly(ns *harness.Namespace) {
 	}
 	signed := r.Starts(r.gated)
 	ns.Expect(signed).To(HaveLen(gatedTasks), r.name)
-	for _, later := range signed[tasksBeforeTheUpgrade:] {
-		inOldPod := slices.ContainsFunc(signed[:tasksBeforeTheUpgrade], func(earlier harness.LedgerEntry) bool { return earlier.Pod == later.Pod })
-		ns.Expect(inOldPod).To(BeFalse(), "task %d of %s went to the release's runner in pod %s", later.Index, r.name, later.Pod)
+	for _, later := range signed[r.startsWhileShut:] {
+		ns.Expect(r.oldPods).NotTo(ContainElement(later.Pod), "task %d of %s went to the release's runner", later.Index, r.name)
 	}
 }
