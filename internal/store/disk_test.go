@@ -38,7 +38,7 @@ func blockOf(g *gomega.WithT, size int) []byte {
 func bytesUnder(g *gomega.WithT, dir string) (total int64) {
 	g.Expect(filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() {
-			total += info.Size()
+			total += roomOf(info)
 		}
 		return err
 	})).To(gomega.Succeed())
@@ -71,8 +71,12 @@ func TestUsedBytesMatchTheDiskWhateverRaces(t *testing.T) {
 		})
 	}
 	g.Expect(group.Wait()).To(gomega.Succeed())
-	g.Expect(d.used).To(gomega.Equal(bytesUnder(g, dir)))
-	g.Expect(mustOpen(g, dir).used).To(gomega.Equal(d.used))
+	// A pack with holes is measured in whole pages, and the file system may spend one on listing the holes.
+	const rounding = 3 * pageBytes
+	g.Expect(d.used).To(gomega.BeNumerically("~", bytesUnder(g, dir), rounding))
+	g.Expect(mustOpen(g, dir).used).To(gomega.BeNumerically("~", d.used, rounding))
+	d.release("job", true)
+	g.Expect(d.used).To(gomega.BeZero())
 }
 
 func TestAnUploadThatBreaksOffLeavesNothing(t *testing.T) {
