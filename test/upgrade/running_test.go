@@ -124,7 +124,6 @@ func (r *runningJob) stillWaits(ctx context.Context, ns *harness.Namespace) {
 	ns.Expect(job.Status.Phase).To(Equal(v1alpha1.PhaseRunning), "%s: %s", r.name, job.Status.Message)
 	ns.Must(ns.Client.Patch(ctx, job, client.RawPatch(types.MergePatchType, []byte(`{"spec": {"suspend": true}}`)), client.DryRunAll))
 	r.startsWhileShut = len(r.Starts(r.gated))
-	ns.Expect(r.startsWhileShut).To(BeNumerically("<", gatedTasks), r.name)
 }
 
 // finishesExactly checks the output. Unless the job is remade, no gated task may have run twice, nor
@@ -141,6 +140,7 @@ func (r *runningJob) finishesExactly(ns *harness.Namespace) {
 	}
 	signed := r.Starts(r.gated)
 	ns.Expect(signed).To(HaveLen(gatedTasks), r.name)
+	ns.Expect(r.startsWhileShut).To(BeNumerically("<", gatedTasks), r.name)
 	for _, later := range signed[r.startsWhileShut:] {
 		ns.Expect(r.oldPods).NotTo(ContainElement(later.Pod), "task %d of %s went to the release's runner", later.Index, r.name)
 	}
