@@ -63,7 +63,7 @@ type podState struct {
 }
 
 // Allocate says which pods a Job should create and delete. A healthy pod is deleted only once its results are in a
-// written status.
+// written status and its image is known.
 func (c *Coordinator) Allocate(uid types.UID) Allocation {
 	j := c.jobs[uid]
 	if j == nil || j.awaitingPods() {
@@ -79,7 +79,7 @@ func (c *Coordinator) Allocate(uid types.UID) Allocation {
 		c.pods[types.UID(id)].leaving = true
 	}
 	for _, p := range j.pods {
-		if p.lost || (p.leaving && len(p.kept) == 0) {
+		if p.lost || (p.leaving && len(p.kept) == 0 && !p.owesImage(c.now)) {
 			allocation.Delete = append(allocation.Delete, p.UID)
 		}
 	}

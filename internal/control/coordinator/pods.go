@@ -53,8 +53,9 @@ type taskPod struct {
 	launches map[scheduler.AttemptID]launch
 	// kept are the attempts whose results the runner holds until they are in a written status.
 	kept map[scheduler.AttemptID]bool
-	// noted is the last TaskSet to record that one of its tasks has succeeded here.
-	noted scheduler.SetID
+	// noted is the last TaskSet to record that one of its tasks has succeeded here, and notedAt is when.
+	noted   scheduler.SetID
+	notedAt time.Time
 	// probes are results of Probe tasks that wait for the pod's status to name its image.
 	probes []*wire.Result
 	// interrupted are results that have waited since interruptedAt for the pod's status to say who is to blame.

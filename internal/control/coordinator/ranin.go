@@ -14,8 +14,9 @@ import (
 
 // The status that says that a task is done also says what its pod had in it, so that no restart can part the two.
 
-// podRecordPatience is how long a TaskSet's status is held back for that.
-const podRecordPatience = 3 * time.Second
+// podRecordPatience is how long a TaskSet's status is held back for that, and an idle pod kept. A kubelet names the
+// image within a second or two, unless its node is very busy.
+const podRecordPatience = 10 * time.Second
 
 // ranIn is a pod in which a task has succeeded. Its status may name its image only later.
 type ranIn struct {
@@ -48,14 +49,20 @@ func (c *Coordinator) RanIn(uid types.UID, stage int32) *v1alpha1.PodContents {
 func (s *set) lacksPod(p *taskPod) bool { return s.Spec.Kind == v1alpha1.KindRun && p.noted != s.id }
 
 // notePod records the pod of a success.
-func (s *set) notePod(p *taskPod, result *wire.Result) {
+func (c *Coordinator) notePod(s *set, p *taskPod, result *wire.Result) {
 	if s.Spec.Kind != v1alpha1.KindRun || (p.noted == s.id && result.GetConfiguration() == 0) {
 		return
 	}
 	in := ranIn{p, hashIfAny(result.GetConfiguration())}
-	if p.noted, s.unnamed = s.id, append(s.unnamed, in); s.job.ranIn[s.Spec.Stage].pod == nil {
+	p.noted, p.notedAt, s.unnamed = s.id, c.now, append(s.unnamed, in)
+	if s.job.ranIn[s.Spec.Stage].pod == nil {
 		s.job.ranIn[s.Spec.Stage] = in
 	}
+}
+
+// owesImage reports whether a task has succeeded in the pod, whose status may yet name the image that it ran in.
+func (p *taskPod) owesImage(now time.Time) bool {
+	return p.ImageID == "" && now.Sub(p.notedAt) < podRecordPatience
 }
 
 // podOfDone returns the record for the TaskSet's next status.

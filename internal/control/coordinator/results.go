@@ -28,7 +28,7 @@ func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 			// status says so, the runner's result is the only record that a new leader could find.
 			if s := launched.set; s != nil && c.sets[s.id] == s && result.GetFailure() == nil {
 				s.keep(p, id)
-				s.notePod(p, result)
+				c.notePod(s, p, result)
 			}
 		}
 		if !p.kept[id] {
@@ -55,7 +55,7 @@ func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 		c.endAttempt(a, scheduler.Disrupted, disruption("the store that took its output was lost"))
 	default:
 		s.storeObstacle, s.result = nil, resultText(s, p, result)
-		s.notePod(p, result)
+		c.notePod(s, p, result)
 		c.takeReused(s, result.GetReused())
 		p.job.clearStoreTrouble(a)
 		c.endAttempt(a, scheduler.Succeeded, nil)

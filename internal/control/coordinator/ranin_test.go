@@ -1,0 +1,33 @@
+package coordinator
+
+import (
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+func TestAnIdlePodStaysUntilItsImageIsNamed(t *testing.T) {
+	g, start := NewWithT(t), time.Unix(0, 0)
+	c := New(Config{Epoch: 1, Grant: func([]string, time.Time) string { return "" }}, start)
+	g.Expect(c.SyncJob(JobView{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{UID: "job"}}})).To(Succeed())
+	c.SyncPods("job", nil)
+	for _, uid := range []types.UID{"unused", "named", "never named"} {
+		c.PutPod("job", Pod{UID: uid, Node: "node"})
+	}
+	s := &set{id: "set", job: c.jobs["job"], TaskSet: &v1alpha1.TaskSet{Spec: v1alpha1.TaskSetSpec{Kind: v1alpha1.KindRun}}}
+	c.notePod(s, c.pods["named"], &wire.Result{})
+	c.notePod(s, c.pods["never named"], &wire.Result{})
+	g.Expect(c.Allocate("job").Delete).To(ConsistOf(types.UID("unused")))
+
+	c.PutPod("job", Pod{UID: "named", Node: "node", ImageID: "sha256:1"})
+	g.Expect(c.Allocate("job").Delete).To(ConsistOf(types.UID("unused"), types.UID("named")))
+	g.Expect(c.RanIn("job", 0).Image).To(Equal("sha256:1"))
+
+	g.Expect(c.At(start.Add(podRecordPatience)).Allocate("job").Delete).To(HaveLen(3))
+}
