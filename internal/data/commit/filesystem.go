@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -92,11 +93,24 @@ func isAny(err error, targets ...error) bool {
 	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }
 
+// removeTree removes a folder's entries in parallel. A staging area has a manifest for each task, and each removal
+// waits for the disk or the server.
 func removeTree(ctx context.Context, dir string) error {
-	if found, err := exists(dir); !found {
+	info, err := os.Lstat(dir)
+	if storage.IsAbsent(err) {
+		return nil
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
-	if err := ctx.Err(); err != nil {
+	var entries []fs.DirEntry
+	if info.IsDir() { // A link must not be followed.
+		entries, _ = os.ReadDir(dir) // The last RemoveAll reports a folder that cannot be read.
+	}
+	err = storage.InParallel(ctx, storage.RequestsAtOnce, len(entries), func(_ context.Context, i int) error {
+		return os.RemoveAll(filepath.Join(dir, entries[i].Name()))
+	})
+	if err != nil {
 		return err
 	}
 	return os.RemoveAll(dir)
