@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
@@ -130,7 +131,7 @@ func (t *volumeTarget) remove(_ context.Context, name string) error {
 	return os.RemoveAll(filepath.Join(staging, name))
 }
 
-func (t *volumeTarget) sizes(context.Context) (map[string]int64, error) {
+func (t *volumeTarget) sizes(ctx context.Context) (map[string]int64, error) {
 	staging, err := t.staging()
 	if err != nil {
 		return nil, err
@@ -139,15 +140,20 @@ func (t *volumeTarget) sizes(context.Context) (map[string]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	sizes := map[string]int64{}
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil {
-			sizes[e.Name()] = info.Size()
-		} else if !storage.IsAbsent(err) {
-			return nil, err
+	var mu sync.Mutex
+	sizes := make(map[string]int64, len(entries))
+	return sizes, storage.InParallel(ctx, storage.RequestsAtOnce, len(entries), func(_ context.Context, i int) error {
+		info, err := entries[i].Info()
+		if storage.IsAbsent(err) {
+			return nil
+		} else if err != nil {
+			return err
 		}
-	}
-	return sizes, nil
+		mu.Lock()
+		defer mu.Unlock()
+		sizes[info.Name()] = info.Size()
+		return nil
+	})
 }
 
 func (t *volumeTarget) read(_ context.Context, name string) ([]byte, error) {
