@@ -74,7 +74,7 @@ func (r *jobReconciler) gather(ctx context.Context, objects jobObjects) (facts l
 	}
 	state := r.coordinator.JobState(job.UID)
 	facts.Fatal, facts.Obstacle = ifSet(state.Fatal), ifSet(state.Obstacle)
-	facts.AttemptsRunning, facts.InheritedPods = state.AttemptsRunning, state.InheritedPods
+	facts.AttemptsRunning, facts.InheritedPods, facts.AwaitsImages = state.AttemptsRunning, state.InheritedPods, state.AwaitsImages
 	var namespace corev1.Namespace
 	if err := r.Get(ctx, client.ObjectKey{Name: job.Namespace}, &namespace); client.IgnoreNotFound(err) != nil {
 		return facts, err

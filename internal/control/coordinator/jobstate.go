@@ -27,6 +27,8 @@ type JobState struct {
 	AttemptsRunning bool
 	// InheritedPods is true if an earlier leader's pods may have run tasks that no status records.
 	InheritedPods bool
+	// AwaitsImages is true while a pod's status has yet to name the image that a stage's finished tasks ran in.
+	AwaitsImages bool
 }
 
 // JobState returns a Job's state.
@@ -39,6 +41,7 @@ func (c *Coordinator) JobState(uid types.UID) JobState {
 		Fatal: j.fatal, Obstacle: *cmp.Or(j.poolRefusal, j.refusal(), c.obstacle(j), c.publishFailure(j), &v1alpha1.Cause{}),
 		AttemptsRunning: !j.Ending() || j.awaitingPods() || c.scheduler.Running(j.id()) > 0,
 		InheritedPods:   j.inherited || !j.podsKnown || (j.podsVanished && j.trouble.Reason == ""),
+		AwaitsImages:    j.awaitsImages(c.now),
 	}
 }
 

@@ -132,7 +132,7 @@ func (c *Coordinator) PutPod(uid types.UID, pod Pod) {
 		p.lastHeard = c.now
 	}
 	if pod.ImageID != p.ImageID && len(j.ranIn) > 0 {
-		c.wake(j, StageReconciler|TaskSetReconciler) // A status may be waiting for the image.
+		c.wake(j, JobReconciler|StageReconciler) // A status may be waiting for the image.
 	}
 	pod.Node, pod.ImageID = cmp.Or(pod.Node, p.Node), cmp.Or(pod.ImageID, p.ImageID)
 	if p.Pod = pod; p.lost {

@@ -14,9 +14,13 @@ import (
 
 // The status that says that a task is done also says what its pod had in it, so that no restart can part the two.
 
-// podRecordPatience is how long a TaskSet's status is held back for that, and an idle pod kept. A kubelet names the
-// image within a second or two, unless its node is very busy.
-const podRecordPatience = 10 * time.Second
+const (
+	// resultPatience is how long a TaskSet's status is held back for that.
+	resultPatience = 3 * time.Second
+	// imagePatience is how long an idle pod is kept, and a Job kept from failing, until the pod's status names its
+	// image. A kubelet does so within a second or two, unless its node is very busy.
+	imagePatience = 10 * time.Second
+)
 
 // ranIn is a pod in which a task has succeeded. Its status may name its image only later.
 type ranIn struct {
@@ -62,7 +66,7 @@ func (c *Coordinator) notePod(s *set, p *taskPod, result *wire.Result) {
 
 // owesImage reports whether a task has succeeded in the pod, whose status may yet name the image that it ran in.
 func (p *taskPod) owesImage(now time.Time) bool {
-	return p.ImageID == "" && now.Sub(p.notedAt) < podRecordPatience
+	return p.ImageID == "" && !p.lost && now.Sub(p.notedAt) < imagePatience
 }
 
 // podOfDone returns the record for the TaskSet's next status.
@@ -75,19 +79,18 @@ func (s *set) podOfDone() *v1alpha1.PodContents {
 }
 
 // awaitsPodRecord reports whether a TaskSet's status should wait a little, since no successor could otherwise trust
-// what has finished. A store can report a block before its runner reports the result. And a failure can end the Job,
-// and its pods with it, before their image is known.
+// what has finished. A store can report a block before its runner reports the result.
 func (c *Coordinator) awaitsPodRecord(s *set) bool {
 	succeeded, failure := c.scheduler.Finished(s.id)
 	lacksResult := (succeeded || failure != nil) && s.stores() && s.Spec.Kind == v1alpha1.KindRun && s.podOfDone() == nil &&
 		c.blocks.Summary(tracker.Of(s.Spec.Output)).Blocks > 0 && s.mayYetGetResult()
-	if !s.wanted || (!lacksResult && ((failure == nil && len(s.newGaps) == 0) || !s.job.lacksImage())) {
+	if !s.wanted || !lacksResult {
 		return false
 	}
 	if s.heldSince.IsZero() {
 		s.heldSince = c.now
 	}
-	return c.now.Sub(s.heldSince) < podRecordPatience
+	return c.now.Sub(s.heldSince) < resultPatience
 }
 
 func (s *set) mayYetGetResult() bool {
@@ -101,9 +104,9 @@ func (s *set) mayYetGetResult() bool {
 	return s.job.awaitingPods()
 }
 
-func (j *job) lacksImage() bool {
+func (j *job) awaitsImages(now time.Time) bool {
 	for _, in := range j.ranIn {
-		if in.pod.ImageID == "" && !in.pod.lost {
+		if in.pod.owesImage(now) {
 			return true
 		}
 	}

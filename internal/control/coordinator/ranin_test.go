@@ -24,10 +24,12 @@ func TestAnIdlePodStaysUntilItsImageIsNamed(t *testing.T) {
 	c.notePod(s, c.pods["named"], &wire.Result{})
 	c.notePod(s, c.pods["never named"], &wire.Result{})
 	g.Expect(c.Allocate("job").Delete).To(ConsistOf(types.UID("unused")))
+	g.Expect(c.JobState("job").AwaitsImages).To(BeTrue())
 
 	c.PutPod("job", Pod{UID: "named", Node: "node", ImageID: "sha256:1"})
 	g.Expect(c.Allocate("job").Delete).To(ConsistOf(types.UID("unused"), types.UID("named")))
 	g.Expect(c.RanIn("job", 0).Image).To(Equal("sha256:1"))
+	g.Expect(c.JobState("job").AwaitsImages).To(BeFalse())
 
-	g.Expect(c.At(start.Add(podRecordPatience)).Allocate("job").Delete).To(HaveLen(3))
+	g.Expect(c.At(start.Add(imagePatience)).Allocate("job").Delete).To(HaveLen(3))
 }

@@ -40,6 +40,8 @@ type Facts struct {
 	AttemptsRunning bool
 	// InheritedPods is true if an earlier leader's pods may have run tasks that no TaskSet's status shows.
 	InheritedPods bool
+	// AwaitsImages is true while a pod's status has yet to name the image that a stage's finished tasks ran in.
+	AwaitsImages bool
 	// NamespaceDeleting is true if the Job's namespace is being deleted, so that no new pod can start.
 	NamespaceDeleting bool
 
@@ -101,6 +103,9 @@ func MayRun(job *v1alpha1.Job, stage *v1alpha1.Stage, set *v1alpha1.TaskSet) boo
 func (d *decider) run() {
 	spec, needsTurn := &d.Job.Spec, NeedsTurn(d.Job, d.TaskSets)
 	switch failure := cmp.Or(d.failedStage(), d.Fatal); {
+	case failure != nil && d.AwaitsImages:
+		// Failing deletes the pods, and a successor takes over no task whose image is unknown.
+		d.RecheckIn = time.Second
 	case failure != nil:
 		d.fail(*failure)
 	case spec.Resume != nil && !d.Status.Resumed:
