@@ -272,6 +272,11 @@ func (w *world) inherits(j *job, work *wire.Work) bool {
 			(is.After != nil && !w.isRepeatOf(j)) {
 			return false
 		}
+		// A task that only logs is known by its index alone, and the indexes of a step that is cached by input can shift.
+		shifts := func(parent v1alpha1.StepName) bool { return j.spec.Step(parent).CachedPerInput() }
+		if len(work.GetLayouts()) == 0 && work.GetWrite() == nil && slices.ContainsFunc(is.From, shifts) && !w.isRepeatOf(j) {
+			return false
+		}
 	}
 	return failed.number >= w.jobsAtLastChange
 }
