@@ -260,10 +260,12 @@ func (w *world) inherits(j *job, work *wire.Work) bool {
 	if j.shape() != failed.shape() {
 		return false
 	}
+	filesAdded := false
 	for i, listing := range listings[1:] {
-		if work.GetRead() != nil && !work.GetByInput() && added(listings[i], listing) != "" {
-			return false
-		}
+		filesAdded = filesAdded || added(listings[i], listing) != ""
+	}
+	if filesAdded && work.GetRead() != nil && !work.GetByInput() {
+		return false
 	}
 	for _, each := range work.GetSteps() {
 		name := v1alpha1.StepName(each.GetName())
@@ -272,8 +274,8 @@ func (w *world) inherits(j *job, work *wire.Work) bool {
 			(is.After != nil && !w.isRepeatOf(j)) {
 			return false
 		}
-		// A task that only logs is known by its index alone, and the indexes of a step that is cached by input can shift.
-		shifts := func(parent v1alpha1.StepName) bool { return j.spec.Step(parent).CachedPerInput() }
+		// A task that only logs is known by its index alone, and its parent's indexes may have shifted.
+		shifts := func(parent v1alpha1.StepName) bool { return filesAdded || j.spec.Step(parent).CachedPerInput() }
 		if len(work.GetLayouts()) == 0 && work.GetWrite() == nil && slices.ContainsFunc(is.From, shifts) && !w.isRepeatOf(j) {
 			return false
 		}

@@ -87,7 +87,7 @@ func (s *stage) earlierSurvey() *v1alpha1.Output {
 
 // stillFinished returns the failed Job's finished tasks whose parents have not changed. It is for a stage whose
 // output goes only to the log, and so has left no signatures to compare. That leaves only indexes, which say nothing
-// below a parent that is cached by input, since its tasks may have shifted.
+// below a parent that has started over or is cached by input, since its tasks may have shifted.
 func (s *stage) stillFinished() *roaring.Bitmap {
 	earlier := s.spec.Earlier
 	finished, digests := indexes.Of(earlier.Done), s.parentDigests()
