@@ -48,22 +48,20 @@ func (a *attempt) stageFolder(ctx context.Context, dir string) error {
 	if a.work.GetWrite() == nil {
 		return nil
 	}
-	destination, err := commit.Open(a.storage, a.work)
+	destination, err := a.openDestination()
 	if err != nil {
 		return err
 	}
-	destination.Input = *a.blocks.Input
 	size, err := destination.StageFolder(ctx, a.task.GetIndex(), a.task.GetAttemptId(), dir)
 	a.blocks.OutputBytes.Store(size)
 	return err
 }
 
 func (a *attempt) stageStream(ctx context.Context, last *wire.Step, out *output) error {
-	destination, err := commit.Open(a.storage, a.work)
+	destination, err := a.openDestination()
 	if err != nil {
 		return err
 	}
-	destination.Input = *a.blocks.Input
 	part, err := destination.StageStream(ctx, a.task.GetIndex(), a.task.GetAttemptId())
 	if err != nil {
 		return err
@@ -82,4 +80,14 @@ func stepWriter(step *wire.Step, to io.Writer) io.Writer {
 		}
 		return n, nil
 	})
+}
+
+// openDestination returns the stage's `write`, set to stage files under this task's input.
+func (a *attempt) openDestination() (*commit.Destination, error) {
+	destination, err := commit.Open(a.storage, a.work)
+	if err != nil {
+		return nil, err
+	}
+	destination.Input = *a.blocks.Input
+	return destination, nil
 }

@@ -3,12 +3,7 @@
 package upgrade
 
 import (
-	"context"
-	"fmt"
-
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -23,13 +18,8 @@ func startOnCache(ns *harness.Namespace) *harness.Job {
 - {name: late, from: [stamps], after: [gate], shuffle: {by: Single}, collect: true}`))
 	ns.Eventually(func() v1alpha1.Phase { return job.Stage("stamps").Phase }).Should(Equal(v1alpha1.PhaseSkipped))
 	job.AwaitLaunches("gate", 1)
-	setSuspended(ns, job, true)
+	ns.Must(job.Patch(`{"spec": {"suspend": true}}`))
 	return job
-}
-
-func setSuspended(ns *harness.Namespace, job *harness.Job, suspended bool) {
-	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"suspend": %t}}`, suspended))
-	ns.Must(ns.Client.Patch(context.Background(), job.Get(), patch))
 }
 
 // ledgerPod mounts the ledger for one step. For the whole Job, it would change the cached step's key.
@@ -38,7 +28,7 @@ const ledgerPod = `{spec: {volumes: [{name: ledger, persistentVolumeClaim: {clai
 
 // finishesOnCache goes by the rows and the launches. status.cached ends if the blocks were missed for a moment.
 func finishesOnCache(ns *harness.Namespace, job, maker *harness.Job) {
-	setSuspended(ns, job, false)
+	ns.Must(job.Patch(`{"spec": {"suspend": false}}`))
 	ns.Same(job.Succeeds().Result("late"), maker.Result("all"))
 	ns.Expect(job.Stage("stamps").Launched).To(BeZero())
 }

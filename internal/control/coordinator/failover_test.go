@@ -12,9 +12,13 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
+func newLeader(epoch uint64) *Coordinator {
+	return New(Config{Epoch: epoch, Grant: func([]string, time.Time) string { return "" }}, time.Unix(0, 0))
+}
+
 func TestARunnerNamesItsNodeUntilTheAPIDoes(t *testing.T) {
 	g := NewWithT(t)
-	c := New(Config{Epoch: 1, Grant: func([]string, time.Time) string { return "" }}, time.Unix(0, 0))
+	c := newLeader(1)
 	g.Expect(c.SyncJob(JobView{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{UID: "job"}}})).To(Succeed())
 	hello := func() {
 		g.Expect(c.RunnerHello("pod", &wire.RunnerHello{Revision: wire.Revision, Node: "said"})).To(Succeed())
@@ -32,7 +36,7 @@ func TestARunnerNamesItsNodeUntilTheAPIDoes(t *testing.T) {
 
 func TestNoJobCanClaimAnothersAttemptFromANewLeader(t *testing.T) {
 	g := NewWithT(t)
-	c := New(Config{Epoch: 2, Grant: func([]string, time.Time) string { return "" }}, time.Unix(0, 0))
+	c := newLeader(2)
 	const attempt = 1<<40 + 7
 	for _, name := range []types.UID{"first", "owner"} {
 		job := &v1alpha1.Job{
@@ -57,7 +61,7 @@ func TestNoJobCanClaimAnothersAttemptFromANewLeader(t *testing.T) {
 
 func TestAPodWhoseStatusLagsMayHaveWorkedForAnEarlierLeader(t *testing.T) {
 	g := NewWithT(t)
-	c := New(Config{Epoch: 2, Grant: func([]string, time.Time) string { return "" }}, time.Unix(0, 0))
+	c := newLeader(2)
 	g.Expect(c.SyncJob(JobView{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{UID: "job"}}})).To(Succeed())
 
 	c.SyncPods("job", []Pod{{UID: "old", Node: "node"}})
@@ -70,7 +74,7 @@ func TestAPodWhoseStatusLagsMayHaveWorkedForAnEarlierLeader(t *testing.T) {
 
 func TestAStreamThatOutlastsItsJobsRecordIsEnded(t *testing.T) {
 	g := NewWithT(t)
-	c := New(Config{Epoch: 1, Grant: func([]string, time.Time) string { return "" }}, time.Unix(0, 0))
+	c := newLeader(1)
 	learn := func() {
 		g.Expect(c.SyncJob(JobView{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Name: "job", UID: "job"}}})).To(Succeed())
 		c.PutPod("job", Pod{UID: "pod", Node: "node"})

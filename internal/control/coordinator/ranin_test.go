@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,8 +12,8 @@ import (
 )
 
 func TestAnIdlePodStaysUntilItsImageIsNamed(t *testing.T) {
-	g, start := NewWithT(t), time.Unix(0, 0)
-	c := New(Config{Epoch: 1, Grant: func([]string, time.Time) string { return "" }}, start)
+	g := NewWithT(t)
+	c := newLeader(1)
 	g.Expect(c.SyncJob(JobView{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{UID: "job"}}})).To(Succeed())
 	c.SyncPods("job", nil)
 	for _, uid := range []types.UID{"unused", "named", "never named"} {
@@ -31,5 +30,5 @@ func TestAnIdlePodStaysUntilItsImageIsNamed(t *testing.T) {
 	g.Expect(c.RanIn("job", 0).Image).To(Equal("sha256:1"))
 	g.Expect(c.JobState("job").AwaitsImages).To(BeFalse())
 
-	g.Expect(c.At(start.Add(imagePatience)).Allocate("job").Delete).To(HaveLen(3))
+	g.Expect(c.At(c.now.Add(imagePatience)).Allocate("job").Delete).To(HaveLen(3))
 }

@@ -25,9 +25,9 @@ func (s *stage) cachesByInput() bool { return s.perInput() && s.status.Uncached 
 func (s *stage) inputKey() string {
 	basis := fmt.Appendf(nil, "%q %q %q", s.Job.Namespace, wire.ImageDigest(s.status.Probe.Image), s.status.Probe.Configuration)
 	for _, name := range s.spec.Steps {
-		step := s.Job.Spec.Step(name).DeepCopy()
+		step := *s.Job.Spec.Step(name)
 		step.Items = nil
-		basis = fmt.Appendf(basis, " %q", essenceOf(&s.Job.Spec, step))
+		basis = fmt.Appendf(basis, " %q", essenceOf(&s.Job.Spec, &step))
 	}
 	return keyOf(basis)
 }

@@ -10,6 +10,17 @@ import (
 	"github.com/millrace-dev/millrace/internal/runner/process"
 )
 
+// readyResident starts a resident command and knocks, so that it can be served a task.
+func (r *rig) readyResident(t *testing.T, script string) *Resident {
+	command := Command{Step: scripts(script)[0], Env: r.env}
+	r.Expect(NewResolver(r.host, r.env, r.dir).Resolve(t.Context(), &command)).To(Succeed())
+	resident, err := r.host.StartResident(command, &r.log)
+	r.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(resident.Close)
+	r.Expect(resident.Knock(t.Context(), &r.log)).To(Succeed())
+	return resident
+}
+
 func TestAResidentCommandIsNotTrustedAfterAKillForMemory(t *testing.T) {
 	r := newRig(t)
 	const events = "sys/fs/cgroup/memory.events"
@@ -17,13 +28,7 @@ func TestAResidentCommandIsNotTrustedAfterAKillForMemory(t *testing.T) {
 	r.write(events, "oom 0\noom_kill 0\n", 0o644)
 	r.host.oom = process.OpenOOMCounter(r.dir)
 	start := func(body string) *Resident {
-		command := Command{Step: scripts("while read -r task; do " + body + "; echo ok >&3; done")[0], Env: r.env}
-		r.Expect(NewResolver(r.host, r.env, r.dir).Resolve(t.Context(), &command)).To(Succeed())
-		resident, err := r.host.StartResident(command, &r.log)
-		r.Expect(err).NotTo(HaveOccurred())
-		t.Cleanup(resident.Close)
-		r.Expect(resident.Knock(t.Context(), &r.log)).To(Succeed())
-		return resident
+		return r.readyResident(t, "while read -r task; do "+body+"; echo ok >&3; done")
 	}
 	task := Handover{Line: []byte("{}\n"), Output: r.path("output")}
 
@@ -37,12 +42,7 @@ func TestAResidentCommandIsNotTrustedAfterAKillForMemory(t *testing.T) {
 
 func TestAnAnswerOnStandardOutputIsNotedInTheLog(t *testing.T) {
 	r := newRig(t)
-	command := Command{Step: scripts("while read -r task; do echo ok; done")[0], Env: r.env}
-	r.Expect(NewResolver(r.host, r.env, r.dir).Resolve(t.Context(), &command)).To(Succeed())
-	resident, err := r.host.StartResident(command, &r.log)
-	r.Expect(err).NotTo(HaveOccurred())
-	t.Cleanup(resident.Close)
-	r.Expect(resident.Knock(t.Context(), &r.log)).To(Succeed())
+	resident := r.readyResident(t, "while read -r task; do echo ok; done")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	served := make(chan error)
