@@ -105,6 +105,7 @@ linters:
           - github.com/millrace-dev/millrace/internal/protocol/references
           - github.com/millrace-dev/millrace/internal/protocol/wire
           - github.com/RoaringBitmap/roaring
+          - github.com/netresearch/go-cron
           - github.com/zeebo/xxh3
           - k8s.io/api/
           - k8s.io/apimachinery/pkg/api

@@ -158,3 +158,12 @@ func LatestTaskSet(all []TaskSet, stage int32, kind TaskKind) (latest *TaskSet) 
 	}
 	return latest
 }
+
+// ReadsNew reports whether the step's source gives a Stream only what no batch has read.
+func (s *Step) ReadsNew() bool { return s.Kafka != nil || (s.Read != nil && s.Read.OnlyNew) }
+
+// ReadsOutside reports whether the step's source is files, Kafka or a checkpoint, which a Survey must divide into tasks.
+func (s *Step) ReadsOutside() bool { return s.Read != nil || s.Kafka != nil || s.Previous != "" }
+
+// ID is what the scheduler and runners know the TaskSet by.
+func (s *TaskSet) ID() string { return cmp.Or(s.Annotations[IDAnnotation], string(s.UID)) }

@@ -1,4 +1,4 @@
-// Package v1alpha1 is the millrace.dev/v1alpha1 API. Users write a [Job] or a [Pool]. The operator
+// Package v1alpha1 is the millrace.dev/v1alpha1 API. Users write a [Job], a [Stream] or a [Pool]. The operator
 // plans each Job into Stages, runs each [Stage] as TaskSets, and keeps reusable output as a [Cache].
 // The CLI writes tickets, such as a [LogTicket]. The comments on fields are the text of `kubectl explain`.
 //
@@ -20,7 +20,7 @@ var (
 	SchemeBuilder = runtime.NewSchemeBuilder(func(scheme *runtime.Scheme) error {
 		metav1.AddToGroupVersion(scheme, GroupVersion)
 		scheme.AddKnownTypes(GroupVersion,
-			&Job{}, &JobList{}, &Stage{}, &StageList{}, &TaskSet{}, &TaskSetList{},
+			&Job{}, &JobList{}, &Stream{}, &StreamList{}, &Stage{}, &StageList{}, &TaskSet{}, &TaskSetList{},
 			&Pool{}, &PoolList{}, &Cache{}, &CacheList{},
 			&LogTicket{}, &LogTicketList{}, &DebugTicket{}, &DebugTicketList{})
 		return nil

@@ -53,6 +53,7 @@ type JobList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.speculation) == has(oldSelf.speculation) && (!has(self.speculation) || self.speculation == oldSelf.speculation)",message="speculation is immutable"
 // +kubebuilder:validation:XValidation:rule="(has(self.keepGoing) && self.keepGoing) == (has(oldSelf.keepGoing) && oldSelf.keepGoing)",message="keepGoing is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.resume) == has(oldSelf.resume) && (!has(self.resume) || self.resume == oldSelf.resume)",message="resume is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.batch) == has(oldSelf.batch) && (!has(self.batch) || self.batch == oldSelf.batch)",message="batch is immutable"
 // +kubebuilder:validation:XValidation:rule="self.steps.map(s, s.name) == oldSelf.steps.map(s, s.name)",message="steps is immutable: none can be added, removed, renamed or moved"
 type JobSpec struct {
 	// Steps are the commands and how data flows between them, in any order.
@@ -145,6 +146,10 @@ type JobSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
+
+	// Batch is set by the Stream that has made the Job.
+	// +optional
+	Batch *Batch `json:"batch,omitempty"`
 }
 
 // PodFields describe task pods. A step's fields override the Job's, or merge with them.
@@ -282,6 +287,10 @@ type JobStatus struct {
 	// +listType=atomic
 	// +optional
 	Commit []StageOutput `json:"commit,omitempty"`
+
+	// Batch says what a Stream's Job has read, and where its time went, once it has run.
+	// +optional
+	Batch *BatchReport `json:"batch,omitempty"`
 
 	// Results holds the output of each step with `collect`.
 	// +optional

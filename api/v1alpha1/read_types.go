@@ -80,6 +80,15 @@ type Read struct {
 	// AllowEmpty lets the job go on when no file matches.
 	// +optional
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
+
+	// OnlyNew reads only the files that no batch of the Stream has read, whatever their times.
+	// +optional
+	OnlyNew bool `json:"onlyNew,omitempty"`
+
+	// MaxFilesPerBatch caps onlyNew. The oldest files go first.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxFilesPerBatch int32 `json:"maxFilesPerBatch,omitempty"`
 }
 
 // Format says how files become a task's input.

@@ -100,6 +100,10 @@ type StageSpec struct {
 	// +optional
 	Writes bool `json:"writes,omitempty"`
 
+	// State marks a relay that writes to the Stream's checkpoint, for a `previous` of the next batch.
+	// +optional
+	State bool `json:"state,omitempty"`
+
 	// Claims are the PersistentVolumeClaims that are mounted in the stage's pods.
 	// +listType=atomic
 	// +optional
@@ -248,6 +252,10 @@ type StageStatus struct {
 	// RemoteBytes is how many bytes tasks read from the stores of other nodes.
 	// +optional
 	RemoteBytes int64 `json:"remoteBytes,omitempty"`
+
+	// Read is what the tasks have read from files or Kafka, in a Stream's Job.
+	// +optional
+	Read *Amount `json:"read,omitempty"`
 
 	// TaskSet names the only TaskSet of this stage that may run now.
 	// +optional

@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-// Phase sums up a Job, Stage or TaskSet in a word.
+// Phase sums up a Job, Stream, Stage or TaskSet in a word.
 type Phase string
 
-// The phases. Only a Job is ever Committing, only a Stage Waiting or Skipped, only a TaskSet Stopped.
+// The phases. Only a Job is ever Committing, only a Stage Waiting or Skipped, only a TaskSet Stopped,
+// and only a Stream Idle or Stalled.
 const (
 	PhasePending    Phase = "Pending"
 	PhaseWaiting    Phase = "Waiting"
@@ -21,6 +22,8 @@ const (
 	PhaseFailed     Phase = "Failed"
 	PhaseSkipped    Phase = "Skipped"
 	PhaseStopped    Phase = "Stopped"
+	PhaseIdle       Phase = "Idle"
+	PhaseStalled    Phase = "Stalled"
 )
 
 // Finished reports whether the phase is Succeeded or Failed.
@@ -37,8 +40,13 @@ const (
 	ConditionFailureTarget = "FailureTarget"
 	// ConditionReconciling is true until a Job has finished. Its reason says what the Job waits for.
 	ConditionReconciling = "Reconciling"
-	// ConditionStalled repeats ConditionFailed for tools that follow kstatus.
+	// ConditionStalled repeats a Job's ConditionFailed, or a Stream's phase Stalled, for tools that follow kstatus.
 	ConditionStalled = "Stalled"
+	// ConditionReady is true on a Stream that has not stalled, and waits for nothing but its next batch.
+	ConditionReady = "Ready"
+	// ConditionInputIgnored is true on a Stream with files that it does not read: they have changed since they were read,
+	// or have a temporary name.
+	ConditionInputIgnored = "InputIgnored"
 	// ConditionSkewed is true on a Stage with a task that is slow because it has far more input than most.
 	ConditionSkewed = "Skewed"
 )

@@ -12,9 +12,9 @@ import (
 type StepName string
 
 // Step is one command, run once for each task that its source gives it. The source is exactly one
-// of count, items, read and from.
+// of count, items, read, kafka, previous and from.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.count), has(self.items), has(self.read), has(self.from)].exists_one(x, x)",messageExpression="'step ' + self.name + ' needs exactly one source: count, items, read or from'"
+// +kubebuilder:validation:XValidation:rule="[has(self.count), has(self.items), has(self.read), has(self.kafka), has(self.previous), has(self.from)].exists_one(x, x)",messageExpression="'step ' + self.name + ' needs exactly one source: count, items, read, kafka, previous or from'"
 // +kubebuilder:validation:XValidation:rule="!(has(self.command) && has(self.script))",messageExpression="'step ' + self.name + ' has both command and script'"
 // +kubebuilder:validation:XValidation:rule="has(self.command) || has(self.script) || !has(self.image)",messageExpression="'step ' + self.name + ' sets image but has no command or script: the entrypoint of an image is never run'"
 // +kubebuilder:validation:XValidation:rule="!has(self.shuffle) || has(self.from)",messageExpression="'step ' + self.name + ' has shuffle, which needs from'"
@@ -42,6 +42,14 @@ type Step struct {
 	// Read runs one task for each split of some files.
 	// +optional
 	Read *Read `json:"read,omitempty"`
+
+	// Kafka runs one task for each range of a topic's offsets: in a Stream those that are new, and otherwise all up to the end.
+	// +optional
+	Kafka *Kafka `json:"kafka,omitempty"`
+
+	// Previous reads the lines that a step gave in the Stream's batch before, and nothing in the first. This is a stream's state.
+	// +optional
+	Previous StepName `json:"previous,omitempty"`
 
 	// From takes the output of these steps: one task for each of their tasks, in the listed order,
 	// unless shuffle regroups it.

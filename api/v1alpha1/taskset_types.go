@@ -38,7 +38,7 @@ type TaskSetList struct {
 
 // TaskKind says what tasks do. All but Run are built in, and have a single task. They are tasks
 // because only task pods have the user's volumes and credentials.
-// +kubebuilder:validation:Enum=Probe;Check;Survey;Reuse;Run;Collect;Seal;Publish;Clean
+// +kubebuilder:validation:Enum=Probe;Check;Survey;Reuse;Run;Collect;Seal;Record;Publish;Clean
 type TaskKind string
 
 // The kinds, in the order in which a stage needs them.
@@ -57,10 +57,14 @@ const (
 	KindCollect TaskKind = "Collect"
 	// KindSeal chooses the staged files to publish.
 	KindSeal TaskKind = "Seal"
+	// KindRecord commits a batch to its Stream's checkpoint, before any of it is published.
+	KindRecord TaskKind = "Record"
 	// KindPublish moves the sealed files into place.
 	KindPublish TaskKind = "Publish"
 	// KindClean removes staged files that will not be published.
 	KindClean TaskKind = "Clean"
+	// KindLook finds a Stream's new input. It belongs to no Job, and so its TaskSet is never in the API.
+	KindLook TaskKind = "Look"
 )
 
 // TaskSetSpec says which tasks to run, and on what.
@@ -113,7 +117,7 @@ type TaskSetSpec struct {
 	// +optional
 	FailedBefore map[StepName]int32 `json:"failedBefore,omitempty"`
 
-	// Gaps are what a Seal lists in _FAILED.
+	// Gaps are what a Seal lists in _FAILED, or those whose files a Record lets be read again.
 	// +listType=atomic
 	// +optional
 	Gaps []StageGaps `json:"gaps,omitempty"`
@@ -167,6 +171,10 @@ type TaskSetStatus struct {
 	// +optional
 	RemoteBytes int64 `json:"remoteBytes,omitempty"`
 
+	// Read is what the tasks that are done have read from files or Kafka, in a Stream's Job.
+	// +optional
+	Read *Amount `json:"read,omitempty"`
+
 	// Retries are the unfinished tasks that have been tried before, up to 1,000 of them.
 	// +listType=atomic
 	// +optional
@@ -202,6 +210,14 @@ type TaskSetStatus struct {
 	// Pod is what the tasks that are done ran in. A Job that resumes this one compares it with its own pods.
 	// +optional
 	Pod *PodContents `json:"pod,omitempty"`
+}
+
+// Amount is a quantity of input.
+type Amount struct {
+	// Records is how many lines, files or Kafka records it has.
+	Records int64 `json:"records"`
+	// Bytes is its size.
+	Bytes int64 `json:"bytes"`
 }
 
 // Loss says when, where and how something was lost.

@@ -13,6 +13,11 @@ type Write struct {
 	// +optional
 	Overwrite bool `json:"overwrite,omitempty"`
 
+	// Append adds parts, with names of their own, to a folder that is new or has a job's output. Each appears whole and
+	// once, and _SUCCESS is absent meanwhile.
+	// +optional
+	Append bool `json:"append,omitempty"`
+
 	// Compression packs each part with Gzip or Zstd.
 	// +optional
 	Compression Compression `json:"compression,omitempty"`

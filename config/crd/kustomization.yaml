@@ -7,4 +7,5 @@ resources:
 - bases/millrace.dev_logtickets.yaml
 - bases/millrace.dev_pools.yaml
 - bases/millrace.dev_stages.yaml
+- bases/millrace.dev_streams.yaml
 - bases/millrace.dev_tasksets.yaml

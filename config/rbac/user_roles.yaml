@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [millrace.dev]
-  resources: [caches, jobs, pools, stages, tasksets]
+  resources: [caches, jobs, pools, stages, streams, tasksets]
   verbs: [get, list, watch]
 # As the view role reads the logs of pods.
 - apiGroups: [millrace.dev]
@@ -25,7 +25,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [millrace.dev]
-  resources: [jobs]
+  resources: [jobs, streams]
   verbs: [create, update, patch, delete, deletecollection]
 - apiGroups: [millrace.dev]
   resources: [caches]

@@ -60,12 +60,15 @@ func rewrite(path string) error {
 
 // tighten adds checks to the kinds that people write.
 func tighten(kind string, root *schema) {
-	if kind != "Job" && kind != "Pool" {
+	if kind != "Job" && kind != "Stream" && kind != "Pool" {
 		return
 	}
 	spec := root.Properties["spec"]
 	keepDecodable("", &spec)
-	if kind == "Job" {
+	if kind == "Stream" {
+		adaptJob(&spec)
+	}
+	if kind != "Pool" {
 		refuseNulls(&spec)
 	}
 	root.Properties["spec"] = spec

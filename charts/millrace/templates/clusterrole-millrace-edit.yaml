@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/name: millrace
 rules:
 - apiGroups: [millrace.dev]
-  resources: [jobs]
+  resources: [jobs, streams]
   verbs: [create, update, patch, delete, deletecollection]
 - apiGroups: [millrace.dev]
   resources: [caches]

@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/name: millrace
 rules:
 - apiGroups: [millrace.dev]
-  resources: [caches, jobs, pools, stages, tasksets]
+  resources: [caches, jobs, pools, stages, streams, tasksets]
   verbs: [get, list, watch]
 # As the view role reads the logs of pods.
 - apiGroups: [millrace.dev]

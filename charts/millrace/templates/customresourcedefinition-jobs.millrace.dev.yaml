@@ -68,6 +68,17 @@ spec:
             allOf:
             - anyOf:
               - properties:
+                  batch:
+                    enum:
+                    - 'anything but null: give it a value, or remove it'
+              - not:
+                  properties:
+                    batch:
+                      not: {}
+                  required:
+                  - batch
+            - anyOf:
+              - properties:
                   heartbeatTimeout:
                     enum:
                     - 'anything but null: give it a value, or remove it'
@@ -188,6 +199,172 @@ spec:
                 maximum: 2147483647
                 minimum: 1
                 type: integer
+              batch:
+                allOf:
+                - anyOf:
+                  - properties:
+                      checkpoint:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        checkpoint:
+                          not: {}
+                      required:
+                      - checkpoint
+                - anyOf:
+                  - properties:
+                      checkpointID:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        checkpointID:
+                          not: {}
+                      required:
+                      - checkpointID
+                - anyOf:
+                  - properties:
+                      listingMillis:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        listingMillis:
+                          not: {}
+                      required:
+                      - listingMillis
+                - anyOf:
+                  - properties:
+                      record:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        record:
+                          not: {}
+                      required:
+                      - record
+                - anyOf:
+                  - properties:
+                      request:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        request:
+                          not: {}
+                      required:
+                      - request
+                - anyOf:
+                  - properties:
+                      retry:
+                        enum:
+                        - 'anything but null: write retry: {} for its defaults, or remove it'
+                  - not:
+                      properties:
+                        retry:
+                          not: {}
+                      required:
+                      - retry
+                - anyOf:
+                  - properties:
+                      skip:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        skip:
+                          not: {}
+                      required:
+                      - skip
+                - anyOf:
+                  - properties:
+                      waitingMillis:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        waitingMillis:
+                          not: {}
+                      required:
+                      - waitingMillis
+                description: Batch is set by the Stream that has made the Job.
+                nullable: true
+                properties:
+                  checkpoint:
+                    description: Checkpoint is the Stream's.
+                    nullable: true
+                    type: string
+                  checkpointID:
+                    description: CheckpointID goes in the names of the parts that the batch appends.
+                    nullable: true
+                    type: string
+                  listingMillis:
+                    description: ListingMillis is how long that took.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  number:
+                    description: Number counts the batches, from 0.
+                    format: int64
+                    type: integer
+                  record:
+                    description: Record numbers the record in the checkpoint that says what the batch reads.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  request:
+                    description: Request is the value of the annotation millrace.dev/request that asked for this Job.
+                    nullable: true
+                    type: string
+                  retry:
+                    description: Retry is how many Jobs have tried this batch before.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    nullable: true
+                    type: integer
+                  revision:
+                    description: Revision is a hash of the Stream's job, by which an edit is noticed.
+                    pattern: ^[0-9a-f]{16}$
+                    type: string
+                  serial:
+                    description: Serial counts the Jobs of this Stream, from 1.
+                    format: int64
+                    type: integer
+                  skip:
+                    description: Skip gives up the input that cannot be read.
+                    nullable: true
+                    type: boolean
+                  started:
+                    description: Started is when the Stream began to look for the batch's input.
+                    format: date-time
+                    type: string
+                  stream:
+                    description: Stream is the Stream's name.
+                    type: string
+                  streamUID:
+                    description: StreamUID is the Stream's UID.
+                    type: string
+                  time:
+                    description: Time is the batch's time, in the Stream's time zone.
+                    format: date-time
+                    type: string
+                  waitingMillis:
+                    description: WaitingMillis is how long it waited for a pod first.
+                    format: int64
+                    nullable: true
+                    type: integer
+                required:
+                - number
+                - revision
+                - serial
+                - started
+                - stream
+                - streamUID
+                - time
+                type: object
               env:
                 description: Env is the commands' environment. A step's variables merge with the Job's by name.
                 items:
@@ -4789,6 +4966,17 @@ spec:
                         - join
                   - anyOf:
                     - properties:
+                        kafka:
+                          enum:
+                          - 'anything but null: give it a value, or remove it'
+                    - not:
+                        properties:
+                          kafka:
+                            not: {}
+                        required:
+                        - kafka
+                  - anyOf:
+                    - properties:
                         maxFailedTasks:
                           enum:
                           - 'anything but null: give it a value, or remove it'
@@ -4809,6 +4997,17 @@ spec:
                             not: {}
                         required:
                         - output
+                  - anyOf:
+                    - properties:
+                        previous:
+                          enum:
+                          - 'anything but null: give it a value, or remove it'
+                    - not:
+                        properties:
+                          previous:
+                            not: {}
+                        required:
+                        - previous
                   - anyOf:
                     - properties:
                         read:
@@ -4899,7 +5098,7 @@ spec:
                         - write
                   description: |-
                     Step is one command, run once for each task that its source gives it. The source is exactly one
-                    of count, items, read and from.
+                    of count, items, read, kafka, previous and from.
                   properties:
                     after:
                       description: After delays the step, and the listing of its files, until these steps have succeeded.
@@ -5135,6 +5334,101 @@ spec:
                       nullable: true
                       type: array
                       x-kubernetes-list-type: atomic
+                    kafka:
+                      allOf:
+                      - anyOf:
+                        - properties:
+                            format:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              format:
+                                not: {}
+                            required:
+                            - format
+                      - anyOf:
+                        - properties:
+                            maxRecordsPerBatch:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              maxRecordsPerBatch:
+                                not: {}
+                            required:
+                            - maxRecordsPerBatch
+                      - anyOf:
+                        - properties:
+                            secret:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              secret:
+                                not: {}
+                            required:
+                            - secret
+                      - anyOf:
+                        - properties:
+                            startAt:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              startAt:
+                                not: {}
+                            required:
+                            - startAt
+                      description: 'Kafka runs one task for each range of a topic''s offsets: in a Stream those that are new, and otherwise all up to the end.'
+                      nullable: true
+                      properties:
+                        brokers:
+                          description: Brokers are some of the cluster's brokers, each as HOST:PORT.
+                          items:
+                            maxLength: 300
+                            type: string
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        format:
+                          default: Lines
+                          description: Format is Lines, for each value as a line, or Envelope, for a JSON object with partition, offset, timestamp, key and value.
+                          enum:
+                          - Lines
+                          - Envelope
+                          nullable: true
+                          type: string
+                        maxRecordsPerBatch:
+                          description: MaxRecordsPerBatch caps a batch of a Stream. Left out, a batch takes all that is new.
+                          format: int64
+                          minimum: 1
+                          nullable: true
+                          type: integer
+                        secret:
+                          description: Secret names a Secret with any of ca.crt, tls.crt, tls.key, mechanism, username and password. It is read anew for each connection.
+                          maxLength: 253
+                          nullable: true
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                        startAt:
+                          description: |-
+                            StartAt is where reading begins: Earliest, Latest, or a time such as 2027-01-01T00:00:00Z. A Stream uses it
+                            only when it first sees the topic. Left out, it is Earliest.
+                          maxLength: 40
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        topic:
+                          description: Topic is the topic's name.
+                          maxLength: 249
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          type: string
+                      required:
+                      - brokers
+                      - topic
+                      type: object
                     maxFailedTasks:
                       anyOf:
                       - type: integer
@@ -9302,6 +9596,13 @@ spec:
                               x-kubernetes-list-type: map
                           type: object
                       type: object
+                    previous:
+                      description: Previous reads the lines that a step gave in the Stream's batch before, and nothing in the first. This is a stream's state.
+                      maxLength: 63
+                      minLength: 1
+                      nullable: true
+                      pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$
+                      type: string
                     read:
                       allOf:
                       - anyOf:
@@ -9405,6 +9706,28 @@ spec:
                             - linesPerRecord
                       - anyOf:
                         - properties:
+                            maxFilesPerBatch:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              maxFilesPerBatch:
+                                not: {}
+                            required:
+                            - maxFilesPerBatch
+                      - anyOf:
+                        - properties:
+                            onlyNew:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              onlyNew:
+                                not: {}
+                            required:
+                            - onlyNew
+                      - anyOf:
+                        - properties:
                             quote:
                               enum:
                               - 'anything but null: give it a value, or remove it'
@@ -9502,6 +9825,17 @@ spec:
                           minimum: 1
                           nullable: true
                           type: integer
+                        maxFilesPerBatch:
+                          description: MaxFilesPerBatch caps onlyNew. The oldest files go first.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 1
+                          nullable: true
+                          type: integer
+                        onlyNew:
+                          description: OnlyNew reads only the files that no batch of the Stream has read, whatever their times.
+                          nullable: true
+                          type: boolean
                         paths:
                           description: |-
                             Paths are globs or folders: pvc://CLAIM/..., s3://BUCKET/..., or an absolute path on a volume.
@@ -9813,6 +10147,17 @@ spec:
                       allOf:
                       - anyOf:
                         - properties:
+                            append:
+                              enum:
+                              - 'anything but null: give it a value, or remove it'
+                        - not:
+                            properties:
+                              append:
+                                not: {}
+                            required:
+                            - append
+                      - anyOf:
+                        - properties:
                             compression:
                               enum:
                               - 'anything but null: give it a value, or remove it'
@@ -9836,6 +10181,12 @@ spec:
                       description: Write publishes the output when the job succeeds.
                       nullable: true
                       properties:
+                        append:
+                          description: |-
+                            Append adds parts, with names of their own, to a folder that is new or has a job's output. Each appears whole and
+                            once, and _SUCCESS is absent meanwhile.
+                          nullable: true
+                          type: boolean
                         compression:
                           description: Compression packs each part with Gzip or Zstd.
                           enum:
@@ -9863,8 +10214,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - messageExpression: '''step '' + self.name + '' needs exactly one source: count, items, read or from'''
-                    rule: '[has(self.count), has(self.items), has(self.read), has(self.from)].exists_one(x, x)'
+                  - messageExpression: '''step '' + self.name + '' needs exactly one source: count, items, read, kafka, previous or from'''
+                    rule: '[has(self.count), has(self.items), has(self.read), has(self.kafka), has(self.previous), has(self.from)].exists_one(x, x)'
                   - messageExpression: '''step '' + self.name + '' has both command and script'''
                     rule: '!(has(self.command) && has(self.script))'
                   - messageExpression: '''step '' + self.name + '' sets image but has no command or script: the entrypoint of an image is never run'''
@@ -9926,6 +10277,8 @@ spec:
               rule: (has(self.keepGoing) && self.keepGoing) == (has(oldSelf.keepGoing) && oldSelf.keepGoing)
             - message: resume is immutable
               rule: has(self.resume) == has(oldSelf.resume) && (!has(self.resume) || self.resume == oldSelf.resume)
+            - message: batch is immutable
+              rule: has(self.batch) == has(oldSelf.batch) && (!has(self.batch) || self.batch == oldSelf.batch)
             - message: 'steps is immutable: none can be added, removed, renamed or moved'
               rule: self.steps.map(s, s.name) == oldSelf.steps.map(s, s.name)
           status:
@@ -9933,6 +10286,90 @@ spec:
               observedGeneration: -1
             description: Status is how far the work has come.
             properties:
+              batch:
+                description: Batch says what a Stream's Job has read, and where its time went, once it has run.
+                properties:
+                  batch:
+                    description: Batch is the batch's number.
+                    format: int64
+                    type: integer
+                  brokerMillis:
+                    description: BrokerMillis is the longest that one task waited for Kafka.
+                    format: int64
+                    type: integer
+                  bytes:
+                    description: Bytes is the size of that input.
+                    format: int64
+                    type: integer
+                  failedTasks:
+                    description: FailedTasks is how many tasks failed for good.
+                    format: int32
+                    type: integer
+                  job:
+                    description: Job is the Job that published it.
+                    type: string
+                  listingMillis:
+                    description: ListingMillis went into finding the input and recording it.
+                    format: int64
+                    type: integer
+                  millis:
+                    description: 'Millis is the whole time: the sum of the next four.'
+                    format: int64
+                    type: integer
+                  publishingMillis:
+                    description: PublishingMillis went into the commit.
+                    format: int64
+                    type: integer
+                  records:
+                    description: Records is how many lines or Kafka records it read. With the formats Bytes and Paths, it counts files.
+                    format: int64
+                    type: integer
+                  retries:
+                    description: Retries counts the attempts that failed or were disrupted.
+                    format: int32
+                    type: integer
+                  runningMillis:
+                    description: RunningMillis went into tasks.
+                    format: int64
+                    type: integer
+                  slowest:
+                    description: Slowest is the attempt that took longest.
+                    properties:
+                      millis:
+                        description: Millis is how long it took.
+                        format: int64
+                        type: integer
+                      node:
+                        description: Node is where it ran.
+                        type: string
+                      steps:
+                        description: Steps are those of its stage.
+                        type: string
+                    required:
+                    - millis
+                    - node
+                    - steps
+                    type: object
+                  started:
+                    description: Started is when the Stream began to look for its input.
+                    format: date-time
+                    type: string
+                  waitingMillis:
+                    description: WaitingMillis went into waiting for pods.
+                    format: int64
+                    type: integer
+                required:
+                - batch
+                - bytes
+                - job
+                - listingMillis
+                - millis
+                - publishingMillis
+                - records
+                - runningMillis
+                - started
+                - waitingMillis
+                type: object
               commit:
                 description: Commit is the staged output that the job has decided to publish.
                 items:

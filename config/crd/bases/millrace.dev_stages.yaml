@@ -397,6 +397,10 @@ spec:
                 description: Stages is how many stages the Job has.
                 format: int32
                 type: integer
+              state:
+                description: State marks a relay that writes to the Stream's checkpoint,
+                  for a `previous` of the next batch.
+                type: boolean
               steps:
                 description: Steps are piped one into the next.
                 items:
@@ -669,6 +673,23 @@ spec:
               progress:
                 description: Progress is succeeded and tasks as "2/6".
                 type: string
+              read:
+                description: Read is what the tasks have read from files or Kafka,
+                  in a Stream's Job.
+                properties:
+                  bytes:
+                    description: Bytes is its size.
+                    format: int64
+                    type: integer
+                  records:
+                    description: Records is how many lines, files or Kafka records
+                      it has.
+                    format: int64
+                    type: integer
+                required:
+                - bytes
+                - records
+                type: object
               reason:
                 description: Reason is, in a word, what the stage waits for or why
                   it failed.

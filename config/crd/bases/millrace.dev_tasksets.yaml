@@ -120,7 +120,8 @@ spec:
                   only to the log: the earlier tasks that a Reuse may choose from.'
                 type: string
               gaps:
-                description: Gaps are what a Seal lists in _FAILED.
+                description: Gaps are what a Seal lists in _FAILED, or those whose
+                  files a Record lets be read again.
                 items:
                   description: StageGaps are the gaps of one stage, with what it takes
                     to name their inputs in full.
@@ -335,6 +336,7 @@ spec:
                 - Run
                 - Collect
                 - Seal
+                - Record
                 - Publish
                 - Clean
                 type: string
@@ -612,6 +614,23 @@ spec:
               progress:
                 description: Progress is the tasks that are done, out of all, as "2/6".
                 type: string
+              read:
+                description: Read is what the tasks that are done have read from files
+                  or Kafka, in a Stream's Job.
+                properties:
+                  bytes:
+                    description: Bytes is its size.
+                    format: int64
+                    type: integer
+                  records:
+                    description: Records is how many lines, files or Kafka records
+                      it has.
+                    format: int64
+                    type: integer
+                required:
+                - bytes
+                - records
+                type: object
               remoteBytes:
                 description: RemoteBytes is what tasks read from the stores of other
                   nodes.

@@ -347,8 +347,10 @@ func (x *RunnerHello) GetRevision() uint32 {
 }
 
 type RunnerHeartbeat struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Running       []*Progress            `protobuf:"bytes,1,rep,name=running,proto3" json:"running,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Running []*Progress            `protobuf:"bytes,1,rep,name=running,proto3" json:"running,omitempty"`
+	// A Secret or ConfigMap that EnvWatched names has changed since the runner started.
+	Outdated      bool `protobuf:"varint,2,opt,name=outdated,proto3" json:"outdated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -390,6 +392,13 @@ func (x *RunnerHeartbeat) GetRunning() []*Progress {
 	return nil
 }
 
+func (x *RunnerHeartbeat) GetOutdated() bool {
+	if x != nil {
+		return x.Outdated
+	}
+	return false
+}
+
 type Progress struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	AttemptId uint64                 `protobuf:"fixed64,1,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
@@ -410,8 +419,13 @@ type Progress struct {
 	LoadingMillis int64 `protobuf:"varint,15,opt,name=loading_millis,json=loadingMillis,proto3" json:"loading_millis,omitempty"`
 	// The Name of the task's TaskInput, once it is known. It can be long, so only the first heartbeat that could have
 	// it does. Hellos and results always have it.
-	Input         string  `protobuf:"bytes,11,opt,name=input,proto3" json:"input,omitempty"`
-	HotKey        *HotKey `protobuf:"bytes,12,opt,name=hot_key,json=hotKey,proto3" json:"hot_key,omitempty"`
+	Input  string  `protobuf:"bytes,11,opt,name=input,proto3" json:"input,omitempty"`
+	HotKey *HotKey `protobuf:"bytes,12,opt,name=hot_key,json=hotKey,proto3" json:"hot_key,omitempty"`
+	// How many lines, files or Kafka records a Stream's task has read.
+	InputRecords int64 `protobuf:"varint,16,opt,name=input_records,json=inputRecords,proto3" json:"input_records,omitempty"`
+	// How long the attempt has waited for Kafka in all, and what it waits for now if that is no ordinary wait.
+	BrokerMillis  int64    `protobuf:"varint,17,opt,name=broker_millis,json=brokerMillis,proto3" json:"broker_millis,omitempty"`
+	Obstacle      *Failure `protobuf:"bytes,18,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -537,6 +551,27 @@ func (x *Progress) GetHotKey() *HotKey {
 	return nil
 }
 
+func (x *Progress) GetInputRecords() int64 {
+	if x != nil {
+		return x.InputRecords
+	}
+	return 0
+}
+
+func (x *Progress) GetBrokerMillis() int64 {
+	if x != nil {
+		return x.BrokerMillis
+	}
+	return 0
+}
+
+func (x *Progress) GetObstacle() *Failure {
+	if x != nil {
+		return x.Obstacle
+	}
+	return nil
+}
+
 // Result ends an attempt. Every accepted attempt has exactly one, sent once its processes are gone.
 type Result struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -556,7 +591,9 @@ type Result struct {
 	// For CHECK: the names of other staging areas at an overlapping path.
 	Rivals []string `protobuf:"bytes,10,rep,name=rivals,proto3" json:"rivals,omitempty"`
 	// For REUSE.
-	Reused        *Reused `protobuf:"bytes,20,opt,name=reused,proto3" json:"reused,omitempty"`
+	Reused *Reused `protobuf:"bytes,20,opt,name=reused,proto3" json:"reused,omitempty"`
+	// For LOOK.
+	Found         *Found `protobuf:"bytes,21,opt,name=found,proto3" json:"found,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -664,6 +701,13 @@ func (x *Result) GetRivals() []string {
 func (x *Result) GetReused() *Reused {
 	if x != nil {
 		return x.Reused
+	}
+	return nil
+}
+
+func (x *Result) GetFound() *Found {
+	if x != nil {
+		return x.Found
 	}
 	return nil
 }
@@ -1831,7 +1875,7 @@ var File_dispatch_proto protoreflect.FileDescriptor
 
 const file_dispatch_proto_rawDesc = "" +
 	"\n" +
-	"\x0edispatch.proto\x12\vmillrace.v1\x1a\rshuffle.proto\x1a\n" +
+	"\x0edispatch.proto\x12\vmillrace.v1\x1a\rshuffle.proto\x1a\fstream.proto\x1a\n" +
 	"work.proto\"\xe9\x01\n" +
 	"\fRunnerReport\x120\n" +
 	"\x05hello\x18\x01 \x01(\v2\x18.millrace.v1.RunnerHelloH\x00R\x05hello\x12<\n" +
@@ -1848,9 +1892,10 @@ const file_dispatch_proto_rawDesc = "" +
 	"\baccepted\x18\x03 \x01(\rR\baccepted\x12\x14\n" +
 	"\x05epoch\x18\x04 \x01(\x04R\x05epoch\x12\x12\n" +
 	"\x04node\x18\x05 \x01(\tR\x04node\x12\x1a\n" +
-	"\brevision\x18\x06 \x01(\rR\brevision\"B\n" +
+	"\brevision\x18\x06 \x01(\rR\brevision\"^\n" +
 	"\x0fRunnerHeartbeat\x12/\n" +
-	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\"\x9f\x03\n" +
+	"\arunning\x18\x01 \x03(\v2\x15.millrace.v1.ProgressR\arunning\x12\x1a\n" +
+	"\boutdated\x18\x02 \x01(\bR\boutdated\"\x9b\x04\n" +
 	"\bProgress\x12\x1d\n" +
 	"\n" +
 	"attempt_id\x18\x01 \x01(\x06R\tattemptId\x12\x12\n" +
@@ -1868,7 +1913,10 @@ const file_dispatch_proto_rawDesc = "" +
 	" \x01(\bR\x06killed\x12%\n" +
 	"\x0eloading_millis\x18\x0f \x01(\x03R\rloadingMillis\x12\x14\n" +
 	"\x05input\x18\v \x01(\tR\x05input\x12,\n" +
-	"\ahot_key\x18\f \x01(\v2\x13.millrace.v1.HotKeyR\x06hotKey\"\x8a\x03\n" +
+	"\ahot_key\x18\f \x01(\v2\x13.millrace.v1.HotKeyR\x06hotKey\x12#\n" +
+	"\rinput_records\x18\x10 \x01(\x03R\finputRecords\x12#\n" +
+	"\rbroker_millis\x18\x11 \x01(\x03R\fbrokerMillis\x120\n" +
+	"\bobstacle\x18\x12 \x01(\v2\x14.millrace.v1.FailureR\bobstacle\"\xb4\x03\n" +
 	"\x06Result\x121\n" +
 	"\bprogress\x18\x01 \x01(\v2\x15.millrace.v1.ProgressR\bprogress\x12.\n" +
 	"\afailure\x18\x02 \x01(\v2\x14.millrace.v1.FailureR\afailure\x12(\n" +
@@ -1881,7 +1929,8 @@ const file_dispatch_proto_rawDesc = "" +
 	"\rconfiguration\x18\t \x01(\x06R\rconfiguration\x12\x16\n" +
 	"\x06rivals\x18\n" +
 	" \x03(\tR\x06rivals\x12+\n" +
-	"\x06reused\x18\x14 \x01(\v2\x13.millrace.v1.ReusedR\x06reused\"\xcc\x01\n" +
+	"\x06reused\x18\x14 \x01(\v2\x13.millrace.v1.ReusedR\x06reused\x12(\n" +
+	"\x05found\x18\x15 \x01(\v2\x12.millrace.v1.FoundR\x05found\"\xcc\x01\n" +
 	"\x06Reused\x12\x14\n" +
 	"\x05tasks\x18\x01 \x01(\fR\x05tasks\x12\x14\n" +
 	"\x05empty\x18\x02 \x01(\fR\x05empty\x12\x14\n" +
@@ -2014,9 +2063,10 @@ var file_dispatch_proto_goTypes = []any{
 	(*Reused_OnStore)(nil),   // 21: millrace.v1.Reused.OnStore
 	(*HotKey)(nil),           // 22: millrace.v1.HotKey
 	(*Block)(nil),            // 23: millrace.v1.Block
-	(*Dataset)(nil),          // 24: millrace.v1.Dataset
-	(*Work)(nil),             // 25: millrace.v1.Work
-	(*Task)(nil),             // 26: millrace.v1.Task
+	(*Found)(nil),            // 24: millrace.v1.Found
+	(*Dataset)(nil),          // 25: millrace.v1.Dataset
+	(*Work)(nil),             // 26: millrace.v1.Work
+	(*Task)(nil),             // 27: millrace.v1.Task
 }
 var file_dispatch_proto_depIdxs = []int32{
 	3,  // 0: millrace.v1.RunnerReport.hello:type_name -> millrace.v1.RunnerHello
@@ -2028,39 +2078,41 @@ var file_dispatch_proto_depIdxs = []int32{
 	6,  // 6: millrace.v1.RunnerHello.results:type_name -> millrace.v1.Result
 	5,  // 7: millrace.v1.RunnerHeartbeat.running:type_name -> millrace.v1.Progress
 	22, // 8: millrace.v1.Progress.hot_key:type_name -> millrace.v1.HotKey
-	5,  // 9: millrace.v1.Result.progress:type_name -> millrace.v1.Progress
-	8,  // 10: millrace.v1.Result.failure:type_name -> millrace.v1.Failure
-	23, // 11: millrace.v1.Result.block:type_name -> millrace.v1.Block
-	7,  // 12: millrace.v1.Result.reused:type_name -> millrace.v1.Reused
-	21, // 13: millrace.v1.Reused.stores:type_name -> millrace.v1.Reused.OnStore
-	0,  // 14: millrace.v1.Failure.class:type_name -> millrace.v1.Failure.Class
-	24, // 15: millrace.v1.Failure.dataset:type_name -> millrace.v1.Dataset
-	25, // 16: millrace.v1.RunnerOrder.work:type_name -> millrace.v1.Work
-	26, // 17: millrace.v1.RunnerOrder.launch:type_name -> millrace.v1.Task
-	11, // 18: millrace.v1.RunnerOrder.forget:type_name -> millrace.v1.Forget
-	10, // 19: millrace.v1.RunnerOrder.standbys:type_name -> millrace.v1.Standbys
-	26, // 20: millrace.v1.Standbys.tasks:type_name -> millrace.v1.Task
-	13, // 21: millrace.v1.StoreReport.hello:type_name -> millrace.v1.StoreHello
-	14, // 22: millrace.v1.StoreReport.heartbeat:type_name -> millrace.v1.StoreHeartbeat
-	15, // 23: millrace.v1.StoreReport.inventory:type_name -> millrace.v1.Inventory
-	16, // 24: millrace.v1.StoreReport.dropped:type_name -> millrace.v1.BlockSet
-	24, // 25: millrace.v1.Inventory.dataset:type_name -> millrace.v1.Dataset
-	23, // 26: millrace.v1.Inventory.blocks:type_name -> millrace.v1.Block
-	24, // 27: millrace.v1.BlockSet.dataset:type_name -> millrace.v1.Dataset
-	18, // 28: millrace.v1.StoreOrder.credentials:type_name -> millrace.v1.StoreCredentials
-	16, // 29: millrace.v1.StoreOrder.drop:type_name -> millrace.v1.BlockSet
-	19, // 30: millrace.v1.StoreOrder.release:type_name -> millrace.v1.Release
-	20, // 31: millrace.v1.StoreOrder.ranking:type_name -> millrace.v1.Ranking
-	23, // 32: millrace.v1.Reused.OnStore.blocks:type_name -> millrace.v1.Block
-	1,  // 33: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
-	12, // 34: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
-	9,  // 35: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
-	17, // 36: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
-	35, // [35:37] is the sub-list for method output_type
-	33, // [33:35] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	8,  // 9: millrace.v1.Progress.obstacle:type_name -> millrace.v1.Failure
+	5,  // 10: millrace.v1.Result.progress:type_name -> millrace.v1.Progress
+	8,  // 11: millrace.v1.Result.failure:type_name -> millrace.v1.Failure
+	23, // 12: millrace.v1.Result.block:type_name -> millrace.v1.Block
+	7,  // 13: millrace.v1.Result.reused:type_name -> millrace.v1.Reused
+	24, // 14: millrace.v1.Result.found:type_name -> millrace.v1.Found
+	21, // 15: millrace.v1.Reused.stores:type_name -> millrace.v1.Reused.OnStore
+	0,  // 16: millrace.v1.Failure.class:type_name -> millrace.v1.Failure.Class
+	25, // 17: millrace.v1.Failure.dataset:type_name -> millrace.v1.Dataset
+	26, // 18: millrace.v1.RunnerOrder.work:type_name -> millrace.v1.Work
+	27, // 19: millrace.v1.RunnerOrder.launch:type_name -> millrace.v1.Task
+	11, // 20: millrace.v1.RunnerOrder.forget:type_name -> millrace.v1.Forget
+	10, // 21: millrace.v1.RunnerOrder.standbys:type_name -> millrace.v1.Standbys
+	27, // 22: millrace.v1.Standbys.tasks:type_name -> millrace.v1.Task
+	13, // 23: millrace.v1.StoreReport.hello:type_name -> millrace.v1.StoreHello
+	14, // 24: millrace.v1.StoreReport.heartbeat:type_name -> millrace.v1.StoreHeartbeat
+	15, // 25: millrace.v1.StoreReport.inventory:type_name -> millrace.v1.Inventory
+	16, // 26: millrace.v1.StoreReport.dropped:type_name -> millrace.v1.BlockSet
+	25, // 27: millrace.v1.Inventory.dataset:type_name -> millrace.v1.Dataset
+	23, // 28: millrace.v1.Inventory.blocks:type_name -> millrace.v1.Block
+	25, // 29: millrace.v1.BlockSet.dataset:type_name -> millrace.v1.Dataset
+	18, // 30: millrace.v1.StoreOrder.credentials:type_name -> millrace.v1.StoreCredentials
+	16, // 31: millrace.v1.StoreOrder.drop:type_name -> millrace.v1.BlockSet
+	19, // 32: millrace.v1.StoreOrder.release:type_name -> millrace.v1.Release
+	20, // 33: millrace.v1.StoreOrder.ranking:type_name -> millrace.v1.Ranking
+	23, // 34: millrace.v1.Reused.OnStore.blocks:type_name -> millrace.v1.Block
+	1,  // 35: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
+	12, // 36: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
+	9,  // 37: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
+	17, // 38: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
+	37, // [37:39] is the sub-list for method output_type
+	35, // [35:37] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_dispatch_proto_init() }
@@ -2069,6 +2121,7 @@ func file_dispatch_proto_init() {
 		return
 	}
 	file_shuffle_proto_init()
+	file_stream_proto_init()
 	file_work_proto_init()
 	file_dispatch_proto_msgTypes[0].OneofWrappers = []any{
 		(*RunnerReport_Hello)(nil),

@@ -28,6 +28,19 @@ const (
 	ReasonBlocksLost        = "BlocksLost"
 	ReasonStoreUnreachable  = "StoreUnreachable"
 	ReasonStoreFull         = "StoreFull"
+
+	ReasonOffsetsLost     = "OffsetsLost"
+	ReasonTopicReplaced   = "TopicReplaced"
+	ReasonStateMissing    = "StateMissing"
+	ReasonBadCheckpoint   = "BadCheckpoint"
+	ReasonCheckpointTaken = "CheckpointTaken"
+)
+
+// Reasons for which a task waits for Kafka.
+const (
+	ReasonBrokerUnavailable = "BrokerUnavailable"
+	ReasonBrokerRefused     = "BrokerRefused"
+	ReasonUnknownTopic      = "UnknownTopic"
 )
 
 // exitNotFound is what a shell exits with when a script names a program that the image lacks.
@@ -37,7 +50,7 @@ const exitNotFound = 127
 // command. Only such a task may become a gap: after any other failure, good input would be left out of the output.
 func BlamesTask(reason string, exitCode *int32) bool {
 	switch reason {
-	case ReasonProgramNotFound, ReasonLoadFailed, ReasonIOError, ReasonOutputNotWritable, ReasonNotAsProbed:
+	case ReasonProgramNotFound, ReasonLoadFailed, ReasonIOError, ReasonOutputNotWritable, ReasonNotAsProbed, ReasonOffsetsLost, ReasonTopicReplaced:
 		return false
 	}
 	return exitCode == nil || *exitCode != exitNotFound

@@ -20,6 +20,10 @@ const (
 	EnvMemory = "MILLRACE_RUNNER_MEMORY"
 	// EnvMemoryLimit is the limit alone. It is not set if there is none.
 	EnvMemoryLimit = "MILLRACE_RUNNER_MEMORY_LIMIT"
+	// EnvKafkaSecrets names the folder that the Secrets of `kafka.secret` are mounted under, each by its name.
+	EnvKafkaSecrets = "MILLRACE_RUNNER_KAFKA_SECRETS"
+	// EnvWatched names a folder with a copy of each Secret and ConfigMap that a Stream's pod uses.
+	EnvWatched = "MILLRACE_RUNNER_WATCHED"
 	// EnvWorkingDir says where commands start. If it is not set, the image decides: a runner that
 	// starts in / uses WorkingDirFresh, and a runner that starts anywhere else uses WorkingDirShared.
 	EnvWorkingDir = "MILLRACE_RUNNER_WORKING_DIR"
@@ -47,6 +51,9 @@ const (
 	TokenPath = TokenDir + "/token"
 	// ScratchDir is the volume for spills, inputs, outputs, and each command's TMPDIR and working directory.
 	ScratchDir = "/var/run/millrace/scratch"
+	// KafkaSecretsDir is the value of EnvKafkaSecrets, and WatchedDir that of EnvWatched.
+	KafkaSecretsDir = "/var/run/millrace/kafka"
+	WatchedDir      = "/var/run/millrace/watched"
 	// ClaimsDir is where claims are mounted.
 	ClaimsDir = "/mnt/millrace"
 )

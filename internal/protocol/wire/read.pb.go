@@ -28,6 +28,8 @@ const (
 	Read_FORMAT_CSV   Read_Format = 1
 	Read_FORMAT_BYTES Read_Format = 2
 	Read_FORMAT_PATHS Read_Format = 3
+	// Lines exactly as a step gave them, which is how a Stream's state is read.
+	Read_FORMAT_STATE Read_Format = 4
 )
 
 // Enum value maps for Read_Format.
@@ -37,12 +39,14 @@ var (
 		1: "FORMAT_CSV",
 		2: "FORMAT_BYTES",
 		3: "FORMAT_PATHS",
+		4: "FORMAT_STATE",
 	}
 	Read_Format_value = map[string]int32{
 		"FORMAT_LINES": 0,
 		"FORMAT_CSV":   1,
 		"FORMAT_BYTES": 2,
 		"FORMAT_PATHS": 3,
+		"FORMAT_STATE": 4,
 	}
 )
 
@@ -104,9 +108,13 @@ type Read struct {
 	KeepsGoing bool `protobuf:"varint,17,opt,name=keeps_going,json=keepsGoing,proto3" json:"keeps_going,omitempty"`
 	// The Job resumes one that had the same paths. One that now matches nothing stands for removed files, and not
 	// for a slip.
-	ListedBefore  bool `protobuf:"varint,18,opt,name=listed_before,json=listedBefore,proto3" json:"listed_before,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ListedBefore bool `protobuf:"varint,18,opt,name=listed_before,json=listedBefore,proto3" json:"listed_before,omitempty"`
+	// The files are those that the Stream's checkpoint has recorded for the batch.
+	OnlyNew bool `protobuf:"varint,19,opt,name=only_new,json=onlyNew,proto3" json:"only_new,omitempty"`
+	// 0 is no limit.
+	MaxFilesPerBatch uint32 `protobuf:"varint,20,opt,name=max_files_per_batch,json=maxFilesPerBatch,proto3" json:"max_files_per_batch,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Read) Reset() {
@@ -265,12 +273,26 @@ func (x *Read) GetListedBefore() bool {
 	return false
 }
 
+func (x *Read) GetOnlyNew() bool {
+	if x != nil {
+		return x.OnlyNew
+	}
+	return false
+}
+
+func (x *Read) GetMaxFilesPerBatch() uint32 {
+	if x != nil {
+		return x.MaxFilesPerBatch
+	}
+	return 0
+}
+
 var File_read_proto protoreflect.FileDescriptor
 
 const file_read_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"read.proto\x12\vmillrace.v1\"\xb2\x05\n" +
+	"read.proto\x12\vmillrace.v1\"\x8e\x06\n" +
 	"\x04Read\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.millrace.v1.Read.FormatR\x06format\x12\x1d\n" +
@@ -295,13 +317,16 @@ const file_read_proto_rawDesc = "" +
 	"\bby_input\x18\x10 \x01(\bR\abyInput\x12\x1f\n" +
 	"\vkeeps_going\x18\x11 \x01(\bR\n" +
 	"keepsGoing\x12#\n" +
-	"\rlisted_before\x18\x12 \x01(\bR\flistedBefore\"N\n" +
+	"\rlisted_before\x18\x12 \x01(\bR\flistedBefore\x12\x19\n" +
+	"\bonly_new\x18\x13 \x01(\bR\aonlyNew\x12-\n" +
+	"\x13max_files_per_batch\x18\x14 \x01(\rR\x10maxFilesPerBatch\"`\n" +
 	"\x06Format\x12\x10\n" +
 	"\fFORMAT_LINES\x10\x00\x12\x0e\n" +
 	"\n" +
 	"FORMAT_CSV\x10\x01\x12\x10\n" +
 	"\fFORMAT_BYTES\x10\x02\x12\x10\n" +
-	"\fFORMAT_PATHS\x10\x03B\b\n" +
+	"\fFORMAT_PATHS\x10\x03\x12\x10\n" +
+	"\fFORMAT_STATE\x10\x04B\b\n" +
 	"\x06_quoteB\t\n" +
 	"\a_escapeB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 

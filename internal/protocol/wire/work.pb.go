@@ -44,20 +44,26 @@ const (
 	Kind_KIND_CLEAN Kind = 7
 	// Give each task the output of an earlier task with the same signature, if there is one. Safe to repeat.
 	Kind_KIND_REUSE Kind = 8
+	// Commit a batch to its checkpoint, unless another Job has. Safe to repeat.
+	Kind_KIND_RECORD Kind = 9
+	// Finish what the checkpoint has committed, find new input, and record it as the next batch. Safe to repeat.
+	Kind_KIND_LOOK Kind = 10
 )
 
 // Enum value maps for Kind.
 var (
 	Kind_name = map[int32]string{
-		0: "KIND_RUN",
-		1: "KIND_PROBE",
-		2: "KIND_CHECK",
-		3: "KIND_SURVEY",
-		4: "KIND_COLLECT",
-		5: "KIND_SEAL",
-		6: "KIND_PUBLISH",
-		7: "KIND_CLEAN",
-		8: "KIND_REUSE",
+		0:  "KIND_RUN",
+		1:  "KIND_PROBE",
+		2:  "KIND_CHECK",
+		3:  "KIND_SURVEY",
+		4:  "KIND_COLLECT",
+		5:  "KIND_SEAL",
+		6:  "KIND_PUBLISH",
+		7:  "KIND_CLEAN",
+		8:  "KIND_REUSE",
+		9:  "KIND_RECORD",
+		10: "KIND_LOOK",
 	}
 	Kind_value = map[string]int32{
 		"KIND_RUN":     0,
@@ -69,6 +75,8 @@ var (
 		"KIND_PUBLISH": 6,
 		"KIND_CLEAN":   7,
 		"KIND_REUSE":   8,
+		"KIND_RECORD":  9,
+		"KIND_LOOK":    10,
 	}
 )
 
@@ -152,7 +160,7 @@ func (Input_Role) EnumDescriptor() ([]byte, []int) {
 // when its inputs move, so that the cost of a launch does not grow with the number of parents.
 type Work struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The TaskSet's UID.
+	// The TaskSet's ID.
 	Id     string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Kind   Kind   `protobuf:"varint,2,opt,name=kind,proto3,enum=millrace.v1.Kind" json:"kind,omitempty"`
 	Job    string `protobuf:"bytes,3,opt,name=job,proto3" json:"job,omitempty"`
@@ -164,10 +172,13 @@ type Work struct {
 	Parallelism uint32 `protobuf:"varint,7,opt,name=parallelism,proto3" json:"parallelism,omitempty"`
 	// The fused steps, each piped into the next. Never empty.
 	Steps []*Step `protobuf:"bytes,8,rep,name=steps,proto3" json:"steps,omitempty"`
-	// The first step's source. `count` sets neither of these and has no FROM input.
+	// The first step's source. `count` sets none of these and has no FROM input.
 	Read    *Read    `protobuf:"bytes,9,opt,name=read,proto3" json:"read,omitempty"`
 	Shuffle *Shuffle `protobuf:"bytes,10,opt,name=shuffle,proto3" json:"shuffle,omitempty"`
-	Inputs  []*Input `protobuf:"bytes,11,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	Kafka   *Kafka   `protobuf:"bytes,24,opt,name=kafka,proto3" json:"kafka,omitempty"`
+	// The step whose state `read` stands for.
+	Previous string   `protobuf:"bytes,25,opt,name=previous,proto3" json:"previous,omitempty"`
+	Inputs   []*Input `protobuf:"bytes,11,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// The one block that this stage's SURVEY made, if it has one. Its entry i says what task i reads.
 	Survey *Input `protobuf:"bytes,12,opt,name=survey,proto3" json:"survey,omitempty"`
 	// Names the tasks' output, whether blocks or staged files.
@@ -190,8 +201,12 @@ type Work struct {
 	// For a SURVEY or REUSE: the survey of the Job that is resumed, if a store still has it.
 	EarlierSurvey *Input `protobuf:"bytes,21,opt,name=earlier_survey,json=earlierSurvey,proto3" json:"earlier_survey,omitempty"`
 	// For a SEAL: a roaring bitmap of the tasks that staged nothing, and what _FAILED lists.
-	Absent        []byte       `protobuf:"bytes,22,opt,name=absent,proto3" json:"absent,omitempty"`
-	Gaps          []*StageGaps `protobuf:"bytes,23,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	Absent []byte       `protobuf:"bytes,22,opt,name=absent,proto3" json:"absent,omitempty"`
+	Gaps   []*StageGaps `protobuf:"bytes,23,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	// Set in a Stream's Job.
+	Batch *Batch `protobuf:"bytes,26,opt,name=batch,proto3" json:"batch,omitempty"`
+	// For a LOOK.
+	Look          *Look `protobuf:"bytes,27,opt,name=look,proto3" json:"look,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -296,6 +311,20 @@ func (x *Work) GetShuffle() *Shuffle {
 	return nil
 }
 
+func (x *Work) GetKafka() *Kafka {
+	if x != nil {
+		return x.Kafka
+	}
+	return nil
+}
+
+func (x *Work) GetPrevious() string {
+	if x != nil {
+		return x.Previous
+	}
+	return ""
+}
+
 func (x *Work) GetInputs() []*Input {
 	if x != nil {
 		return x.Inputs
@@ -387,6 +416,20 @@ func (x *Work) GetGaps() []*StageGaps {
 	return nil
 }
 
+func (x *Work) GetBatch() *Batch {
+	if x != nil {
+		return x.Batch
+	}
+	return nil
+}
+
+func (x *Work) GetLook() *Look {
+	if x != nil {
+		return x.Look
+	}
+	return nil
+}
+
 // Reuse says where to look for output that earlier tasks made from the same input.
 type Reuse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -465,7 +508,9 @@ type StageGaps struct {
 	// Has enough to identify these tasks' inputs.
 	Work *Work `protobuf:"bytes,1,opt,name=work,proto3" json:"work,omitempty"`
 	// Where two have the same index, the later counts.
-	Gaps          []*StageGaps_Gap `protobuf:"bytes,2,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	Gaps []*StageGaps_Gap `protobuf:"bytes,2,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	// For a RECORD: the steps that read these tasks' files.
+	Sources       []string `protobuf:"bytes,3,rep,name=sources,proto3" json:"sources,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -510,6 +555,13 @@ func (x *StageGaps) GetWork() *Work {
 func (x *StageGaps) GetGaps() []*StageGaps_Gap {
 	if x != nil {
 		return x.Gaps
+	}
+	return nil
+}
+
+func (x *StageGaps) GetSources() []string {
+	if x != nil {
+		return x.Sources
 	}
 	return nil
 }
@@ -667,7 +719,9 @@ type Step struct {
 	// 0 is no limit.
 	TimeoutMillis int64 `protobuf:"varint,7,opt,name=timeout_millis,json=timeoutMillis,proto3" json:"timeout_millis,omitempty"`
 	// The command is started once for each slot, and handed task after task.
-	Resident      bool `protobuf:"varint,8,opt,name=resident,proto3" json:"resident,omitempty"`
+	Resident bool `protobuf:"varint,8,opt,name=resident,proto3" json:"resident,omitempty"`
+	// The batch's variables that the command gets, by name.
+	Variables     map[string]string `protobuf:"bytes,9,rep,name=variables,proto3" json:"variables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -756,6 +810,13 @@ func (x *Step) GetResident() bool {
 		return x.Resident
 	}
 	return false
+}
+
+func (x *Step) GetVariables() map[string]string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
 }
 
 // Input is a parent's output and where to find it.
@@ -1479,8 +1540,8 @@ var File_work_proto protoreflect.FileDescriptor
 const file_work_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"work.proto\x12\vmillrace.v1\x1a\n" +
-	"read.proto\x1a\rshuffle.proto\x1a\vwrite.proto\"\xde\x06\n" +
+	"work.proto\x12\vmillrace.v1\x1a\vkafka.proto\x1a\n" +
+	"read.proto\x1a\rshuffle.proto\x1a\fstream.proto\x1a\vwrite.proto\"\xf5\a\n" +
 	"\x04Work\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x11.millrace.v1.KindR\x04kind\x12\x10\n" +
@@ -1492,7 +1553,9 @@ const file_work_proto_rawDesc = "" +
 	"\x05steps\x18\b \x03(\v2\x11.millrace.v1.StepR\x05steps\x12%\n" +
 	"\x04read\x18\t \x01(\v2\x11.millrace.v1.ReadR\x04read\x12.\n" +
 	"\ashuffle\x18\n" +
-	" \x01(\v2\x14.millrace.v1.ShuffleR\ashuffle\x12*\n" +
+	" \x01(\v2\x14.millrace.v1.ShuffleR\ashuffle\x12(\n" +
+	"\x05kafka\x18\x18 \x01(\v2\x12.millrace.v1.KafkaR\x05kafka\x12\x1a\n" +
+	"\bprevious\x18\x19 \x01(\tR\bprevious\x12*\n" +
 	"\x06inputs\x18\v \x03(\v2\x12.millrace.v1.InputR\x06inputs\x12*\n" +
 	"\x06survey\x18\f \x01(\v2\x12.millrace.v1.InputR\x06survey\x12,\n" +
 	"\x06output\x18\r \x01(\v2\x14.millrace.v1.DatasetR\x06output\x12.\n" +
@@ -1505,7 +1568,9 @@ const file_work_proto_rawDesc = "" +
 	"\x05reuse\x18\x14 \x01(\v2\x12.millrace.v1.ReuseR\x05reuse\x129\n" +
 	"\x0eearlier_survey\x18\x15 \x01(\v2\x12.millrace.v1.InputR\rearlierSurvey\x12\x16\n" +
 	"\x06absent\x18\x16 \x01(\fR\x06absent\x12*\n" +
-	"\x04gaps\x18\x17 \x03(\v2\x16.millrace.v1.StageGapsR\x04gaps\"\xf1\x01\n" +
+	"\x04gaps\x18\x17 \x03(\v2\x16.millrace.v1.StageGapsR\x04gaps\x12(\n" +
+	"\x05batch\x18\x1a \x01(\v2\x12.millrace.v1.BatchR\x05batch\x12%\n" +
+	"\x04look\x18\x1b \x01(\v2\x11.millrace.v1.LookR\x04look\"\xf1\x01\n" +
 	"\x05Reuse\x123\n" +
 	"\asources\x18\x01 \x03(\v2\x19.millrace.v1.Reuse.SourceR\asources\x12*\n" +
 	"\x06stores\x18\x02 \x03(\v2\x12.millrace.v1.StoreR\x06stores\x12\x1a\n" +
@@ -1513,10 +1578,11 @@ const file_work_proto_rawDesc = "" +
 	"\rfiles_changed\x18\x04 \x01(\bR\ffilesChanged\x1aF\n" +
 	"\x06Source\x12(\n" +
 	"\x05input\x18\x01 \x01(\v2\x12.millrace.v1.InputR\x05input\x12\x12\n" +
-	"\x04move\x18\x02 \x01(\bR\x04move\"\xe1\x01\n" +
+	"\x04move\x18\x02 \x01(\bR\x04move\"\xfb\x01\n" +
 	"\tStageGaps\x12%\n" +
 	"\x04work\x18\x01 \x01(\v2\x11.millrace.v1.WorkR\x04work\x12.\n" +
-	"\x04gaps\x18\x02 \x03(\v2\x1a.millrace.v1.StageGaps.GapR\x04gaps\x1a}\n" +
+	"\x04gaps\x18\x02 \x03(\v2\x1a.millrace.v1.StageGaps.GapR\x04gaps\x12\x18\n" +
+	"\asources\x18\x03 \x03(\tR\asources\x1a}\n" +
 	"\x03Gap\x12\x18\n" +
 	"\aindexes\x18\x01 \x01(\fR\aindexes\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\tR\x04step\x12 \n" +
@@ -1536,7 +1602,7 @@ const file_work_proto_rawDesc = "" +
 	"\vfingerprint\x18\x02 \x01(\x06R\vfingerprint\x12\x18\n" +
 	"\acontent\x18\x03 \x01(\x06R\acontent\x12\x18\n" +
 	"\atouched\x18\x04 \x01(\x06R\atouched\x12$\n" +
-	"\rconfiguration\x18\x05 \x01(\x06R\rconfiguration\"\xfd\x01\n" +
+	"\rconfiguration\x18\x05 \x01(\x06R\rconfiguration\"\xfb\x02\n" +
 	"\x04Step\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\acommand\x18\x02 \x03(\tR\acommand\x12\x16\n" +
@@ -1545,7 +1611,11 @@ const file_work_proto_rawDesc = "" +
 	"\x12success_exit_codes\x18\x05 \x03(\x05R\x10successExitCodes\x12(\n" +
 	"\x10fatal_exit_codes\x18\x06 \x03(\x05R\x0efatalExitCodes\x12%\n" +
 	"\x0etimeout_millis\x18\a \x01(\x03R\rtimeoutMillis\x12\x1a\n" +
-	"\bresident\x18\b \x01(\bR\bresident\"\xc0\x02\n" +
+	"\bresident\x18\b \x01(\bR\bresident\x12>\n" +
+	"\tvariables\x18\t \x03(\v2 .millrace.v1.Step.VariablesEntryR\tvariables\x1a<\n" +
+	"\x0eVariablesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc0\x02\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12+\n" +
 	"\x04role\x18\x02 \x01(\x0e2\x17.millrace.v1.Input.RoleR\x04role\x12\x14\n" +
@@ -1590,7 +1660,7 @@ const file_work_proto_rawDesc = "" +
 	"\x05_item\"N\n" +
 	"\x06Parent\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12.\n" +
-	"\aholding\x18\x02 \x01(\v2\x14.millrace.v1.HoldingR\aholding*\x98\x01\n" +
+	"\aholding\x18\x02 \x01(\v2\x14.millrace.v1.HoldingR\aholding*\xb8\x01\n" +
 	"\x04Kind\x12\f\n" +
 	"\bKIND_RUN\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1604,7 +1674,10 @@ const file_work_proto_rawDesc = "" +
 	"\n" +
 	"KIND_CLEAN\x10\a\x12\x0e\n" +
 	"\n" +
-	"KIND_REUSE\x10\bB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
+	"KIND_REUSE\x10\b\x12\x0f\n" +
+	"\vKIND_RECORD\x10\t\x12\r\n" +
+	"\tKIND_LOOK\x10\n" +
+	"B9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 
 var (
 	file_work_proto_rawDescOnce sync.Once
@@ -1619,7 +1692,7 @@ func file_work_proto_rawDescGZIP() []byte {
 }
 
 var file_work_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_work_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_work_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_work_proto_goTypes = []any{
 	(Kind)(0),                   // 0: millrace.v1.Kind
 	(Input_Role)(0),             // 1: millrace.v1.Input.Role
@@ -1639,43 +1712,51 @@ var file_work_proto_goTypes = []any{
 	(*Reuse_Source)(nil),        // 15: millrace.v1.Reuse.Source
 	(*StageGaps_Gap)(nil),       // 16: millrace.v1.StageGaps.Gap
 	(*Configuration_Mount)(nil), // 17: millrace.v1.Configuration.Mount
-	(*Read)(nil),                // 18: millrace.v1.Read
-	(*Shuffle)(nil),             // 19: millrace.v1.Shuffle
-	(*Write)(nil),               // 20: millrace.v1.Write
+	nil,                         // 18: millrace.v1.Step.VariablesEntry
+	(*Read)(nil),                // 19: millrace.v1.Read
+	(*Shuffle)(nil),             // 20: millrace.v1.Shuffle
+	(*Kafka)(nil),               // 21: millrace.v1.Kafka
+	(*Write)(nil),               // 22: millrace.v1.Write
+	(*Batch)(nil),               // 23: millrace.v1.Batch
+	(*Look)(nil),                // 24: millrace.v1.Look
 }
 var file_work_proto_depIdxs = []int32{
 	0,  // 0: millrace.v1.Work.kind:type_name -> millrace.v1.Kind
 	7,  // 1: millrace.v1.Work.steps:type_name -> millrace.v1.Step
-	18, // 2: millrace.v1.Work.read:type_name -> millrace.v1.Read
-	19, // 3: millrace.v1.Work.shuffle:type_name -> millrace.v1.Shuffle
-	8,  // 4: millrace.v1.Work.inputs:type_name -> millrace.v1.Input
-	8,  // 5: millrace.v1.Work.survey:type_name -> millrace.v1.Input
-	9,  // 6: millrace.v1.Work.output:type_name -> millrace.v1.Dataset
-	19, // 7: millrace.v1.Work.layouts:type_name -> millrace.v1.Shuffle
-	20, // 8: millrace.v1.Work.write:type_name -> millrace.v1.Write
-	5,  // 9: millrace.v1.Work.configuration:type_name -> millrace.v1.Configuration
-	6,  // 10: millrace.v1.Work.probed:type_name -> millrace.v1.Probe
-	3,  // 11: millrace.v1.Work.reuse:type_name -> millrace.v1.Reuse
-	8,  // 12: millrace.v1.Work.earlier_survey:type_name -> millrace.v1.Input
-	4,  // 13: millrace.v1.Work.gaps:type_name -> millrace.v1.StageGaps
-	15, // 14: millrace.v1.Reuse.sources:type_name -> millrace.v1.Reuse.Source
-	11, // 15: millrace.v1.Reuse.stores:type_name -> millrace.v1.Store
-	2,  // 16: millrace.v1.StageGaps.work:type_name -> millrace.v1.Work
-	16, // 17: millrace.v1.StageGaps.gaps:type_name -> millrace.v1.StageGaps.Gap
-	17, // 18: millrace.v1.Configuration.mounts:type_name -> millrace.v1.Configuration.Mount
-	1,  // 19: millrace.v1.Input.role:type_name -> millrace.v1.Input.Role
-	9,  // 20: millrace.v1.Input.dataset:type_name -> millrace.v1.Dataset
-	10, // 21: millrace.v1.Input.holdings:type_name -> millrace.v1.Holding
-	11, // 22: millrace.v1.Holding.store:type_name -> millrace.v1.Store
-	14, // 23: millrace.v1.Task.parent:type_name -> millrace.v1.Parent
-	11, // 24: millrace.v1.Task.store:type_name -> millrace.v1.Store
-	10, // 25: millrace.v1.Parent.holding:type_name -> millrace.v1.Holding
-	8,  // 26: millrace.v1.Reuse.Source.input:type_name -> millrace.v1.Input
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	19, // 2: millrace.v1.Work.read:type_name -> millrace.v1.Read
+	20, // 3: millrace.v1.Work.shuffle:type_name -> millrace.v1.Shuffle
+	21, // 4: millrace.v1.Work.kafka:type_name -> millrace.v1.Kafka
+	8,  // 5: millrace.v1.Work.inputs:type_name -> millrace.v1.Input
+	8,  // 6: millrace.v1.Work.survey:type_name -> millrace.v1.Input
+	9,  // 7: millrace.v1.Work.output:type_name -> millrace.v1.Dataset
+	20, // 8: millrace.v1.Work.layouts:type_name -> millrace.v1.Shuffle
+	22, // 9: millrace.v1.Work.write:type_name -> millrace.v1.Write
+	5,  // 10: millrace.v1.Work.configuration:type_name -> millrace.v1.Configuration
+	6,  // 11: millrace.v1.Work.probed:type_name -> millrace.v1.Probe
+	3,  // 12: millrace.v1.Work.reuse:type_name -> millrace.v1.Reuse
+	8,  // 13: millrace.v1.Work.earlier_survey:type_name -> millrace.v1.Input
+	4,  // 14: millrace.v1.Work.gaps:type_name -> millrace.v1.StageGaps
+	23, // 15: millrace.v1.Work.batch:type_name -> millrace.v1.Batch
+	24, // 16: millrace.v1.Work.look:type_name -> millrace.v1.Look
+	15, // 17: millrace.v1.Reuse.sources:type_name -> millrace.v1.Reuse.Source
+	11, // 18: millrace.v1.Reuse.stores:type_name -> millrace.v1.Store
+	2,  // 19: millrace.v1.StageGaps.work:type_name -> millrace.v1.Work
+	16, // 20: millrace.v1.StageGaps.gaps:type_name -> millrace.v1.StageGaps.Gap
+	17, // 21: millrace.v1.Configuration.mounts:type_name -> millrace.v1.Configuration.Mount
+	18, // 22: millrace.v1.Step.variables:type_name -> millrace.v1.Step.VariablesEntry
+	1,  // 23: millrace.v1.Input.role:type_name -> millrace.v1.Input.Role
+	9,  // 24: millrace.v1.Input.dataset:type_name -> millrace.v1.Dataset
+	10, // 25: millrace.v1.Input.holdings:type_name -> millrace.v1.Holding
+	11, // 26: millrace.v1.Holding.store:type_name -> millrace.v1.Store
+	14, // 27: millrace.v1.Task.parent:type_name -> millrace.v1.Parent
+	11, // 28: millrace.v1.Task.store:type_name -> millrace.v1.Store
+	10, // 29: millrace.v1.Parent.holding:type_name -> millrace.v1.Holding
+	8,  // 30: millrace.v1.Reuse.Source.input:type_name -> millrace.v1.Input
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_work_proto_init() }
@@ -1683,8 +1764,10 @@ func file_work_proto_init() {
 	if File_work_proto != nil {
 		return
 	}
+	file_kafka_proto_init()
 	file_read_proto_init()
 	file_shuffle_proto_init()
+	file_stream_proto_init()
 	file_write_proto_init()
 	file_work_proto_msgTypes[11].OneofWrappers = []any{}
 	file_work_proto_msgTypes[14].OneofWrappers = []any{}
@@ -1694,7 +1777,7 @@ func file_work_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_work_proto_rawDesc), len(file_work_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -76,6 +76,8 @@ type Write struct {
 	Path        string            `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	Overwrite   bool              `protobuf:"varint,2,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
 	Compression Write_Compression `protobuf:"varint,3,opt,name=compression,proto3,enum=millrace.v1.Write_Compression" json:"compression,omitempty"`
+	// If set, the output is added to what the folder holds, and its parts are named part-STAMP-NUMBER.
+	AppendStamp string `protobuf:"bytes,4,opt,name=append_stamp,json=appendStamp,proto3" json:"append_stamp,omitempty"`
 	// The name of the staging area. If it is empty, it is the StagingName of the Work's Job and stage.
 	Staging       string `protobuf:"bytes,20,opt,name=staging,proto3" json:"staging,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -133,6 +135,13 @@ func (x *Write) GetCompression() Write_Compression {
 	return Write_COMPRESSION_NONE
 }
 
+func (x *Write) GetAppendStamp() string {
+	if x != nil {
+		return x.AppendStamp
+	}
+	return ""
+}
+
 func (x *Write) GetStaging() string {
 	if x != nil {
 		return x.Staging
@@ -144,11 +153,12 @@ var File_write_proto protoreflect.FileDescriptor
 
 const file_write_proto_rawDesc = "" +
 	"\n" +
-	"\vwrite.proto\x12\vmillrace.v1\"\xe6\x01\n" +
+	"\vwrite.proto\x12\vmillrace.v1\"\x89\x02\n" +
 	"\x05Write\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1c\n" +
 	"\toverwrite\x18\x02 \x01(\bR\toverwrite\x12@\n" +
-	"\vcompression\x18\x03 \x01(\x0e2\x1e.millrace.v1.Write.CompressionR\vcompression\x12\x18\n" +
+	"\vcompression\x18\x03 \x01(\x0e2\x1e.millrace.v1.Write.CompressionR\vcompression\x12!\n" +
+	"\fappend_stamp\x18\x04 \x01(\tR\vappendStamp\x12\x18\n" +
 	"\astaging\x18\x14 \x01(\tR\astaging\"O\n" +
 	"\vCompression\x12\x14\n" +
 	"\x10COMPRESSION_NONE\x10\x00\x12\x14\n" +

@@ -1,0 +1,55 @@
+package v1alpha1
+
+// Kafka names a topic, and says how its records become lines. Only committed records are read, in order within a partition.
+type Kafka struct {
+	// Brokers are some of the cluster's brokers, each as HOST:PORT.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=300
+	// +listType=atomic
+	Brokers []string `json:"brokers"`
+
+	// Topic is the topic's name.
+	// +kubebuilder:validation:MaxLength=249
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	Topic string `json:"topic"`
+
+	// StartAt is where reading begins: Earliest, Latest, or a time such as 2027-01-01T00:00:00Z. A Stream uses it
+	// only when it first sees the topic. Left out, it is Earliest.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=40
+	// +optional
+	StartAt string `json:"startAt,omitempty"`
+
+	// MaxRecordsPerBatch caps a batch of a Stream. Left out, a batch takes all that is new.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxRecordsPerBatch int64 `json:"maxRecordsPerBatch,omitempty"`
+
+	// Format is Lines, for each value as a line, or Envelope, for a JSON object with partition, offset, timestamp, key and value.
+	// +kubebuilder:default=Lines
+	// +optional
+	Format KafkaFormat `json:"format,omitempty"`
+
+	// Secret names a Secret with any of ca.crt, tls.crt, tls.key, mechanism, username and password. It is read anew for each connection.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Secret string `json:"secret,omitempty"`
+}
+
+// The values of startAt that are not times.
+const (
+	StartEarliest = "Earliest"
+	StartLatest   = "Latest"
+)
+
+// KafkaFormat says how a record becomes a line.
+// +kubebuilder:validation:Enum=Lines;Envelope
+type KafkaFormat string
+
+// The formats.
+const (
+	KafkaLines    KafkaFormat = "Lines"
+	KafkaEnvelope KafkaFormat = "Envelope"
+)
