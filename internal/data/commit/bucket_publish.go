@@ -30,7 +30,7 @@ type bucketPublisher struct {
 }
 
 func (t *bucketTarget) publish(ctx context.Context) error {
-	r := bucketPublisher{bucketTarget: t, planned: map[string]int64{}}
+	r := bucketPublisher{bucketTarget: t}
 	var err error
 	if r.plan, err = t.begin(ctx); err == nil {
 		err = r.rollForward(ctx)
@@ -75,13 +75,11 @@ func (t *bucketTarget) begin(ctx context.Context) (plan, error) {
 }
 
 func (r *bucketPublisher) rollForward(ctx context.Context) error {
-	for _, f := range r.plan {
-		r.planned[string(f.Name)] = f.Size
-	}
+	r.planned = r.plan.sizes()
 	if err := r.clearOld(ctx); err != nil {
 		return err
 	}
-	published, err := r.exists(ctx, r.prefix+successName)
+	published, err := r.exists(ctx, r.prefix+SuccessName)
 	if !published && err == nil {
 		err = r.install(ctx)
 	}
@@ -122,8 +120,8 @@ func (r *bucketPublisher) clearOld(ctx context.Context) error {
 			return err
 		}
 	}
-	if r.deletedSuccess = slices.Contains(old, successName); r.deletedSuccess {
-		if err := r.bucket.Delete(ctx, r.prefix+successName); err != nil {
+	if r.deletedSuccess = slices.Contains(old, SuccessName); r.deletedSuccess {
+		if err := r.bucket.Delete(ctx, r.prefix+SuccessName); err != nil {
 			return err
 		}
 	}
@@ -184,7 +182,7 @@ func (r *bucketPublisher) deleteRestOfOld(ctx context.Context) error {
 	if err := cmp.Or(err, r.checkStaging(ctx)); err != nil {
 		return err
 	}
-	return r.deleteAll(ctx, r.prefix, slices.DeleteFunc(old, func(name string) bool { return name == successName || r.isPlanned(name) }))
+	return r.deleteAll(ctx, r.prefix, slices.DeleteFunc(old, func(name string) bool { return name == SuccessName || r.isPlanned(name) }))
 }
 
 func (r *bucketPublisher) putSuccess(ctx context.Context) error {
@@ -192,14 +190,14 @@ func (r *bucketPublisher) putSuccess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.bucket.Put(ctx, r.prefix+successName, content)
+	return r.bucket.Put(ctx, r.prefix+SuccessName, content)
 }
 
 // confirm makes sure that another publisher has finished. If this run was delayed, it may have deleted that publisher's
 // _SUCCESS in mistake for the old one: all empty objects have the same version, so no conditional request prevents it.
 // confirm then puts _SUCCESS back.
 func (r *bucketPublisher) confirm(ctx context.Context) error {
-	if published, err := r.exists(ctx, r.prefix+successName); published || err != nil {
+	if published, err := r.exists(ctx, r.prefix+SuccessName); published || err != nil {
 		return err
 	}
 	if !r.deletedSuccess {

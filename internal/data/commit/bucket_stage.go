@@ -100,3 +100,7 @@ func (t *bucketTarget) storePlan(ctx context.Context, p plan, content []byte) er
 	}
 	return err
 }
+
+func (t *bucketTarget) readPlan(ctx context.Context) ([]byte, error) {
+	return t.read(ctx, t.sealedName())
+}

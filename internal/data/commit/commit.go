@@ -30,7 +30,8 @@ import (
 )
 
 const (
-	successName   = "_SUCCESS"
+	// SuccessName is the file that marks an output as complete.
+	SuccessName   = "_SUCCESS"
 	stagingPrefix = wire.StagingPrefix
 	// trialName starts the names under which Check and Seal try things out in the staging area.
 	trialName = "trial."
@@ -85,6 +86,8 @@ type target interface {
 	// storePlan makes sure that the storage can take the plan's files, and stores content, which is the plan as JSON.
 	// If a plan for these inputs is stored already, that plan stays.
 	storePlan(ctx context.Context, p plan, content []byte) error
+	// readPlan returns what storePlan stored, or fs.ErrNotExist.
+	readPlan(ctx context.Context) ([]byte, error)
 	publish(ctx context.Context) error
 	clean(ctx context.Context) error
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// failedName is the file that lists the input which an output lacks. It is published like any other, and so before _SUCCESS.
-const failedName = "_FAILED"
+// FailedName is the file that lists the input which an output lacks. It is published like any other, and so before _SUCCESS.
+const FailedName = "_FAILED"
 
 // Gaps is what an output lacks. The zero value is for a whole one.
 type Gaps struct {
@@ -28,10 +28,10 @@ type Gaps struct {
 
 // addFailed stages _FAILED, and adds it to a plan.
 func (d *Destination) addFailed(ctx context.Context, p plan, list func(io.Writer) error) (plan, error) {
-	if slices.ContainsFunc(p, func(f stagedFile) bool { return strings.HasPrefix(string(f.Name)+"/", failedName+"/") }) {
-		return nil, wire.Fatalf(wire.ReasonBadOutput, "a task left %q for %s, but that name is needed for the list of failed tasks", failedName, d.folder)
+	if slices.ContainsFunc(p, func(f stagedFile) bool { return strings.HasPrefix(string(f.Name)+"/", FailedName+"/") }) {
+		return nil, wire.Fatalf(wire.ReasonBadOutput, "a task left %q for %s, but that name is needed for the list of failed tasks", FailedName, d.folder)
 	}
-	f := stagedFile{Staged: d.inputs + "." + rand.Text() + ".failed", Name: []byte(failedName)}
+	f := stagedFile{Staged: d.inputs + "." + rand.Text() + ".failed", Name: []byte(FailedName)}
 	upload, err := d.target.create(ctx, f.Staged, false)
 	if err != nil {
 		return nil, err

@@ -67,7 +67,7 @@ func (o output) replaceable(ctx context.Context, folder outputFolder) (old []str
 // ownership returns a test of whether a file belongs to the output that the folder holds.
 func ownership(ctx context.Context, folder outputFolder, root bool) (func(name string) bool, error) {
 	// A publisher writes unfinishedName before it removes _SUCCESS, so reading in the opposite order cannot miss both.
-	success, err := folder.readOutput(ctx, successName)
+	success, err := folder.readOutput(ctx, SuccessName)
 	if ignore(err, fs.ErrNotExist) != nil {
 		return nil, err
 	}
@@ -79,8 +79,8 @@ func ownership(ctx context.Context, folder outputFolder, root bool) (func(name s
 	}
 	listed := parseNames(string(unfinished) + "\n" + string(success))
 	return func(name string) bool {
-		if path.Base(name) == successName {
-			return name == successName || listed[name]
+		if path.Base(name) == SuccessName {
+			return name == SuccessName || listed[name]
 		}
 		return ownsAll || listed[name] || partPattern.MatchString(name)
 	}, nil
@@ -101,7 +101,7 @@ func (o output) notEmpty(foreign []string, root bool) error {
 	case !o.overwrite:
 		return wire.Fatalf(wire.ReasonOutputNotEmpty,
 			"%s is not empty: it holds %s; choose another path, or set write.overwrite if that is an earlier job's output", o.folder, held)
-	case slices.ContainsFunc(foreign, func(name string) bool { return path.Base(name) == successName }):
+	case slices.ContainsFunc(foreign, func(name string) bool { return path.Base(name) == SuccessName }):
 		why = "it has another job's output inside it"
 	case root:
 		why = "it is the root of a volume or bucket, with files that no job published there"
@@ -124,7 +124,7 @@ func successContent(folder outputFolder, p plan) ([]byte, error) {
 // formatNames lists the names in quotes, one a line. It leaves out _SUCCESS and parts, which are recognised by name.
 func formatNames(names []string) (list []byte) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if name != successName && !partPattern.MatchString(name) {
+		if name != SuccessName && !partPattern.MatchString(name) {
 			list = fmt.Appendf(list, "%q\n", name)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -48,6 +49,20 @@ func (d *Destination) Seal(ctx context.Context, gaps Gaps) error {
 		return err
 	}
 	return d.explain(d.target.storePlan(ctx, p, content))
+}
+
+// Sealed returns the size of each file that Seal has chosen, by its name in the output folder.
+// It is valid from Seal until Publish begins, and fails fatally if there is no plan for these inputs.
+func (d *Destination) Sealed(ctx context.Context) (map[string]int64, error) {
+	content, err := d.target.readPlan(ctx)
+	if isAny(err, fs.ErrNotExist, ErrNoStaging) {
+		return nil, d.lost("the plan")
+	}
+	var p plan
+	if err == nil {
+		err = json.Unmarshal(content, &p)
+	}
+	return p.sizes(), d.explain(err)
 }
 
 // merge joins the tasks' files into a plan, and fails if their names are invalid or clash.
@@ -94,7 +109,7 @@ func (d *Destination) clash(name string, first, second *manifest) error {
 func (d *Destination) checkName(name string) error {
 	top, _, _ := strings.Cut(name, "/")
 	switch {
-	case top == successName || isBookkeeping(name):
+	case top == SuccessName || isBookkeeping(name):
 		return errors.New("that name is reserved")
 	case path.Clean("/"+name) != "/"+name:
 		return errors.New("that is not a path inside the folder")
@@ -108,6 +123,14 @@ func (p plan) names() []string {
 		names[i] = string(f.Name)
 	}
 	return names
+}
+
+func (p plan) sizes() map[string]int64 {
+	sizes := make(map[string]int64, len(p))
+	for _, f := range p {
+		sizes[string(f.Name)] = f.Size
+	}
+	return sizes
 }
 
 // folders returns the folders that the files are in, each after its parent.

@@ -40,7 +40,7 @@ func (o output) tryNames(p plan, create func(name string, folder bool) error) er
 // risky returns the files, _SUCCESS among them, whose names some volume might refuse or confuse.
 // Trying every name would double the cost of publishing many small files.
 func (p plan) risky() plan {
-	all := append(plan{{Name: []byte(successName)}}, p...)
+	all := append(plan{{Name: []byte(SuccessName)}}, p...)
 	spellings := map[string]int{}
 	for _, name := range slices.Concat(all.folders(), all.names()) {
 		spellings[looseName(name)]++

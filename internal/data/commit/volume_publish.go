@@ -51,7 +51,7 @@ func (t *volumeTarget) storePlan(ctx context.Context, p plan, content []byte) er
 			return err
 		}
 	}
-	err = errors.Join(writeSynced(filepath.Join(draft, newName, successName), success), writeSynced(filepath.Join(draft, planName), content))
+	err = errors.Join(writeSynced(filepath.Join(draft, newName, SuccessName), success), writeSynced(filepath.Join(draft, planName), content))
 	if err != nil {
 		return err
 	}
@@ -63,6 +63,10 @@ func (t *volumeTarget) storePlan(ctx context.Context, p plan, content []byte) er
 		return err
 	}
 	return syncFolders(staging)
+}
+
+func (t *volumeTarget) readPlan(ctx context.Context) ([]byte, error) {
+	return t.read(ctx, filepath.Join(t.sealedName(), planName))
 }
 
 func (t *volumeTarget) publish(ctx context.Context) error {
@@ -77,7 +81,7 @@ func (t *volumeTarget) publish(ctx context.Context) error {
 		if !errors.Is(t.checkStaging(ctx), ErrNoStaging) {
 			return err
 		}
-		if _, err := os.Lstat(filepath.Join(t.dir, successName)); storage.IsAbsent(err) {
+		if _, err := os.Lstat(filepath.Join(t.dir, SuccessName)); storage.IsAbsent(err) {
 			return t.lost("everything")
 		} else if err != nil {
 			return err
@@ -119,7 +123,7 @@ func (t *volumeTarget) rollForward(ctx context.Context, staging string) error {
 		return err
 	}
 	assembled := filepath.Join(commit, newName)
-	if err := whileExists(filepath.Join(assembled, successName), func() error { return t.install(ctx, assembled, p) }); err != nil {
+	if err := whileExists(filepath.Join(assembled, SuccessName), func() error { return t.install(ctx, assembled, p) }); err != nil {
 		return err
 	}
 	if err := ignore(move(ctx, filepath.Join(t.dir, unfinishedName), filepath.Join(commit, unfinishedName)), fs.ErrNotExist); err != nil {
@@ -184,7 +188,7 @@ func (t *volumeTarget) moveOldAway(ctx context.Context, commit string, p plan) e
 		return err
 	}
 	if len(oldFiles) > 0 {
-		if err := ignore(move(ctx, filepath.Join(t.dir, successName), filepath.Join(gate, successName)), fs.ErrNotExist); err != nil {
+		if err := ignore(move(ctx, filepath.Join(t.dir, SuccessName), filepath.Join(gate, SuccessName)), fs.ErrNotExist); err != nil {
 			return err
 		}
 		if err := syncFolders(t.dir); err != nil {
@@ -255,7 +259,7 @@ func (t *volumeTarget) install(ctx context.Context, assembled string, p plan) er
 	if err := syncFolders(t.dir); err != nil {
 		return err
 	}
-	return move(ctx, filepath.Join(assembled, successName), filepath.Join(t.dir, successName))
+	return move(ctx, filepath.Join(assembled, SuccessName), filepath.Join(t.dir, SuccessName))
 }
 
 func (t *volumeTarget) clean(ctx context.Context) error {
