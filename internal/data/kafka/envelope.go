@@ -1,0 +1,92 @@
+package kafka
+
+import (
+	"encoding/base64"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+const (
+	timestampLayout = "2006-01-02T15:04:05.000Z"
+	// pieceBytes is how much of a field is encoded at a time. It divides by 3, so Base64 pads only the last piece.
+	pieceBytes = 48 << 10
+	// An envelope takes at most maxFrameBytes, and maxEscapeBytes for each byte of its fields.
+	maxFrameBytes, maxEscapeBytes = 256, len(`\u0000`)
+)
+
+// envelopeFlaw measures an envelope by writing it, if it could be too large.
+func envelopeFlaw(partition int32, r *record) string {
+	if r.oversized {
+		return flawTooLarge
+	}
+	if maxFrameBytes+maxEscapeBytes*(len(r.key)+len(r.value)) <= wire.MaxRecordBytes {
+		return ""
+	}
+	trial := output{w: io.Discard, stats: new(Stats)}
+	writeEnvelope(&trial, partition, r)
+	if trial.flush(); trial.stats.Bytes.Load() > wire.MaxRecordBytes {
+		return flawTooLarge
+	}
+	return ""
+}
+
+func writeEnvelope(out *output, partition int32, r *record) {
+	if out.millisText == nil || out.millis != r.millis {
+		out.millis, out.millisText = r.millis, time.UnixMilli(r.millis).UTC().AppendFormat(out.millisText[:0], timestampLayout)
+	}
+	b := strconv.AppendInt(append(out.buffer, `{"partition":`...), int64(partition), 10)
+	b = strconv.AppendInt(append(b, `,"offset":`...), r.offset, 10)
+	out.buffer = append(append(append(b, `,"timestamp":"`...), out.millisText...), '"')
+	writeField(out, `,"key`, r.key)
+	writeField(out, `,"value`, r.value)
+	out.buffer = append(out.buffer, '}')
+}
+
+// writeField takes the start of the field's name, since the content decides how that ends.
+func writeField(out *output, opening string, content []byte) {
+	out.buffer = append(out.buffer, opening...)
+	if content == nil {
+		out.buffer = append(out.buffer, `":null`...)
+		return
+	}
+	encode := appendEscaped
+	if !utf8.Valid(content) {
+		out.buffer, encode = append(out.buffer, "Base64"...), appendBase64
+	}
+	out.buffer = append(out.buffer, `":"`...)
+	for piece := range slices.Chunk(content, pieceBytes) {
+		out.buffer = encode(out.buffer, piece)
+		out.flushIfFull()
+	}
+	out.buffer = append(out.buffer, '"')
+}
+
+func appendBase64(b, content []byte) []byte { return base64.StdEncoding.AppendEncode(b, content) }
+
+// escapes has what follows the backslash, for each byte that JSON does not allow in a string.
+var escapes = func() (table [256]byte) {
+	for c := range ' ' {
+		table[c] = 'u'
+	}
+	table['"'], table['\\'], table['\n'], table['\r'], table['\t'] = '"', '\\', 'n', 'r', 't'
+	return table
+}()
+
+func appendEscaped(b, text []byte) []byte {
+	const hexDigits = "0123456789abcdef"
+	done := 0
+	for i, c := range text {
+		if escape := escapes[c]; escape != 0 {
+			b, done = append(append(b, text[done:i]...), '\\', escape), i+1
+			if escape == 'u' {
+				b = append(b, '0', '0', hexDigits[c>>4], hexDigits[c&0xf])
+			}
+		}
+	}
+	return append(b, text[done:]...)
+}
