@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -41,7 +42,9 @@ func (t *Topic) sendFetch(broker *conn, l layout, partition int32, offset int64,
 	p := kmsg.NewFetchRequestTopicPartition()
 	p.Partition, p.CurrentLeaderEpoch, p.FetchOffset, p.PartitionMaxBytes = partition, l.leaders[partition].epoch, offset, maxBytes
 	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.MinBytes, request.MaxBytes, request.MaxWaitMillis = readCommitted, 1, maxBytes, int32(wait.Milliseconds())
+	// The partition's limit is the only one. At the request's own, kfake leaves out the aborted transactions.
+	request.IsolationLevel, request.MinBytes, request.MaxBytes = readCommitted, 1, math.MaxInt32
+	request.MaxWaitMillis = int32(wait.Milliseconds())
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: t.source.GetTopic(), TopicID: l.id, Partitions: []kmsg.FetchRequestTopicPartition{p}}}
 	if err := broker.setVersion(request); err != nil {
 		return nil, err

@@ -80,14 +80,14 @@ func (s *scan) readFrom(broker *conn, l layout) (err error) {
 		if err := s.check(broker, f); err != nil {
 			return err
 		}
-		before, reached := s.Start, int64(0)
+		before, last := s.Start, batch{}
 		for b := range f.all() {
-			reached = max(reached, b.end)
+			last = b
 		}
 		// The broker works on the next answer while this one is visited. A glance is likely to need no other.
 		inFlight = nil
-		if s.fetchBytes >= bulkBytes && reached > s.Start && reached < s.End && broker.unread == 0 {
-			if inFlight, err = s.sendFetch(broker, l, s.Partition, reached, s.fetchBytes, fetchWait); err != nil {
+		if s.fetchBytes >= bulkBytes && last.end > s.Start && last.end < s.End && broker.unread == 0 {
+			if inFlight, err = s.sendFetch(broker, l, s.Partition, last.end, s.fetchBytes, fetchWait); err != nil {
 				return err
 			}
 		}
@@ -98,7 +98,7 @@ func (s *scan) readFrom(broker *conn, l layout) (err error) {
 		if s.Start > before {
 			s.progressed()
 			search = newTailSearch(s.Start)
-		} else if err := s.searchTail(broker, &search, f, reached); err != nil {
+		} else if err := s.searchTail(broker, &search, f, last); err != nil {
 			return err
 		}
 	}

@@ -9,13 +9,16 @@ const tailConfirmations = 2
 //
 // Mostly the broker is throttling, catching up or loading old records, and must be asked again. But if compaction has
 // removed the very last records of a log, every answer is empty until more are written. So the search steps back to
-// the last batch that is left. Only a broker that serves that one, and nothing after it, shows that there is no more.
+// the last batch that is left. There is no more only if the broker keeps serving that one and nothing after it,
+// and the log's index of times knows of no later record either.
 type tailSearch struct {
 	// from is the offset to fetch next, and stride is how far to step back from there.
 	from, stride int64
 	// served is set if the last answer had batches, which ended at from.
 	served        bool
 	confirmations int
+	// laterMillis is just after the times of the last batch served.
+	laterMillis int64
 }
 
 func newTailSearch(from int64) tailSearch { return tailSearch{from: from, stride: 1} }
@@ -28,34 +31,43 @@ func (t *tailSearch) wait() time.Duration {
 	return fetchWait
 }
 
-// searchTail takes an answer that did not move Start, whose batches end at reached. It either says where to fetch
-// next, moves Start to End, or returns a hindrance.
-func (s *scan) searchTail(broker *conn, t *tailSearch, f fetched, reached int64) error {
-	stalled := unavailable("broker %s gives no records of %s from offset %d", broker.address, s.partitionName(s.Partition), s.Start)
+// searchTail takes an answer that did not move Start, with its last batch if it has any.
+// It either says where to fetch next, moves Start to End, or returns a hindrance.
+func (s *scan) searchTail(broker *conn, t *tailSearch, f fetched, last batch) error {
 	switch logStart := max(f.logStart, 0); {
-	case reached > t.from:
-		t.from, t.stride, t.served = reached, 1, true
+	case last.end > t.from:
+		t.from, t.stride, t.served, t.laterMillis = last.end, 1, true, max(last.maxMillis+1, 0)
 	case f.throttle > 0:
 		s.sleep(min(f.throttle, answerTimeout))
 		*t = newTailSearch(s.Start)
 	case len(f.batches) > 0 || f.stableEnd < s.End:
-		return stalled
+		return s.stalled(broker)
 	case t.served:
 		if t.confirmations++; t.confirmations == tailConfirmations {
-			s.Start = s.End
+			return s.endUnlessIndexed(broker, t.laterMillis, s.Start)
 		}
 		t.from, t.served = t.from-1, false
 	case t.from > logStart:
 		t.from, t.stride, t.confirmations = max(t.from-t.stride, logStart), 2*t.stride, 0
-	default: // No batch is left at all, if the log's index of times agrees.
-		first, err := s.askOffsets(broker, 0, s.Partition)
-		if err != nil {
-			return err
-		}
-		if offset := first[s.Partition]; offset != noOffset && offset < s.End {
-			return stalled
-		}
-		s.Start = s.End
+	default: // It seems that no batch is left at all.
+		return s.endUnlessIndexed(broker, 0, 0)
 	}
 	return nil
+}
+
+// endUnlessIndexed ends the scan, unless the first record since millis is between from and End.
+func (s *scan) endUnlessIndexed(broker *conn, millis, from int64) error {
+	offsets, err := s.askOffsets(broker, millis, s.Partition)
+	if err != nil {
+		return err
+	}
+	if offset := offsets[s.Partition]; offset >= from && offset < s.End {
+		return s.stalled(broker)
+	}
+	s.Start = s.End
+	return nil
+}
+
+func (s *scan) stalled(broker *conn) error {
+	return unavailable("broker %s gives no records of %s from offset %d", broker.address, s.partitionName(s.Partition), s.Start)
 }
