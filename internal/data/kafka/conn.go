@@ -21,13 +21,14 @@ const (
 type versionRange struct{ min, max int16 }
 
 // spokenVersions start where Kafka 1.0 does, or lower. Fetch's highest is the last whose answer fetch.go can decode.
-var spokenVersions = map[kmsg.Key]versionRange{
-	kmsg.ApiVersions:      {0, 0},
-	kmsg.SASLHandshake:    {1, 1},
-	kmsg.SASLAuthenticate: {0, 1},
-	kmsg.Metadata:         {1, 12},
-	kmsg.ListOffsets:      {2, 3},
-	kmsg.Fetch:            {4, 13},
+// Maps are not keyed by kmsg.Key, whose methods would link every request that Kafka has into the runner.
+var spokenVersions = map[int16]versionRange{
+	kmsg.ApiVersions.Int16():      {0, 0},
+	kmsg.SASLHandshake.Int16():    {1, 1},
+	kmsg.SASLAuthenticate.Int16(): {0, 1},
+	kmsg.Metadata.Int16():         {1, 12},
+	kmsg.ListOffsets.Int16():      {2, 3},
+	kmsg.Fetch.Int16():            {4, 13},
 }
 
 var requestFormatter = kmsg.NewRequestFormatter(kmsg.FormatterClientID("millrace"))
@@ -37,7 +38,7 @@ type conn struct {
 	endpoint
 	// socket is closed directly, since closing a TLS stream may block.
 	socket, stream net.Conn
-	offered        map[kmsg.Key]versionRange
+	offered        map[int16]versionRange
 	// ifRebuffed says what it would mean if the broker hung up now.
 	ifRebuffed  string
 	correlation int32
@@ -63,12 +64,12 @@ func (c *conn) fail(err error) error {
 
 // setVersion gives a request the highest version that both sides have.
 func (c *conn) setVersion(request kmsg.Request) error {
-	key := kmsg.Key(request.Key())
+	key := request.Key()
 	spoken := spokenVersions[key]
 	offered, ok := c.offered[key]
 	version := min(spoken.max, offered.max)
 	if !ok || version < max(spoken.min, offered.min) {
-		return refused("broker %s takes no %s request of versions %d to %d", c.address, key.Name(), spoken.min, spoken.max)
+		return refused("broker %s takes no %s request of versions %d to %d", c.address, kmsg.NameForKey(key), spoken.min, spoken.max)
 	}
 	request.SetVersion(version)
 	return nil

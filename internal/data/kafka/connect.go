@@ -61,7 +61,7 @@ func (c *call) connect(address string) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	fresh := &conn{endpoint: c.endpoint(address), call: c, offered: map[kmsg.Key]versionRange{kmsg.ApiVersions: {}}}
+	fresh := &conn{endpoint: c.endpoint(address), call: c, offered: map[int16]versionRange{kmsg.ApiVersions.Int16(): {}}}
 	err = c.await(address, func() (err error) {
 		fresh.socket, err = (&net.Dialer{Timeout: connectTimeout}).DialContext(c.ctx, "tcp", address)
 		return err
@@ -89,7 +89,7 @@ func (c *conn) greet(credentials credentials) error {
 		return err
 	}
 	for _, key := range versions.ApiKeys {
-		c.offered[kmsg.Key(key.ApiKey)] = versionRange{key.MinVersion, key.MaxVersion}
+		c.offered[key.ApiKey] = versionRange{key.MinVersion, key.MaxVersion}
 	}
 	if credentials.login == nil {
 		c.ifRebuffed = hintWantsLogin

@@ -85,7 +85,7 @@ func (c *call) askSeeds() (l layout, trouble error) {
 
 func (c *call) askLayout(broker *conn) (layout, error) {
 	name, request := c.source.GetTopic(), kmsg.NewPtrMetadataRequest()
-	if broker.offered[kmsg.Metadata].max >= firstCarefulMetadata { // An older broker is asked for all its topics.
+	if broker.offered[kmsg.Metadata.Int16()].max >= firstCarefulMetadata { // An older broker is asked for all its topics.
 		request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
 	}
 	var answer kmsg.MetadataResponse

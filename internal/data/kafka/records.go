@@ -48,8 +48,9 @@ func (d *decoder) visitRecords(b *batch, held []byte, stream io.Reader, visit fu
 		if stream == nil {
 			stream = bytes.NewReader(held)
 		}
-		d.data = nil
 		d.source, d.err = d.unpack(codec, stream)
+		// A bare Snappy block is the whole batch. It is read where it lies, so that a large record is not held twice.
+		d.data, d.snappy.pending = d.snappy.pending, nil
 	}
 	for n := b.count; n > 0 && d.err == nil; n-- {
 		if d.next(b); d.err == nil && !visit(&d.record) {

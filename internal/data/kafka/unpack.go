@@ -25,6 +25,7 @@ type unpacker struct {
 }
 
 func (u *unpacker) unpack(codec int16, packed io.Reader) (_ io.Reader, err error) {
+	u.snappy.pending = nil
 	switch codec {
 	case codecGzip:
 		if u.gzip == nil {
@@ -63,7 +64,7 @@ type snappyReader struct {
 }
 
 func (s *snappyReader) reset(source *bufio.Reader) error {
-	s.source, s.pending = source, nil
+	s.source = source
 	if head, _ := source.Peek(xerialHeaderBytes); !bytes.HasPrefix(head, []byte(xerialMagic)) {
 		return s.readBlock(source)
 	}
