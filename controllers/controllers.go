@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -58,6 +59,9 @@ type Environment struct {
 	Locks    keymutex.KeyMutex
 	// Concurrently makes all the calls at once, waits for them, and returns the first error.
 	Concurrently func(calls []func() error) error
+
+	// held takes the place of Client, once New has been called.
+	held *holder
 }
 
 // Coordinator is all that the reconcilers ask of the coordinator. It must be safe for concurrent use.
@@ -71,6 +75,9 @@ type Coordinator interface {
 	clusterCoordinator
 	poolCoordinator
 	refusalCoordinator
+	streamCoordinator
+	// Wake has reconcilers run for an object that has changed in memory, which no watch sees.
+	Wake(types.NamespacedName, coordinator.Reconciler)
 }
 
 // Controller is a reconciler, and what wakes it.
@@ -80,7 +87,7 @@ type Controller struct {
 	// Watches has an object of each kind whose changes wake the reconciler, with the requests from Requests.
 	Watches  []client.Object
 	Requests func(changed client.Object) []reconcile.Request
-	// WokenAs is how the coordinator names a reconciler that is keyed by Job. The other reconcilers have
+	// WokenAs is how the coordinator names a reconciler that is keyed by Job or by Stream. The other reconcilers have
 	// 0, and a single, empty request, with which they must be run once at the start.
 	WokenAs coordinator.Reconciler
 }
@@ -88,8 +95,13 @@ type Controller struct {
 // New returns every controller, for one leader's term.
 func New(env *Environment, c Coordinator) []Controller {
 	job, stage, set, pod := &v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}
+	env.held = &holder{Client: env.Client, wake: c.Wake, batches: map[types.UID]*heldBatch{}}
+	env.Client = env.held
+	byStream := func(name string, as coordinator.Reconciler, r reconcile.Reconciler, child client.Object) Controller {
+		return Controller{Name: name, Reconciler: r, Watches: []client.Object{&v1alpha1.Stream{}, child}, Requests: requestFor[*v1alpha1.Stream](v1alpha1.StreamLabel), WokenAs: as}
+	}
 	byJob := func(name string, as coordinator.Reconciler, r reconcile.Reconciler, watches ...client.Object) Controller {
-		return Controller{Name: name, Reconciler: &refusalReporter{env, c, as, r}, Watches: watches, Requests: requestForJob, WokenAs: as}
+		return Controller{Name: name, Reconciler: &refusalReporter{env, c, as, r}, Watches: watches, Requests: requestFor[*v1alpha1.Job](v1alpha1.JobLabel), WokenAs: as}
 	}
 	singleton := func(name string, r reconcile.Reconciler, watches ...client.Object) Controller {
 		return Controller{Name: name, Reconciler: r, Watches: watches, Requests: env.singletonRequest}
@@ -99,6 +111,8 @@ func New(env *Environment, c Coordinator) []Controller {
 		byJob("stage", coordinator.StageReconciler, &stageReconciler{env, c}, job, stage, set),
 		byJob("taskset", coordinator.TaskSetReconciler, &taskSetReconciler{env, c}, job, stage, set),
 		byJob("pod", coordinator.PodReconciler, newPodReconciler(env, c), job, pod),
+		byStream("stream", coordinator.StreamReconciler, &streamReconciler{Environment: env, coordinator: c, writtenAt: map[types.NamespacedName]time.Time{}}, job),
+		byStream("streampod", coordinator.StreamPodReconciler, streamPodReconciler{newPodReconciler(env, c)}, pod),
 		singleton("heartbeat", &heartbeatReconciler{env, c}),
 		singleton("retention", &retentionReconciler{Environment: env, coordinator: c}, &v1alpha1.Cache{}),
 		singleton("cluster", &clusterReconciler{env, c}, &corev1.Node{}, pod),
@@ -111,17 +125,22 @@ func NewRateLimiter() workqueue.TypedRateLimiter[reconcile.Request] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](minBackoff, maxBackoff)
 }
 
-// requestForJob names the Job that an object is, or belongs to.
-func requestForJob(changed client.Object) []reconcile.Request {
-	name := changed.GetLabels()[v1alpha1.JobLabel]
-	if _, isJob := changed.(*v1alpha1.Job); isJob {
-		name = changed.GetName()
+// requestFor names the Job or Stream that an object is, or that it has the label of.
+func requestFor[Owner client.Object](label string) func(client.Object) []reconcile.Request {
+	return func(changed client.Object) []reconcile.Request {
+		name := changed.GetLabels()[label]
+		if _, isOwner := changed.(Owner); isOwner {
+			name = changed.GetName()
+		}
+		if name == "" {
+			return nil
+		}
+		return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: changed.GetNamespace(), Name: name}}}
 	}
-	if name == "" {
-		return nil
-	}
-	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: changed.GetNamespace(), Name: name}}}
 }
+
+// sooner returns the shorter of two waits, of which 0 means none.
+func sooner(a, b time.Duration) time.Duration { return cmp.Or(min(a, b), max(a, b)) }
 
 // singletonRequest ignores task pods, which change often and concern only their Job.
 func (e *Environment) singletonRequest(changed client.Object) []reconcile.Request {

@@ -5,6 +5,7 @@
 //   - stage.go submits a TaskSet for each Stage that can run, and resubmits a Stage whose output is lost.
 //   - taskset.go hands TaskSets to the scheduler, and writes their progress.
 //   - pod.go creates the pods that the tasks need, and deletes those that are idle or lost.
+//   - stream.go makes a Job for each of a Stream's batches, and keeps the pods that they share.
 //   - heartbeat.go gives up the pods and stores that have gone silent.
 //   - retention.go frees the blocks that nothing needs, and deletes expired Caches.
 //   - cluster.go and pool.go pass on what the API says of nodes, store pods and Pools.

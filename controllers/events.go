@@ -2,6 +2,7 @@ package controllers
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -32,12 +33,34 @@ func (e *Environment) recordTransition(before, after *v1alpha1.Job, abandoned st
 		e.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
 	case status.Reason == v1alpha1.ReasonSucceededWithGaps:
 		e.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
-	case status.Phase == v1alpha1.PhaseSucceeded:
+	case status.Phase == v1alpha1.PhaseSucceeded && after.Spec.Batch == nil: // A Stream may have many batches a second.
 		e.record(after, nil, corev1.EventTypeNormal, "Completed", "the job has succeeded")
 	case status.Phase == v1alpha1.PhaseSuspended:
 		e.record(after, nil, corev1.EventTypeNormal, "Suspended", "the job is suspended; finished work is kept")
 	case before.Status.Phase == v1alpha1.PhaseSuspended:
 		e.record(after, nil, corev1.EventTypeNormal, "Resumed", "the job is resumed")
+	}
+}
+
+// recordStreamTransition is recordTransition for a Stream. It tells of trouble and of its end, and not of each batch.
+func (e *Environment) recordStreamTransition(before, after *v1alpha1.Stream) {
+	was, is := &before.Status, &after.Status
+	var job runtime.Object
+	if is.Latest != nil {
+		job = &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: after.Namespace, Name: is.Latest.Name, UID: is.Latest.UID}}
+	}
+	switch {
+	case is.Reason != "" && (is.Reason != was.Reason || is.Phase != was.Phase):
+		e.record(after, job, corev1.EventTypeWarning, is.Reason, is.Message)
+	case is.Phase == was.Phase:
+	case is.Phase == v1alpha1.PhaseSuspended:
+		e.record(after, job, corev1.EventTypeNormal, "Suspended", "the stream is suspended")
+	case was.Phase == v1alpha1.PhaseSuspended || was.Phase == v1alpha1.PhaseStalled:
+		e.record(after, job, corev1.EventTypeNormal, "Resumed", "the stream goes on")
+	}
+	earlier := meta.FindStatusCondition(was.Conditions, v1alpha1.ConditionInputIgnored)
+	if ignored := meta.FindStatusCondition(is.Conditions, v1alpha1.ConditionInputIgnored); ignored != nil && (earlier == nil || earlier.Message != ignored.Message) {
+		e.record(after, job, corev1.EventTypeWarning, ignored.Reason, ignored.Message)
 	}
 }
 

@@ -21,6 +21,8 @@ import (
 type jobCoordinator interface {
 	// JobState says why a Job's tasks cannot run, and whether any still do.
 	JobState(job types.UID) coordinator.JobState
+	// Effort says what a batch's attempts have cost.
+	Effort(job types.UID) v1alpha1.BatchReport
 	// ReleaseScope frees what the stores hold of a Job that is being deleted.
 	ReleaseScope(scope string, journals bool)
 }
@@ -34,9 +36,13 @@ type jobReconciler struct {
 
 func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	objects, err := r.load(ctx, request.NamespacedName)
-	if objects.job == nil {
+	if err != nil {
 		return reconcile.Result{}, err
+	} else if objects.job == nil {
+		r.held.forget(request.NamespacedName, "")
+		return reconcile.Result{}, nil
 	}
+	r.held.forget(request.NamespacedName, objects.job.UID)
 	if err := r.giveClaimBack(ctx, objects.job); err != nil {
 		return outcome(reconcile.Result{}, err)
 	}
@@ -46,6 +52,7 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	case objects.job.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(objects.job, v1alpha1.CleanupFinalizer):
 		return outcome(reconcile.Result{}, r.addFinalizer(ctx, objects))
 	}
+	releaseIn, unreleased := r.held.release(ctx, objects.job, r.Clock.Now())
 	if lock := outputLock(objects); lock != "" {
 		r.Locks.LockKey(lock)
 		defer func() { _ = r.Locks.UnlockKey(lock) }() // It cannot fail.
@@ -58,7 +65,7 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	if objects.stages == nil && !objects.job.Over() {
 		decision.RecheckIn = maxBackoff // No watch fires when the API server stops refusing Stages.
 	}
-	return outcome(reconcile.Result{RequeueAfter: decision.RecheckIn}, r.apply(ctx, facts, decision))
+	return outcome(reconcile.Result{RequeueAfter: sooner(decision.RecheckIn, releaseIn)}, cmp.Or(r.apply(ctx, facts, decision), unreleased))
 }
 
 var jobTooLarge = v1alpha1.Cause{
@@ -73,6 +80,9 @@ func (r *jobReconciler) gather(ctx context.Context, objects jobObjects) (facts l
 		return facts, nil
 	}
 	state := r.coordinator.JobState(job.UID)
+	if job.Spec.Batch != nil {
+		facts.Effort = r.coordinator.Effort(job.UID)
+	}
 	facts.Fatal, facts.Obstacle = ifSet(state.Fatal), ifSet(state.Obstacle)
 	facts.AttemptsRunning, facts.InheritedPods, facts.AwaitsImages = state.AttemptsRunning, state.InheritedPods, state.AwaitsImages
 	var namespace corev1.Namespace
@@ -114,11 +124,14 @@ func (r *jobReconciler) plan(ctx context.Context, objects jobObjects) (invalid, 
 	} else if plan, err = planner.Plan(job); err != nil {
 		return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: err.Error()}, nil, nil
 	}
+	if job.Spec.Batch != nil && job.Status.Phase == "" && len(objects.stagesSoFar) == 0 {
+		r.held.hold(job, r.Clock.Now())
+	}
 	for _, spec := range plan {
 		if slices.ContainsFunc(objects.stagesSoFar, func(stage v1alpha1.Stage) bool { return stage.Spec.ID == spec.ID }) {
 			continue
 		}
-		err := r.Create(ctx, &v1alpha1.Stage{ObjectMeta: childOf(job, spec.Name(), ownedBy("Job", job)), Spec: spec})
+		err := r.Create(ctx, &v1alpha1.Stage{ObjectMeta: childOf(job, spec.Name()), Spec: spec})
 		if refused := refusal(attempting("create a Stage", err)); refused != nil {
 			return nil, refused, nil
 		} else if err != nil {
@@ -152,7 +165,7 @@ func (r *jobReconciler) apply(ctx context.Context, facts lifecycle.Facts, decisi
 }
 
 func (r *jobReconciler) writeStatus(ctx context.Context, job *v1alpha1.Job, decision lifecycle.Decision) error {
-	if equality.Semantic.DeepEqual(job.Status, decision.Status) {
+	if (r.held.holds(job.UID) && lifecycle.OnlyProgress(&job.Status, &decision.Status)) || equality.Semantic.DeepEqual(job.Status, decision.Status) {
 		return nil
 	}
 	updated := job.DeepCopy()

@@ -30,12 +30,12 @@ func (r *jobReconciler) addFinalizer(ctx context.Context, objects jobObjects) er
 	return err
 }
 
-func (r *jobReconciler) setFinalizer(ctx context.Context, job *v1alpha1.Job, change func(client.Object, string) bool) error {
-	changed := job.DeepCopy()
+func (e *Environment) setFinalizer(ctx context.Context, object client.Object, change func(client.Object, string) bool) error {
+	changed := object.DeepCopyObject().(client.Object)
 	change(changed, v1alpha1.CleanupFinalizer)
 	// An update would rewrite the spec's durations and quantities in their canonical form, and the API
 	// server would refuse that as a change to immutable fields.
-	return attempting("change the Job's finalizer", r.Patch(ctx, changed, client.MergeFromWithOptions(job, client.MergeFromWithOptimisticLock{})))
+	return attempting("change the Job's finalizer", e.Patch(ctx, changed, client.MergeFromWithOptions(object, client.MergeFromWithOptimisticLock{})))
 }
 
 // finalize removes a deleted Job's children and blocks once its pods are gone, and then its finalizer.
@@ -45,14 +45,16 @@ func (r *jobReconciler) finalize(ctx context.Context, job *v1alpha1.Job) (reconc
 	}
 	inNamespace, ofJob := client.InNamespace(job.Namespace), client.MatchingLabels{v1alpha1.JobUIDLabel: string(job.UID)}
 	var pods corev1.PodList
-	if err := r.listChildren(ctx, job, &pods); err != nil {
+	if err := listOwned(ctx, r, job, &pods); err != nil {
 		return reconcile.Result{}, err
 	}
-	if awaits, err := r.awaitsSuccessor(ctx, job); awaits || err != nil || slices.ContainsFunc(pods.Items, r.mayStillRun) {
+	if awaits, err := r.awaitsSuccessor(ctx, job); awaits || err != nil || r.anyMayStillRun(pods.Items) {
 		return reconcile.Result{RequeueAfter: time.Second}, err
 	}
-	if err := cmp.Or(r.DeleteAllOf(ctx, &v1alpha1.Stage{}, inNamespace, ofJob), r.DeleteAllOf(ctx, &v1alpha1.TaskSet{}, inNamespace, ofJob)); err != nil {
-		return reconcile.Result{}, attempting("delete the Job's Stages and TaskSets", err)
+	if !r.held.holds(job.UID) {
+		if err := cmp.Or(r.DeleteAllOf(ctx, &v1alpha1.Stage{}, inNamespace, ofJob), r.DeleteAllOf(ctx, &v1alpha1.TaskSet{}, inNamespace, ofJob)); err != nil {
+			return reconcile.Result{}, attempting("delete the Job's Stages and TaskSets", err)
+		}
 	}
 	if job.Status.ResumedBy == nil { // Otherwise the retention reconciler frees the blocks, when no successor needs them.
 		r.coordinator.ReleaseScope(string(job.UID), true)
@@ -60,9 +62,11 @@ func (r *jobReconciler) finalize(ctx context.Context, job *v1alpha1.Job) (reconc
 	return reconcile.Result{}, r.setFinalizer(ctx, job, controllerutil.RemoveFinalizer)
 }
 
-// mayStillRun is false once a deleted pod's grace period is over. A pod on a dead node is never removed,
-// and would otherwise block its Job's deletion for ever.
-func (r *jobReconciler) mayStillRun(pod corev1.Pod) bool {
+// anyMayStillRun leaves out deleted pods whose grace period is over. A pod on a dead node is never removed,
+// and would otherwise block its owner's deletion for ever.
+func (e *Environment) anyMayStillRun(pods []corev1.Pod) bool {
 	const kubeletPatience = 5 * time.Second
-	return pod.DeletionTimestamp == nil || r.Clock.Since(pod.DeletionTimestamp.Time) < kubeletPatience
+	return slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp == nil || e.Clock.Since(pod.DeletionTimestamp.Time) < kubeletPatience
+	})
 }

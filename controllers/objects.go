@@ -12,8 +12,8 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
-// JobUIDIndex is the field by which the cache finds a Job's Stages, TaskSets and pods.
-const JobUIDIndex = "jobUID"
+// OwnerIndex is the field by which the cache finds a Job's Stages, TaskSets and pods, and a Stream's Jobs and pods. It has the owner's UID.
+const OwnerIndex = "ownerUID"
 
 // jobObjects are a Job and its children. They share memory with the cache, and must not be changed.
 type jobObjects struct {
@@ -29,12 +29,11 @@ func (e *Environment) load(ctx context.Context, name types.NamespacedName) (jobO
 	if err := e.Get(ctx, name, job, client.UnsafeDisableDeepCopy); err != nil {
 		return jobObjects{}, client.IgnoreNotFound(err)
 	}
-	var stages v1alpha1.StageList
-	var sets v1alpha1.TaskSetList
-	if err := cmp.Or(e.listChildren(ctx, job, &stages), e.listChildren(ctx, job, &sets)); err != nil {
+	stages, sets, err := e.held.children(ctx, job)
+	if err != nil {
 		return jobObjects{}, err
 	}
-	objects := jobObjects{job: job, stages: allStages(stages.Items), stagesSoFar: stages.Items, sets: sets.Items}
+	objects := jobObjects{job: job, stages: allStages(stages), stagesSoFar: stages, sets: sets}
 	slices.SortFunc(objects.sets, func(a, b v1alpha1.TaskSet) int { return cmp.Compare(a.Name, b.Name) })
 	return objects, nil
 }
@@ -48,21 +47,14 @@ func allStages(stages []v1alpha1.Stage) []v1alpha1.Stage {
 	return stages
 }
 
-func (e *Environment) listChildren(ctx context.Context, job *v1alpha1.Job, list client.ObjectList) error {
-	return e.List(ctx, list, client.InNamespace(job.Namespace), client.MatchingFields{JobUIDIndex: string(job.UID)}, client.UnsafeDisableDeepCopy)
+func listOwned(ctx context.Context, cache client.Reader, owner metav1.Object, list client.ObjectList) error {
+	return cache.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingFields{OwnerIndex: string(owner.GetUID())}, client.UnsafeDisableDeepCopy)
 }
 
-func childOf(job *v1alpha1.Job, name string, owner metav1.OwnerReference) metav1.ObjectMeta {
+func childOf(job *v1alpha1.Job, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Name: name, Namespace: job.Namespace, OwnerReferences: []metav1.OwnerReference{owner},
+		Name: name, Namespace: job.Namespace, OwnerReferences: []metav1.OwnerReference{v1alpha1.OwnedBy("Job", job)},
 		Labels: map[string]string{v1alpha1.JobLabel: job.Name, v1alpha1.JobUIDLabel: string(job.UID)},
-	}
-}
-
-// ownedBy leaves out blockOwnerDeletion, because a Job's finalizer decides when its children are deleted.
-func ownedBy(kind string, owner metav1.Object) metav1.OwnerReference {
-	return metav1.OwnerReference{
-		APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true),
 	}
 }
 
@@ -71,6 +63,6 @@ const createTaskSet = "create a TaskSet"
 // submit creates a TaskSet, and reports whether it is new. Its name follows from its spec, so submitting
 // it again from a stale cache does nothing.
 func (e *Environment) submit(ctx context.Context, job *v1alpha1.Job, spec v1alpha1.TaskSetSpec) (created bool, err error) {
-	err = e.Create(ctx, &v1alpha1.TaskSet{ObjectMeta: childOf(job, spec.Name(), ownedBy("Job", job)), Spec: spec})
+	err = e.Create(ctx, &v1alpha1.TaskSet{ObjectMeta: childOf(job, spec.Name()), Spec: spec})
 	return err == nil, attempting(createTaskSet, client.IgnoreAlreadyExists(err))
 }

@@ -61,7 +61,23 @@ func (r *podReconciler) Reconcile(ctx context.Context, request reconcile.Request
 		r.dropMemo(request.NamespacedName)
 		return outcome(reconcile.Result{}, r.deleteAllPods(ctx, request.NamespacedName, objects.job))
 	}
-	pods, err := r.observe(ctx, objects)
+	if objects.job.Spec.Batch != nil {
+		return reconcile.Result{}, nil // Its pods are its Stream's.
+	}
+	return r.keepPods(ctx, podOwner{Object: objects.job, id: objects.job.UID, reference: objects.ownerOfPod})
+}
+
+// podOwner is the Job or Stream that pods work for.
+type podOwner struct {
+	client.Object
+	// id is what the coordinator knows it by.
+	id types.UID
+	// reference returns the owner reference for a new pod of a kind, given each stage's kind. It is nil if there is none yet.
+	reference func(kind string, kinds []*podspec.Kind) *metav1.OwnerReference
+}
+
+func (r *podReconciler) keepPods(ctx context.Context, owner podOwner) (reconcile.Result, error) {
+	pods, err := r.observe(ctx, owner)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -69,40 +85,44 @@ func (r *podReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	for i := range pods {
 		facts[i] = podFacts(&pods[i])
 	}
-	r.coordinator.SyncPods(objects.job.UID, facts)
-	allocation := r.coordinator.Allocate(objects.job.UID)
+	r.coordinator.SyncPods(owner.id, facts)
+	allocation := r.coordinator.Allocate(owner.id)
 
 	var staying []*corev1.Pod
 	for i := range pods {
 		if pod := &pods[i]; slices.Contains(allocation.Delete, pod.UID) {
 			err = cmp.Or(r.deletePod(ctx, pod), err)
 		} else if idle, stays := allocation.Idle[scheduler.PodID(pod.UID)]; stays {
-			err = cmp.Or(r.markBusy(ctx, pod, allocation.Kinds, idle < idleToEvict), err)
+			err = cmp.Or(r.markBusy(ctx, pod, allocation.Kinds, idle < idleToEvict && !allocation.Brief), err)
 			staying = append(staying, pod)
 		}
 	}
-	memo := r.memo(objects.job)
-	err = cmp.Or(r.createRequested(ctx, objects, allocation, memo), err)
-	r.coordinator.SetPodTrouble(objects.job.UID, r.diagnose(ctx, staying, memo))
+	memo := r.memo(owner)
+	err = cmp.Or(r.createRequested(ctx, owner, allocation, memo), err)
+	trouble := r.diagnose(ctx, staying, memo)
+	if allocation.Job != nil {
+		trouble.Job = allocation.Job.UID
+	}
+	r.coordinator.SetPodTrouble(owner.id, trouble)
 	return outcome(reconcile.Result{RequeueAfter: allocationInterval}, err)
 }
 
 // observe lists a Job's pods. A pod that the coordinator knows of and the cache lacks is either very
 // new or gone, so the API server is asked which.
-func (r *podReconciler) observe(ctx context.Context, objects jobObjects) ([]corev1.Pod, error) {
+func (r *podReconciler) observe(ctx context.Context, owner podOwner) ([]corev1.Pod, error) {
 	var list corev1.PodList
-	if err := r.listChildren(ctx, objects.job, &list); err != nil {
+	if err := listOwned(ctx, r, owner, &list); err != nil {
 		return nil, err
 	}
-	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !ownedByTaskSet(&pod) })
+	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !isTaskPod(&pod) })
 	cached := map[string]bool{}
 	for i := range pods {
 		cached[pods[i].Name] = true
 	}
-	known := r.coordinator.PodNames(objects.job.UID)
+	known := r.coordinator.PodNames(owner.id)
 	for _, name := range slices.DeleteFunc(known, func(name string) bool { return cached[name] }) {
 		var pod corev1.Pod
-		if err := r.Uncached.Get(ctx, client.ObjectKey{Namespace: objects.job.Namespace, Name: name}, &pod); err == nil {
+		if err := r.Uncached.Get(ctx, client.ObjectKey{Namespace: owner.GetNamespace(), Name: name}, &pod); err == nil {
 			pods = append(pods, pod)
 		} else if !apierrors.IsNotFound(err) {
 			return nil, err
@@ -112,10 +132,10 @@ func (r *podReconciler) observe(ctx context.Context, objects jobObjects) ([]core
 	return pods, nil
 }
 
-// ownedByTaskSet tells task pods from copies with the same labels, such as those of `kubectl debug`.
-func ownedByTaskSet(pod *corev1.Pod) bool {
+// isTaskPod tells task pods from copies with the same labels, such as those of `kubectl debug`.
+func isTaskPod(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	return owner != nil && owner.APIVersion == v1alpha1.GroupVersion.String() && owner.Kind == "TaskSet"
+	return owner != nil && owner.APIVersion == v1alpha1.GroupVersion.String() && (owner.Kind == "TaskSet" || owner.Kind == "Stream")
 }
 
 func podFacts(pod *corev1.Pod) coordinator.Pod {
@@ -131,23 +151,23 @@ func podFacts(pod *corev1.Pod) coordinator.Pod {
 func (r *podReconciler) deleteAllPods(ctx context.Context, name types.NamespacedName, job *v1alpha1.Job) (err error) {
 	var pods corev1.PodList
 	if job != nil {
-		err = r.listChildren(ctx, job, &pods)
+		err = listOwned(ctx, r, job, &pods)
 	} else {
 		err = r.List(ctx, &pods, client.InNamespace(name.Namespace), client.MatchingLabels{v1alpha1.JobLabel: name.Name})
 	}
 	for i := range pods.Items {
-		if pod := &pods.Items[i]; ownedByTaskSet(pod) || (job != nil && job.DeletionTimestamp != nil) {
+		if pod := &pods.Items[i]; isTaskPod(pod) || (job != nil && job.DeletionTimestamp != nil) {
 			err = cmp.Or(r.deletePod(ctx, pod), err)
 		}
 	}
 	return err
 }
 
-func (r *podReconciler) deletePod(ctx context.Context, pod *corev1.Pod) error {
+func (e *Environment) deletePod(ctx context.Context, pod *corev1.Pod) error {
 	if pod.DeletionTimestamp != nil {
 		return nil
 	}
-	return attempting("delete a pod", client.IgnoreNotFound(r.Delete(ctx, pod, client.Preconditions{UID: &pod.UID})))
+	return attempting("delete a pod", client.IgnoreNotFound(e.Delete(ctx, pod, client.Preconditions{UID: &pod.UID})))
 }
 
 // markBusy keeps up the annotations that tell autoscalers whether they may evict a pod.

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
@@ -45,7 +44,7 @@ func TestPodsAreCreatedInDoublingBatchesUntilOneIsRefused(t *testing.T) {
 	for i := range pods {
 		pods[i] = &corev1.Pod{}
 	}
-	g.Expect(r.createPods(t.Context(), &v1alpha1.Job{}, pods)).To(MatchError(ContainSubstring("exceeded quota")))
+	g.Expect(r.createPods(t.Context(), "job", pods)).To(MatchError(ContainSubstring("exceeded quota")))
 	g.Expect(batches).To(Equal([]int{1, 2, 4}))
 	g.Expect(q.known).To(Equal(5))
 }

@@ -26,7 +26,7 @@ const (
 
 // podMemo is what one reconcile of a Job's pods leaves for the next. Losing it only restarts some timers.
 type podMemo struct {
-	job types.UID
+	owner types.UID
 
 	// refused is why the last pod could not be created.
 	refused   *v1alpha1.Cause
@@ -38,12 +38,12 @@ type podMemo struct {
 	pullSince time.Time
 }
 
-func (r *podReconciler) memo(job *v1alpha1.Job) *podMemo {
+func (r *podReconciler) memo(owner podOwner) *podMemo {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	name := client.ObjectKeyFromObject(job)
-	if memo := r.memos[name]; memo == nil || memo.job != job.UID {
-		r.memos[name] = &podMemo{job: job.UID, pullSince: r.Clock.Now()}
+	name := client.ObjectKeyFromObject(owner)
+	if memo := r.memos[name]; memo == nil || memo.owner != owner.id {
+		r.memos[name] = &podMemo{owner: owner.id, pullSince: r.Clock.Now()}
 	}
 	return r.memos[name]
 }

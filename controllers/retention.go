@@ -108,6 +108,7 @@ func (r *retentionReconciler) namespacesToConfirm(cached *needs, held []string) 
 // addNeeds adds what one namespace, or all, need. It reads Jobs before Caches: a Job makes its Caches
 // before it succeeds, so cached blocks are always seen to be needed by one or the other.
 func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader client.Reader, namespace string) error {
+	held := r.held.heldStages() // They are read first, since they may be written, and dropped from memory, in between.
 	var jobs v1alpha1.JobList
 	var stages v1alpha1.StageList
 	var caches v1alpha1.CacheList
@@ -124,6 +125,7 @@ func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader cli
 		n.journals[uid], n.blocks[uid], n.namespaces[uid] = true, withGaps || job.Status.Phase != v1alpha1.PhaseSucceeded, job.Namespace
 		byUID[uid], n.failed[uid] = job, withGaps || job.Failing()
 	}
+	stages.Items = append(stages.Items, held...)
 	for i := range stages.Items {
 		stage := &stages.Items[i]
 		job := byUID[stage.Labels[v1alpha1.JobUIDLabel]]

@@ -27,14 +27,16 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// +kubebuilder:rbac:groups=millrace.dev,resources=jobs,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups=millrace.dev,resources=jobs,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=millrace.dev,resources=streams,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=millrace.dev,resources=stages;tasksets,verbs=get;list;watch;create;deletecollection
 // +kubebuilder:rbac:groups=millrace.dev,resources=caches,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:groups=millrace.dev,resources=pools,verbs=get;list;watch
-// +kubebuilder:rbac:groups=millrace.dev,resources=jobs/status;stages/status;tasksets/status;pools/status,verbs=update
+// +kubebuilder:rbac:groups=millrace.dev,resources=jobs/status;streams/status;stages/status;tasksets/status;pools/status,verbs=update
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=nodes;namespaces,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=get
@@ -60,9 +62,9 @@ func Setup(mgr manager.Manager, c Coordinator, notifier Notifier, options Option
 		Options: options, Client: managerClient{mgr.GetClient()}, Uncached: mgr.GetAPIReader(), Recorder: mgr.GetEventRecorder("millrace"),
 		Clock: clock.RealClock{}, Locks: keymutex.NewHashed(lockBuckets), Concurrently: concurrently,
 	}
-	for _, child := range []client.Object{&v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}} {
-		err = errors.Join(err, mgr.GetFieldIndexer().IndexField(context.Background(), child, JobUIDIndex, func(o client.Object) []string {
-			return []string{o.GetLabels()[v1alpha1.JobUIDLabel]}
+	for _, child := range []client.Object{&v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}} {
+		err = errors.Join(err, mgr.GetFieldIndexer().IndexField(context.Background(), child, OwnerIndex, func(o client.Object) []string {
+			return []string{o.GetLabels()[podspec.OwnerLabel(o)]}
 		}))
 	}
 	notifier.OnEvents(env.recordFindings)

@@ -30,7 +30,8 @@ type stageReconciler struct {
 
 func (r *stageReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	objects, err := r.load(ctx, request.NamespacedName)
-	if objects.stages == nil || objects.job.DeletionTimestamp != nil {
+	// A quick batch that has succeeded has no TaskSets left, from which its Stages' statuses could be worked out again.
+	if objects.stages == nil || objects.job.DeletionTimestamp != nil || (objects.job.Status.Phase == v1alpha1.PhaseSucceeded && len(objects.sets) == 0) {
 		return reconcile.Result{}, err
 	}
 	var caches v1alpha1.CacheList

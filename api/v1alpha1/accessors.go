@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
@@ -27,15 +30,12 @@ func (s *JobSpec) Caches() bool {
 
 // WithInputOf returns a step and its one-to-one descendants, whose tasks all have the inputs of its own.
 func (s *JobSpec) WithInputOf(step *Step) []*Step {
-	found := []*Step{step}
-	for next := 0; next < len(found); next++ {
-		for i := range s.Steps {
-			if child := &s.Steps[i]; child.Shuffle == nil && slices.Contains(child.From, found[next].Name) && !slices.Contains(found, child) {
-				found = append(found, child)
-			}
+	return s.follow(step, func(child *Step) []StepName {
+		if child.Shuffle != nil {
+			return nil
 		}
-	}
-	return found
+		return child.From
+	})
 }
 
 // OwnParallelism returns the least parallelism that a stage's steps set, or 0 if none sets one. A relay has its
@@ -167,3 +167,62 @@ func (s *Step) ReadsOutside() bool { return s.Read != nil || s.Kafka != nil || s
 
 // ID is what the scheduler and runners know the TaskSet by.
 func (s *TaskSet) ID() string { return cmp.Or(s.Annotations[IDAnnotation], string(s.UID)) }
+
+// WithDescendants returns a step and all that read its output, directly or through others.
+func (s *JobSpec) WithDescendants(step *Step) []*Step {
+	return s.follow(step, func(child *Step) []StepName { return slices.Concat(child.From, child.Join, child.Broadcast) })
+}
+
+func (s *JobSpec) follow(step *Step, parents func(child *Step) []StepName) []*Step {
+	found := []*Step{step}
+	for next := 0; next < len(found); next++ {
+		for i := range s.Steps {
+			if child := &s.Steps[i]; slices.Contains(parents(child), found[next].Name) && !slices.Contains(found, child) {
+				found = append(found, child)
+			}
+		}
+	}
+	return found
+}
+
+// Specs returns the specs of Stages.
+func Specs(stages []Stage) (specs []StageSpec) {
+	for i := range stages {
+		specs = append(specs, stages[i].Spec)
+	}
+	return specs
+}
+
+// ReadsNew reports whether any step does.
+func (s *JobSpec) ReadsNew() bool {
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.ReadsNew() })
+}
+
+// EndTime returns when a Job that has a completionTime ended. That of a batch is known to the millisecond.
+func (j *Job) EndTime() time.Time {
+	if report := j.Status.Batch; report != nil && j.Status.Phase == PhaseSucceeded {
+		return report.Started.Add(time.Duration(report.Millis) * time.Millisecond)
+	}
+	return j.Status.CompletionTime.Time
+}
+
+// OwnedBy leaves out blockOwnerDeletion, because the owner's finalizer decides when its children are deleted.
+func OwnedBy(kind string, owner metav1.Object) metav1.OwnerReference {
+	return metav1.OwnerReference{APIVersion: GroupVersion.String(), Kind: kind, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(true)}
+}
+
+// PodOwner tells apart the owners of task pods: Jobs, and Streams, whose batches share pods. A batch names its Stream itself, so
+// the namespace is part of it. A Job could otherwise have the pods of another namespace's Stream.
+func (j *Job) PodOwner() types.UID {
+	if batch := j.Spec.Batch; batch != nil {
+		return streamAsOwner(j.Namespace, batch.StreamUID)
+	}
+	return j.UID
+}
+
+// PodOwner is that of the Stream's Jobs.
+func (s *Stream) PodOwner() types.UID { return streamAsOwner(s.Namespace, s.UID) }
+
+func streamAsOwner(namespace string, uid types.UID) types.UID {
+	return uid + "/" + types.UID(namespace)
+}

@@ -67,6 +67,9 @@ const (
 	KindLook TaskKind = "Look"
 )
 
+// Commits reports whether tasks of this kind are part of a commit, and so are tried until they work.
+func (k TaskKind) Commits() bool { return k == KindRecord || k == KindPublish }
+
 // TaskSetSpec says which tasks to run, and on what.
 type TaskSetSpec struct {
 	// Job is the Job's name.

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	_ "time/tzdata" // A Stream's timeZone must not depend on what the image has.
 
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"

@@ -74,6 +74,7 @@ rules:
   resources:
   - jobs
   verbs:
+  - create
   - delete
   - get
   - list
@@ -85,6 +86,7 @@ rules:
   - jobs/status
   - pools/status
   - stages/status
+  - streams/status
   - tasksets/status
   verbs:
   - update
@@ -106,6 +108,15 @@ rules:
   - deletecollection
   - get
   - list
+  - watch
+- apiGroups:
+  - millrace.dev
+  resources:
+  - streams
+  verbs:
+  - get
+  - list
+  - patch
   - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -22,7 +22,7 @@ const introduction = "<!-- Generated from api/ by `make manifests`. DO NOT EDIT.
 	"# API reference\n\nEvery kind is in `millrace.dev/v1alpha1`. `kubectl explain mjob.spec` shows the same text.\n"
 
 // written names the kinds that people write, which come first.
-var written = []string{"Job", "Pool"}
+var written = []string{"Job", "Stream", "Pool"}
 
 // kubernetesTypes maps the fields whose type Kubernetes documents to that type.
 var kubernetesTypes = map[string]string{

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-dev/millrace/internal/data/blockio"
+	"github.com/millrace-dev/millrace/internal/data/kafka"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/configuration"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
@@ -39,6 +40,10 @@ type attempt struct {
 	name       inputName
 	clock      attemptClock
 	inputBytes atomic.Int64
+	// read counts what a Stream's task takes from its files, and what any task takes from Kafka.
+	read kafka.Stats
+	// obstacle is what the attempt waits for, if that is Kafka.
+	obstacle atomic.Pointer[wire.Failure]
 	// ctx and cancel are set when a session accepts the attempt.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -61,11 +66,14 @@ func (a *attempt) progress() *wire.Progress {
 	return &wire.Progress{
 		AttemptId: a.task.GetAttemptId(), Work: a.task.GetWork(), Index: a.task.GetIndex(), Attempt: a.task.GetAttempt(),
 		ElapsedMillis: elapsed.Milliseconds(), LoadingMillis: loading.Milliseconds(),
-		InputBytes:  a.inputBytes.Load(),
-		LocalBytes:  a.blocks.LocalBytes.Load(),
-		RemoteBytes: a.blocks.RemoteBytes.Load(),
-		OutputBytes: a.blocks.OutputBytes.Load(),
-		HotKey:      a.blocks.Keys.Hottest(),
+		InputBytes:   a.inputBytes.Load(),
+		InputRecords: a.read.Records.Load(),
+		BrokerMillis: time.Duration(a.read.WaitedNanos.Load()).Milliseconds(),
+		Obstacle:     a.obstacle.Load(),
+		LocalBytes:   a.blocks.LocalBytes.Load(),
+		RemoteBytes:  a.blocks.RemoteBytes.Load(),
+		OutputBytes:  a.blocks.OutputBytes.Load(),
+		HotKey:       a.blocks.Keys.Hottest(),
 	}
 }
 
@@ -94,6 +102,9 @@ func (a *attempt) execute(ctx context.Context) *wire.Result {
 }
 
 func (a *attempt) logFailure(ctx context.Context, failure *wire.Failure) {
+	if a.work.GetKind() == wire.Kind_KIND_LOOK {
+		return // It has no Job, and so no log.
+	}
 	text := failure.GetMessage()
 	if failure.ExitCode != nil {
 		text += fmt.Sprintf(" (exit code %d)", failure.GetExitCode())

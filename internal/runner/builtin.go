@@ -32,6 +32,12 @@ func (a *attempt) perform(ctx context.Context, result *wire.Result) (err error) 
 		})
 	case wire.Kind_KIND_SEAL:
 		err = a.atDestination(ctx, func(d *commit.Destination, ctx context.Context) error { return a.seal(ctx, d) })
+	case wire.Kind_KIND_LOOK:
+		result.Found, err = a.look(ctx)
+	case wire.Kind_KIND_RECORD:
+		if err = a.record(ctx); wire.FailureOf(err).GetReason() == wire.ReasonCheckpointTaken {
+			result.Superseded, err = err.Error(), nil // A commit that fails is tried again.
+		}
 	case wire.Kind_KIND_PUBLISH:
 		err = a.atDestination(ctx, (*commit.Destination).Publish)
 	case wire.Kind_KIND_CLEAN:
@@ -51,9 +57,23 @@ func (a *attempt) atDestination(ctx context.Context, do func(*commit.Destination
 }
 
 func (a *attempt) survey(ctx context.Context) (*wire.Block, error) {
-	if a.work.GetRead() == nil {
+	divide := a.divideFiles
+	switch {
+	case a.work.GetKafka() != nil:
+		divide = a.divideTopic
+	case a.work.GetRead() == nil:
 		return a.blocks.SurveyShuffle(ctx)
+	case a.work.GetRead().GetOnlyNew() || a.work.GetPrevious() != "":
+		divide = a.divideRecorded
 	}
+	entries, err := divide(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.blocks.PutSurvey(ctx, entries)
+}
+
+func (a *attempt) divideFiles(ctx context.Context) ([][]byte, error) {
 	earlier, err := a.blocks.Entries(ctx, a.work.GetEarlierSurvey())
 	if err != nil {
 		return nil, err
@@ -65,5 +85,5 @@ func (a *attempt) survey(ctx context.Context) (*wire.Block, error) {
 	if probed := a.work.GetProbed().GetFingerprint(); probed != 0 && probed != fingerprint {
 		return nil, wire.ErrFilesChanged
 	}
-	return a.blocks.PutSurvey(ctx, entries)
+	return entries, nil
 }

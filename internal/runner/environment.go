@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,6 +69,7 @@ func (a *attempt) newCommand(step *wire.Step, in *input, outputDir string) (pipe
 	if err != nil {
 		return c, err
 	}
+	c.Env = withBatch(c.Env, step.GetVariables())
 	if step.GetFiles() {
 		c.OutputDir = outputDir
 	}
@@ -82,8 +84,12 @@ func (a *attempt) newStepCommand(step *wire.Step, folders *workspace) (c pipelin
 		return c, err
 	}
 	c.Env = append(make([]string, 0, len(a.settings.environ)+11), a.settings.environ...)
-	c.Env = append(c.Env, envJob+"="+a.work.GetJob(), envStep+"="+step.GetName(), envTempDir+"="+c.TempDir)
-	if !a.work.GetByInput() {
+	job, outlastsJob := a.work.GetJob(), step.GetResident() && a.work.GetBatch() != nil
+	if outlastsJob {
+		job = a.work.GetBatch().GetStream()
+	}
+	c.Env = append(c.Env, envJob+"="+job, envStep+"="+step.GetName(), envTempDir+"="+c.TempDir)
+	if !a.work.GetByInput() && !outlastsJob {
 		c.Env = append(c.Env, envTasks+"="+strconv.Itoa(int(a.work.GetTasks())))
 	}
 	if a.settings.freshDirs {
@@ -91,6 +97,18 @@ func (a *attempt) newStepCommand(step *wire.Step, folders *workspace) (c pipelin
 		c.Env = append(c.Env, envWorkingDir+"="+c.Dir)
 	}
 	return c, err
+}
+
+// withBatch sets a batch's variables. It also expands them in the values of others, which the kubelet had to leave as they were.
+func withBatch(env []string, variables map[string]string) []string {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		env = without(env, name)
+		for i := range env {
+			env[i] = strings.ReplaceAll(env[i], "$("+name+")", variables[name])
+		}
+		env = append(env, name+"="+variables[name])
+	}
+	return env
 }
 
 // taskEnvironment adds the task's own variables to the command's.

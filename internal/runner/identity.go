@@ -67,6 +67,12 @@ func (a *attempt) identifyAll(ctx context.Context, work *wire.Work, entries [][]
 			} else if len(parsed.Names) > 0 {
 				visit(index, identifySplit(work, index, parsed))
 			}
+		case work.GetKafka() != nil:
+			in, err := identifyOffsets(work, index, entry)
+			if err != nil {
+				return err
+			}
+			visit(index, in)
 		case work.GetShuffle() != nil:
 			item, err := blockio.ItemOf(work, entry)
 			if err != nil {

@@ -72,6 +72,8 @@ func (a *attempt) openInput(ctx context.Context, in *input) (err error) {
 		in.size += int64(len(a.task.GetItem())) + 1
 	case a.work.GetRead() != nil:
 		err = a.openSplit(ctx, in)
+	case a.work.GetKafka() != nil:
+		err = a.openOffsets(ctx, in)
 	case slices.ContainsFunc(parents, func(p *wire.Input) bool { return p.GetRole() == wire.Input_ROLE_FROM }):
 		err = a.openFrom(ctx, in)
 	default:
@@ -142,7 +144,7 @@ func (a *attempt) openSplit(ctx context.Context, in *input) error {
 	in.size += split.Size
 	in.item = split.Item
 	in.source = func(_ context.Context, w io.Writer) error {
-		_, err := writers.Copy(w, split)
+		_, err := writers.Copy(a.countRecords(w), split)
 		return err
 	}
 	return nil

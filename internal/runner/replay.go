@@ -129,7 +129,7 @@ func (a *attempt) replayResident(step *wire.Step, in *input, paths taskPaths, li
 		paths.output = filepath.Join(paths.output, "out")
 		show = []string{"cat", paths.output}
 	}
-	return c, " 3>&2 >&2 && " + shellLine(show), os.WriteFile(lineFile, a.taskLine(in, paths.orBlanks(r)), 0o644)
+	return c, " 3>&2 >&2 && " + shellLine(show), os.WriteFile(lineFile, a.taskLine(step, in, paths.orBlanks(r)), 0o644)
 }
 
 // shellLine quotes arguments for a POSIX shell.

@@ -86,7 +86,7 @@ func (a *attempt) handOver(ctx context.Context, step *wire.Step, in *input, path
 		err = r.Knock(ctx, a.log)
 		a.clock.setLoading(false)
 		if err == nil {
-			line := a.taskLine(in, paths.orBlanks(r))
+			line := a.taskLine(step, in, paths.orBlanks(r))
 			doubt := step.GetFiles() && !a.residents.leavesEmpty(key)
 			err = r.Serve(ctx, pipeline.Handover{Line: line, Output: paths.output, Needed: needed, DoubtEmpty: doubt})
 			if err == nil && doubt && pipeline.IsEmptyFolder(paths.output) {

@@ -290,13 +290,13 @@ func TestATasksLine(t *testing.T) {
 	a := &attempt{work: &wire.Work{}, task: &wire.Task{Index: 7, Attempt: 2}}
 	in, paths := &input{TaskInput: wire.TaskInput{Key: 0xab}}, taskPaths{input: "/i", output: "/o", inputs: "/s"}
 	const rest = `"attempt":2,"key":"00000000000000ab","item":null,"input":"/i","output":"/o","inputs":"/s"}` + "\n"
-	g.Expect(string(a.taskLine(in, paths))).To(Equal(`{"index":7,` + rest))
+	g.Expect(string(a.taskLine(nil, in, paths))).To(Equal(`{"index":7,` + rest))
 	a.work.ByInput = true
-	g.Expect(string(a.taskLine(in, paths))).To(Equal(`{` + rest))
+	g.Expect(string(a.taskLine(nil, in, paths))).To(Equal(`{` + rest))
 
 	in.item = new("\"a\\b\"\n\x00\x7fé\ufffd😀")
 	var task struct{ Item string }
-	g.Expect(json.Unmarshal(a.taskLine(in, paths), &task)).To(Succeed())
+	g.Expect(json.Unmarshal(a.taskLine(nil, in, paths), &task)).To(Succeed())
 	g.Expect(task.Item).To(Equal(*in.item))
 }
 

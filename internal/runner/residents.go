@@ -27,7 +27,7 @@ type residents struct {
 	slots int
 
 	mu sync.Mutex
-	// wanted has the commands of the Works that the runner holds, by the Work's id.
+	// wanted has the commands of the Works that the runner holds, by the Work's id, and those of a Stream, by their stage.
 	wanted map[string]residentKey
 	idle   []*resident
 	// empty has the commands that have truly left an output folder empty. Doubting each such answer could cost a load.
@@ -47,6 +47,8 @@ type residentKey struct {
 	step       string
 	tasks      uint32
 	broadcasts uint64
+	// program is set in a Stream, whose commands outlast its Jobs, and whose job may be edited.
+	program string
 }
 
 type resident struct {
@@ -72,6 +74,9 @@ func residentOf(work *wire.Work) (key residentKey, ok bool) {
 		return key, false
 	}
 	key = residentKey{stage: work.GetStage(), step: work.GetSteps()[at].GetName(), tasks: work.GetTasks()}
+	if step := work.GetSteps()[at]; work.GetBatch() != nil {
+		key.tasks, key.program = 0, fmt.Sprintf("%q %q", step.GetCommand(), step.GetScript())
+	}
 	for i, parent := range work.GetInputs() {
 		if parent.GetRole() == wire.Input_ROLE_BROADCAST {
 			key.broadcasts += wire.DigestTerm(uint32(i), parent.Digest())
@@ -84,8 +89,20 @@ func residentOf(work *wire.Work) (key residentKey, ok bool) {
 func (p *residents) want(work *wire.Work) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if key, ok := residentOf(work); ok {
+	if work.GetBatch() != nil {
+		p.keepForNextBatch(work)
+	} else if key, ok := residentOf(work); ok {
 		p.wanted[work.GetId()] = key
+	}
+}
+
+// keepForNextBatch keeps a stage's command until a later batch has another, or none, in that stage.
+func (p *residents) keepForNextBatch(work *wire.Work) {
+	stage := fmt.Sprint("stage ", work.GetStage())
+	if key, ok := residentOf(work); ok {
+		p.wanted[stage] = key
+	} else if work.GetKind() == wire.Kind_KIND_RUN {
+		delete(p.wanted, stage)
 	}
 }
 

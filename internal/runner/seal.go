@@ -16,11 +16,17 @@ import (
 
 // failedTask is one line of _FAILED.
 type failedTask struct {
-	Step     string `json:"step"`
-	Index    uint32 `json:"index"`
-	Input    string `json:"input"`
-	ExitCode *int32 `json:"exitCode"`
-	Message  string `json:"message"`
+	// Batch is set in a Stream.
+	Batch *int64 `json:"batch,omitempty"`
+	Step  string `json:"step"`
+	// Index is null for input that was given up before it had a task.
+	Index    *uint32 `json:"index"`
+	Input    string  `json:"input"`
+	ExitCode *int32  `json:"exitCode"`
+	Message  string  `json:"message"`
+
+	// name is the Name of its wire.TaskInput.
+	name string
 }
 
 // seal carries out a SEAL task.
@@ -31,24 +37,40 @@ func (a *attempt) seal(ctx context.Context, destination *commit.Destination) err
 			return err
 		}
 	}
-	if len(a.work.GetGaps()) > 0 {
-		gaps.List = func(to io.Writer) error { return a.listFailed(ctx, to) }
+	inherited, skipped, err := a.lackingInput(ctx)
+	if err != nil {
+		return err
+	}
+	if len(a.work.GetGaps())+len(inherited)+len(skipped) > 0 {
+		gaps.List = func(to io.Writer) error {
+			if _, err := to.Write(inherited); err != nil {
+				return err
+			}
+			return a.listFailed(ctx, to, skipped)
+		}
 	}
 	return destination.Seal(ctx, gaps)
 }
 
-func (a *attempt) listFailed(ctx context.Context, to io.Writer) error {
-	lines := json.NewEncoder(to)
-	lines.SetEscapeHTML(false)
+// listFailed writes a line for each of these tasks, and then for each gap.
+func (a *attempt) listFailed(ctx context.Context, to io.Writer, tasks []*failedTask) error {
 	for _, stage := range a.work.GetGaps() {
 		failed, err := a.describeFailed(ctx, stage)
 		if err != nil {
 			return err
 		}
 		for _, index := range slices.Sorted(maps.Keys(failed)) {
-			if err := lines.Encode(failed[index]); err != nil {
-				return err
-			}
+			tasks = append(tasks, failed[index])
+		}
+	}
+	lines := json.NewEncoder(to)
+	lines.SetEscapeHTML(false)
+	for _, task := range tasks {
+		if batch := a.work.GetBatch(); batch != nil {
+			task.Batch = new(batch.GetNumber())
+		}
+		if err := lines.Encode(task); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -63,7 +85,7 @@ func (a *attempt) describeFailed(ctx context.Context, stage *wire.StageGaps) (ma
 			return nil, err
 		}
 		for index := range roaring.Values(tasks) {
-			failed[index] = &failedTask{Step: gap.GetStep(), Index: index, ExitCode: gap.ExitCode, Message: gap.GetMessage()}
+			failed[index] = &failedTask{Step: gap.GetStep(), Index: &index, ExitCode: gap.ExitCode, Message: gap.GetMessage()}
 		}
 	}
 	entries, err := a.blocks.Entries(ctx, stage.GetWork().GetSurvey())
@@ -72,7 +94,7 @@ func (a *attempt) describeFailed(ctx context.Context, stage *wire.StageGaps) (ma
 	}
 	return failed, a.identifyAll(ctx, stage.GetWork(), entries, blockquery.Query{}, func(index uint32, in wire.TaskInput) {
 		if task := failed[index]; task != nil {
-			task.Input = in.PlainName()
+			task.Input, task.name = in.PlainName(), in.Name
 		}
 	})
 }

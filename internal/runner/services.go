@@ -5,10 +5,14 @@ import (
 	"io"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/millrace-dev/millrace/internal/data/kafka"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/internal/runner/configuration"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
 	"github.com/millrace-dev/millrace/internal/runner/process"
 	"github.com/millrace-dev/millrace/internal/runner/tasklog"
@@ -20,6 +24,9 @@ type services struct {
 	host       *pipeline.Host
 	resolver   *pipeline.Resolver
 	storage    *storage.Storage
+	kafka      *kafka.Clients
+	checkpoint openCheckpoint
+	watched    *configuration.Watch
 	stores     *storeapi.Client
 	logger     *tasklog.Logger
 	broadcasts *broadcasts
@@ -48,6 +55,9 @@ func newServices(settings settings, console io.Writer) (*services, error) {
 		host:       host,
 		resolver:   pipeline.NewResolver(host, settings.environ, settings.scratch),
 		storage:    storage.New(settings.claims),
+		kafka:      kafka.NewClients(settings.kafkaSecrets),
+		checkpoint: openCheckpoint{lock: semaphore.NewWeighted(1)},
+		watched:    configuration.NewWatch(settings.watched),
 		broadcasts: newBroadcasts(settings.scratch),
 		tempDirs:   &tempDirs{scratch: settings.scratch},
 		residents:  &residents{slots: int(settings.slots), wanted: map[string]residentKey{}},

@@ -210,7 +210,7 @@ func (s *session) reports(heartbeat bool) []*wire.RunnerReport {
 	s.unsent, s.withdrawn = nil, nil
 	s.reportLater.Stop()
 	if heartbeat {
-		beat := &wire.RunnerHeartbeat{Running: s.progress(false)}
+		beat := &wire.RunnerHeartbeat{Running: s.progress(false), Outdated: s.services.watched.Changed()}
 		reports = append(reports, &wire.RunnerReport{Report: &wire.RunnerReport_Heartbeat{Heartbeat: beat}})
 	}
 	return reports

@@ -28,8 +28,10 @@ type settings struct {
 	link    link.Config
 	scratch string
 	claims  string
-	node    string
-	slots   int64
+	// kafkaSecrets and watched are folders, as wire.EnvKafkaSecrets and wire.EnvWatched describe.
+	kafkaSecrets, watched string
+	node                  string
+	slots                 int64
 	// memory is the container's limit or request in bytes, or 0.
 	memory int64
 	// memoryLimit is the limit alone, or 0.
@@ -53,7 +55,7 @@ func readSettings(environ []string) (settings, error) {
 		}
 	}
 	s.link = link.Config{Address: own[wire.EnvOperator], CA: []byte(own[wire.EnvCA]), TokenFile: own[wire.EnvTokenFile]}
-	s.node = own[wire.EnvNode]
+	s.node, s.kafkaSecrets, s.watched = own[wire.EnvNode], own[wire.EnvKafkaSecrets], own[wire.EnvWatched]
 
 	s.environ = collateByBytes(s.environ)
 	dir, _ := os.Getwd() // If this fails, the folder is not /.

@@ -2,14 +2,19 @@ package runner
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // taskLine describes the task to a resident command.
-func (a *attempt) taskLine(in *input, paths taskPaths) []byte {
+func (a *attempt) taskLine(step *wire.Step, in *input, paths taskPaths) []byte {
 	line := append(make([]byte, 0, 256), '{')
 	if !a.work.GetByInput() {
 		line = append(strconv.AppendUint(append(line, `"index":`...), uint64(a.task.GetIndex()), 10), ',')
@@ -20,6 +25,10 @@ func (a *attempt) taskLine(in *input, paths taskPaths) []byte {
 		line = append(line, "null"...)
 	} else {
 		line = appendJSON(line, *in.item)
+	}
+	for _, name := range slices.Sorted(maps.Keys(step.GetVariables())) {
+		line = appendJSON(append(line, ','), strings.ToLower(strings.TrimPrefix(name, "MILLRACE_")))
+		line = appendJSON(append(line, ':'), step.GetVariables()[name])
 	}
 	line = appendJSON(append(line, `,"input":`...), paths.input)
 	line = appendJSON(append(line, `,"output":`...), paths.output)

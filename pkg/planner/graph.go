@@ -22,6 +22,10 @@ type step struct {
 	awaited bool
 	// gapSource is this step or an ancestor that has maxFailedTasks, if any has.
 	gapSource *step
+	// newSource is this step or an ancestor that reads what is new, and stateSource one that has previous, if any does.
+	newSource, stateSource *step
+	// isState is true if some step's previous names this one.
+	isState bool
 	// files is true if its output is files.
 	files bool
 
@@ -61,6 +65,11 @@ func buildGraph(job *v1alpha1.Job) ([]*step, error) {
 		b.byName[spec.Name] = &step{Step: spec}
 	}
 	for _, spec := range job.Spec.Steps {
+		if kept := b.byName[spec.Previous]; kept != nil {
+			kept.isState = true
+		} else if spec.Previous != "" {
+			return nil, fmt.Errorf("step %s: previous names the unknown step %s", spec.Name, spec.Previous)
+		}
 		if err := b.visit(b.byName[spec.Name]); err != nil {
 			return nil, err
 		}
@@ -148,7 +157,9 @@ func (b *graphBuilder) describe(s *step) (err error) {
 		return err
 	}
 	s.slots = slots{cmp.Or(s.Parallelism, b.job.Spec.Parallelism), cmp.Or(s.SlotsPerPod, b.job.Spec.SlotsPerPod)}
-	s.gapSource = s.findGapSource()
+	s.gapSource = s.findSource(s.AllowsGaps(), func(parent *step) *step { return parent.gapSource })
+	s.newSource = s.findSource(s.ReadsNew(), func(parent *step) *step { return parent.newSource })
+	s.stateSource = s.findSource(s.Previous != "", func(parent *step) *step { return parent.stateSource })
 	s.files = s.Output == v1alpha1.OutputFiles || (s.Output == "" && s.PassesThrough() && s.takes(true))
 	for _, e := range s.inputs {
 		s.pathClaims = union(s.pathClaims, e.parent.pathClaims)
@@ -177,6 +188,19 @@ func (b *graphBuilder) describe(s *step) (err error) {
 	}
 	s.claims = union(s.claims, s.pathClaims)
 	return checkKeys(s)
+}
+
+// findSource returns this step if it is a source, and otherwise the first that a parent has found.
+func (s *step) findSource(isSource bool, foundBy func(parent *step) *step) *step {
+	if isSource {
+		return s
+	}
+	for _, e := range s.inputs {
+		if source := foundBy(e.parent); source != nil {
+			return source
+		}
+	}
+	return nil
 }
 
 // takes reports whether some parent in `from` gives files (if files is true) or lines (if it is false).

@@ -67,7 +67,7 @@ func expandPaths(job *v1alpha1.Job, step *v1alpha1.Step) (expanded Paths, err er
 	if err != nil {
 		return Paths{}, err
 	}
-	known, size := resolveEnv(pod.Task().Env), 0
+	known, size := resolveEnv(pod.Task().Env, job.Spec.Batch.Variables()), 0
 	for _, pattern := range written.Read {
 		path, err := known.expand(pattern, referenceInPattern, location.QuoteGlob)
 		if err != nil {
@@ -95,9 +95,15 @@ type variable struct {
 
 var errPathTooLong = fmt.Errorf("it expands to more than %d bytes", maxPathBytes)
 
-func resolveEnv(env []corev1.EnvVar) variables {
+func resolveEnv(env []corev1.EnvVar, ofBatch map[string]string) variables {
 	known := variables{}
+	for name, value := range ofBatch {
+		known[name] = variable{value: value}
+	}
 	for _, declared := range env {
+		if _, overruled := ofBatch[declared.Name]; overruled {
+			continue
+		}
 		var v variable
 		size := 0
 		v.value = references.Expand(declared.Value, func(name string) (string, bool) {

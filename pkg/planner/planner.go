@@ -6,7 +6,8 @@
 //
 // A stage either stores its output or stages it for a write. A step that needs both gets a relay:
 // a further stage that runs no command and writes what the first stored. What is published is then
-// exactly what the other readers saw, even if the command is not repeatable.
+// exactly what the other readers saw, even if the command is not repeatable. A step that a
+// `previous` names gets a relay too, which writes to the Stream's checkpoint.
 package planner
 
 import (
@@ -24,20 +25,21 @@ import (
 //
 // resumed are the stages of a failed Job whose work is to be taken over. Their steps stay fused as they were, if they can.
 func Plan(job *v1alpha1.Job, resumed ...v1alpha1.StageSpec) ([]v1alpha1.StageSpec, error) {
-	if err := cmp.Or(checkSize(job), nulls.CheckApplied(job), checkResume(job)); err != nil {
+	if err := cmp.Or(checkSize(job), nulls.CheckApplied(job), checkBatch(job), checkResume(job)); err != nil {
 		return nil, err
 	}
 	steps, err := buildGraph(job)
 	if err != nil {
 		return nil, err
 	}
-	if err := validate(&job.Spec, steps); err != nil {
+	if err := validate(job, steps); err != nil {
 		return nil, err
 	}
 	p := plan{job: job, resumed: resumed, stageOf: map[*step]int32{}, shuffledFrom: map[*step]int32{}}
 	for _, s := range steps {
 		p.place(s)
 	}
+	p.mountCheckpoint(steps)
 	for i := range p.stages {
 		p.stages[i].Pipeline, p.stages[i].Stages = pipeline(&p.stages[i]), int32(len(p.stages))
 		if err := checkPlaceless(&job.Spec, &p.stages[i]); err != nil {
@@ -78,8 +80,12 @@ func (p *plan) place(s *step) {
 		// different tasks can have one name, and so cannot share a block.
 		p.stages[p.shuffledFrom[s]].Packs = s.CachedPerInput() && !s.files
 	}
+	if s.isState {
+		relay := p.relay(s)
+		p.stages[relay].Writes, p.stages[relay].State = true, true
+	}
 	if s.Write != nil {
-		if s.Collect || s.Cache != nil || len(s.readers) > 0 {
+		if s.Collect || s.Cache != nil || s.isState || len(s.readers) > 0 {
 			id = p.relay(s)
 		}
 		p.stages[id].Writes = true
@@ -138,6 +144,8 @@ func pipeline(stage *v1alpha1.StageSpec) string {
 		names[i] = string(name)
 	}
 	switch {
+	case stage.State:
+		return names[0] + "(state)"
 	case stage.Relay && stage.Writes:
 		return names[0] + "(write)"
 	case stage.Relay:

@@ -15,14 +15,14 @@ import (
 
 // validate finds the faults that the API's own rules cannot: those that span steps, and settings
 // that would have no effect.
-func validate(job *v1alpha1.JobSpec, steps []*step) error {
+func validate(job *v1alpha1.Job, steps []*step) error {
 	for _, s := range steps {
-		if err := cmp.Or(checkCommand(s), checkResident(s), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s),
-			checkGaps(s), checkCache(s), checkPaths(s, steps)); err != nil {
+		if err := cmp.Or(checkCommand(s), checkResident(s, job.Spec.Batch != nil), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s),
+			checkGaps(s), checkSource(&job.Spec, s), checkCache(s), checkPaths(s, steps), checkRepeatedWrite(job, s), checkCheckpoint(&job.Spec, s)); err != nil {
 			return fmt.Errorf("step %s: %w", s.Name, err)
 		}
 	}
-	return checkMaxMemory(job.Retry.MaxMemory, steps)
+	return checkMaxMemory(job.Spec.Retry.MaxMemory, steps)
 }
 
 func checkMaxMemory(most *resource.Quantity, steps []*step) error {

@@ -10,7 +10,10 @@ import (
 // taskVariable matches a reference, in a command's arguments, to a variable that differs from task to task.
 var taskVariable = regexp.MustCompile(`(?:^|[^$])\$\((MILLRACE_(?:INDEX|ATTEMPT|KEY|ITEM|INPUTS|OUTPUT))\)`)
 
-func checkResident(s *step) error {
+// batchVariable matches any use of a variable that differs from batch to batch. A shell would take it for empty text.
+var batchVariable = regexp.MustCompile(`\bMILLRACE_(BATCH|TIME|DATE|YESTERDAY)\b`)
+
+func checkResident(s *step, inStream bool) error {
 	if !s.Resident {
 		return nil
 	}
@@ -22,6 +25,9 @@ func checkResident(s *step) error {
 	case variable != nil:
 		return fmt.Errorf("a resident command outlives its tasks, so it has no $(%s); read %q from each task's line of JSON",
 			variable[1], strings.ToLower(strings.TrimPrefix(variable[1], "MILLRACE_")))
+	}
+	if variable := batchVariable.FindStringSubmatch(strings.Join(s.Command, " ") + " " + s.Script); variable != nil && inStream {
+		return fmt.Errorf("a resident command outlives its batch, so it has no %s; read %q from each task's line of JSON", variable[0], strings.ToLower(variable[1]))
 	}
 	return nil
 }

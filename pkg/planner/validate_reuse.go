@@ -24,19 +24,6 @@ func checkGaps(s *step) error {
 	return nil
 }
 
-// findGapSource returns this step or an ancestor, if its tasks may fail while the job goes on.
-func (s *step) findGapSource() *step {
-	if s.AllowsGaps() {
-		return s
-	}
-	for _, e := range s.inputs {
-		if e.parent.gapSource != nil {
-			return e.parent.gapSource
-		}
-	}
-	return nil
-}
-
 // hasOwnInputs reports whether each of a step's tasks has an input that stays the same when others come and go.
 func hasOwnInputs(s *v1alpha1.Step) bool { return s.Count == nil && s.Shuffle == nil }
 

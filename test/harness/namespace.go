@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -88,8 +89,9 @@ func (c *Cluster) Namespace(t testing.TB) *Namespace {
 
 func (ns *Namespace) idle(ctx context.Context) bool {
 	var jobs v1alpha1.JobList
-	ns.Must(ns.Client.List(ctx, &jobs, client.InNamespace(ns.Name)))
-	return !slices.ContainsFunc(jobs.Items, func(job v1alpha1.Job) bool { return !job.Status.Phase.Finished() || job.Status.HoldsOutput })
+	var streams v1alpha1.StreamList
+	ns.Must(errors.Join(ns.Client.List(ctx, &jobs, client.InNamespace(ns.Name)), ns.Client.List(ctx, &streams, client.InNamespace(ns.Name))))
+	return len(streams.Items) == 0 && !slices.ContainsFunc(jobs.Items, func(job v1alpha1.Job) bool { return !job.Status.Phase.Finished() || job.Status.HoldsOutput })
 }
 
 // Must fails the test on an error.
@@ -229,16 +231,22 @@ func (c *Cluster) WithImages(manifest string) string {
 
 func (ns *Namespace) describe(ctx context.Context) string {
 	var jobs v1alpha1.JobList
+	var streams v1alpha1.StreamList
 	var stages v1alpha1.StageList
 	var taskSets v1alpha1.TaskSetList
 	var pods corev1.PodList
-	for _, list := range []client.ObjectList{&jobs, &stages, &taskSets, &pods} {
+	for _, list := range []client.ObjectList{&streams, &jobs, &stages, &taskSets, &pods} {
 		if err := ns.Client.List(ctx, list, client.InNamespace(ns.Name)); err != nil {
 			return err.Error()
 		}
 	}
 	lines := []string{"namespace " + ns.Name}
 	addf := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	for _, stream := range streams.Items {
+		stream.Status.Conditions, stream.Status.Recent = nil, nil
+		status, _ := yaml.Marshal(stream.Status)
+		addf("stream %s:\n%s", stream.Name, status)
+	}
 	for _, job := range jobs.Items {
 		job.Status.Conditions, job.Status.Results = nil, nil
 		status, _ := yaml.Marshal(job.Status)

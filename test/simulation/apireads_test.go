@@ -25,6 +25,7 @@ const (
 	cacheKind
 	poolKind
 	nodeKind
+	streamKind
 	kinds
 )
 
@@ -44,6 +45,8 @@ func kindOf(object client.Object) kind {
 		return poolKind
 	case *corev1.Node:
 		return nodeKind
+	case *v1alpha1.Stream:
+		return streamKind
 	}
 	panic(fmt.Sprintf("the model has no kind %T", object))
 }
@@ -154,7 +157,7 @@ func (o *objects) list(into client.ObjectList, options []client.ListOption) (nam
 		case client.InNamespace:
 			namespace = string(option)
 		case client.MatchingFields:
-			job = option[controllers.JobUIDIndex]
+			job = option[controllers.OwnerIndex]
 		case client.MatchingLabels:
 			job = cmp.Or(option[v1alpha1.JobLabel], option[v1alpha1.JobUIDLabel])
 		}

@@ -76,6 +76,7 @@ rules:
   resources:
   - jobs
   verbs:
+  - create
   - delete
   - get
   - list
@@ -87,6 +88,7 @@ rules:
   - jobs/status
   - pools/status
   - stages/status
+  - streams/status
   - tasksets/status
   verbs:
   - update
@@ -108,4 +110,13 @@ rules:
   - deletecollection
   - get
   - list
+  - watch
+- apiGroups:
+  - millrace.dev
+  resources:
+  - streams
+  verbs:
+  - get
+  - list
+  - patch
   - watch

@@ -82,17 +82,6 @@ spec:
                   - checkpoint
             - anyOf:
               - properties:
-                  every:
-                    enum:
-                    - 'anything but null: give it a value, or remove it'
-              - not:
-                  properties:
-                    every:
-                      not: {}
-                  required:
-                  - every
-            - anyOf:
-              - properties:
                   history:
                     enum:
                     - 'anything but null: give it a value, or remove it'
@@ -102,17 +91,6 @@ spec:
                       not: {}
                   required:
                   - history
-            - anyOf:
-              - properties:
-                  schedule:
-                    enum:
-                    - 'anything but null: give it a value, or remove it'
-              - not:
-                  properties:
-                    schedule:
-                      not: {}
-                  required:
-                  - schedule
             - anyOf:
               - properties:
                   skipMissed:
@@ -159,7 +137,6 @@ spec:
               every:
                 description: Every is the least time from one batch's start to the next. 0s runs them back to back.
                 maxLength: 32
-                nullable: true
                 type: string
                 x-kubernetes-validations:
                 - message: every must be a duration such as 1s or 10m
@@ -10179,7 +10156,6 @@ spec:
                 description: Schedule takes the place of every, and is written as in a CronJob, such as "0 2 * * *".
                 maxLength: 256
                 minLength: 1
-                nullable: true
                 type: string
               skipMissed:
                 description: SkipMissed runs only the latest of the times that were missed. Otherwise they all run, in order.

@@ -30,6 +30,8 @@ type container struct {
 	renewAt time.Time
 	// killAt is set once the container has been asked to stop.
 	killAt time.Time
+	// volumes has the files that refreshVolumes has last written, by volume.
+	volumes map[string]map[string]string
 }
 
 func (c *container) tokenFile() string { return filepath.Join(c.dir, "token") }
@@ -41,6 +43,7 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) (*container, error
 		return nil, err
 	}
 	c := &container{uid: pod.UID, dir: filepath.Join(k.dir, "pods", string(pod.UID)), started: metav1.Now().Rfc3339Copy()}
+	c.volumes = map[string]map[string]string{}
 	home, scratch := filepath.Join(c.dir, "home"), filepath.Join(c.dir, "scratch")
 	// Claims are at one place for the whole namespace, because steps pass paths to each other.
 	claims := filepath.Join(k.dir, "claims", pod.Namespace)
@@ -50,7 +53,7 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) (*container, error
 			return nil, err
 		}
 	}
-	if err := errors.Join(k.mountClaims(ctx, pod, claims), k.renewToken(ctx, pod, c)); err != nil {
+	if err := errors.Join(k.mountClaims(ctx, pod, claims), k.refreshVolumes(ctx, pod, c), k.renewToken(ctx, pod, c)); err != nil {
 		return nil, err
 	}
 
@@ -58,6 +61,11 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) (*container, error
 	maps.Copy(variables, map[string]string{"HOSTNAME": pod.Name, "TMPDIR": home})
 	maps.Copy(variables, declared)
 	maps.Copy(variables, map[string]string{wire.EnvTokenFile: c.tokenFile(), wire.EnvScratch: scratch, wire.EnvClaims: claims})
+	for variable, dir := range runnerFolders {
+		if variables[variable] == dir {
+			variables[variable] = c.folderFor(dir)
+		}
+	}
 
 	spec := mainContainer(pod)
 	if len(spec.Command) == 0 {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -116,7 +117,9 @@ func (k *kubelet) sync(ctx context.Context, pod *corev1.Pod) (time.Duration, err
 		return 0, nil
 	}
 	setState(pod, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: c.started}})
-	if pod.DeletionTimestamp == nil {
+	if pod.DeletionTimestamp == nil && len(c.volumes) > 0 {
+		return volumeRefresh, errors.Join(k.refreshVolumes(ctx, pod, c), k.renewToken(ctx, pod, c))
+	} else if pod.DeletionTimestamp == nil {
 		return time.Minute, k.renewToken(ctx, pod, c)
 	}
 	if c.killAt.IsZero() {

@@ -18,10 +18,14 @@ const (
 	// avoidNodeFor is how long new pods keep off a node whose store went silent, or where a pod was of no use.
 	// A Job's new blocks keep off a store that its pods could not use for as long.
 	avoidNodeFor = 2 * time.Minute
+	// briefBatch is how long a batch runs before its pods are worth protecting from autoscalers.
+	briefBatch = 30 * time.Second
 )
 
 // Allocation says which pods a Job should create and delete.
 type Allocation struct {
+	// Job is what the pods are for now. Between a Stream's batches, it has the Stream's name and UID.
+	Job    *v1alpha1.Job
 	Create []scheduler.PodRequest
 	// Kinds has the kind of pod of each Stage, by ID.
 	Kinds []*podspec.Kind
@@ -30,6 +34,9 @@ type Allocation struct {
 	Delete []types.UID
 	// Idle says how long each pod that stays has had no task.
 	Idle map[scheduler.PodID]time.Duration
+	// Brief is true if the pods are a Stream's, and have no batch that has run for long. Evicting them would lose little,
+	// and a Stream that is never idle would otherwise keep its nodes for ever.
+	Brief bool
 }
 
 // PodTrouble is why a Job does not get the pods that it needs.
@@ -38,6 +45,8 @@ type PodTrouble struct {
 	Blockage scheduler.Blockage
 	// Fatal is true if waiting cannot help.
 	Fatal bool
+	// Job is the UID of the Allocation's Job. Trouble that arose before a Stream's next batch must not fail that batch.
+	Job types.UID
 }
 
 // podState is the state of a Job's pods as a whole.
@@ -51,7 +60,6 @@ type podState struct {
 	trouble      PodTrouble
 	// runnerObstacle is trouble that no pod's status shows, such as a runner that is silent.
 	runnerObstacle v1alpha1.Cause
-	fatal          v1alpha1.Cause
 	// storeTroubles has an entry for each store that the Job's pods have failed to use.
 	storeTroubles map[tracker.StoreID]*storeTrouble
 	// avoided are the nodes where a pod was of no use, and when that was.
@@ -71,7 +79,8 @@ func (c *Coordinator) Allocate(uid types.UID) Allocation {
 	}
 	plan := c.scheduler.Allocate(c.now, j.id())
 	avoid := slices.Concat(plan.AvoidNodes, sortedKeys(c.silentNodes), sortedKeys(j.avoided))
-	allocation := Allocation{Kinds: j.kinds, Idle: plan.Idle, Avoid: slices.Compact(slices.Sorted(slices.Values(avoid)))}
+	allocation := Allocation{Job: j.Job, Kinds: j.kinds, Idle: plan.Idle, Avoid: slices.Compact(slices.Sorted(slices.Values(avoid)))}
+	allocation.Brief = j.isStream() || (j.ofStream() && c.now.Sub(j.CreationTimestamp.Time) < briefBatch)
 	if !c.now.Before(j.createAfter) {
 		allocation.Create = plan.Create
 	}
@@ -92,7 +101,7 @@ func (c *Coordinator) SetPodTrouble(uid types.UID, trouble PodTrouble) {
 	if j == nil {
 		return
 	}
-	if j.trouble = trouble; trouble.Fatal {
+	if j.trouble = trouble; trouble.Fatal && trouble.Job == j.UID {
 		j.fatal = trouble.Cause
 	}
 	c.scheduler.SetBlockage(j.id(), trouble.Blockage)

@@ -33,6 +33,9 @@ const (
 	StageReconciler
 	TaskSetReconciler
 	PodReconciler
+	// These two are woken with the name of a Stream.
+	StreamReconciler
+	StreamPodReconciler
 )
 
 // Outbox is what the caller must do after a call.
@@ -61,7 +64,11 @@ type Coordinator struct {
 	scheduler *scheduler.Scheduler
 	blocks    *tracker.Tracker
 
-	jobs       map[types.UID]*job
+	// jobs has the holder of each crew, by the crew's owner. batches has those that are a Stream's Jobs, by their own UID.
+	jobs, batches map[types.UID]*job
+	streams       map[types.NamespacedName]*streamState
+	// looks counts the Looks that this leader has ordered.
+	looks      int64
 	jobsByName map[types.NamespacedName]*job
 	sets       map[scheduler.SetID]*set
 	pods       map[types.UID]*taskPod
@@ -85,8 +92,9 @@ type Coordinator struct {
 func New(config Config, now time.Time) *Coordinator {
 	return &Coordinator{
 		Config: config, scheduler: scheduler.New(config.Epoch), blocks: tracker.New(),
-		jobs: map[types.UID]*job{}, jobsByName: map[types.NamespacedName]*job{},
-		sets: map[scheduler.SetID]*set{}, pods: map[types.UID]*taskPod{},
+		jobs: map[types.UID]*job{}, batches: map[types.UID]*job{}, streams: map[types.NamespacedName]*streamState{},
+		jobsByName: map[types.NamespacedName]*job{},
+		sets:       map[scheduler.SetID]*set{}, pods: map[types.UID]*taskPod{},
 		producers: map[tracker.Dataset][]*set{}, cluster: newCluster(),
 		started: now, now: now, lastTick: now, lastAwake: now, listeningSince: now,
 	}
@@ -161,10 +169,23 @@ func (c *Coordinator) SetPools(pools []scheduler.PoolSpec) {
 func (c *Coordinator) PoolUses() map[string]scheduler.PoolUse { return c.scheduler.PoolUses() }
 
 func (c *Coordinator) wake(j *job, reconcilers Reconciler) {
+	if j.ofStream() && reconcilers&PodReconciler != 0 {
+		c.Wake(j.streamName, StreamPodReconciler)
+		reconcilers &^= PodReconciler
+	}
+	if !j.isStream() {
+		c.Wake(nameOf(j.Job), reconcilers)
+	} else if reconcilers&(JobReconciler|TaskSetReconciler) != 0 {
+		c.Wake(j.streamName, StreamReconciler)
+	}
+}
+
+// Wake has reconcilers run for the Job or Stream of this name.
+func (c *Coordinator) Wake(name types.NamespacedName, reconcilers Reconciler) {
 	if c.out.Wake == nil {
 		c.out.Wake = map[types.NamespacedName]Reconciler{}
 	}
-	c.out.Wake[nameOf(j.Job)] |= reconcilers
+	c.out.Wake[name] |= reconcilers
 }
 
 func (c *Coordinator) wakeStages() {

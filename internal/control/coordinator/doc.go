@@ -7,6 +7,7 @@
 //   - blame.go: whether a failed attempt counts against its command.
 //   - gaps.go: whether the Job goes on after a task has failed for good.
 //   - ranin.go: what is recorded of the pods of finished tasks, for a Job that resumes this one.
+//   - crew.go, streams.go: how a Stream's pods pass from batch to batch, and look for input in between.
 //   - failover.go: how a new leader rebuilds this state.
 //   - unusablestore.go: when a Job gives up a store that sends heartbeats, but that its pods cannot use.
 //   - kills.go, revision.go: attempts that do not die, and runners of another version.

@@ -21,12 +21,19 @@ var outcomes = map[scheduler.Class]string{
 	scheduler.Killed: OutcomeKilled,
 }
 
+// emit drops the events of Looks, which have no Job whose journal could keep them.
 func (c *Coordinator) emit(event *wire.Event) {
+	if event.GetJobUid() == "" {
+		return
+	}
 	event.UnixMillis = c.now.UnixMilli()
 	c.out.Events = append(c.out.Events, event)
 }
 
 func (j *job) event(eventType wire.Event_Type) *wire.Event {
+	if j.Spec.Batch != nil && j.UID == j.Spec.Batch.StreamUID {
+		return &wire.Event{}
+	}
 	return &wire.Event{Type: eventType, Namespace: j.Namespace, Job: j.Name, JobUid: string(j.UID)}
 }
 

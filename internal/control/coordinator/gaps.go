@@ -168,6 +168,13 @@ func (c *Coordinator) describeGaps(work *wire.Work, s *set) (located bool) {
 	}
 	for _, source := range s.Spec.Gaps {
 		listed, failed := &wire.StageGaps{}, roaring.New()
+		if s.Spec.Kind == v1alpha1.KindRecord {
+			// No stage can run again by now. Files that cannot be named are not read again when they change, which is safe.
+			if slices.ContainsFunc(namesOfGaps(source), func(output v1alpha1.Output) bool { return !c.blocks.Has(output) }) {
+				continue
+			}
+			listed.Sources = lineage.SoleSources(s.job.Job, s.job.stages, source.Stage)
+		}
 		for _, gap := range source.Gaps {
 			tasks := indexes.Of(gap.Indexes)
 			listed.Gaps = append(listed.Gaps, wireGap(gap, tasks))
@@ -189,6 +196,14 @@ func (c *Coordinator) describeGaps(work *wire.Work, s *set) (located bool) {
 		work.Gaps = append(work.Gaps, listed)
 	}
 	return true
+}
+
+// namesOfGaps lists the outputs that say which inputs some gaps had.
+func namesOfGaps(stages ...v1alpha1.StageGaps) (outputs []v1alpha1.Output) {
+	for _, gaps := range stages {
+		outputs = append(outputs, reads(&v1alpha1.TaskSetSpec{Inputs: gaps.Parents, Survey: gaps.Survey})...)
+	}
+	return outputs
 }
 
 // parentsOf narrows a stage's one-to-one inputs to the blocks that these tasks read.

@@ -115,7 +115,7 @@ func (c *Coordinator) nodeDown(node string) bool {
 // speculatesOn reports whether a store holds blocks of a Job that has speculation on.
 func (c *Coordinator) speculatesOn(s *store) bool {
 	return slices.ContainsFunc(c.blocks.On(s.id()), func(dataset tracker.Dataset) bool {
-		j := c.jobs[types.UID(dataset.Scope)]
+		j := c.job(types.UID(dataset.Scope))
 		return j != nil && j.Spec.Speculation != nil
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
 // JobView is a Job and its children. The coordinator keeps the objects, so nobody may change them.
@@ -36,8 +36,12 @@ type job struct {
 	// scopes are those that the Job's runners may read and write.
 	scopes []string
 	sets   []*set
-	pods   []*taskPod
-	podState
+	// taskSets are all of the Job's, finished ones too.
+	taskSets []v1alpha1.TaskSet
+	*crew
+	// fatal is why the Job will never get its pods.
+	fatal v1alpha1.Cause
+	effort
 	// ranIn has, by stage, the pod in which a task first succeeded.
 	ranIn map[int32]ranIn
 	// gapDetails has, by dataset, what TaskSets' statuses have no room for.
@@ -55,23 +59,18 @@ func (c *Coordinator) SyncJob(view JobView) error {
 	if _, leads := c.Leads(view.Stages); !leads {
 		return nil
 	}
-	j := c.jobs[view.Job.UID]
+	j := c.job(view.Job.UID)
 	if j == nil {
-		kinds, err := podspec.Kinds(&view.Job.Spec, view.Stages)
-		if err != nil {
+		var err error
+		if j, err = c.admit(view); j == nil {
 			return err
 		}
-		j = &job{Job: view.Job, kinds: kinds, refusals: map[Reconciler]*v1alpha1.Cause{}}
-		j.ranIn, j.gapDetails = map[int32]ranIn{}, map[tracker.Dataset][]*wire.StageGaps_Gap{}
-		j.podState = podState{storeTroubles: map[tracker.StoreID]*storeTrouble{}, avoided: map[string]time.Time{}}
-		c.jobs[j.UID], c.jobsByName[nameOf(j.Job)] = j, j
-		c.wake(j, PodReconciler)
 	}
-	j.Job, j.stages, j.poolRefusal = view.Job, view.Stages, view.PoolRefusal
+	j.Job, j.stages, j.taskSets, j.poolRefusal = view.Job, view.Stages, view.TaskSets, view.PoolRefusal
 	if j.Ending() {
 		j.poolRefusal = nil // Publish and Clean tasks run outside any pool.
 	}
-	c.scheduler.PutJob(j.schedulerSpec(view.TaskSets))
+	c.scheduler.PutJob(j.schedulerSpec())
 	c.widenScopes(j, view.TaskSets)
 
 	live := map[scheduler.SetID]bool{}
@@ -101,17 +100,8 @@ func (c *Coordinator) ForgetJob(name types.NamespacedName, keep types.UID) {
 	if j == nil || j.UID == keep {
 		return
 	}
-	for len(j.sets) > 0 {
-		c.removeSet(j.sets[0])
-	}
-	for _, p := range j.pods {
-		for _, a := range c.attemptsOn(p) {
-			c.kill(p, a.ID)
-		}
-		delete(c.pods, p.UID)
-	}
-	c.scheduler.RemoveJob(j.id())
-	delete(c.jobs, j.UID)
+	c.release(j)
+	delete(c.batches, j.UID)
 	delete(c.jobsByName, name)
 }
 
@@ -129,19 +119,17 @@ func (c *Coordinator) refresh(j *job) {
 		}
 		c.scheduler.SetState(c.now, s.id, state)
 	}
-	if state := c.JobState(j.UID); state != j.lastState {
+	if state := c.stateOf(j); state != j.lastState {
 		j.lastState = state
 		c.wake(j, JobReconciler)
 	}
 }
 
-func (j *job) id() scheduler.JobID { return scheduler.JobID(j.UID) }
-
-func (j *job) schedulerSpec(sets []v1alpha1.TaskSet) scheduler.JobSpec {
+func (j *job) schedulerSpec() scheduler.JobSpec {
 	spec := scheduler.JobSpec{
 		ID: j.id(), Namespace: j.Namespace, Created: j.CreationTimestamp.Time,
 		Parallelism: int(j.Spec.Parallelism), SlotsPerPod: int(j.Spec.SlotsPerPod),
-		TasksPerPod: int(j.Spec.TasksPerPod), Upcoming: j.upcoming(sets),
+		TasksPerPod: int(j.Spec.TasksPerPod), Upcoming: slices.Concat(j.upcoming(), j.upcomingBatches()), Standing: j.stream != nil && j.stream.KeepPods,
 		StageParallelism: map[int]int{}, KindSlots: map[string]int{},
 	}
 	for i, kind := range j.kinds {
@@ -150,7 +138,7 @@ func (j *job) schedulerSpec(sets []v1alpha1.TaskSet) scheduler.JobSpec {
 			spec.StageParallelism[i] = int(own)
 		}
 	}
-	if !j.Ending() && j.poolRefusal == nil {
+	if !j.Ending() && j.poolRefusal == nil && !j.isStream() {
 		spec.Pool = j.Spec.Pool
 	}
 	if j.Spec.LocalityWait != nil {
@@ -166,8 +154,8 @@ func (j *job) schedulerSpec(sets []v1alpha1.TaskSet) scheduler.JobSpec {
 
 // upcoming lists the kinds of pod that the Job will still need. The pods of a first stage are started while its
 // files are listed and its output is checked, so that the two waits overlap.
-func (j *job) upcoming(sets []v1alpha1.TaskSet) (upcoming []scheduler.Upcoming) {
-	if j.poolRefusal != nil || (!j.Active() && (!j.Ending() || j.Over())) {
+func (j *job) upcoming() (upcoming []scheduler.Upcoming) {
+	if j.poolRefusal != nil || j.isStream() || (!j.Active() && (!j.Ending() || j.Over())) {
 		return nil
 	}
 	startsSoon := j.startsSoon()
@@ -177,11 +165,26 @@ func (j *job) upcoming(sets []v1alpha1.TaskSet) (upcoming []scheduler.Upcoming) 
 			continue
 		}
 		next := scheduler.Upcoming{Stage: i, Kind: j.kinds[i].Name}
-		submitted := stage.Status.Attempts > 0 && v1alpha1.LatestTaskSet(sets, stage.Spec.ID, v1alpha1.KindRun) != nil
+		submitted := stage.Status.Attempts > 0 && v1alpha1.LatestTaskSet(j.taskSets, stage.Spec.ID, v1alpha1.KindRun) != nil
 		if startsSoon && !submitted && !stage.Finished() && len(stage.Spec.Inputs)+len(stage.Spec.After) == 0 {
 			next.Imminent = j.likelyTasks(stage)
 		}
 		upcoming = append(upcoming, next)
+	}
+	return upcoming
+}
+
+// upcomingBatches lists the kinds of pod that a Stream keeps: all if its batches come often, and otherwise the keeper's,
+// until the Look that follows a batch.
+func (j *job) upcomingBatches() (upcoming []scheduler.Upcoming) {
+	if j.stream == nil {
+		return nil
+	}
+	keepsKeeper, keeper := j.Spec.HasCheckpoint() && (j.stream.HasJob || j.stream.Look != nil), planner.Keeper(&j.Spec, v1alpha1.Specs(j.stages))
+	for i, kind := range j.kinds {
+		if j.stream.KeepPods || (keepsKeeper && i == int(keeper)) {
+			upcoming = append(upcoming, scheduler.Upcoming{Stage: i, Kind: kind.Name})
+		}
 	}
 	return upcoming
 }
@@ -197,7 +200,7 @@ func (j *job) likelyTasks(stage *v1alpha1.Stage) int {
 	switch first := j.Spec.Step(stage.Spec.Steps[0]); {
 	case stage.Status.Output != nil:
 		return int(stage.Status.Output.Tasks)
-	case first.Read != nil:
+	case first.Read != nil && j.Spec.Batch == nil: // A batch may have a single small file.
 		return int(j.Spec.Parallelism)
 	}
 	return 0

@@ -33,14 +33,21 @@ type JobState struct {
 
 // JobState returns a Job's state.
 func (c *Coordinator) JobState(uid types.UID) JobState {
-	j := c.jobs[uid]
-	if j == nil {
-		return JobState{AttemptsRunning: true}
+	if j := c.job(uid); j != nil {
+		return c.stateOf(j)
+	}
+	return JobState{AttemptsRunning: true}
+}
+
+func (c *Coordinator) stateOf(j *job) JobState {
+	inherited := j.inherited || !j.podsKnown || (j.podsVanished && j.trouble.Reason == "")
+	if j.ofStream() { // Its pods are older than it is, and an earlier leader may have written none of its TaskSets.
+		inherited = j.CreationTimestamp.Time.Before(c.started)
 	}
 	return JobState{
 		Fatal: j.fatal, Obstacle: *cmp.Or(j.poolRefusal, j.refusal(), c.obstacle(j), c.publishFailure(j), &v1alpha1.Cause{}),
 		AttemptsRunning: !j.Ending() || j.awaitingPods() || c.scheduler.Running(j.id()) > 0,
-		InheritedPods:   j.inherited || !j.podsKnown || (j.podsVanished && j.trouble.Reason == ""),
+		InheritedPods:   inherited,
 		AwaitsImages:    j.awaitsImages(c.now),
 	}
 }
@@ -80,7 +87,7 @@ func (c *Coordinator) publishFailure(j *job) *v1alpha1.Cause {
 
 // SetRefusal notes why the API server refused a reconciler's last write for a Job. Nil clears the refusal.
 func (c *Coordinator) SetRefusal(uid types.UID, reconciler Reconciler, refusal *v1alpha1.Cause) {
-	j := c.jobs[uid]
+	j := c.job(uid)
 	if j == nil || (refusal == nil && j.refusals[reconciler] == nil) {
 		return
 	}

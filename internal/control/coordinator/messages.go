@@ -40,10 +40,17 @@ func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 	return new(v1alpha1.Cause{Reason: reason, Message: message.String() + ": " + describeFailure(failure)}.Clipped())
 }
 
+// describeLookFailure names no node, so that a failure which lasts does not change the Stream's status with each Look.
+func describeLookFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
+	failure := wire.FailureOf(failed.Attempt.Outcome.Cause)
+	return &v1alpha1.Cause{Reason: cmp.Or(failure.GetReason(), wire.ReasonIOError), Message: failure.GetMessage()}
+}
+
 var activities = map[v1alpha1.TaskKind]string{
 	v1alpha1.KindProbe: "finding its cache key", v1alpha1.KindCheck: "checking its output path",
 	v1alpha1.KindSurvey: "dividing its input", v1alpha1.KindReuse: "looking for earlier output", v1alpha1.KindCollect: "collecting its output",
 	v1alpha1.KindSeal: "preparing to publish", v1alpha1.KindPublish: "publishing", v1alpha1.KindClean: "cleaning up",
+	v1alpha1.KindRecord: "writing the checkpoint",
 }
 
 func describeFailure(failure *wire.Failure) string {

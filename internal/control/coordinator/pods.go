@@ -36,7 +36,9 @@ type taskPod struct {
 	epoch uint64
 	// lastHeard is when the runner last spoke or, until it has, when its container was first seen running.
 	// firstSeen is when this leader learnt of the pod.
-	lastHeard, firstSeen     time.Time
+	lastHeard, firstSeen time.Time
+	// firstHeard is when its runner first connected to this leader.
+	firstHeard               time.Time
 	connected, everConnected bool
 	// A lost pod is never taken back. A leaving pod is deleted once its results are in a written status.
 	lost, leaving bool
@@ -63,8 +65,10 @@ type taskPod struct {
 	interruptedAt time.Time
 	// killedAt is when the runner was told to kill each attempt that has not yet ended.
 	killedAt map[scheduler.AttemptID]time.Time
-	// loading is the step whose resident command has been loading for long, or "".
-	loading v1alpha1.StepName
+	// waits is what one of its attempts has long been waiting for, if any has.
+	waits v1alpha1.Cause
+	// outdated is true once a Secret or ConfigMap of a Stream's pod has changed.
+	outdated bool
 	// storeFailures are the pod's attempts that could not use some store.
 	storeFailures streak
 }
@@ -168,7 +172,7 @@ func (c *Coordinator) watchPods(j *job) {
 		c.watchKills(p)
 		c.updateContact(p)
 		c.replaceIfMismatched(p)
-		j.explainLoading(p)
+		j.runnerObstacle = cmp.Or(j.runnerObstacle, p.waits)
 		j.noteSilence(p, c.silence(p.lastHeard))
 		if c.now.Sub(p.grantedAt) > c.GrantLifetime/4 {
 			c.grant(p)

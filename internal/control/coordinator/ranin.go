@@ -43,7 +43,7 @@ type podRecord struct {
 
 // RanIn describes the pod in which a task of a Job's stage first succeeded, if this leader has seen one do so.
 func (c *Coordinator) RanIn(uid types.UID, stage int32) *v1alpha1.PodContents {
-	if j := c.jobs[uid]; j != nil && j.ranIn[stage].pod != nil {
+	if j := c.job(uid); j != nil && j.ranIn[stage].pod != nil {
 		return j.ranIn[stage].contents()
 	}
 	return nil

@@ -57,6 +57,8 @@ func (c *Coordinator) handleResult(p *taskPod, result *wire.Result) {
 		s.storeObstacle, s.result = nil, resultText(s, p, result)
 		c.notePod(s, p, result)
 		c.takeReused(s, result.GetReused())
+		s.found = result.GetFound()
+		s.noteRead(result.GetProgress())
 		p.job.clearStoreTrouble(a)
 		c.endAttempt(a, scheduler.Succeeded, nil)
 		if s.stores() {
@@ -71,6 +73,8 @@ func resultText(s *set, p *taskPod, result *wire.Result) string {
 		return probeOf(p, result).String()
 	case v1alpha1.KindCheck:
 		return strings.Join(result.GetRivals(), " ")
+	case v1alpha1.KindRecord:
+		return v1alpha1.Cause{Message: result.GetSuperseded()}.Clipped().Message
 	case v1alpha1.KindCollect:
 		return result.GetCollected()
 	}
@@ -117,6 +121,7 @@ func (c *Coordinator) emitEnd(a *scheduler.Attempt) {
 		event.Reason, event.Message = failure.GetReason(), describeFailure(failure)
 		event.Step, event.Unreported = failure.GetStep(), !launched.reported
 	}
+	c.noteEnd(s, a, event)
 	c.emit(event)
 	if c.sets[s.id] == s {
 		c.progressed(s)

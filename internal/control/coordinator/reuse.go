@@ -9,8 +9,11 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// mayRead lists the outputs of earlier Jobs that a TaskSet's task uses as far as the stores still have them.
+// mayRead lists the outputs, mostly of earlier Jobs, that a TaskSet's task uses as far as the stores still have them.
 func mayRead(spec *v1alpha1.TaskSetSpec) []v1alpha1.Output {
+	if spec.Kind == v1alpha1.KindRecord {
+		return namesOfGaps(spec.Gaps...)
+	}
 	if spec.EarlierSurvey == nil {
 		return spec.Sources
 	}

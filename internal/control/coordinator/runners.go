@@ -1,7 +1,9 @@
 package coordinator
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -57,6 +59,7 @@ func (c *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error 
 		facts.Node = hello.GetNode()
 		c.PutPod(p.job.UID, facts)
 	}
+	p.firstHeard = cmp.Or(p.firstHeard, c.now)
 	p.connected, p.everConnected, p.lastHeard, p.probes, p.interrupted = true, true, c.now, nil, nil
 	p.works, p.revision = map[scheduler.SetID]*wire.Work{}, hello.GetRevision()
 	if !p.mismatched() {
@@ -120,7 +123,10 @@ func (c *Coordinator) RunnerReport(pod types.UID, report *wire.RunnerReport) {
 		c.noteProgress(p, progress)
 	}
 	if beat := report.GetHeartbeat(); beat != nil {
-		p.noteLoading(beat)
+		p.noteWaits(beat)
+		if p.outdated = beat.GetOutdated(); p.outdated && p.job.isStream() {
+			c.retire(p)
+		}
 	}
 	for _, id := range report.GetResults().GetWithdrawn() {
 		c.withdraw(p, p.fromWire(id))
@@ -158,6 +164,9 @@ func (c *Coordinator) launch(a *scheduler.Attempt) {
 		p.works[s.id] = s.work
 		c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Work{Work: s.work}})
 	}
+	if s.job.ofStream() {
+		c.noteWait(s, p)
+	}
 	task := c.buildTask(s.job.Job, s.stage(), s.work, a.Index)
 	task.AttemptId, task.Attempt, task.Store = p.toWire(a.ID), uint32(a.Number), c.storeFor(p.job, p.Node)
 	task.ReportConfiguration = s.lacksPod(p)
@@ -183,7 +192,7 @@ func (c *Coordinator) launch(a *scheduler.Attempt) {
 func (c *Coordinator) grant(p *taskPod) {
 	if p.connected {
 		p.grantedAt = c.now
-		c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Grant{Grant: c.Grant(p.job.scopes, c.now.Add(c.GrantLifetime))}})
+		c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Grant{Grant: c.Grant(slices.Concat(p.job.scopes, p.job.finished), c.now.Add(c.GrantLifetime))}})
 	}
 }
 

@@ -39,6 +39,7 @@ type StatusUpdate struct {
 type statusState struct {
 	result      string
 	reuse       *v1alpha1.Reuse
+	read        *v1alpha1.Amount
 	lostPods    []v1alpha1.LostPod
 	lostOutputs []v1alpha1.LostOutput
 	// unrecorded are the results that runners still keep, oldest first. recorded counts the earlier ones.
@@ -71,7 +72,7 @@ func (c *Coordinator) progressed(s *set) {
 
 // DueStatuses returns the statuses of a Job's TaskSets that should be written now.
 func (c *Coordinator) DueStatuses(uid types.UID) (updates []StatusUpdate) {
-	j := c.jobs[uid]
+	j := c.job(uid)
 	if j == nil {
 		return nil
 	}
@@ -113,6 +114,9 @@ func (c *Coordinator) StatusNotWritten(update StatusUpdate) {
 }
 
 func (s *set) statusDue(now time.Time) bool {
+	if s.Spec.Kind == v1alpha1.KindLook {
+		return s.urgent
+	}
 	stoppedOnRecord := s.Status.Phase == v1alpha1.PhaseStopped
 	if s.Status.Phase == "" && !s.wanted && !s.job.Ending() && len(s.unrecorded) == 0 {
 		return false // The TaskSet is new, and its Stage's status is about to make it wanted.
@@ -135,7 +139,7 @@ func (c *Coordinator) status(s *set) v1alpha1.TaskSetStatus {
 		Phase: v1alpha1.PhaseRunning, Done: indexes.Format(progress.Done), Succeeded: int32(progress.Done.GetCardinality()),
 		Running: int32(progress.Running), Launched: progress.Launched,
 		LocalBytes: progress.LocalBytes, RemoteBytes: progress.RemoteBytes, Result: s.result, Skew: s.Status.Skew,
-		LostPods: s.lostPods, LostOutputs: s.lostOutputs, Gaps: s.gaps(), Reuse: s.reuse, Pod: s.podOfDone(),
+		LostPods: s.lostPods, LostOutputs: s.lostOutputs, Gaps: s.gaps(), Reuse: s.reuse, Read: s.read, Pod: s.podOfDone(),
 	}
 	status.Progress = fmt.Sprintf("%d/%d", status.Succeeded, s.size)
 	for _, index := range sortedKeys(progress.Retries) {

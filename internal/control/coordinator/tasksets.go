@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"slices"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -39,6 +40,10 @@ type set struct {
 	podRecord
 	// searched are the stores that a Reuse has been told of.
 	searched map[tracker.StoreID]bool
+	// found is what a Look has found.
+	found *wire.Found
+	// busyAt is when the TaskSet was added, or one of its attempts last began or ended.
+	busyAt time.Time
 }
 
 func (s *set) stage() *v1alpha1.StageSpec { return &s.job.stages[s.Spec.Stage].Spec }
@@ -54,7 +59,7 @@ func (s *set) reads(dataset tracker.Dataset) bool {
 
 // putSet adds a TaskSet to the scheduler, without the tasks that its status or the stores show to be done.
 func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
-	id := scheduler.SetID(object.UID)
+	id := scheduler.SetID(object.ID())
 	if s := c.sets[id]; s != nil {
 		s.TaskSet = object
 		return s, nil
@@ -67,8 +72,8 @@ func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &set{TaskSet: object, id: id, job: j, size: tasks.GetCardinality()}
-	s.statusState = statusState{lostPods: object.Status.LostPods, lostOutputs: object.Status.LostOutputs, changed: true}
+	s := &set{TaskSet: object, id: id, job: j, busyAt: c.now, size: tasks.GetCardinality()}
+	s.statusState = statusState{lostPods: object.Status.LostPods, lostOutputs: object.Status.LostOutputs, read: object.Status.Read, changed: true}
 	c.sets[id], j.sets = s, append(j.sets, s)
 	progress.Done.Or(s.takeRecordedGaps())
 	kind := j.kinds[object.Spec.Stage]
@@ -76,7 +81,7 @@ func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
 		ID: id, Job: j.id(), Stage: int(object.Spec.Stage), Kind: kind.Name, MaxTier: kind.MaxTier, Indexes: tasks,
 		EarlierAttempts: int(object.Spec.Attempt - 1), MaxAttempts: s.maxAttempts(), Builtin: object.Spec.Kind != v1alpha1.KindRun,
 		Resident:      s.residentStep() != "",
-		Persistent:    object.Spec.Kind == v1alpha1.KindPublish, // A Job that has begun to publish must not fail.
+		Persistent:    object.Spec.Kind.Commits(), // A Job that has begun to publish must not fail.
 		GoesOnWithout: s.acceptGap,
 	}, progress)
 	if s.stores() {
@@ -149,7 +154,9 @@ func (c *Coordinator) prepare(s *set) bool {
 	}
 	work, located := c.buildWork(s.job.Job, s.job.stages, s.TaskSet)
 	if located = located && c.describeEarlierWork(work, s) && c.describeGaps(work, s); located {
-		s.work, s.workAsOf = work, asOf
+		if s.work, s.workAsOf = work, asOf; s.Spec.Kind == v1alpha1.KindLook {
+			work.Look = wireLook(s.job.stream.Look.Order, s.job.Job)
+		}
 		c.scheduler.SetLocality(s.id, c.locality(s))
 	}
 	return located
@@ -163,8 +170,8 @@ func reads(spec *v1alpha1.TaskSetSpec) (outputs []v1alpha1.Output) {
 	if spec.Survey != nil {
 		outputs = append(outputs, *spec.Survey)
 	}
-	for _, gaps := range spec.Gaps {
-		outputs = append(outputs, reads(&v1alpha1.TaskSetSpec{Inputs: gaps.Parents, Survey: gaps.Survey})...)
+	if spec.Kind != v1alpha1.KindRecord {
+		outputs = append(outputs, namesOfGaps(spec.Gaps...)...)
 	}
 	return outputs
 }

@@ -20,6 +20,7 @@ var (
 		v1alpha1.KindSurvey: wire.Kind_KIND_SURVEY, v1alpha1.KindReuse: wire.Kind_KIND_REUSE,
 		v1alpha1.KindCollect: wire.Kind_KIND_COLLECT, v1alpha1.KindSeal: wire.Kind_KIND_SEAL,
 		v1alpha1.KindPublish: wire.Kind_KIND_PUBLISH, v1alpha1.KindClean: wire.Kind_KIND_CLEAN,
+		v1alpha1.KindRecord: wire.Kind_KIND_RECORD, v1alpha1.KindLook: wire.Kind_KIND_LOOK,
 	}
 	wireRoles = map[v1alpha1.InputRole]wire.Input_Role{
 		v1alpha1.RoleFrom: wire.Input_ROLE_FROM, v1alpha1.RoleJoin: wire.Input_ROLE_JOIN, v1alpha1.RoleBroadcast: wire.Input_ROLE_BROADCAST,
@@ -53,10 +54,11 @@ func (c *Coordinator) Replay(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1
 func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1alpha1.TaskSet) (work *wire.Work, located bool) {
 	spec, stage := &set.Spec, &stages[set.Spec.Stage].Spec
 	work = &wire.Work{
-		Id: string(set.UID), Kind: wireKinds[spec.Kind], Job: job.Name, JobUid: string(job.UID), Stage: stage.ID,
+		Id: set.ID(), Kind: wireKinds[spec.Kind], Job: job.Name, JobUid: string(job.UID), Stage: stage.ID,
 		Tasks: uint32(spec.Output.Tasks), Parallelism: uint32(job.Spec.PlannedParallelism(stage)), Output: tracker.Of(spec.Output).Wire(),
 	}
 	describeSteps(work, job, stages, stage)
+	describeBatch(work, job, stages, stage)
 	c.describeProbe(work, job, &stages[set.Spec.Stage])
 	if spec.PodOnly {
 		work.Read = nil
@@ -104,29 +106,43 @@ func wholeLayout(stage *v1alpha1.StageSpec) int32 {
 func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, stage *v1alpha1.StageSpec) {
 	for _, name := range stage.Steps {
 		if stage.Relay {
-			work.Steps = append(work.Steps, wireStep(&v1alpha1.Step{Name: name}))
+			work.Steps = append(work.Steps, wireStep(&v1alpha1.Step{Name: name}, nil))
 		} else {
-			work.Steps = append(work.Steps, wireStep(job.Spec.Step(name)))
+			work.Steps = append(work.Steps, wireStep(job.Spec.Step(name), planner.VariablesOf(&job.Spec, job.Spec.Step(name))))
 		}
 	}
 	work.Steps[len(work.Steps)-1].Files = stage.Files
 	work.ByInput = !stage.Relay && job.Spec.Step(stage.LastStep()).CachedPerInput()
-	if first := job.Spec.Step(stage.Steps[0]); !stage.Relay && first.Read != nil {
+	switch first := job.Spec.Step(stage.Steps[0]); {
+	case stage.Packs:
+		work.Shuffle = wireShuffle(nil)
+	case stage.Relay:
+	case first.Read != nil:
 		work.Read = wireRead(first, job, stage.Earlier)
-	} else if !stage.Relay && first.Shuffle != nil {
+	case first.Kafka != nil:
+		work.Kafka = wireKafka(first, job)
+	case first.Previous != "":
+		work.Previous, work.Read = string(first.Previous), &wire.Read{Format: wire.Read_FORMAT_STATE, SplitSize: stateSplitBytes}
+	case first.Shuffle != nil:
 		work.Shuffle = wireShuffle(first.Shuffle)
 		work.Shuffle.CheckSeparator = joinsByDefaultSeparator(job, stage)
-	} else if stage.Packs {
-		work.Shuffle = wireShuffle(nil)
 	}
 	if kind := work.GetKind(); !stage.Relay && (kind == wire.Kind_KIND_REUSE || kind == wire.Kind_KIND_SEAL) {
 		work.Items = job.Spec.Step(stage.Steps[0]).Items
 	}
 	work.Layouts = wireLayouts(job, stages, stage)
-	if last := job.Spec.Step(stage.LastStep()); stage.Writes {
-		work.Write = &wire.Write{Path: planner.PathsOf(job, last).Write, Overwrite: last.Write.Overwrite, Compression: wireCompressions[last.Write.Compression]}
-		work.Write.Staging = lineage.StagingName(job, stage)
+	if stage.Writes {
+		work.Write = wireWrite(job, stage)
 	}
+}
+
+func wireWrite(job *v1alpha1.Job, stage *v1alpha1.StageSpec) *wire.Write {
+	write := planner.WriteOf(job, stage)
+	out := &wire.Write{Path: write.Path, Overwrite: write.Overwrite, Compression: wireCompressions[write.Compression], Staging: lineage.StagingName(job, stage)}
+	if write.Append {
+		out.AppendStamp = planner.AppendStamp(job)
+	}
+	return out
 }
 
 // buildTask adds to a Work what is particular to one task.
@@ -154,9 +170,9 @@ func (c *Coordinator) buildTask(job *v1alpha1.Job, stage *v1alpha1.StageSpec, wo
 	return task
 }
 
-func wireStep(step *v1alpha1.Step) *wire.Step {
+func wireStep(step *v1alpha1.Step, variables map[string]string) *wire.Step {
 	out := &wire.Step{
-		Name: string(step.Name), Command: step.Command, Script: step.Script, Resident: step.Resident,
+		Name: string(step.Name), Command: step.Command, Script: step.Script, Resident: step.Resident, Variables: variables,
 		SuccessExitCodes: convert[int32](step.SuccessCodes()), FatalExitCodes: convert[int32](step.FatalExitCodes),
 	}
 	if step.Timeout != nil {

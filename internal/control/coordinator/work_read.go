@@ -20,7 +20,7 @@ func wireRead(step *v1alpha1.Step, job *v1alpha1.Job, earlier *v1alpha1.EarlierW
 		Delimiter: read.Delimiter, AllowEmpty: read.AllowEmpty,
 		Quote: read.Quote, Escape: read.Escape, AllowRagged: read.AllowRagged, Encoding: read.Encoding,
 		FilesPerTask: uint32(read.FilesPerTask), GroupBy: read.GroupBy, LinesPerRecord: uint32(read.LinesPerRecord),
-		KeepsGoing: job.Spec.KeepGoing,
+		KeepsGoing: job.Spec.KeepGoing, OnlyNew: read.OnlyNew, MaxFilesPerBatch: uint32(read.MaxFilesPerBatch),
 	}
 	out.ListedBefore = earlier != nil && slices.Equal(earlier.Paths, out.GetPaths())
 	for _, heir := range job.Spec.WithInputOf(step) {

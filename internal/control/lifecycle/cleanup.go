@@ -61,8 +61,7 @@ func (d *decider) clean(since time.Time) {
 		} else if d.stagedNothing(stage) {
 			continue
 		}
-		output := v1alpha1.Output{Scope: string(d.Job.UID), Inputs: v1alpha1.NewHash(0), Tasks: 1}
-		set := d.ensureTaskSet(v1alpha1.KindClean, v1alpha1.StageOutput{Stage: stage, Output: output})
+		set := d.ensureTaskSet(d.builtin(v1alpha1.KindClean, stage))
 		if pending = pending || !set.Phase.Finished(); set.Failure != nil {
 			failure = set.Failure.Message
 		}
@@ -78,7 +77,7 @@ func (d *decider) clean(since time.Time) {
 
 // keepsStaged reports whether a stage's staging area should outlast the failure, for a Job that resumes this one.
 func (d *decider) keepsStaged(stage int32) bool {
-	return d.Job.DeletionTimestamp == nil && v1alpha1.LatestTaskSet(d.TaskSets, stage, v1alpha1.KindClean) == nil &&
+	return d.Job.DeletionTimestamp == nil && d.Job.Spec.Batch == nil && v1alpha1.LatestTaskSet(d.TaskSets, stage, v1alpha1.KindClean) == nil &&
 		slices.ContainsFunc(lineage.StagesWithWork(lineage.Facts{Job: d.Job, Stages: d.Stages, TaskSets: d.TaskSets}),
 			func(spec v1alpha1.StageSpec) bool { return spec.ID == stage })
 }
@@ -124,7 +123,7 @@ func (d *decider) abandon(why string, stages []int32) {
 	var places []string
 	for _, stage := range d.Stages {
 		if slices.Contains(stages, stage.Spec.ID) {
-			places = append(places, d.stagingName(stage.Spec.ID)+" in or above "+planner.PathsOf(d.Job, d.Job.Spec.Step(stage.Spec.LastStep())).Write)
+			places = append(places, d.stagingName(stage.Spec.ID)+" in or above "+planner.WriteOf(d.Job, &stage.Spec).Path)
 		}
 	}
 	// The Stages of a namespace that is being deleted may be gone already.

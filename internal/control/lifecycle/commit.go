@@ -3,6 +3,8 @@ package lifecycle
 import (
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -31,7 +33,7 @@ func (d *decider) commit() {
 		}
 	}
 	d.Status.Results, d.Status.Commit = results, commit
-	if len(commit) == 0 {
+	if d.reportRun(); len(commit) == 0 && !d.Job.Spec.HasCheckpoint() {
 		d.succeed()
 	} else {
 		d.setPhase(v1alpha1.PhaseCommitting, nil)
@@ -53,13 +55,16 @@ func exceededResultLimit(size, stored int) string {
 // place. It never fails the Job, since some new output may be in place already, and some old output gone.
 func (d *decider) publish() {
 	var pending []int32
+	recorded := d.recorded()
 	for _, output := range d.Status.Commit {
-		if d.ensureTaskSet(v1alpha1.KindPublish, output).Phase != v1alpha1.PhaseSucceeded {
+		spec := d.builtin(v1alpha1.KindPublish, output.Stage)
+		if spec.Output = output.Output; !recorded || d.ensureTaskSet(spec).Phase != v1alpha1.PhaseSucceeded {
 			pending = append(pending, output.Stage)
 		}
 	}
 	switch deleted := d.Job.DeletionTimestamp; {
-	case len(pending) == 0:
+	case meta.IsStatusConditionTrue(d.Status.Conditions, v1alpha1.ConditionFailureTarget):
+	case recorded && len(pending) == 0:
 		d.succeed()
 	case deleted != nil && (d.passed(deleted.Add(d.CleanupTimeout)) || d.NamespaceDeleting):
 		d.abandon("the job was deleted before it could publish", pending)
@@ -68,11 +73,16 @@ func (d *decider) publish() {
 	}
 }
 
-// ensureTaskSet submits a built-in task unless it exists, and returns its status. A failed Publish is resubmitted.
-func (d *decider) ensureTaskSet(kind v1alpha1.TaskKind, output v1alpha1.StageOutput) v1alpha1.TaskSetStatus {
-	spec := v1alpha1.TaskSetSpec{Job: d.Job.Name, Stage: output.Stage, Kind: kind, Attempt: 1, Indexes: "0", Output: output.Output}
-	if set := v1alpha1.LatestTaskSet(d.TaskSets, output.Stage, kind); set != nil {
-		if kind != v1alpha1.KindPublish || set.Status.Phase != v1alpha1.PhaseFailed {
+// builtin returns the first TaskSet of a kind for a stage, with no output of its own.
+func (d *decider) builtin(kind v1alpha1.TaskKind, stage int32) v1alpha1.TaskSetSpec {
+	output := v1alpha1.Output{Scope: string(d.Job.UID), Inputs: v1alpha1.NewHash(0), Tasks: 1}
+	return v1alpha1.TaskSetSpec{Job: d.Job.Name, Stage: stage, Kind: kind, Attempt: 1, Indexes: "0", Output: output}
+}
+
+// ensureTaskSet submits a built-in task unless it exists, and returns its status. A failed Record or Publish is resubmitted.
+func (d *decider) ensureTaskSet(spec v1alpha1.TaskSetSpec) v1alpha1.TaskSetStatus {
+	if set := v1alpha1.LatestTaskSet(d.TaskSets, spec.Stage, spec.Kind); set != nil {
+		if !spec.Kind.Commits() || set.Status.Phase != v1alpha1.PhaseFailed {
 			return set.Status
 		}
 		spec.Attempt = set.Spec.Attempt + 1

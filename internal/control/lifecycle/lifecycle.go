@@ -4,6 +4,7 @@
 // commit.go decides when output is committed; tasks then do it, with package data/commit. The only
 // commit point is the status write that says Committing and lists the outputs to publish. Before that
 // write a Job leaves its output paths as they were, and after it the Job can only go on to publish.
+// A batch that has a checkpoint must first be recorded there too, in batch.go.
 //
 // Failing takes two steps, as in batch/v1: the condition FailureTarget fixes the verdict, and Failed
 // follows once cleanup.go has removed the staged files that are not worth keeping. resume.go hands those that are,
@@ -44,6 +45,9 @@ type Facts struct {
 	AwaitsImages bool
 	// NamespaceDeleting is true if the Job's namespace is being deleted, so that no new pod can start.
 	NamespaceDeleting bool
+
+	// Effort is what the coordinator knows of a batch's attempts.
+	Effort v1alpha1.BatchReport
 
 	CleanupTimeout time.Duration
 	Now            time.Time
@@ -90,7 +94,7 @@ func Decide(facts Facts) Decision {
 // MayRun reports whether a TaskSet's tasks may run now.
 func MayRun(job *v1alpha1.Job, stage *v1alpha1.Stage, set *v1alpha1.TaskSet) bool {
 	switch set.Spec.Kind {
-	case v1alpha1.KindPublish:
+	case v1alpha1.KindRecord, v1alpha1.KindPublish:
 		return job.Committing()
 	case v1alpha1.KindClean:
 		return job.Ending() && !job.Committing() && !job.Over()
@@ -140,7 +144,7 @@ func (d *decider) start() {
 		d.awaitRival(v1alpha1.PhasePending)
 		return
 	}
-	d.Status.StartTime, d.Status.HoldsOutput = new(metav1.NewTime(d.Now)), len(writePaths(d.Job)) > 0
+	d.Status.StartTime, d.Status.HoldsOutput = new(metav1.NewTime(d.Now)), len(writePaths(d.Job)) > 0 || d.Job.Spec.HasCheckpoint()
 	d.setPhase(d.runningPhase(), nil)
 }
 

@@ -63,6 +63,8 @@ func whyNotResumable(job, failed *v1alpha1.Job) string {
 	switch {
 	case failed == nil:
 		return "there is no such Job in the namespace"
+	case failed.Spec.Batch != nil:
+		return fmt.Sprintf("it is a batch of Stream %s; `millrace resume mstream/%[1]s` tries it again", failed.Spec.Batch.Stream)
 	case claimedBy(failed, job):
 	case failed.Status.ResumedBy != nil:
 		return fmt.Sprintf("Job %s has already resumed it", failed.Status.ResumedBy.Name)
@@ -89,10 +91,7 @@ func takenStaging(plan []v1alpha1.StageSpec) (areas []string) {
 
 // recordTakeover makes the Job the owner of the work that it has claimed, once all of its Stages exist.
 func (d *decider) recordTakeover() {
-	var plan []v1alpha1.StageSpec
-	for _, stage := range d.Stages {
-		plan = append(plan, stage.Spec)
-	}
+	plan := v1alpha1.Specs(d.Stages)
 	d.Status.Resumed, d.Status.Staging = len(plan) > 0, takenStaging(plan)
 	d.setPhase(v1alpha1.PhasePending, d.Obstacle)
 }

@@ -93,10 +93,10 @@ func (d *decider) ownOverlap() *v1alpha1.Cause {
 		check := v1alpha1.LatestTaskSet(d.TaskSets, finder.Spec.ID, v1alpha1.KindCheck)
 		for _, other := range d.Stages {
 			if check != nil && slices.Contains(strings.Fields(check.Status.Result), d.stagingName(other.Spec.ID)) {
-				a, b := d.Job.Spec.Step(finder.Spec.LastStep()), d.Job.Spec.Step(other.Spec.LastStep())
+				a, b := planner.WriteOf(d.Job, &finder.Spec), planner.WriteOf(d.Job, &other.Spec)
 				return &v1alpha1.Cause{Reason: v1alpha1.ReasonInvalidSpec, Message: fmt.Sprintf(
 					"step %s: write.path %s overlaps %s, which step %s writes, through a link or a second mount; give each a folder of its own",
-					a.Name, planner.PathsOf(d.Job, a).Write, planner.PathsOf(d.Job, b).Write, b.Name)}
+					finder.Spec.LastStep(), a.Path, b.Path, other.Spec.LastStep())}
 			}
 		}
 	}

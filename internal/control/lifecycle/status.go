@@ -34,6 +34,7 @@ func (d *decider) succeed() {
 		cause = d.describeGaps().Clipped()
 		d.Status.Reason, d.Status.Message = cause.Reason, cause.Message
 	}
+	d.reportPublishing()
 	d.finish(v1alpha1.PhaseSucceeded, cause)
 	d.setCondition(v1alpha1.ConditionComplete, true, cause)
 }

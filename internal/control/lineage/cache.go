@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
+	"github.com/millrace-dev/millrace/pkg/planner"
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
@@ -78,7 +79,15 @@ func stepKey(job *v1alpha1.Job, step *v1alpha1.Step, probe v1alpha1.Probe, paren
 	if version := step.Shuffle.OrderVersion(); version > 0 {
 		basis = fmt.Appendf(basis, " order %d", version)
 	}
-	return keyOf(basis)
+	return keyOf(withVariables(basis, &job.Spec, step))
+}
+
+// withVariables adds the batch's variables that a step gets, if any, to what its key is made of.
+func withVariables(basis []byte, job *v1alpha1.JobSpec, step *v1alpha1.Step) []byte {
+	if variables := planner.VariablesOf(job, step); len(variables) > 0 {
+		return fmt.Appendf(basis, " %q", variables)
+	}
+	return basis
 }
 
 func keyOf(basis []byte) string {

@@ -102,15 +102,17 @@ func (s *stage) inheritsInput() bool { return len(s.parents) > 0 && s.oneToOne(0
 // gapsToList returns what the _FAILED of the stage's output must list.
 func (s *stage) gapsToList() (listed []v1alpha1.StageGaps) {
 	for _, source := range s.withGaps() {
-		gaps := v1alpha1.StageGaps{
-			StageOutput: v1alpha1.StageOutput{Stage: source.spec.ID, Output: *source.status.Output}, Gaps: source.gaps(), Survey: source.survey(),
-		}
-		if gaps.Absent = ""; source.inheritsInput() {
-			gaps.Parents = source.inputs()
-		}
-		listed = append(listed, gaps)
+		listed = append(listed, source.describeGaps())
 	}
 	return listed
+}
+
+func (s *stage) describeGaps() v1alpha1.StageGaps {
+	gaps := v1alpha1.StageGaps{StageOutput: v1alpha1.StageOutput{Stage: s.spec.ID, Output: *s.status.Output}, Gaps: s.gaps(), Survey: s.survey()}
+	if gaps.Absent = ""; s.inheritsInput() {
+		gaps.Parents = s.inputs()
+	}
+	return gaps
 }
 
 // GapMessage says why a gap's tasks failed.

@@ -27,7 +27,7 @@ func (s *stage) inputKey() string {
 	for _, name := range s.spec.Steps {
 		step := *s.Job.Spec.Step(name)
 		step.Items = nil
-		basis = fmt.Appendf(basis, " %q", essenceOf(&s.Job.Spec, &step))
+		basis = withVariables(fmt.Appendf(basis, " %q", essenceOf(&s.Job.Spec, &step)), &s.Job.Spec, s.Job.Spec.Step(name))
 	}
 	return keyOf(basis)
 }

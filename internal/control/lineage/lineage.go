@@ -175,7 +175,7 @@ func (s *stage) oneToOne(parent int) bool {
 func (s *stage) surveys() bool {
 	shuffle := s.first.Shuffle
 	if s.spec.Relay || shuffle == nil {
-		return s.reads()
+		return !s.spec.Relay && s.first.ReadsOutside()
 	}
 	return shuffle.By != v1alpha1.BySingle && (shuffle.By != v1alpha1.ByHash || shuffle.Partitions == 0)
 }

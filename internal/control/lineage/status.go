@@ -74,7 +74,7 @@ func (s *stage) sumTaskSets() {
 	// The informers may deliver a Stage before the TaskSet that it counts, and the count must not go back.
 	status.Attempts = max(status.Attempts, s.before.Attempts)
 
-	status.Gaps, status.Failed = s.gaps(), 0
+	status.Gaps, status.Failed, status.Read = s.gaps(), 0, s.amountRead()
 	for _, count := range countByStep(status.Gaps) {
 		status.Failed += count
 	}

@@ -25,8 +25,7 @@ const (
 func (s Settings) BuildDebug(params Params, secret string) *corev1.Pod {
 	pod := s.Build(params)
 	pod.Name, pod.GenerateName = secret, ""
-	delete(pod.Labels, v1alpha1.JobLabel)
-	delete(pod.Labels, v1alpha1.JobUIDLabel)
+	dropOwnerLabels(pod)
 	delete(pod.Annotations, servesAnnotation)
 	pod.Labels[v1alpha1.ComponentLabel] = v1alpha1.ComponentDebug
 	pod.Spec.ActiveDeadlineSeconds = new(int64(debugSeconds))

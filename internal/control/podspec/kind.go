@@ -13,7 +13,7 @@ import (
 // Kind is the kind of pod that a stage's tasks need.
 type Kind struct {
 	// Name is the id of the first stage that needs such a pod. A hash could change when the operator is upgraded,
-	// and running pods would then match no kind.
+	// and running pods would then match no kind. A Stream's kinds do have a hash, since its job may be edited.
 	Name     string
 	Template podtemplate.Template
 	Claims   []string
@@ -22,13 +22,14 @@ type Kind struct {
 	// MaxTier is the tier at which memory stops growing; see Memory.
 	MaxTier int
 
+	kafkaSecrets []string
 	templateHash string
 	maxMemory    *resource.Quantity
 }
 
 // Kinds returns each stage's kind of pod, by stage id.
 func Kinds(job *v1alpha1.JobSpec, stages []v1alpha1.Stage) ([]*Kind, error) {
-	kinds := make([]*Kind, 0, len(stages))
+	kinds, hashes := make([]*Kind, 0, len(stages)), make([]string, 0, len(stages))
 	for i := range stages {
 		stage := &stages[i].Spec
 		template, err := podtemplate.ForStage(job, stage)
@@ -42,10 +43,14 @@ func Kinds(job *v1alpha1.JobSpec, stages []v1alpha1.Stage) ([]*Kind, error) {
 		for kind.Memory(kind.MaxTier+1) > kind.Memory(kind.MaxTier) {
 			kind.MaxTier++
 		}
-		if same := slices.IndexFunc(kinds, func(k *Kind) bool { return k.covers(kind) && kind.covers(k) }); same >= 0 {
-			kind = kinds[same]
+		kinds, hashes = append(kinds, kind), append(hashes, kind.templateHash)
+	}
+	secrets := kafkaSecrets(job, stages, hashes)
+	for i, kind := range kinds {
+		if kind.kafkaSecrets = secrets[kind.templateHash]; job.Batch != nil {
+			kind.Name = kind.lastingName()
 		}
-		kinds = append(kinds, kind)
+		kinds[i] = kinds[slices.IndexFunc(kinds, func(k *Kind) bool { return k.covers(kind) && kind.covers(k) })]
 	}
 	return kinds, nil
 }

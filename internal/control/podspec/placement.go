@@ -8,8 +8,6 @@ import (
 	"github.com/zeebo/xxh3"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
 
 // Placement says where a pod should go. Its nodes are only preferences, so they never keep a pod from running.
@@ -47,7 +45,7 @@ func (p Placement) apply(pod *corev1.Pod) {
 	if pod.Spec.Affinity == nil && len(pod.Spec.TopologySpreadConstraints) == 0 {
 		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
-			LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.JobUIDLabel: pod.Labels[v1alpha1.JobUIDLabel]}},
+			LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{OwnerLabel(pod): pod.Labels[OwnerLabel(pod)]}},
 		}}
 	}
 }

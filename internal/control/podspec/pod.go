@@ -63,8 +63,8 @@ func (s Settings) Build(params Params) *corev1.Pod {
 	template := params.Kind.Template.DeepCopy()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			GenerateName: params.Job.Name + "-", Namespace: params.Job.Namespace,
-			Labels: template.Labels, Annotations: template.Annotations,
+			Namespace: params.Job.Namespace,
+			Labels:    template.Labels, Annotations: template.Annotations,
 		},
 		Spec: template.Spec,
 	}
@@ -76,6 +76,10 @@ func (s Settings) Build(params Params) *corev1.Pod {
 	}
 	s.addRunner(pod, params)
 	mountClaims(pod, params.Kind.Claims)
+	mountKafkaSecrets(pod, params.Kind.kafkaSecrets)
+	if params.Job.Spec.Batch != nil {
+		mountWatched(pod, params.Kind.Template)
+	}
 	growMemory(&pod.Spec.Containers[0], params)
 	params.Placement.apply(pod)
 	return pod
@@ -92,15 +96,35 @@ func setMetadata(pod *corev1.Pod, params Params) {
 		metav1.SetMetaDataLabel(&pod.ObjectMeta, kueueQueueLabel, queue)
 	}
 	// These labels overwrite the template's: the operator would take a pod without them for deleted.
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.JobLabel, params.Job.Name)
-	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.JobUIDLabel, string(params.Job.UID))
+	dropOwnerLabels(pod)
+	nameLabel, name, uidLabel, uid := v1alpha1.JobLabel, params.Job.Name, v1alpha1.JobUIDLabel, params.Job.UID
+	if batch := params.Job.Spec.Batch; batch != nil {
+		nameLabel, name, uidLabel, uid = v1alpha1.StreamLabel, batch.Stream, v1alpha1.StreamUIDLabel, batch.StreamUID
+	}
+	pod.GenerateName = name + "-"
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, nameLabel, name)
+	metav1.SetMetaDataLabel(&pod.ObjectMeta, uidLabel, string(uid))
 	metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.ComponentLabel, v1alpha1.ComponentTask)
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, servesAnnotation, strings.Join(params.Serves, ","))
 	delete(pod.Annotations, tierAnnotation)
 	if params.Tier > 0 {
 		pod.Annotations[tierAnnotation] = strconv.Itoa(params.Tier)
 	}
-	MarkBusy(pod, params.Kind.Template, true)
+	MarkBusy(pod, params.Kind.Template, params.Job.Spec.Batch == nil)
+}
+
+func dropOwnerLabels(pod *corev1.Pod) {
+	for _, label := range []string{v1alpha1.JobLabel, v1alpha1.JobUIDLabel, v1alpha1.StreamLabel, v1alpha1.StreamUIDLabel} {
+		delete(pod.Labels, label)
+	}
+}
+
+// OwnerLabel returns the label with the UID of the Job or Stream that an object belongs to.
+func OwnerLabel(object metav1.Object) string {
+	if object.GetLabels()[v1alpha1.StreamUIDLabel] != "" {
+		return v1alpha1.StreamUIDLabel
+	}
+	return v1alpha1.JobUIDLabel
 }
 
 func (s Settings) addRunner(pod *corev1.Pod, params Params) {

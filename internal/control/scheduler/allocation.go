@@ -12,6 +12,8 @@ const (
 	// seconds. Otherwise it is kept only long enough for the next built-in task to arrive.
 	idleForLaterStage = 30 * time.Second
 	idleForBuiltin    = 2 * time.Second
+	// idleForNextBatch outlasts the longest pause of a standing job.
+	idleForNextBatch = 90 * time.Second
 	// After any job has run out of room, no pod is created ahead of its tasks for pauseAfterShortage.
 	pauseAfterShortage = 10 * time.Second
 )
@@ -106,7 +108,7 @@ func (s *Scheduler) Allocate(now time.Time, id JobID) Allocation {
 	roomIsShort := s.othersAreShort(j) || (j.blockage != Unblocked && (hasPendingPod || len(plan.Create) > 0))
 	for _, p := range spare {
 		p.draining = false
-		p.retired = roomIsShort || p.Node == "" || kept.total >= j.share || j.hasEnoughWithout(p, kept) || p.idleFor(now) >= j.idleTimeout(p)
+		p.retired = roomIsShort || j.isSurplus(p, kept) || j.hasEnoughWithout(p, kept) || p.idleFor(now) >= j.idleTimeout(p)
 		if !p.retired {
 			kept.add(p.slots(), p.Kinds...)
 			s.offer(p)
@@ -259,15 +261,29 @@ func (j *job) nodesToAvoid() []string {
 	return slices.Sorted(maps.Keys(avoided))
 }
 
+// isSurplus reports whether a spare pod is of no use. A standing job keeps pods that are still starting, and enough of every
+// kind, or each of its batches would create and delete some.
+func (j *job) isSurplus(p *pod, kept keptSlots) bool {
+	if j.Standing {
+		return !slices.ContainsFunc(p.Kinds, func(kind string) bool { return kept.byKind[kind] < j.Parallelism })
+	}
+	return p.Node == "" || kept.total >= j.share
+}
+
 func (j *job) idleTimeout(p *pod) time.Duration {
-	switch {
-	case len(j.Upcoming) == 0 || p.Tier > 0:
+	switch needed := slices.ContainsFunc(j.Upcoming, func(upcoming Upcoming) bool { return p.serves(upcoming.Kind) }); {
+	case len(j.Upcoming) == 0 || p.Tier > 0 || !slices.ContainsFunc(p.Kinds, j.hasKind):
 		return 0
-	case slices.ContainsFunc(j.Upcoming, func(upcoming Upcoming) bool { return p.serves(upcoming.Kind) }):
+	case needed && j.Standing:
+		return idleForNextBatch
+	case needed:
 		return idleForLaterStage
 	}
 	return idleForBuiltin
 }
+
+// hasKind is false for a kind that a Stream had before its job was edited.
+func (j *job) hasKind(kind string) bool { return len(j.KindSlots) == 0 || j.KindSlots[kind] > 0 }
 
 func (p *pod) idleFor(now time.Time) time.Duration {
 	if len(p.attempts) > 0 || p.idleSince.IsZero() {

@@ -49,6 +49,17 @@ func (s *Scheduler) creditNode(a *Attempt) {
 	}
 }
 
+// forgiveAfter is how long a standing job avoids a node. Any other job ends soon enough.
+const forgiveAfter = 10 * time.Minute
+
+func (j *job) forgiveNodes(now time.Time) {
+	for _, node := range j.nodes {
+		if j.Standing && !node.avoidedSince.IsZero() && now.Sub(node.avoidedSince) > forgiveAfter {
+			node.failures, node.avoidedSince = 0, time.Time{}
+		}
+	}
+}
+
 func (j *job) isAvoided(node string) bool {
 	record := j.nodes[node]
 	return record != nil && !record.avoidedSince.IsZero()

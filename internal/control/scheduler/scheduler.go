@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -30,7 +31,7 @@ type JobSpec struct {
 
 	Parallelism, SlotsPerPod int
 	// StageParallelism has the stages that have a parallelism of their own, and KindSlots takes the place of
-	// SlotsPerPod for the kinds that it has. Neither may change.
+	// SlotsPerPod for the kinds that it has. Neither may change while attempts run.
 	StageParallelism map[int]int
 	KindSlots        map[string]int
 	// TasksPerPod is 0 for no limit.
@@ -39,6 +40,8 @@ type JobSpec struct {
 	Speculation  *Speculation
 	// Upcoming is the work that will be submitted later.
 	Upcoming []Upcoming
+	// Standing is true if that work comes again and again, and soon, so that its pods are kept.
+	Standing bool
 }
 
 // Ready is what the caller must do and know after a Schedule.
@@ -130,12 +133,12 @@ func (s *Scheduler) PutJob(spec JobSpec) {
 	if j == nil {
 		j = &job{JobSpec: spec, runningIn: map[int]int{}, nodes: map[string]*nodeRecord{}}
 		s.jobs[spec.ID] = j
-		at, _ := slices.BinarySearchFunc(s.byAge, j, olderFirst)
-		s.byAge = slices.Insert(s.byAge, at, j)
-	} else if j.Pool == spec.Pool && j.Parallelism == spec.Parallelism && slices.Equal(j.Upcoming, spec.Upcoming) {
+	} else if reflect.DeepEqual(&j.JobSpec, &spec) {
 		return
 	}
-	j.JobSpec = spec
+	j.JobSpec, s.byAge = spec, slices.DeleteFunc(s.byAge, func(other *job) bool { return other == j })
+	at, _ := slices.BinarySearchFunc(s.byAge, j, olderFirst)
+	s.byAge = slices.Insert(s.byAge, at, j)
 	s.joinPool(j)
 	s.changed(j)
 }
@@ -176,6 +179,7 @@ func (s *Scheduler) Tick(now time.Time) {
 				s.reallocate(j)
 			}
 		}
+		j.forgiveNodes(now)
 		s.offerAll(j)
 	}
 }

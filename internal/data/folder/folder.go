@@ -1,5 +1,5 @@
-// Package folder walks a tree of files; see [Walk]. Unlike fs.WalkDir, it takes names that are not UTF-8 when
-// confined to an os.Root, and it tells which folders are empty.
+// Package folder walks a tree of files, and makes files and folders that outlast a power cut. Unlike fs.WalkDir, [Walk] takes
+// names that are not UTF-8 when confined to an os.Root, and it tells which folders are empty.
 package folder
 
 import (

@@ -25,6 +25,7 @@ var formats = map[wire.Read_Format]format{
 	},
 	wire.Read_FORMAT_CSV:   {decode: decodeCSV, header: csvHeader},
 	wire.Read_FORMAT_BYTES: {},
+	wire.Read_FORMAT_STATE: {decode: decodeState, packs: true},
 	wire.Read_FORMAT_PATHS: {byPath: true, packs: true},
 }
 

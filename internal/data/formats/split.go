@@ -41,6 +41,7 @@ func newSplitRules(read *wire.Read, listed []storage.File, parallelism int) spli
 	case r.canCut == nil:
 	case read.GetByInput():
 		r.cutSize = byInputSplitBytes
+	case read.GetOnlyNew() && read.GetAllowsGaps(): // A file that is mended is read again only if all of it had failed.
 	default:
 		var total int64
 		for i := range listed {

@@ -21,11 +21,17 @@ func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelis
 	if err != nil {
 		return nil, 0, err
 	}
+	entries, err = Divide(ctx, s, read, listed, parallelism, earlier)
+	return entries, storage.Fingerprint(listed), err
+}
+
+// Divide is Survey for files that have been listed already.
+func Divide(ctx context.Context, s *storage.Storage, read *wire.Read, listed []storage.File, parallelism int, earlier [][]byte) (entries [][]byte, err error) {
 	var by divider = newSplitRules(read, listed, parallelism)
 	if len(earlier) > 0 {
 		before, err := parseEarlier(earlier)
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 		if !slices.ContainsFunc(listed, before.lacks) && !before.packsUnasked(read) {
 			by = resumedRules{before, newSplitRules(read, listed, parallelism)}
@@ -33,13 +39,13 @@ func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelis
 	}
 	splits, err := (&survey{reading: newReading(s, read), files: listed, faults: map[int]storage.Fault{}}).run(ctx, by)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	entries = make([][]byte, len(splits))
 	for i, split := range splits {
 		entries[i] = split.Encode()
 	}
-	return entries, storage.Fingerprint(listed), nil
+	return entries, nil
 }
 
 // A divider decides how files are cut, and which pieces share a task.

@@ -56,6 +56,8 @@ type Object struct {
 	Size int64
 	// Version changes whenever the content does. In S3 it is the ETag, without quotes.
 	Version string
+	// Modified is in Unix nanoseconds. Only List sets it.
+	Modified int64
 }
 
 // IsFolderMarker reports whether the object only stands for a folder, as web consoles make them.

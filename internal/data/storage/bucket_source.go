@@ -43,7 +43,7 @@ func (b bucketSource) match(ctx context.Context, root location.Location, glob lo
 			}
 		}
 		if !o.IsFolderMarker() && glob.Matches(o.Key) {
-			f := File{Location: root, Size: o.Size, Version: o.Version}
+			f := File{Location: root, Size: o.Size, Version: o.Version, Modified: o.Modified}
 			f.Path = o.Key
 			matched = append(matched, f)
 			if o.Size == 0 {
@@ -74,6 +74,17 @@ func (b bucketSource) Verify(ctx context.Context, f File) error {
 		return f.errChanged()
 	}
 	return err
+}
+
+func (b bucketSource) Gone(ctx context.Context, l location.Location) (bool, error) {
+	from, err := b.Bucket(l)
+	if err == nil {
+		_, err = from.Stat(ctx, l.Path)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	}
+	return false, err
 }
 
 // LocalPath keeps the last name of the key, since commands may choose what to do by a file's name.

@@ -16,6 +16,8 @@ type File struct {
 	Size int64
 	// Version is the modification time of a file on a volume, or the Version of an Object.
 	Version string
+	// Modified is when it was last written, in Unix nanoseconds. It is known only in a listing.
+	Modified int64
 	// Touched is the change time of a file on a volume. While it stays the same, so does the content. It can also
 	// move when the content does not: a mount with fsGroup touches every file.
 	Touched int64

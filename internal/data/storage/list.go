@@ -22,7 +22,7 @@ type matchedFile struct {
 func (s *Storage) List(ctx context.Context, read *wire.Read, listedBefore bool) ([]File, error) {
 	var all []matchedFile
 	for i, pattern := range read.GetPaths() {
-		matched, err := s.match(ctx, pattern)
+		matched, _, err := s.match(ctx, pattern, location.Glob.Suspects)
 		if err != nil {
 			return nil, err
 		}
@@ -32,53 +32,76 @@ func (s *Storage) List(ctx context.Context, read *wire.Read, listedBefore bool) 
 		}
 		all = append(all, matched...)
 	}
+	listed, suspects, err := distinct(all, read)
+	if err == nil && len(suspects) > 0 {
+		err = wire.Fatalf(wire.ReasonBadInput, "%s is named like an unfinished file or a spare copy; "+
+			"remove it or narrow read.paths, or, if it is data, add a path that spells out the end of its name", suspects[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return listed, s.CheckNotReplaced(read, listed)
+}
+
+// CheckNotReplaced refuses input that the job would overwrite.
+func (s *Storage) CheckNotReplaced(read *wire.Read, listed []File) error {
+	for _, replaced := range read.GetReplaced() {
+		if err := s.Volumes.checkOutside(replaced, listed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// distinct sorts the matches and drops repeats. A file is suspect only if every pattern that matches it says so.
+func distinct(all []matchedFile, read *wire.Read) (listed, suspects []File, err error) {
 	slices.SortFunc(all, func(a, b matchedFile) int { return strings.Compare(a.address, b.address) })
-	listed := make([]File, 0, len(all))
+	listed = make([]File, 0, len(all))
 	for len(all) > 0 {
 		f, suspect := all[0], true
 		for ; len(all) > 0 && all[0].address == f.address; all = all[1:] {
 			suspect = suspect && all[0].suspect
 		}
-		if err := f.Fault.Err(); err != nil && !read.DefersFaults() {
-			return nil, err
-		}
-		if suspect {
-			return nil, wire.Fatalf(wire.ReasonBadInput, "%s is named like an unfinished file or a spare copy; "+
-				"remove it or narrow read.paths, or, if it is data, add a path that spells out the end of its name", f.address)
-		}
-		listed = append(listed, *f.File)
-	}
-	for _, replaced := range read.GetReplaced() {
-		if err := s.Volumes.checkOutside(replaced, listed); err != nil {
-			return nil, err
+		switch err := f.Fault.Err(); {
+		case err != nil && !read.DefersFaults():
+			return nil, nil, err
+		case suspect:
+			suspects = append(suspects, *f.File)
+		default:
+			listed = append(listed, *f.File)
 		}
 	}
-	return listed, nil
+	return listed, suspects, nil
 }
 
-func (s *Storage) match(ctx context.Context, pattern string) ([]matchedFile, error) {
+// rootedGlob is a glob, and the claim or bucket that it is matched in.
+type rootedGlob struct {
+	root location.Location
+	location.Glob
+}
+
+func (s *Storage) match(ctx context.Context, pattern string, suspects func(location.Glob, string) bool) (matched []matchedFile, rooted []rootedGlob, err error) {
 	l, err := location.Parse(pattern)
 	if err != nil {
-		return nil, wire.Fatalf(wire.ReasonBadInput, "%v", err)
+		return nil, nil, wire.Fatalf(wire.ReasonBadInput, "%v", err)
 	}
 	globs, err := location.Compile(l.Path)
 	if err != nil {
-		return nil, wire.Fatalf(wire.ReasonBadInput, "path %q: %v", pattern, err)
+		return nil, nil, wire.Fatalf(wire.ReasonBadInput, "path %q: %v", pattern, err)
 	}
 	l.Path = ""
-	var matched []matchedFile
 	for _, glob := range globs {
 		more, err := s.Source(l).match(ctx, l, glob)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		matched = slices.Grow(matched, len(more))
+		matched, rooted = slices.Grow(matched, len(more)), append(rooted, rootedGlob{l, glob})
 		for i := range more {
 			f := &more[i]
-			matched = append(matched, matchedFile{f, f.String(), glob.Suspects(path.Base(f.Path))})
+			matched = append(matched, matchedFile{f, f.String(), suspects(glob, path.Base(f.Path))})
 		}
 	}
-	return matched, nil
+	return matched, rooted, nil
 }
 
 func noInput(pattern string) error {

@@ -41,6 +41,7 @@ func (b s3Bucket) List(ctx context.Context, prefix string) iter.Seq2[Object, err
 			}
 			for _, listed := range page.Contents {
 				o := Object{Key: aws.ToString(listed.Key), Size: aws.ToInt64(listed.Size), Version: unquote(listed.ETag)}
+				o.Modified = aws.ToTime(listed.LastModified).UnixNano()
 				if page.EncodingType == types.EncodingTypeUrl {
 					o.Key, err = url.QueryUnescape(o.Key)
 				}

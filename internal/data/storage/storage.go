@@ -61,6 +61,8 @@ type Source interface {
 	Open(ctx context.Context, f File, start, end int64) (io.ReadCloser, error)
 	// Verify fails if the file is no longer as it was listed.
 	Verify(ctx context.Context, f File) error
+	// Gone reports whether nothing is at a location.
+	Gone(ctx context.Context, l location.Location) (bool, error)
 	// LocalPath returns a path at which a command can open the file. It may make a copy under scratch.
 	LocalPath(ctx context.Context, f File, scratch string) (string, error)
 }

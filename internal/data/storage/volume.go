@@ -109,7 +109,7 @@ func (v Volumes) describe(l location.Location) (f File, kind uint32, err error) 
 	if _, err := uninterrupted(func() (int, error) { return 0, unix.Stat(v.Path(l), &info) }); err != nil {
 		return File{}, 0, err
 	}
-	f = File{Location: l, Size: info.Size, Version: strconv.FormatInt(info.Mtim.Nano(), 36), Touched: info.Ctim.Nano()}
+	f = File{Location: l, Size: info.Size, Version: strconv.FormatInt(info.Mtim.Nano(), 36), Modified: info.Mtim.Nano(), Touched: info.Ctim.Nano()}
 	return f, uint32(info.Mode) & unix.S_IFMT, nil //nolint:unconvert // Mode is narrower on macOS.
 }
 
@@ -158,6 +158,15 @@ func (r *volumeReader) Close() error { return r.file.Close() }
 func (v Volumes) Verify(_ context.Context, f File) error {
 	_, err := v.touchedSince(f)
 	return err
+}
+
+// Gone implements [Source].
+func (v Volumes) Gone(_ context.Context, l location.Location) (bool, error) {
+	_, err := os.Lstat(v.Path(l))
+	if err == nil || IsAbsent(err) {
+		return err != nil, nil
+	}
+	return false, readError(l, err)
 }
 
 // touchedSince reports whether a file's change time has moved since it was listed, and fails if more than that has.

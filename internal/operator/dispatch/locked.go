@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
+	"github.com/millrace-dev/millrace/internal/control/stream"
 )
 
 // LockedCoordinator makes a coordinator safe for concurrent use. It sets the time before each call,
@@ -149,4 +150,29 @@ func (l *LockedCoordinator) PoolUses() map[string]scheduler.PoolUse {
 func (l *LockedCoordinator) StoreUses() []coordinator.StoreUse {
 	defer l.unlock()
 	return l.lock().StoreUses()
+}
+
+func (l *LockedCoordinator) SyncStream(object *v1alpha1.Stream, plan stream.Plan) error {
+	defer l.unlock()
+	return l.lock().SyncStream(object, plan)
+}
+
+func (l *LockedCoordinator) ForgetStream(name types.NamespacedName, keep types.UID) {
+	defer l.unlock()
+	l.lock().ForgetStream(name, keep)
+}
+
+func (l *LockedCoordinator) StreamState(name types.NamespacedName, uid types.UID) stream.State {
+	defer l.unlock()
+	return l.lock().StreamState(name, uid)
+}
+
+func (l *LockedCoordinator) Effort(job types.UID) v1alpha1.BatchReport {
+	defer l.unlock()
+	return l.lock().Effort(job)
+}
+
+func (l *LockedCoordinator) Wake(name types.NamespacedName, reconcilers coordinator.Reconciler) {
+	defer l.unlock()
+	l.lock().Wake(name, reconcilers)
 }

@@ -149,6 +149,15 @@ func (g Glob) Prefix() string {
 	return strings.Join(parts, "/")
 }
 
+// Folder is the path that the pattern spells out before its first wildcard.
+func (g Glob) Folder() string {
+	if slices.ContainsFunc(g.segments, func(s segment) bool { return s.pattern != "" }) {
+		folder, _ := path.Split(g.Prefix())
+		return folder
+	}
+	return g.Prefix()
+}
+
 // Position is the state of matching a Glob on reaching some folder.
 type Position struct {
 	segments []segment

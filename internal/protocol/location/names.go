@@ -75,12 +75,22 @@ func (s segment) skips(name string) bool {
 
 // Suspects reports whether a file that the glob matches may be unfinished or a spare copy, to judge by a part of its name
 // that the glob does not spell out.
-func (g Glob) Suspects(name string) bool {
+func (g Glob) Suspects(name string) bool { return g.suspects(name, suspects) }
+
+// AwaitsRename is Suspects for a Stream, which would read such a file once under each name. It can afford to suspect
+// more names, since it only passes them over.
+func (g Glob) AwaitsRename(name string) bool { return g.suspects(name, temporaries) }
+
+var temporaries = []marker{
+	{text: ".tmp"}, {text: ".TMP"}, {text: ".temp"}, {text: ".part"}, {text: ".partial"}, {text: ".download"}, {text: ".uploading"}, {text: "~"},
+}
+
+func (g Glob) suspects(name string, markers []marker) bool {
 	last := anyName
 	if n := len(g.segments); n > 0 && g.segments[n-1].matches(name) {
 		last = g.segments[n-1]
 	}
-	return last.pattern != "" && (last.hasUnspelt(suspects, name) || isAWSDownload(name) && !strings.HasSuffix(last.pattern, path.Ext(name)))
+	return last.pattern != "" && (last.hasUnspelt(markers, name) || isAWSDownload(name) && !strings.HasSuffix(last.pattern, path.Ext(name)))
 }
 
 // isAWSDownload reports whether a name ends like an unfinished download of the AWS CLI: in eight hexadecimal digits

@@ -593,7 +593,9 @@ type Result struct {
 	// For REUSE.
 	Reused *Reused `protobuf:"bytes,20,opt,name=reused,proto3" json:"reused,omitempty"`
 	// For LOOK.
-	Found         *Found `protobuf:"bytes,21,opt,name=found,proto3" json:"found,omitempty"`
+	Found *Found `protobuf:"bytes,21,opt,name=found,proto3" json:"found,omitempty"`
+	// For RECORD: says that the batch is no longer this Job's to commit. Empty if it is committed.
+	Superseded    string `protobuf:"bytes,22,opt,name=superseded,proto3" json:"superseded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -710,6 +712,13 @@ func (x *Result) GetFound() *Found {
 		return x.Found
 	}
 	return nil
+}
+
+func (x *Result) GetSuperseded() string {
+	if x != nil {
+		return x.Superseded
+	}
+	return ""
 }
 
 type Reused struct {
@@ -1916,7 +1925,7 @@ const file_dispatch_proto_rawDesc = "" +
 	"\ahot_key\x18\f \x01(\v2\x13.millrace.v1.HotKeyR\x06hotKey\x12#\n" +
 	"\rinput_records\x18\x10 \x01(\x03R\finputRecords\x12#\n" +
 	"\rbroker_millis\x18\x11 \x01(\x03R\fbrokerMillis\x120\n" +
-	"\bobstacle\x18\x12 \x01(\v2\x14.millrace.v1.FailureR\bobstacle\"\xb4\x03\n" +
+	"\bobstacle\x18\x12 \x01(\v2\x14.millrace.v1.FailureR\bobstacle\"\xd4\x03\n" +
 	"\x06Result\x121\n" +
 	"\bprogress\x18\x01 \x01(\v2\x15.millrace.v1.ProgressR\bprogress\x12.\n" +
 	"\afailure\x18\x02 \x01(\v2\x14.millrace.v1.FailureR\afailure\x12(\n" +
@@ -1930,7 +1939,10 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x06rivals\x18\n" +
 	" \x03(\tR\x06rivals\x12+\n" +
 	"\x06reused\x18\x14 \x01(\v2\x13.millrace.v1.ReusedR\x06reused\x12(\n" +
-	"\x05found\x18\x15 \x01(\v2\x12.millrace.v1.FoundR\x05found\"\xcc\x01\n" +
+	"\x05found\x18\x15 \x01(\v2\x12.millrace.v1.FoundR\x05found\x12\x1e\n" +
+	"\n" +
+	"superseded\x18\x16 \x01(\tR\n" +
+	"superseded\"\xcc\x01\n" +
 	"\x06Reused\x12\x14\n" +
 	"\x05tasks\x18\x01 \x01(\fR\x05tasks\x12\x14\n" +
 	"\x05empty\x18\x02 \x01(\fR\x05empty\x12\x14\n" +

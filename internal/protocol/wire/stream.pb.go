@@ -36,6 +36,7 @@ type Batch struct {
 	States []string `protobuf:"bytes,6,rep,name=states,proto3" json:"states,omitempty"`
 	// For a RECORD: all that the batch is to publish.
 	Outputs       []*Sealed `protobuf:"bytes,7,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	StreamUid     string    `protobuf:"bytes,8,opt,name=stream_uid,json=streamUid,proto3" json:"stream_uid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -117,6 +118,13 @@ func (x *Batch) GetOutputs() []*Sealed {
 		return x.Outputs
 	}
 	return nil
+}
+
+func (x *Batch) GetStreamUid() string {
+	if x != nil {
+		return x.StreamUid
+	}
+	return ""
 }
 
 // Sealed is an output that waits in its staging area.
@@ -408,7 +416,9 @@ type Found struct {
 	// The files or records that wait, besides those of that batch.
 	Lag int64 `protobuf:"varint,7,opt,name=lag,proto3" json:"lag,omitempty"`
 	// Says which files are not being read, and why. Empty if there are none.
-	Ignored       string `protobuf:"bytes,8,opt,name=ignored,proto3" json:"ignored,omitempty"`
+	Ignored string `protobuf:"bytes,8,opt,name=ignored,proto3" json:"ignored,omitempty"`
+	// The Look was to take a batch and the checkpoint agreed with its number and time, whether or not there was input.
+	Searched      bool `protobuf:"varint,9,opt,name=searched,proto3" json:"searched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -499,6 +509,13 @@ func (x *Found) GetIgnored() string {
 	return ""
 }
 
+func (x *Found) GetSearched() bool {
+	if x != nil {
+		return x.Searched
+	}
+	return false
+}
+
 // Source is a step that reads only what is new. It has one of read and kafka.
 type Look_Source struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -565,7 +582,7 @@ var File_stream_proto protoreflect.FileDescriptor
 const file_stream_proto_rawDesc = "" +
 	"\n" +
 	"\fstream.proto\x12\vmillrace.v1\x1a\vkafka.proto\x1a\n" +
-	"read.proto\x1a\vwrite.proto\"\xca\x01\n" +
+	"read.proto\x1a\vwrite.proto\"\xe9\x01\n" +
 	"\x05Batch\x12\x16\n" +
 	"\x06stream\x18\x01 \x01(\tR\x06stream\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x03R\x06number\x12\x1e\n" +
@@ -575,7 +592,9 @@ const file_stream_proto_rawDesc = "" +
 	"\x06record\x18\x04 \x01(\x03R\x06record\x12\x12\n" +
 	"\x04skip\x18\x05 \x01(\bR\x04skip\x12\x16\n" +
 	"\x06states\x18\x06 \x03(\tR\x06states\x12-\n" +
-	"\aoutputs\x18\a \x03(\v2\x13.millrace.v1.SealedR\aoutputs\"`\n" +
+	"\aoutputs\x18\a \x03(\v2\x13.millrace.v1.SealedR\aoutputs\x12\x1d\n" +
+	"\n" +
+	"stream_uid\x18\b \x01(\tR\tstreamUid\"`\n" +
 	"\x06Sealed\x12(\n" +
 	"\x05write\x18\x01 \x01(\v2\x12.millrace.v1.WriteR\x05write\x12\x16\n" +
 	"\x06inputs\x18\x02 \x01(\x06R\x06inputs\x12\x14\n" +
@@ -604,7 +623,7 @@ const file_stream_proto_rawDesc = "" +
 	"\x05Owner\x12\x1c\n" +
 	"\tnamespace\x18\x01 \x01(\tR\tnamespace\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
-	"\x03uid\x18\x03 \x01(\tR\x03uid\"\xfe\x01\n" +
+	"\x03uid\x18\x03 \x01(\tR\x03uid\"\x9a\x02\n" +
 	"\x05Found\x12(\n" +
 	"\x05owner\x18\x01 \x01(\v2\x12.millrace.v1.OwnerR\x05owner\x12#\n" +
 	"\rcheckpoint_id\x18\x02 \x01(\tR\fcheckpointId\x12\x1c\n" +
@@ -613,7 +632,8 @@ const file_stream_proto_rawDesc = "" +
 	"\x0funfinished_time\x18\x05 \x01(\tR\x0eunfinishedTime\x12\x16\n" +
 	"\x06record\x18\x06 \x01(\x03R\x06record\x12\x10\n" +
 	"\x03lag\x18\a \x01(\x03R\x03lag\x12\x18\n" +
-	"\aignored\x18\b \x01(\tR\aignoredB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
+	"\aignored\x18\b \x01(\tR\aignored\x12\x1a\n" +
+	"\bsearched\x18\t \x01(\bR\bsearchedB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 
 var (
 	file_stream_proto_rawDescOnce sync.Once

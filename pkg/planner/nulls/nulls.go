@@ -13,8 +13,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/millrace-dev/millrace/api/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // maxReported keeps the message short, whatever the length of a list of nulls.
@@ -24,7 +23,7 @@ const maxReported = 10
 // Kubernetes' rules, and null is the usual way to unset a field that can change.
 func Allowed(field string) bool {
 	return HasKubernetesType(field) ||
-		slices.Contains([]string{"parallelism", "suspend", "activeDeadlineSeconds", "ttlSecondsAfterFinished"}, field)
+		slices.Contains([]string{"parallelism", "suspend", "activeDeadlineSeconds", "ttlSecondsAfterFinished", "every", "schedule"}, field)
 }
 
 // HasKubernetesType reports whether a field of a Job has one of Kubernetes' own types.
@@ -60,10 +59,10 @@ func Check(job map[string]any) error {
 	return errors.Join(faults...)
 }
 
-// CheckApplied refuses the nulls that `kubectl apply` dropped from a Job.
-func CheckApplied(job *v1alpha1.Job) error {
+// CheckApplied refuses the nulls that `kubectl apply` dropped from a Job or a Stream.
+func CheckApplied(job metav1.Object) error {
 	var applied map[string]any
-	_ = json.Unmarshal([]byte(job.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) // With no annotation, there is nothing to check.
+	_ = json.Unmarshal([]byte(job.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) // With no annotation, there is nothing to check.
 	if err := Check(applied); err != nil {
 		return fmt.Errorf("in the manifest that kubectl applied, %w", err)
 	}
