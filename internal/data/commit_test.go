@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -114,6 +116,22 @@ func TestNoTasksPublishOnlySuccess(t *testing.T) {
 	})
 }
 
+func TestSealedListsThePlan(t *testing.T) {
+	onEachSite(t, func(t *testing.T, s *site) {
+		d := s.checked(t, s.appending("out", 7, 2))
+		_, err := d.Sealed(t.Context())
+		wantFatal(t, err, wire.ReasonBadOutput, "the plan")
+		must(t, startPart(t, d, 0, 1, "abc").Commit())
+		must(t, d.Seal(t.Context(), gapsAt(1)))
+		sizes, err := d.Sealed(t.Context())
+		must(t, err)
+		equal(t, "sizes", sizes, map[string]int64{"part-00000007-ab12cd34-00000": 3, commit.FailedName: 2})
+		must(t, d.Clean(t.Context()))
+		_, err = d.Sealed(t.Context())
+		wantFatal(t, err, wire.ReasonBadOutput, "the plan")
+	})
+}
+
 func TestCleanLeavesNothing(t *testing.T) {
 	onEachSite(t, func(t *testing.T, s *site) {
 		d := s.checked(t, s.work("a/b/out", 1))
@@ -188,15 +206,30 @@ type sealedOutput struct {
 	sealed tree
 }
 
+// writeMode is what a write does with the output that its folder holds.
+type writeMode string
+
+const (
+	firstWrite writeMode = "first write"
+	overwrite  writeMode = "overwrite"
+	appendTo   writeMode = "append"
+)
+
+var writeModes = []writeMode{firstWrite, overwrite, appendTo}
+
 // newSealedOutput has a task that was reused, one that has run, and one that has failed.
-func newSealedOutput(t *testing.T, s *site, overwrite bool) sealedOutput {
+func newSealedOutput(t *testing.T, s *site, mode writeMode) sealedOutput {
 	c := sealedOutput{site: s, work: s.work("p/out", 3), after: tree{"p/out/_FAILED": "2\n", "p/out/d/b": "2", "p/out/d/c": "3", "p/out/_SUCCESS": ""}}
-	if c.work.Write.Overwrite = overwrite; overwrite {
-		c.before = tree{"p/out/_FAILED": "0", "p/out/d/old": "0", "p/out/_SUCCESS": "", "p/out/Stale": "0"}
+	if mode != firstWrite {
+		c.before = tree{"p/out/_FAILED": "0\n", "p/out/d/old": "0", "p/out/_SUCCESS": "", "p/out/Stale": "0"}
 		s.put(c.before)
 	}
-	failed := s.work("p/out", 3)
-	failed.Output.Inputs, failed.Write.Overwrite = 0, overwrite
+	if c.work.Write.Overwrite = mode == overwrite; mode == appendTo {
+		c.work.Write.AppendStamp = stampOf(1)
+		c.after = union(c.before, c.after, tree{"p/out/_FAILED": "0\n2\n"})
+	}
+	failed := proto.CloneOf(c.work)
+	failed.Output.Inputs = 0
 	stageFiles(t, signed(s.checked(t, failed), 10), 0, tree{"d/b": "2"})
 	d := s.checked(t, c.work)
 	reuse(t, d, failed, 10)
@@ -207,12 +240,23 @@ func newSealedOutput(t *testing.T, s *site, overwrite bool) sealedOutput {
 }
 
 // copyTo puts the same sealed output in an empty site, which is much quicker than staging and sealing it again.
+// Its work has only what a stream's checkpoint records.
 func (c sealedOutput) copyTo(s *site) sealedOutput {
-	overwrite := c.work.Write.Overwrite
-	c.site, c.work = s, s.work("p/out", 3)
-	c.work.Write.Overwrite = overwrite
+	write := proto.CloneOf(c.work.GetWrite())
+	write.Path, write.Staging = s.root+"p/out", wire.StagingName("uid", 3)
+	c.site, c.work = s, &wire.Work{Write: write, Output: &wire.Dataset{Inputs: c.work.GetOutput().GetInputs()}}
 	s.put(c.sealed)
 	return c
+}
+
+// killedAt runs Publish up to a step, and reports whether there was such a step.
+func (c sealedOutput) killedAt(t *testing.T, step int64) bool {
+	t.Helper()
+	before, reached := atStep(step, func() {}, context.Canceled)
+	interrupted, ctx := c.interruptible(before)
+	err := destination(t, interrupted, c.work).Publish(ctx)
+	equal(t, fmt.Sprintf("killed at step %d, with error %v", step, err), err != nil, reached())
+	return reached()
 }
 
 func (c sealedOutput) checkSuccessMeansComplete(t *testing.T) {
@@ -223,35 +267,43 @@ func (c sealedOutput) checkSuccessMeansComplete(t *testing.T) {
 	}
 }
 
+// stepTest interrupts a Publish at a step, and reports whether there was such a step.
+type stepTest func(t *testing.T, c sealedOutput, step int64) (reached bool)
+
 // atEveryStep runs test for step 1, 2 and so on of Publish, with new output each time, until there is no such step.
-func atEveryStep(t *testing.T, test func(t *testing.T, c sealedOutput, step int64) (reached bool)) {
+func atEveryStep(t *testing.T, test stepTest) { atEveryStepOf(t, writeModes, test) }
+
+func atEveryStepOf(t *testing.T, modes []writeMode, test stepTest) {
 	onEachKind(t, func(t *testing.T, newSite func(*testing.T) *site) {
-		for _, overwrite := range []bool{false, true} {
+		for _, mode := range modes {
 			// In S3 an overwrite takes every step that a first write does.
-			if !overwrite && newSite(t).dir == "" {
+			if mode == firstWrite && newSite(t).dir == "" {
 				continue
 			}
-			original, step := newSealedOutput(t, newSite(t), overwrite), int64(1)
-			for test(t, original.copyTo(newSite(t)), step) {
-				step++
-			}
-			if step < 5 {
-				t.Fatalf("Publish took only %d steps", step)
-			}
+			atEveryStepOn(t, newSite, mode, test)
+		}
+	})
+}
+
+func atEveryStepOn(t *testing.T, newSite func(*testing.T) *site, mode writeMode, test stepTest) {
+	t.Run(string(mode), func(t *testing.T) {
+		original, step := newSealedOutput(t, newSite(t), mode), int64(1)
+		for test(t, original.copyTo(newSite(t)), step) {
+			step++
+		}
+		if step < 5 {
+			t.Fatalf("Publish took only %d steps", step)
 		}
 	})
 }
 
 func TestPublishKilledAtEveryStep(t *testing.T) {
 	atEveryStep(t, func(t *testing.T, c sealedOutput, step int64) bool {
-		before, reached := atStep(step, func() {}, context.Canceled)
-		interrupted, ctx := c.interruptible(before)
-		err := destination(t, interrupted, c.work).Publish(ctx)
-		equal(t, fmt.Sprintf("killed at step %d, with error %v", step, err), err != nil, reached())
+		reached := c.killedAt(t, step)
 		c.checkSuccessMeansComplete(t)
 		must(t, destination(t, c.Storage, c.work).Publish(t.Context()))
 		equal(t, fmt.Sprint("output after a kill at step ", step), c.tree(), c.after)
-		return reached()
+		return reached
 	})
 }
 
@@ -271,20 +323,23 @@ func TestPublishOvertakenAtEveryStep(t *testing.T) {
 
 func TestCleanAfterPublishKilledAtEveryStep(t *testing.T) {
 	atEveryStep(t, func(t *testing.T, c sealedOutput, step int64) bool {
-		before, reached := atStep(step, func() {}, context.Canceled)
-		interrupted, ctx := c.interruptible(before)
-		_ = destination(t, interrupted, c.work).Publish(ctx)
+		reached := c.killedAt(t, step)
 		must(t, destination(t, c.Storage, c.work).Clean(t.Context()))
 		if now := c.tree(); !maps.Equal(now, c.before) {
 			equal(t, fmt.Sprint("output cleaned after a kill at step ", step), now, c.after)
 		}
-		return reached()
+		return reached
 	})
 }
 
 // One publisher pauses while another gets part of the way and dies, for every pair of steps.
 func TestPublishersInterleaveOnAVolume(t *testing.T) {
-	original := newSealedOutput(t, newVolume(t), true)
+	for _, mode := range []writeMode{overwrite, appendTo} {
+		t.Run(string(mode), func(t *testing.T) { testInterleaving(t, newSealedOutput(t, newVolume(t), mode)) })
+	}
+}
+
+func testInterleaving(t *testing.T, original sealedOutput) {
 	for pause, paused := int64(1), true; paused; pause++ {
 		for death, died := int64(1), true; died; death += 2 {
 			c := original.copyTo(newVolume(t))
@@ -302,8 +357,8 @@ func TestPublishersInterleaveOnAVolume(t *testing.T) {
 }
 
 func TestPublishersRaceOnAVolume(t *testing.T) {
-	for round := range 20 {
-		c := newSealedOutput(t, newVolume(t), round%2 == 0)
+	for round := range 30 {
+		c := newSealedOutput(t, newVolume(t), writeModes[round%len(writeModes)])
 		d := destination(t, c.Storage, c.work)
 		must(t, storage.InParallel(t.Context(), 3, 3, func(ctx context.Context, _ int) error { return d.Publish(ctx) }))
 		equal(t, "output", c.tree(), c.after)

@@ -1,7 +1,6 @@
 package data_test
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -31,6 +30,7 @@ func TestOverwriteReplacesOneJobsOutput(t *testing.T) {
 			"parts":                    {"out/_SUCCESS": "", "out/part-00000": "old", "out/part-00001": "old"},
 			"files":                    {"out/_SUCCESS": "", "out/a/b": "old", "out/d": "old"},
 			"another tool's":           {"out/_SUCCESS": `{"committer": "magic"}`, "out/.part-0-x.csv.crc": "", "out/day=1/part-0-x.csv": "old"},
+			"appended parts":           {"out/part-00000007-ab12cd34-00000": "old", "out/part-20270102T163200-ab12cd34-00000.zst": "old"},
 			"parts with no marker yet": {"out/part-00000.gz": "old"},
 		} {
 			s := newSite(t)
@@ -46,6 +46,7 @@ func TestOverwriteLeavesAllElseAlone(t *testing.T) {
 		for mention, held := range map[string]tree{
 			`no _SUCCESS, so it is no job's output; it holds "thesis.tex";`: {"out/thesis.tex": "x"},
 			`it holds "a", "b", "c" and more;`:                              {"out/a": "", "out/b": "", "out/c": "", "out/d": "", "out/e": ""},
+			`it holds "part-00000-of-my-book";`:                             {"out/part-00000-of-my-book": "x"},
 			`it holds ".git/HEAD";`:                                         {"out/.git/HEAD": "x"},
 			`it holds "notes";`:                                             {"out/notes": "x", "out/part-00000": "x"},
 			`it holds "sub/lost+found/x";`:                                  {"out/sub/lost+found/x": "x"},
@@ -109,11 +110,9 @@ func TestRootOfAClaimIsReplacedOnlyIfItHoldsNothingElse(t *testing.T) {
 // A Job that is deleted in mid-publish never finishes it, and its user may remove the staging area.
 func TestNextJobReplacesWhatAnInterruptedPublishLeft(t *testing.T) {
 	atEveryStep(t, func(t *testing.T, c sealedOutput, step int64) bool {
-		before, reached := atStep(step, func() {}, context.Canceled)
-		interrupted, ctx := c.interruptible(before)
-		_ = destination(t, interrupted, c.work).Publish(ctx)
+		reached := c.killedAt(t, step)
 		c.publish(t, c.overwriting("p/out", "next"), tree{"z": "9"})
 		equal(t, fmt.Sprint("output after a kill at step ", step), c.visible(), tree{"p/out/z": "9", "p/out/_SUCCESS": ""})
-		return reached()
+		return reached
 	})
 }

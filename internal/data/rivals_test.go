@@ -45,6 +45,25 @@ func TestWritersOfOverlappingFoldersFindEachOther(t *testing.T) {
 	})
 }
 
+func TestAnAppendFindsWritersOfItsFolderAndAbove(t *testing.T) {
+	onEachKind(t, func(t *testing.T, newSite func(*testing.T) *site) {
+		for _, c := range []struct{ first, second string }{{"new", "new"}, {"old", "old"}, {"old", "old/sub"}, {"new", "new/a/b"}} {
+			s := newSite(t)
+			s.put(tree{"old/_SUCCESS": ""})
+			s.checked(t, s.appending(c.first, 1, 1))
+			rivals, err := destination(t, s.Storage, s.appending(c.second, 2, 1)).Check(t.Context())
+			must(t, err)
+			equal(t, c.first+" and "+c.second, rivals, []string{wire.StagingName("batch1", 3)})
+		}
+	})
+}
+
+func TestWritersFindEachOtherBesideLostAndFound(t *testing.T) {
+	s := newVolume(t)
+	s.put(tree{"lost+found/": ""})
+	equal(t, "rivals", s.rivalsOf(t, "", ""), []string{wire.StagingName("first", 3)})
+}
+
 func ignoresCase(t *testing.T, dir string) bool {
 	_, err := os.Lstat(filepath.Join(filepath.Dir(dir), strings.ToUpper(filepath.Base(dir))))
 	if storage.IsAbsent(err) {

@@ -59,7 +59,7 @@ func TestSealTriesCopyingInPartsIfAFileNeedsIt(t *testing.T) {
 
 func TestRefusedPublishKeepsBothVersions(t *testing.T) {
 	t.Parallel()
-	c := newSealedOutput(t, newPrefix(t), true)
+	c := newSealedOutput(t, newPrefix(t), overwrite)
 	var mended atomic.Bool
 	c.refusing(t, http.StatusForbidden, func(r *http.Request) bool { return isCopy(r) && !mended.Load() })
 	d := destination(t, c.Storage, c.work)
@@ -75,7 +75,7 @@ func TestRefusedPublishKeepsBothVersions(t *testing.T) {
 
 func TestOldOutputStaysWholeIfAStagedFileIsLost(t *testing.T) {
 	t.Parallel()
-	c := newSealedOutput(t, newPrefix(t), true)
+	c := newSealedOutput(t, newPrefix(t), overwrite)
 	for name, content := range c.tree() {
 		if strings.Contains(name, wire.StagingPrefix) && content == "3" {
 			c.remove(name)

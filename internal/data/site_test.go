@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,6 +27,15 @@ import (
 
 // tree maps the paths of files to their content. An empty folder is its path and a slash.
 type tree map[string]string
+
+// union joins trees. A later one's file replaces an earlier one's.
+func union(trees ...tree) tree {
+	all := tree{}
+	for _, files := range trees {
+		maps.Copy(all, files)
+	}
+	return all
+}
 
 // site is an empty place on a volume or in a bucket, so that one test serves both.
 type site struct {

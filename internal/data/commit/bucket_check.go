@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"path"
 	"strings"
 
@@ -12,14 +13,14 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-func (t *bucketTarget) inspect(ctx context.Context) error {
+func (t *bucketTarget) inspect(ctx context.Context, p plan) error {
 	// List first, since a listing gives the clearest error for a missing bucket or wrong credentials.
-	err := t.walk(ctx, func(string) bool { return false })
+	_, err := t.hasFolder(ctx, SuccessName)
 	if errors.Is(err, storage.ErrNoBucket) {
 		return t.notWritable("%v", err)
 	}
 	if err == nil {
-		_, err = t.replaceable(ctx, t)
+		_, _, err = t.admit(ctx, t, p)
 	}
 	return err
 }
@@ -40,6 +41,26 @@ func (t *bucketTarget) walk(ctx context.Context, visit func(name string) bool) e
 
 func (t *bucketTarget) readOutput(ctx context.Context, name string) ([]byte, error) {
 	return t.bucket.Get(ctx, t.prefix+name)
+}
+
+func (t *bucketTarget) openOutput(ctx context.Context, name string) (io.ReadCloser, error) {
+	o, err := t.bucket.Stat(ctx, t.prefix+name)
+	if err != nil || o.Size == 0 { // No range of an empty object is valid.
+		return io.NopCloser(strings.NewReader("")), err
+	}
+	return t.bucket.GetRange(ctx, o, 0, o.Size)
+}
+
+func (t *bucketTarget) sizeOf(ctx context.Context, name string) (int64, error) {
+	o, err := t.bucket.Stat(ctx, t.prefix+name)
+	return o.Size, err
+}
+
+func (t *bucketTarget) hasFolder(ctx context.Context, name string) (bool, error) {
+	for _, err := range t.bucket.List(ctx, t.prefix+name+"/") {
+		return err == nil, err
+	}
+	return false, nil
 }
 
 func (t *bucketTarget) isRoot() (bool, error) { return t.prefix == "", nil }
@@ -103,7 +124,11 @@ func (t *bucketTarget) rivals(ctx context.Context) (areas []string, err error) {
 		}
 		return nil
 	}
-	err = search(t.prefix)
+	if t.appends() {
+		err = search(t.prefix + stagingPrefix)
+	} else {
+		err = search(t.prefix)
+	}
 	for above := t.folder.Path; above != "" && err == nil; {
 		above, _ = path.Split(strings.TrimSuffix(above, "/"))
 		if err = search(above + stagingPrefix); wire.IsFatal(err) {

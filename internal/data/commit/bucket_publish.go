@@ -16,7 +16,7 @@ import (
 
 // In a bucket, publishing records its progress in two objects of the staging area. commitName holds the name of the
 // plan, or is empty if Clean came first. clearedName says that the old _SUCCESS is gone, so that any
-// _SUCCESS is the new one.
+// _SUCCESS is the new one. For an append it says only that the folder has admitted the plan, and holds the list of what is kept.
 const clearedName = "cleared"
 
 // bucketPublisher is one run of Publish.
@@ -25,6 +25,8 @@ type bucketPublisher struct {
 	plan plan
 	// planned has the size of each file of the plan, by name.
 	planned map[string]int64
+	// kept is the content of clearedName.
+	kept []byte
 	// wroteUnfinished and deletedSuccess record changes that this run must undo if another run had already finished.
 	wroteUnfinished, deletedSuccess bool
 }
@@ -79,12 +81,16 @@ func (r *bucketPublisher) rollForward(ctx context.Context) error {
 	if err := r.clearOld(ctx); err != nil {
 		return err
 	}
-	published, err := r.exists(ctx, r.prefix+SuccessName)
-	if !published && err == nil {
-		err = r.install(ctx)
+	install := r.install
+	if r.appends() {
+		install = r.add
 	}
+	err := install(ctx)
 	if err == nil {
 		err = r.bucket.Delete(ctx, r.prefix+unfinishedName)
+	}
+	if err == nil && r.appends() {
+		err = r.keepSuccess(ctx)
 	}
 	if err != nil {
 		return err
@@ -102,26 +108,29 @@ func (r *bucketPublisher) isPlanned(name string) bool {
 }
 
 // clearOld deletes the old _SUCCESS, after making sure that all of the new output is staged.
+// An append has no old files, and leaves _SUCCESS to add.
 func (r *bucketPublisher) clearOld(ctx context.Context) error {
 	// List before looking for clearedName. If that marker is still absent afterwards, no new file can be in the list.
-	old, obstacle := r.replaceable(ctx, r)
+	old, kept, obstacle := r.admit(ctx, r, r.plan)
 	if obstacle == nil {
 		obstacle = r.checkStaged(ctx)
 	}
-	if cleared, err := r.exists(ctx, r.staging+clearedName); cleared || err != nil {
+	if recorded, err := r.read(ctx, clearedName); !errors.Is(err, fs.ErrNotExist) {
+		r.kept = recorded
 		return err
 	}
+	r.kept = kept
 	if err := cmp.Or(obstacle, r.checkStaging(ctx)); err != nil {
 		return err
 	}
-	if list := unfinishedList(old, r.plan); len(list) > 0 {
+	if list := unfinishedList(old, kept, r.plan); len(list) > 0 {
 		r.wroteUnfinished = true
 		if err := r.bucket.Put(ctx, r.prefix+unfinishedName, list); err != nil {
 			return err
 		}
 	}
-	if r.deletedSuccess = slices.Contains(old, SuccessName); r.deletedSuccess {
-		if err := r.bucket.Delete(ctx, r.prefix+SuccessName); err != nil {
+	if slices.Contains(old, SuccessName) {
+		if err := r.deleteSuccess(ctx); err != nil {
 			return err
 		}
 	}
@@ -129,7 +138,12 @@ func (r *bucketPublisher) clearOld(ctx context.Context) error {
 	if err := r.deleteAll(ctx, r.prefix, slices.DeleteFunc(old, r.plan.leavesRoomFor())); err != nil {
 		return err
 	}
-	return r.bucket.Put(ctx, r.staging+clearedName, nil)
+	return r.bucket.Put(ctx, r.staging+clearedName, kept)
+}
+
+func (r *bucketPublisher) deleteSuccess(ctx context.Context) error {
+	r.deletedSuccess = true
+	return r.bucket.Delete(ctx, r.prefix+SuccessName)
 }
 
 func (r *bucketPublisher) checkStaged(ctx context.Context) error {
@@ -159,6 +173,9 @@ func (p plan) leavesRoomFor() func(name string) bool {
 
 // install copies the new output in, and only then deletes what is left of the old.
 func (r *bucketPublisher) install(ctx context.Context) error {
+	if published, err := r.exists(ctx, r.prefix+SuccessName); published || err != nil {
+		return err
+	}
 	err := storage.InParallel(ctx, storage.RequestsAtOnce, len(r.plan), func(ctx context.Context, i int) error {
 		f := r.plan[i]
 		err := r.bucket.Copy(ctx, r.staging+f.Staged, r.prefix+string(f.Name), f.Size)
@@ -186,7 +203,7 @@ func (r *bucketPublisher) deleteRestOfOld(ctx context.Context) error {
 }
 
 func (r *bucketPublisher) putSuccess(ctx context.Context) error {
-	content, err := successContent(r, r.plan)
+	content, err := successContent(r, r.kept, r.plan)
 	if err != nil {
 		return err
 	}
@@ -203,16 +220,28 @@ func (r *bucketPublisher) confirm(ctx context.Context) error {
 	if !r.deletedSuccess {
 		return r.lost("everything")
 	}
-	sizes, err := r.list(ctx, r.prefix)
-	if err != nil {
+	if whole, err := r.isWhole(ctx); err != nil {
 		return err
-	}
-	for name, want := range r.planned {
-		if size, found := sizes[name]; !found || size != want {
-			return r.lost("everything")
-		}
+	} else if !whole {
+		return r.lost("everything")
 	}
 	return r.putSuccess(ctx)
+}
+
+// isWhole reports whether the folder lacks only _SUCCESS.
+func (r *bucketPublisher) isWhole(ctx context.Context) (bool, error) {
+	if r.appends() {
+		// A consumer may have taken the files. If a later append is under way, it is left to write _SUCCESS.
+		unfinished, err := r.exists(ctx, r.prefix+unfinishedName)
+		return !unfinished, err
+	}
+	sizes, err := r.list(ctx, r.prefix)
+	for name, want := range r.planned {
+		if size, found := sizes[name]; !found || size != want {
+			return false, err
+		}
+	}
+	return true, err
 }
 
 func (t *bucketTarget) clean(ctx context.Context) error {

@@ -6,8 +6,8 @@
 //  3. [Destination.Seal] chooses one complete attempt of each task, and stores the choice as the plan.
 //  4. The operator sets the Job to Committing, in control/lifecycle/commit.go. This is the commit point: from here
 //     on the Job cannot fail.
-//  5. [Destination.Publish] removes the old _SUCCESS, puts the plan's files in place of the old output, writes
-//     _SUCCESS, and removes the staging area.
+//  5. [Destination.Publish] removes the old _SUCCESS, puts the plan's files in place of the old output, or beside
+//     it for `append`, writes _SUCCESS, and removes the staging area.
 //
 // If the Job is deleted, or fails with nothing staged, [Destination.Clean] removes the staging area. A Job that resumes
 // a failed one stages in the same area, and [Destination.Reuse] lets its Seal choose the failed Job's files.
@@ -33,6 +33,7 @@ const (
 	// SuccessName is the file that marks an output as complete.
 	SuccessName   = "_SUCCESS"
 	stagingPrefix = wire.StagingPrefix
+	lostAndFound  = "lost+found"
 	// trialName starts the names under which Check and Seal try things out in the staging area.
 	trialName = "trial."
 	// commitName appears in the staging area when the first Publish or Clean begins, and records which it was.
@@ -54,6 +55,8 @@ type Destination struct {
 type output struct {
 	folder    location.Location
 	overwrite bool
+	// stamp is set if the output is appended. It goes into the names of the parts.
+	stamp string
 	// stagingName names the staging area. No other Job or stage has the same name, unless it resumes this one.
 	stagingName string
 	// inputs is the hash of the stage's inputs. It starts every staged name, so that Seal never chooses files
@@ -63,12 +66,14 @@ type output struct {
 
 // target is a kind of storage, as writing sees it. Names are those of a flat staging area.
 type target interface {
-	// inspect fails if the folder cannot take the output. It changes nothing.
-	inspect(ctx context.Context) error
+	outputFolder
+	// inspect fails if the folder cannot take the output. It changes nothing. Before Seal the plan is empty.
+	inspect(ctx context.Context, p plan) error
 	// prepare creates the staging area, and tries in it each operation that storePlan and publish will use.
 	// Nothing else creates the area, so a late attempt cannot bring it back after Publish or Clean.
 	prepare(ctx context.Context) error
 	// rivals names the other staging areas whose folder is this one, or lies inside or above it.
+	// For an append it does not search the subfolders, which may hold any number of files.
 	rivals(ctx context.Context) ([]string, error)
 	// checkStaging returns ErrNoStaging if there is no staging area.
 	checkStaging(ctx context.Context) error
@@ -105,6 +110,7 @@ func Open(s *storage.Storage, work *wire.Work) (*Destination, error) {
 	o := output{
 		folder:      folder,
 		overwrite:   write.GetOverwrite(),
+		stamp:       write.GetAppendStamp(),
 		stagingName: cmp.Or(write.GetStaging(), wire.StagingName(work.GetJobUid(), work.GetStage())),
 		inputs:      prefixOf(work.GetOutput()),
 	}
@@ -124,9 +130,9 @@ func prefixOf(dataset *wire.Dataset) string { return fmt.Sprintf("%016x", datase
 //
 // It returns the names of the other staging areas whose folder overlaps this one. The operator cannot tell these from
 // the paths, since links and mounts give one folder many names. Each writer searches after it has made its own
-// area, so of any two writers at least one finds the other.
+// area, so of any two writers at least one finds the other. Only an append may miss a writer to a subfolder.
 func (d *Destination) Check(ctx context.Context) (rivals []string, err error) {
-	if err := d.target.inspect(ctx); err != nil {
+	if err := d.target.inspect(ctx, nil); err != nil {
 		return nil, d.explain(err)
 	}
 	if err := d.target.prepare(ctx); err != nil {
@@ -139,6 +145,7 @@ func (d *Destination) Check(ctx context.Context) (rivals []string, err error) {
 
 // Publish puts the sealed files in place, then _SUCCESS, and removes the staging area.
 // It never undoes a step, and several may run at once. If it fails, the staged files remain for the next try.
+// Of the Work it needs only Write, with Staging, and the inputs of Output.
 func (d *Destination) Publish(ctx context.Context) error {
 	return d.explain(d.target.publish(ctx))
 }
@@ -169,5 +176,5 @@ func (o output) lost(what string) error {
 
 // isBookkeeping reports whether a path in the output folder belongs to the file system or to Millrace, and not to any output.
 func isBookkeeping(name string) bool {
-	return strings.HasPrefix(name+"/", "lost+found/") || strings.Contains("/"+name, "/"+stagingPrefix)
+	return strings.HasPrefix(name+"/", lostAndFound+"/") || strings.Contains("/"+name, "/"+stagingPrefix)
 }

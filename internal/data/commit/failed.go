@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -40,9 +42,37 @@ func (d *Destination) addFailed(ctx context.Context, p plan, list func(io.Writer
 		f.Size += int64(len(b))
 		return upload.Write(b)
 	}))
-	if err := cmp.Or(list(buffered), buffered.Flush()); err != nil {
+	if d.appends() {
+		f.Repeats, err = d.copyOldFailed(ctx, buffered)
+	}
+	if err == nil {
+		err = cmp.Or(list(buffered), buffered.Flush())
+	}
+	if err != nil {
 		upload.Abort()
 		return nil, err
 	}
 	return append(p, f), cmp.Or(upload.Commit(), d.removeIfLate(ctx, f.Staged))
+}
+
+// copyOldFailed writes the folder's _FAILED, if it has one, and returns its size.
+func (d *Destination) copyOldFailed(ctx context.Context, to io.Writer) (int64, error) {
+	old, err := d.target.openOutput(ctx, FailedName)
+	if errors.Is(err, fs.ErrPermission) {
+		return 0, d.notWritable("its %s cannot be extended: %v", FailedName, err)
+	} else if err != nil {
+		return 0, ignore(err, fs.ErrNotExist)
+	}
+	defer func() { _ = old.Close() }()
+	last := byte('\n')
+	size, err := io.Copy(writers.Func(func(b []byte) (int, error) {
+		if len(b) > 0 {
+			last = b[len(b)-1]
+		}
+		return to.Write(b)
+	}), old)
+	if err == nil && last != '\n' { // Someone has edited the file.
+		_, err = io.WriteString(to, "\n")
+	}
+	return size, err
 }

@@ -46,13 +46,14 @@ func writeSynced(name string, content []byte) error {
 }
 
 // syncFolders makes the entries of folders durable, on file systems that need and allow it.
+// It skips a folder that has gone, as when a consumer has taken it.
 func syncFolders(dirs ...string) error {
 	for _, dir := range dirs {
 		f, err := os.Open(dir)
 		if err == nil {
 			err = ignore(f.Sync(), syscall.EINVAL, errors.ErrUnsupported)
 			_ = f.Close()
-		} else if errors.Is(err, fs.ErrPermission) {
+		} else if isAny(err, fs.ErrPermission, fs.ErrNotExist) {
 			continue
 		}
 		if err != nil {
@@ -123,4 +124,14 @@ func moveEntries(ctx context.Context, entries []fs.DirEntry, from, to string) er
 		}
 	}
 	return nil
+}
+
+// readUnsorted is os.ReadDir without the sorting, which is slow in a large folder.
+func readUnsorted(dir string) ([]fs.DirEntry, error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return f.ReadDir(-1)
 }

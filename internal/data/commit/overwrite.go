@@ -3,7 +3,9 @@ package commit
 import (
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -18,13 +20,14 @@ import (
 const (
 	// unfinishedName is a file that lists the old and the new output while a folder has no _SUCCESS.
 	// If publishing never finishes, the list lets the next job tell these files from a user's.
+	// An append cannot afford to list the old files, so it lists the _SUCCESS that stood for them.
 	unfinishedName = stagingPrefix + "unfinished"
 	// namesShown is how many foreign files an error names.
 	namesShown = 3
 )
 
-// partPattern matches the names that StageStream gives. They need no list to be recognised.
-var partPattern = regexp.MustCompile(`^part-[0-9]{5,}(\.gz|\.zst)?$`)
+// partPattern matches the names of parts, with or without an append's stamp. They need no list to be recognised.
+var partPattern = regexp.MustCompile(`^part-([0-9]{8,}(T[0-9]{6})?-[0-9a-f]{8}-)?[0-9]{5,}(\.gz|\.zst)?$`)
 
 // outputFolder is the place that a job publishes to, as it is now.
 type outputFolder interface {
@@ -33,57 +36,86 @@ type outputFolder interface {
 	walk(ctx context.Context, visit func(name string) bool) error
 	// readOutput returns a small file of the folder, or fs.ErrNotExist.
 	readOutput(ctx context.Context, name string) ([]byte, error)
+	// openOutput is like readOutput, for a file of any size.
+	openOutput(ctx context.Context, name string) (io.ReadCloser, error)
+	// sizeOf returns the size of a file, or fs.ErrNotExist. A folder is no file.
+	sizeOf(ctx context.Context, name string) (int64, error)
+	hasFolder(ctx context.Context, name string) (bool, error)
 	// isRoot reports whether the folder is a whole bucket or volume.
 	isRoot() (bool, error)
 }
 
+// admit fails if the folder cannot take the plan. It returns the files that publishing would delete, or for an append
+// what appendable does.
+func (o output) admit(ctx context.Context, folder outputFolder, p plan) (old []string, kept []byte, err error) {
+	if !o.appends() {
+		old, err = o.replaceable(ctx, folder)
+	} else if kept, err = o.appendable(ctx, folder); err == nil {
+		err = o.checkRoom(ctx, folder, p)
+	}
+	return old, kept, err
+}
+
 // replaceable returns the files that publishing would delete, or fails if it may not delete them all.
 func (o output) replaceable(ctx context.Context, folder outputFolder) (old []string, err error) {
-	owns := func(string) bool { return false }
-	var root bool
+	var held *ownership
 	if o.overwrite {
-		if root, err = folder.isRoot(); err != nil {
-			return nil, err
-		}
-		if owns, err = ownership(ctx, folder, root); err != nil {
+		if held, err = ownershipOf(ctx, folder); err != nil {
 			return nil, err
 		}
 	}
+	return o.owned(ctx, folder, held)
+}
+
+// owned returns the folder's files, or fails if any is not part of its output. If held is nil, none is.
+func (o output) owned(ctx context.Context, folder outputFolder, held *ownership) (files []string, err error) {
 	var foreign []string
 	err = folder.walk(ctx, func(name string) bool {
-		if owns(name) {
-			old = append(old, name)
+		if held != nil && held.owns(name) {
+			files = append(files, name)
 		} else {
 			foreign = append(foreign, name)
 		}
 		return len(foreign) <= namesShown
 	})
 	if len(foreign) > 0 {
-		return nil, o.notEmpty(foreign, root)
+		return nil, o.notEmpty(foreign, held != nil && held.root)
 	}
-	return old, err
+	return files, err
 }
 
-// ownership returns a test of whether a file belongs to the output that the folder holds.
-func ownership(ctx context.Context, folder outputFolder, root bool) (func(name string) bool, error) {
+// ownership tells which files belong to the output that a folder holds.
+type ownership struct {
+	// marked is set if the folder has a _SUCCESS, or an append has taken it away.
+	marked, root bool
+	listed       map[string]bool
+}
+
+func ownershipOf(ctx context.Context, folder outputFolder) (*ownership, error) {
+	root, err := folder.isRoot()
+	if err != nil {
+		return nil, err
+	}
 	// A publisher writes unfinishedName before it removes _SUCCESS, so reading in the opposite order cannot miss both.
 	success, err := folder.readOutput(ctx, SuccessName)
 	if ignore(err, fs.ErrNotExist) != nil {
 		return nil, err
 	}
-	// People keep other things in a root, so there the output is only the files that _SUCCESS lists.
-	ownsAll := err == nil && !root
+	marked := err == nil
 	unfinished, err := folder.readOutput(ctx, unfinishedName)
 	if ignore(err, fs.ErrNotExist) != nil {
 		return nil, err
 	}
 	listed := parseNames(string(unfinished) + "\n" + string(success))
-	return func(name string) bool {
-		if path.Base(name) == SuccessName {
-			return name == SuccessName || listed[name]
-		}
-		return ownsAll || listed[name] || partPattern.MatchString(name)
-	}, nil
+	return &ownership{marked: marked || listed[SuccessName], root: root, listed: listed}, nil
+}
+
+func (w *ownership) owns(name string) bool {
+	if path.Base(name) == SuccessName {
+		return name == SuccessName || w.listed[name]
+	}
+	// People keep other things in a root, so there the output is only the files that _SUCCESS lists.
+	return w.marked && !w.root || w.listed[name] || partPattern.MatchString(name)
 }
 
 func (o output) notEmpty(foreign []string, root bool) error {
@@ -98,6 +130,9 @@ func (o output) notEmpty(foreign []string, root bool) error {
 	}
 	why := "it has no _SUCCESS, so it is no job's output"
 	switch {
+	case o.appends():
+		return wire.Fatalf(wire.ReasonOutputNotEmpty,
+			"write.append will not add to %s: %s; it holds %s; choose a folder of its own for the output, or remove these yourself", o.folder, why, held)
 	case !o.overwrite:
 		return wire.Fatalf(wire.ReasonOutputNotEmpty,
 			"%s is not empty: it holds %s; choose another path, or set write.overwrite if that is an earlier job's output", o.folder, held)
@@ -111,14 +146,16 @@ func (o output) notEmpty(foreign []string, root bool) error {
 }
 
 // unfinishedList returns the content of unfinishedName, which is empty if no list is needed.
-func unfinishedList(old []string, p plan) []byte { return formatNames(append(p.names(), old...)) }
+func unfinishedList(old []string, kept []byte, p plan) []byte {
+	return slices.Concat(kept, formatNames(append(p.names(), old...)))
+}
 
 // successContent returns what _SUCCESS holds. It is empty, except in a root, where it lists the files.
-func successContent(folder outputFolder, p plan) ([]byte, error) {
+func successContent(folder outputFolder, kept []byte, p plan) ([]byte, error) {
 	if root, err := folder.isRoot(); !root {
 		return nil, err
 	}
-	return formatNames(p.names()), nil
+	return formatNames(slices.AppendSeq(p.names(), maps.Keys(parseNames(string(kept))))), nil
 }
 
 // formatNames lists the names in quotes, one a line. It leaves out _SUCCESS and parts, which are recognised by name.

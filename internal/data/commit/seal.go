@@ -41,7 +41,7 @@ func (d *Destination) Seal(ctx context.Context, gaps Gaps) error {
 	if err != nil {
 		return d.explain(err)
 	}
-	if err := d.target.inspect(ctx); err != nil {
+	if err := d.target.inspect(ctx, p); err != nil {
 		return d.explain(err)
 	}
 	content, err := json.Marshal(p)
@@ -72,7 +72,8 @@ func (d *Destination) merge(chosen []manifest) (plan, error) {
 	for i := range chosen {
 		m := &chosen[i]
 		for _, f := range m.Files {
-			name := string(f.Name)
+			name := d.publishedName(m, f)
+			f.Name = []byte(name)
 			if err := d.checkName(name); err != nil {
 				return nil, wire.Fatalf(wire.ReasonBadOutput, "task %d left %q for %s, but %v", m.Index, name, d.folder, err)
 			}

@@ -23,6 +23,7 @@ import (
 )
 
 const (
+	partPrefix     = "part-"
 	manifestSuffix = ".manifest"
 	// discardTimeout bounds the removal of an attempt's files. Publish or Clean removes what is left.
 	discardTimeout = 5 * time.Second
@@ -35,6 +36,8 @@ type manifest struct {
 	Index     uint32       `json:"index"`
 	Signature uint64       `json:"signature,omitempty"`
 	Files     []stagedFile `json:"files"`
+	// OwnNames is set if the command has named the files, so that none is taken for a part.
+	OwnNames bool `json:"ownNames,omitempty"`
 	// InputName, in short, and InputKey explain a clash of file names.
 	InputName string `json:"inputName,omitempty"`
 	InputKey  uint64 `json:"inputKey,omitempty"`
@@ -46,6 +49,8 @@ type stagedFile struct {
 	// Name is the path in the output folder. It is bytes because a JSON string cannot hold a path that is not UTF-8.
 	Name []byte `json:"name"`
 	Size int64  `json:"size"`
+	// Repeats is how many bytes at the start of an appended _FAILED are those of the file that it replaces.
+	Repeats int64 `json:"repeats,omitempty"`
 }
 
 // attempt stages files under names that no other attempt uses.
@@ -137,7 +142,7 @@ func (d *Destination) StageStream(ctx context.Context, index uint32, attemptID u
 
 // partName pads all of a stage's numbers alike, so that names sort in task order.
 func partName(index, tasks uint32) string {
-	return fmt.Sprintf("part-%0*d", max(5, len(strconv.Itoa(int(tasks)-1))), index)
+	return fmt.Sprintf("%s%0*d", partPrefix, max(5, len(strconv.Itoa(int(tasks)-1))), index)
 }
 
 // Write adds to the part.
@@ -191,6 +196,7 @@ func (d *Destination) StageFolder(ctx context.Context, index uint32, attemptID u
 	if err != nil {
 		return 0, err
 	}
+	a.OwnNames = true
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 		return 0, wire.Fatalf(wire.ReasonBadOutput, "$MILLRACE_OUTPUT is no longer a folder")
 	}

@@ -1,29 +1,32 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
-	"github.com/millrace-dev/millrace/internal/protocol/location"
 )
 
-func (t *volumeTarget) inspect(ctx context.Context) error {
+func (t *volumeTarget) inspect(ctx context.Context, p plan) error {
 	deepest, err := t.deepestExisting()
 	if err != nil || deepest > 0 {
 		return err
 	}
-	if old, err := t.replaceable(ctx, t); err != nil || len(old) == 0 {
+	switch old, _, err := t.admit(ctx, t, p); {
+	case err == nil && t.appends():
+		return t.fatalIfRefused(t.checkAddable(ctx, p))
+	case err != nil || len(old) == 0:
 		return t.fatalIfRefused(err)
 	}
 	old, err := t.oldEntries()
@@ -53,14 +56,38 @@ func (t *volumeTarget) outputEntries(dir string) ([]fs.DirEntry, error) {
 	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return isBookkeeping(filepath.Join(dir, e.Name())) }), err
 }
 
-func (t *volumeTarget) readOutput(_ context.Context, name string) ([]byte, error) {
+func (t *volumeTarget) readOutput(ctx context.Context, name string) ([]byte, error) {
+	f, err := t.openOutput(ctx, name)
+	if err != nil {
+		// A _SUCCESS that this user may not read still marks the folder as a job's output.
+		return nil, ignore(err, fs.ErrPermission)
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(f)
+}
+
+func (t *volumeTarget) openOutput(_ context.Context, name string) (io.ReadCloser, error) {
 	name = filepath.Join(t.dir, name)
 	if info, err := os.Lstat(name); storage.IsAbsent(err) || err == nil && !info.Mode().IsRegular() {
 		return nil, fs.ErrNotExist
 	}
-	content, err := os.ReadFile(name)
-	// A _SUCCESS that this user may not read still marks the folder as a job's output.
-	return content, ignore(err, fs.ErrPermission)
+	return os.Open(name)
+}
+
+// sizeOf takes a link for a file, so that nothing is published through one.
+func (t *volumeTarget) sizeOf(_ context.Context, name string) (int64, error) {
+	info, err := os.Lstat(filepath.Join(t.dir, name))
+	if storage.IsAbsent(err) || err == nil && info.IsDir() {
+		return 0, fs.ErrNotExist
+	} else if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
+func (t *volumeTarget) hasFolder(_ context.Context, name string) (bool, error) {
+	info, err := os.Lstat(filepath.Join(t.dir, name))
+	return err == nil && info.IsDir(), ignore(err, fs.ErrNotExist, syscall.ENOTDIR)
 }
 
 // isRoot is true of the root of the claim, by any name, and of a folder on which a volume is mounted.
@@ -95,20 +122,19 @@ func (t *volumeTarget) checkRemovable(ctx context.Context, dir string, entries [
 	user := uint32(os.Geteuid())
 	ownersOnly := parent.Mode&unix.S_ISVTX != 0 && user != 0 && user != parent.Uid
 	for _, e := range entries {
-		if !e.IsDir() && !ownersOnly {
-			continue
-		}
 		name := filepath.Join(dir, e.Name())
-		if err := unix.Lstat(name, &child); err != nil {
-			return err
+		if ownersOnly {
+			if err := unix.Lstat(name, &child); err != nil {
+				return err
+			} else if child.Uid != user {
+				return &fs.PathError{Op: "replace", Path: name, Err: syscall.EPERM}
+			}
 		}
-		switch {
-		case ownersOnly && child.Uid != user:
-			return &fs.PathError{Op: "replace", Path: name, Err: syscall.EPERM}
-		case !e.IsDir():
+		if !e.IsDir() {
 			continue
-		case child.Dev != parent.Dev:
-			return t.notWritable("another volume is mounted inside it, at %s", name)
+		}
+		if err := t.checkSameVolume(name); err != nil {
+			return err
 		}
 		inside, err := os.ReadDir(name)
 		if err != nil {
@@ -117,6 +143,18 @@ func (t *volumeTarget) checkRemovable(ctx context.Context, dir string, entries [
 		if err := t.checkRemovable(ctx, name, inside); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkSameVolume fails if a folder inside the output is a mount point, which no rename can cross.
+func (t *volumeTarget) checkSameVolume(dir string) error {
+	var folder, parent unix.Stat_t
+	if err := cmp.Or(unix.Lstat(dir, &folder), unix.Stat(filepath.Dir(dir), &parent)); err != nil {
+		return err
+	}
+	if folder.Dev != parent.Dev {
+		return t.notWritable("another volume is mounted inside it, at %s", dir)
 	}
 	return nil
 }
@@ -172,63 +210,4 @@ func inTrialFolder(staging string, try func(trial string) error) error {
 		return err
 	}
 	return errors.Join(try(trial), os.RemoveAll(trial))
-}
-
-// folderName is the file in a staging area that holds the path from the area's parent to its output folder.
-const folderName = "folder"
-
-// rivals looks where an overlapping folder's staging area could be: in the folders above this one's, and
-// inside the output folder. Links are resolved first, so that all writers look in the same places.
-func (t *volumeTarget) rivals(ctx context.Context) (areas []string, err error) {
-	staging, err := t.staging()
-	if err != nil {
-		return nil, err
-	}
-	if staging, err = filepath.EvalSymlinks(staging); err != nil {
-		return nil, err
-	}
-	ours, err := recordedFolder(staging)
-	if err != nil {
-		return nil, err
-	}
-	ignoresCase, err := exists(filepath.Join(staging, strings.ToUpper(folderName)))
-	if err != nil {
-		return nil, err
-	}
-	asLocation := func(folder string) location.Location {
-		if ignoresCase {
-			folder = strings.ToLower(folder)
-		}
-		return location.Location{Path: strings.TrimPrefix(folder, "/")}
-	}
-
-	var search func(dir string, below bool) error
-	search = func(dir string, below bool) error {
-		entries, err := os.ReadDir(dir)
-		for i := 0; i < len(entries) && err == nil; i++ {
-			switch name := entries[i].Name(); {
-			case !entries[i].IsDir():
-			case strings.HasPrefix(name, stagingPrefix):
-				// An area with no folderName yet is skipped. Its writer has still to search for rivals, and will find this area.
-				theirs, unread := recordedFolder(filepath.Join(dir, name))
-				if unread == nil && location.Overlap(asLocation(ours), asLocation(theirs)) {
-					areas = append(areas, name)
-				}
-				err = ignore(unread, fs.ErrNotExist, fs.ErrPermission)
-			case below:
-				err = search(filepath.Join(dir, name), true)
-			}
-		}
-		return ignore(err, fs.ErrNotExist, fs.ErrPermission)
-	}
-	err = search(ours, true)
-	for dir := ours; dir != "/" && err == nil; err = errors.Join(search(dir, false), ctx.Err()) {
-		dir = filepath.Dir(dir)
-	}
-	return areas, err
-}
-
-func recordedFolder(staging string) (string, error) {
-	below, err := os.ReadFile(filepath.Join(staging, folderName))
-	return filepath.Join(filepath.Dir(staging), string(below)), err
 }

@@ -37,10 +37,18 @@ func (t *volumeTarget) storePlan(ctx context.Context, p plan, content []byte) er
 	if err != nil {
 		return err
 	}
-	if err := inTrialFolder(staging, func(trial string) error { return t.tryNames(p, createIn(trial)) }); err != nil {
-		return err
+	if len(p.risky()) > 0 {
+		if err := inTrialFolder(staging, func(trial string) error { return t.tryNames(p, createIn(trial)) }); err != nil {
+			return err
+		}
 	}
-	success, err := successContent(t, p)
+	var kept []byte
+	if t.appends() {
+		if kept, err = t.appendable(ctx, t); err != nil {
+			return err
+		}
+	}
+	success, err := successContent(t, kept, p)
 	if err != nil {
 		return err
 	}
@@ -173,21 +181,25 @@ func (p plan) foldersIn(dir string) []string {
 }
 
 // moveOldAway moves the old output into the gate, _SUCCESS first, and then removes the gate.
+// An append moves only _SUCCESS.
 func (t *volumeTarget) moveOldAway(ctx context.Context, commit string, p plan) error {
 	gate := filepath.Join(commit, gateName)
-	// The entries are read before replaceable checks the folder, so that a file that appears after the check is not moved.
-	old, err := t.oldEntries()
+	var old []fs.DirEntry
+	if !t.appends() {
+		// The entries are read before admit checks the folder, so that a file that appears after the check is not moved.
+		var err error
+		if old, err = t.oldEntries(); err != nil {
+			return err
+		}
+	}
+	oldFiles, kept, err := t.admit(ctx, t, p)
 	if err != nil {
 		return err
 	}
-	oldFiles, err := t.replaceable(ctx, t)
-	if err != nil {
+	if err := t.markUnfinished(ctx, gate, unfinishedList(oldFiles, kept, p)); err != nil {
 		return err
 	}
-	if err := t.markUnfinished(ctx, gate, unfinishedList(oldFiles, p)); err != nil {
-		return err
-	}
-	if len(oldFiles) > 0 {
+	if len(oldFiles) > 0 || len(kept) > 0 {
 		if err := ignore(move(ctx, filepath.Join(t.dir, SuccessName), filepath.Join(gate, SuccessName)), fs.ErrNotExist); err != nil {
 			return err
 		}
@@ -251,15 +263,25 @@ func (t *volumeTarget) install(ctx context.Context, assembled string, p plan) er
 		}
 		return move(ctx, assembled, t.dir)
 	}
+	if t.appends() {
+		err = t.add(ctx, assembled, p)
+	} else {
+		err = t.fill(ctx, assembled, p)
+	}
+	if err != nil {
+		return err
+	}
+	return move(ctx, filepath.Join(assembled, SuccessName), filepath.Join(t.dir, SuccessName))
+}
+
+// fill moves the assembled files and folders into the emptied output folder.
+func (t *volumeTarget) fill(ctx context.Context, assembled string, p plan) error {
 	for _, name := range p.topNames() {
 		if err := ensureMoved(ctx, filepath.Join(assembled, name), filepath.Join(t.dir, name)); err != nil {
 			return err
 		}
 	}
-	if err := syncFolders(t.dir); err != nil {
-		return err
-	}
-	return move(ctx, filepath.Join(assembled, SuccessName), filepath.Join(t.dir, SuccessName))
+	return syncFolders(t.dir)
 }
 
 func (t *volumeTarget) clean(ctx context.Context) error {
