@@ -61,9 +61,9 @@ type Transactor struct {
 }
 
 // Transactor returns a new producer that lasts as long as the test.
-func (c *Cluster) Transactor(t testing.TB) *Transactor {
+func (c *Cluster) Transactor(t testing.TB, options ...kgo.Opt) *Transactor {
 	t.Helper()
-	client := c.producer(t, kgo.TransactionalID(rand.Text()))
+	client := c.producer(t, append([]kgo.Opt{kgo.TransactionalID(rand.Text())}, options...)...)
 	t.Cleanup(client.Close)
 	return &Transactor{client: client}
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -25,6 +26,8 @@ type call struct {
 	*Topic
 	ctx    context.Context
 	waited *atomic.Int64
+	// client is that of the latest try, and may be used only during it.
+	client *client
 
 	// hinderedSince is zero unless the last try failed.
 	hinderedSince time.Time
@@ -38,11 +41,15 @@ func (t *Topic) newCall(ctx context.Context) *call {
 	return &call{Topic: t, ctx: ctx, waited: new(atomic.Int64)}
 }
 
-// retry runs try until it gives something other than a hindrance.
-func (c *call) retry(try func() error) error {
+// retry runs try, each time with a fresh layout, until it gives something other than a hindrance.
+// id is the topic's, or empty if that is not known.
+func (c *call) retry(id string, try func(layout) error) error {
 	defer c.progressed()
 	for c.ctx.Err() == nil {
-		err := try()
+		err := c.withLayout(id, func(l layout) error {
+			id = cmp.Or(id, l.hexID()) // The topic must at least stay the same one from here on.
+			return try(l)
+		})
 		h, hindered := errors.AsType[hindrance](err)
 		switch {
 		case !hindered:
@@ -96,7 +103,7 @@ func (c *call) sleep(d time.Duration) {
 }
 
 // await runs something that blocks on a broker. It reports a silent one long before that times out.
-func (c *call) await(address string, blocking func() error) error {
+func (c *call) await(address string, blocking func()) {
 	start, over := time.Now(), false
 	timer := time.AfterFunc(silenceGrace, func() {
 		c.mu.Lock()
@@ -105,12 +112,11 @@ func (c *call) await(address string, blocking func() error) error {
 			c.report(unreachable(address, causeSilent))
 		}
 	})
-	err := blocking()
+	blocking()
 	if !timer.Stop() {
 		c.mu.Lock()
 		over = true
 		c.mu.Unlock()
 	}
 	c.waited.Add(int64(time.Since(start)))
-	return err
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -97,31 +96,29 @@ func TestDeniedAccessIsWaitedOut(t *testing.T) {
 	})
 }
 
-func TestConnectionsAreReusedUntilTheyIdle(t *testing.T) {
+func TestConnectionsAreReusedUntilTheSecretChanges(t *testing.T) {
 	cluster, topic, r := start(t, kafkatest.Options{TLS: true, User: "ann"}, 1)
 	cluster.Produce(t, topic, 0, numbered(30_000)...)
+	connections := func() []int { accepted, open := cluster.Connections(t); return []int{accepted, open} }
 	for i := range int64(20) {
 		r.Expect(r.read(r.extent())).NotTo(BeEmpty())
 		r.Expect(r.FirstRecord(r.ctx, "", Range{0, i, 30_000})).To(Equal(i))
 	}
-	accepted, _ := cluster.Connections(t)
-	r.Expect(accepted).To(Equal(1))
+	r.Expect(connections()).To(Equal([]int{3, 3}), "one each for the layout, offsets and fetches")
 
-	r.clients.idle.lifetime = time.Millisecond
-	r.extent()
-	r.Eventually(func() int { _, open := cluster.Connections(t); return open }).Should(BeZero())
+	secret := cluster.Secret()
+	secret[keyMechanism] = []byte("scram-sha-512")
+	r.mount(secret)
+	r.Expect(r.read(r.extent())).NotTo(BeEmpty())
+	r.Eventually(connections).Should(Equal([]int{6, 3}))
 }
 
-func TestIdleConnectionsAreBounded(t *testing.T) {
-	cluster, _, r := start(t, kafkatest.Options{}, 1)
-	c := r.newCall(r.ctx)
-	var hold func(n int) error
-	hold = func(n int) error {
-		if n == 0 {
-			return nil
-		}
-		return c.withConn(cluster.Brokers()[0], func(*conn) error { return hold(n - 1) })
+func TestCallsMayOverlap(t *testing.T) {
+	cluster, topic, r := start(t, kafkatest.Options{}, 1)
+	values := numbered(30_000)
+	cluster.Produce(t, topic, 0, values...)
+	e := r.extent()
+	for _, result := range []chan string{r.readLater(e), r.readLater(e), r.readLater(e)} {
+		r.Eventually(result).Should(Receive(beText(lines(values...))))
 	}
-	r.Expect(hold(maxIdleConns + 5)).To(Succeed())
-	r.Eventually(func() int { _, open := cluster.Connections(t); return open }).Should(Equal(maxIdleConns))
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -25,12 +27,12 @@ func (t *Topic) Copy(ctx context.Context, w io.Writer, entry []byte, stats *Stat
 	c.waited = &stats.WaitedNanos
 	out := &output{w: w, stats: stats}
 	for _, part := range task.Ranges {
-		err := c.scan(task.ID, part, bulkBytes, func(r *record) error {
+		err := c.scan(task.ID, part, bulkBytes, func(r *kgo.Record) error {
 			if !format.givesLine(r) {
 				return nil
 			}
 			if flaw := format.flaw(part.Partition, r); flaw != "" {
-				return wire.Fatalf(wire.ReasonBadInput, "the record at offset %d of %s %s", r.offset, t.partitionName(part.Partition), flaw)
+				return wire.Fatalf(wire.ReasonBadInput, "the record at offset %d of %s %s", r.Offset, t.partitionName(part.Partition), flaw)
 			}
 			format.write(out, part.Partition, r)
 			out.endLine()
@@ -50,11 +52,11 @@ var errFound = errors.New("a record was found")
 // or r.End if there is none. id is that of the Extent which r comes from.
 func (t *Topic) FirstRecord(ctx context.Context, id string, r Range) (int64, error) {
 	first, format := r.End, lineFormats[t.source.GetFormat()]
-	err := t.newCall(ctx).scan(id, r, glanceBytes, func(found *record) error {
+	err := t.newCall(ctx).scan(id, r, glanceBytes, func(found *kgo.Record) error {
 		if !format.givesLine(found) {
 			return nil
 		}
-		first = found.offset
+		first = found.Offset
 		return errFound
 	})
 	if err != nil && !errors.Is(err, errFound) {

@@ -5,8 +5,9 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"time"
 	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -20,11 +21,8 @@ const (
 )
 
 // envelopeFlaw measures an envelope by writing it, if it could be too large.
-func envelopeFlaw(partition int32, r *record) string {
-	if r.oversized {
-		return flawTooLarge
-	}
-	if maxFrameBytes+maxEscapeBytes*(len(r.key)+len(r.value)) <= wire.MaxRecordBytes {
+func envelopeFlaw(partition int32, r *kgo.Record) string {
+	if maxFrameBytes+maxEscapeBytes*(len(r.Key)+len(r.Value)) <= wire.MaxRecordBytes {
 		return ""
 	}
 	trial := output{w: io.Discard, stats: new(Stats)}
@@ -35,15 +33,15 @@ func envelopeFlaw(partition int32, r *record) string {
 	return ""
 }
 
-func writeEnvelope(out *output, partition int32, r *record) {
-	if out.millisText == nil || out.millis != r.millis {
-		out.millis, out.millisText = r.millis, time.UnixMilli(r.millis).UTC().AppendFormat(out.millisText[:0], timestampLayout)
+func writeEnvelope(out *output, partition int32, r *kgo.Record) {
+	if millis := r.Timestamp.UnixMilli(); out.millisText == nil || out.millis != millis {
+		out.millis, out.millisText = millis, r.Timestamp.UTC().AppendFormat(out.millisText[:0], timestampLayout)
 	}
 	b := strconv.AppendInt(append(out.buffer, `{"partition":`...), int64(partition), 10)
-	b = strconv.AppendInt(append(b, `,"offset":`...), r.offset, 10)
+	b = strconv.AppendInt(append(b, `,"offset":`...), r.Offset, 10)
 	out.buffer = append(append(append(b, `,"timestamp":"`...), out.millisText...), '"')
-	writeField(out, `,"key`, r.key)
-	writeField(out, `,"value`, r.value)
+	writeField(out, `,"key`, r.Key)
+	writeField(out, `,"value`, r.Value)
 	out.buffer = append(out.buffer, '}')
 }
 

@@ -39,11 +39,7 @@ type Extent struct {
 func (t *Topic) Extent(ctx context.Context) (Extent, error) {
 	var e Extent
 	c := t.newCall(ctx)
-	err := c.retry(func() error {
-		l, err := c.layout("")
-		if err != nil {
-			return err
-		}
+	err := c.retry("", func(l layout) error {
 		partitions := slices.Sorted(maps.Keys(l.leaders))
 		starts, err := c.offsetsAt(l, partitions, timeOfStart)
 		if err != nil {
@@ -75,11 +71,9 @@ func (t *Topic) FromStartAt(ctx context.Context, e Extent) (Extent, error) {
 			partitions[i] = r.Partition
 		}
 		c := t.newCall(ctx)
-		err := c.retry(func() error {
-			l, err := c.layout(e.ID)
-			if err == nil { // Negative times have meanings of their own.
-				starts, err = c.offsetsAt(l, slices.Compact(partitions), max(t.source.GetStartMillis(), 0))
-			}
+		err := c.retry(e.ID, func(l layout) (err error) {
+			// Negative times have meanings of their own.
+			starts, err = c.offsetsAt(l, slices.Compact(partitions), max(t.source.GetStartMillis(), 0))
 			return err
 		})
 		if err != nil {
@@ -107,28 +101,26 @@ func (c *call) offsetsAt(l layout, partitions []int32, millis int64) (map[int32]
 	}
 	offsets := make(map[int32]int64, len(partitions))
 	for _, address := range slices.Sorted(maps.Keys(led)) { // In order, so that each try meets the same trouble first.
-		err := c.withConn(address, func(broker *conn) error {
-			found, err := c.askOffsets(broker, millis, led[address]...)
-			maps.Copy(offsets, found)
-			return err
-		})
+		found, err := c.askOffsets(l.leaders[led[address][0]].broker, millis, led[address]...)
 		if err != nil {
 			return nil, err
 		}
+		maps.Copy(offsets, found)
 	}
 	return offsets, nil
 }
 
-func (t *Topic) askOffsets(broker *conn, millis int64, partitions ...int32) (map[int32]int64, error) {
-	topic := kmsg.ListOffsetsRequestTopic{Topic: t.source.GetTopic()}
+func (c *call) askOffsets(broker broker, millis int64, partitions ...int32) (map[int32]int64, error) {
+	topic := kmsg.ListOffsetsRequestTopic{Topic: c.source.GetTopic()}
 	for _, p := range partitions {
-		topic.Partitions = append(topic.Partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: p, Timestamp: millis})
+		topic.Partitions = append(topic.Partitions, kmsg.ListOffsetsRequestTopicPartition{Partition: p, CurrentLeaderEpoch: -1, Timestamp: millis})
 	}
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel, request.Topics = readCommitted, []kmsg.ListOffsetsRequestTopic{topic}
-	var answer kmsg.ListOffsetsResponse
-	if err := broker.ask(request, &answer); err != nil {
-		return nil, err
+	var answer *kmsg.ListOffsetsResponse
+	var err error
+	if c.await(broker.address, func() { answer, err = request.RequestWith(c.ctx, broker) }); err != nil {
+		return nil, c.client.explain(broker.address, err)
 	}
 	offsets, codes := map[int32]int64{}, map[int32]int16{}
 	for _, topic := range answer.Topics {
@@ -138,10 +130,10 @@ func (t *Topic) askOffsets(broker *conn, millis int64, partitions ...int32) (map
 	}
 	for _, p := range partitions {
 		if codes[p] != 0 {
-			return nil, codeTrouble(broker.address, t.partitionName(p), codes[p])
+			return nil, codeTrouble(broker.address, c.partitionName(p), codes[p])
 		}
 		if offset, ok := offsets[p]; !ok || offset < 0 && millis < 0 {
-			return nil, unavailable("broker %s gives no offset for %s", broker.address, t.partitionName(p))
+			return nil, unavailable("broker %s gives no offset for %s", broker.address, c.partitionName(p))
 		}
 	}
 	return offsets, nil

@@ -1,26 +1,31 @@
 // Package kafka turns ranges of a topic's offsets into its tasks' standard input. [Topic.Extent] says which offsets
 // there are, [Topic.Survey] divides them among tasks, and [Topic.Copy] reads one task's share.
 //
-// It joins no group, commits no offset and reads only committed records. It sends plain requests to each partition's
-// leader, with franz-go's codecs but not its client, which would hold a whole answer in memory however large it is.
-// From the bottom up: conn.go and connect.go talk to one broker, call.go tries again and reports what it waits for,
-// fetch.go, batch.go and records.go decode an answer, scan.go reads a range to its end, and lines.go writes it out.
+// It joins no group, commits no offset and reads only committed records. franz-go's client speaks the protocol.
+// Its consumer is not used, because it does not tell how far it has got where offsets hold no record.
+// From the bottom up: client.go and connect.go get a client, call.go tries again and reports what it waits for,
+// fetch.go and decode.go get records, scan.go reads a range to its end, and lines.go writes it out.
 //
 // An error that no retry can mend is a fatal *wire.Failure. Any other is worth another attempt.
 // Trouble with a broker is no error: it is waited out.
 package kafka
 
-import "github.com/millrace-dev/millrace/internal/protocol/wire"
+import (
+	"sync"
 
-// Clients keeps idle connections between tasks. It is safe for concurrent use.
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// Clients keeps idle clients between tasks. It is safe for concurrent use.
 type Clients struct {
 	secretsDir string
-	idle       pool
+	mu         sync.Mutex
+	idle       map[destination][]*client
 }
 
 // NewClients returns Clients that find a source's Secret in the folder of its name under secretsDir.
 func NewClients(secretsDir string) *Clients {
-	return &Clients{secretsDir: secretsDir, idle: pool{lifetime: idleLifetime}}
+	return &Clients{secretsDir: secretsDir, idle: map[destination][]*client{}}
 }
 
 // Topic reads one source. It is safe for concurrent use if its obstacle function is.

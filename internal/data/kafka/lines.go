@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -13,35 +15,35 @@ const flushBytes = 256 << 10
 // A lineFormat is one value of kafka.format.
 type lineFormat struct {
 	// givesLine is false for a record that is passed over.
-	givesLine func(*record) bool
+	givesLine func(*kgo.Record) bool
 	// flaw says why a record cannot be a line, and is empty if it can.
-	flaw func(partition int32, r *record) string
+	flaw func(partition int32, r *kgo.Record) string
 	// write adds the line without its end.
-	write func(out *output, partition int32, r *record)
+	write func(out *output, partition int32, r *kgo.Record)
 }
 
 var lineFormats = map[wire.Kafka_Format]lineFormat{
 	wire.Kafka_FORMAT_LINES: {
-		givesLine: func(r *record) bool { return r.value != nil || r.oversized },
+		givesLine: func(r *kgo.Record) bool { return r.Value != nil },
 		flaw:      valueFlaw,
-		write:     func(out *output, _ int32, r *record) { out.add(valueLine(r)) },
+		write:     func(out *output, _ int32, r *kgo.Record) { out.add(valueLine(r)) },
 	},
-	wire.Kafka_FORMAT_ENVELOPE: {givesLine: func(*record) bool { return true }, flaw: envelopeFlaw, write: writeEnvelope},
+	wire.Kafka_FORMAT_ENVELOPE: {givesLine: func(*kgo.Record) bool { return true }, flaw: envelopeFlaw, write: writeEnvelope},
 }
 
 const flawTooLarge = "makes a line of more than 64 MiB"
 
 // valueLine takes one final LF as the value's own line end.
-func valueLine(r *record) []byte {
-	if n := len(r.value); n > 0 && r.value[n-1] == '\n' {
-		return r.value[:n-1]
+func valueLine(r *kgo.Record) []byte {
+	if n := len(r.Value); n > 0 && r.Value[n-1] == '\n' {
+		return r.Value[:n-1]
 	}
-	return r.value
+	return r.Value
 }
 
-func valueFlaw(_ int32, r *record) string {
+func valueFlaw(_ int32, r *kgo.Record) string {
 	switch line := valueLine(r); {
-	case r.oversized || len(line) > wire.MaxRecordBytes:
+	case len(line) > wire.MaxRecordBytes:
 		return flawTooLarge
 	case bytes.IndexByte(line, '\n') >= 0:
 		return "has a line break inside its value; set kafka.format to Envelope to read such values"

@@ -2,9 +2,10 @@ package kafka
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -85,9 +86,7 @@ func TestOlderBrokersAreRead(t *testing.T) {
 func TestMovedLeadersAndDroppedConnectionsGoUnmentioned(t *testing.T) {
 	cluster, topic, r := start(t, kafkatest.Options{Brokers: 3}, 1)
 	values := numbered(200_000)
-	cluster.Produce(t, topic, 0, values[:50_000]...)
-	// This batch is too large to hold, so it is cut off in its middle.
-	cluster.ProduceRecords(t, kafkatest.Records(topic, 0, values[50_000:]...), kgo.ProducerBatchMaxBytes(32<<20))
+	cluster.Produce(t, topic, 0, values...)
 	var out bytes.Buffer
 	writes := 0
 	r.Expect(r.copyTo(writerFunc(func(p []byte) error {
@@ -129,13 +128,10 @@ func answerFetches(fake *kfake.Cluster, answer func(offset int64, whole *kmsg.Fe
 // storedBatch returns what a broker gives for offset 0.
 func (r *reader) storedBatch() (held []byte) {
 	c := r.newCall(r.ctx)
-	l, err := c.layout("")
-	r.Expect(err).NotTo(HaveOccurred())
-	r.Expect(c.withConn(l.leaders[0].address, func(broker *conn) error {
-		request, err := c.sendFetch(broker, l, 0, 0, 1, 0)
-		r.Expect(err).NotTo(HaveOccurred())
-		f, err := receiveFetch(broker, request, new([]byte))
-		held = f.batches
+	r.Expect(c.retry("", func(l layout) error {
+		s := &scan{call: c, fetchBytes: 1, topicID: l.id, leader: l.leaders[0]}
+		f, err := s.receiveFetch(s.sendFetch(r.ctx, 0, 0))
+		held = f.RecordBatches
 		return err
 	})).To(Succeed())
 	return held
@@ -184,7 +180,7 @@ func TestALogWhoseLastRecordsAreCompactedAwayEnds(t *testing.T) {
 	}
 }
 
-func TestDamagedAndAncientBatchesAreErrors(t *testing.T) {
+func TestADamagedBatchIsAnErrorAndIsNotSkipped(t *testing.T) {
 	cluster, topic, r := start(t, kafkatest.Options{}, 1)
 	cluster.Produce(t, topic, 0, "value")
 	good := r.storedBatch()
@@ -193,12 +189,18 @@ func TestDamagedAndAncientBatchesAreErrors(t *testing.T) {
 		p.RecordBatches = *served.Load()
 		return true
 	})
-	served.Store(new(bytes.Replace(good, []byte("value"), []byte("vague"), 1)))
-	err := r.copyTo(io.Discard, span(0, 1))
-	r.Expect(err).To(MatchError(fmt.Sprintf("the batch at offset 0 of partition 0 of topic %s cannot be read: its checksum is wrong", topic)))
-	r.Expect(wire.IsFatal(err)).To(BeFalse())
+	const magicAt = 16
+	unknownFormat := bytes.Clone(good)
+	unknownFormat[magicAt] = 9
+	for _, bad := range [][]byte{bytes.Replace(good, []byte("value"), []byte("vague"), 1), unknownFormat} {
+		served.Store(&bad)
+		err := r.copyTo(io.Discard, span(0, 1))
+		r.Expect(err).To(MatchError(HavePrefix("the batch at offset 0 of partition 0 of topic %s cannot be read", topic)))
+		r.Expect(wire.IsFatal(err)).To(BeFalse())
+	}
 
-	good[magicAt] = 1
-	served.Store(&good)
-	r.Expect(r.copyTo(io.Discard, span(0, 1))).To(beFatal(wire.ReasonBadInput, "Kafka 0.10"))
+	binary.BigEndian.PutUint64(unknownFormat, 1) // Its first offset.
+	served.Store(new(slices.Concat(good, unknownFormat)))
+	r.Expect(r.read(span(0, 1))).To(Equal("value\n"))
+	r.Expect(r.copyTo(io.Discard, span(0, 2))).To(MatchError(HavePrefix("the batch at offset 1 ")))
 }

@@ -9,12 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
-	"golang.org/x/crypto/x509roots/fallback/bundle"
+
+	"github.com/millrace-dev/millrace/internal/data/roots"
 )
 
 const (
@@ -38,18 +38,13 @@ type secret struct {
 	values map[string]string
 }
 
-func loadCredentials(secretsDir, name string) (credentials, error) {
-	if name == "" {
-		return credentials{}, nil
-	}
-	s, err := readSecret(secretsDir, name)
-	if err != nil {
-		return credentials{}, err
+func (s secret) credentials() (c credentials, err error) {
+	if s.name == "" {
+		return c, nil
 	}
 	if len(s.values) == 0 {
-		return credentials{}, refused("Secret %s is missing, or has none of the keys %s", name, strings.Join(secretKeys, ", "))
+		return credentials{}, refused("Secret %s is missing, or has none of the keys %s", s.name, strings.Join(secretKeys, ", "))
 	}
-	var c credentials
 	if c.login, err = s.login(); err != nil {
 		return credentials{}, err
 	}
@@ -62,6 +57,9 @@ func loadCredentials(secretsDir, name string) (credentials, error) {
 
 // readSecret starts again if the kubelet swaps its ..data link meanwhile, so that it never mixes two versions.
 func readSecret(secretsDir, name string) (secret, error) {
+	if name == "" {
+		return secret{}, nil
+	}
 	dir := filepath.Join(secretsDir, name)
 	version := func() string {
 		target, _ := os.Readlink(filepath.Join(dir, "..data")) // A plain folder has no link, and only one version.
@@ -120,7 +118,8 @@ func (s secret) login() (sasl.Mechanism, error) {
 func (s secret) tlsConfig() (*tls.Config, error) {
 	config := &tls.Config{RootCAs: x509.NewCertPool()}
 	if authorities := s.values[keyCA]; authorities == "" {
-		config.RootCAs = publicRoots()
+		roots.UseFallback()
+		config.RootCAs = nil
 	} else if !config.RootCAs.AppendCertsFromPEM([]byte(authorities)) {
 		return nil, refused("%s of Secret %s holds no certificate in PEM form", keyCA, s.name)
 	}
@@ -137,17 +136,3 @@ func (s secret) tlsConfig() (*tls.Config, error) {
 	config.Certificates = []tls.Certificate{pair}
 	return config, nil
 }
-
-// publicRoots returns the image's CA certificates, or Mozilla's if it has none.
-var publicRoots = sync.OnceValue(func() *x509.CertPool {
-	roots := x509.NewCertPool()
-	if system, err := x509.SystemCertPool(); err == nil && !system.Equal(roots) {
-		return system
-	}
-	for root := range bundle.Roots() {
-		if cert, err := x509.ParseCertificate(root.Certificate); err == nil {
-			roots.AddCertWithConstraint(cert, root.Constraint)
-		}
-	}
-	return roots
-})

@@ -39,7 +39,9 @@ func TestWhenTLSIsOn(t *testing.T) {
 	r := newReader(t, nil, "clicks")
 	load := func(secret map[string][]byte) credentials {
 		r.mount(secret)
-		c, err := loadCredentials(r.clients.secretsDir, r.source.Secret)
+		s, err := readSecret(r.clients.secretsDir, r.source.Secret)
+		r.Expect(err).NotTo(HaveOccurred())
+		c, err := s.credentials()
 		r.Expect(err).NotTo(HaveOccurred())
 		return c
 	}
@@ -47,8 +49,8 @@ func TestWhenTLSIsOn(t *testing.T) {
 	r.Expect(load(login).tls).To(BeNil())
 	r.Expect(load(login).login.Name()).To(Equal(mechanismSHA512))
 	login[keyMechanism] = []byte("plain")
-	r.Expect(load(login).tls.RootCAs).To(BeIdenticalTo(publicRoots()))
-	r.Expect(load(map[string][]byte{keyCA: nil}).tls.RootCAs).To(BeIdenticalTo(publicRoots()))
+	r.Expect(load(login).tls.RootCAs).To(BeNil())
+	r.Expect(load(map[string][]byte{keyCA: nil}).tls.RootCAs).To(BeNil())
 }
 
 func TestARefusalSaysWhatToChangeAndEndsWhenThatIsDone(t *testing.T) {
@@ -87,7 +89,7 @@ func TestARefusalSaysWhatToChangeAndEndsWhenThatIsDone(t *testing.T) {
 		result := r.readLater(span(0, 1))
 		said := And(HavePrefix("BrokerRefused: "), ContainSubstring(c.want), Not(ContainSubstring(password)))
 		r.Eventually(r.reported).Should(HaveExactElements(said))
-		_, again := r.newCall(r.ctx).layout("")
+		again := r.newCall(r.ctx).withLayout("", nil)
 		r.Expect(r.reported()[0]).To(HaveSuffix(again.Error()), "the message must not change")
 
 		r.mount(cluster.Secret())

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -82,16 +84,16 @@ func (c *call) isolateBad(id string, tasks [][]Range) (cut [][]Range, err error)
 	}
 	for _, task := range tasks {
 		for _, rest := range task {
-			err := c.scan(id, rest, bulkBytes, func(r *record) error {
+			err := c.scan(id, rest, bulkBytes, func(r *kgo.Record) error {
 				if !format.givesLine(r) || format.flaw(rest.Partition, r) == "" {
 					return nil
 				}
-				add(Range{rest.Partition, rest.Start, r.offset})
+				add(Range{rest.Partition, rest.Start, r.Offset})
 				if err := endTask(); err != nil {
 					return err
 				}
-				rest.Start = r.offset + 1
-				add(Range{rest.Partition, r.offset, rest.Start})
+				rest.Start = r.Offset + 1
+				add(Range{rest.Partition, r.Offset, rest.Start})
 				return endTask()
 			})
 			if err != nil {

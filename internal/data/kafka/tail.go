@@ -17,7 +17,7 @@ type tailSearch struct {
 	// served is set if the last answer had batches, which ended at from.
 	served        bool
 	confirmations int
-	// laterMillis is just after the times of the last batch served.
+	// laterMillis is just after the times of the last records served.
 	laterMillis int64
 }
 
@@ -31,43 +31,46 @@ func (t *tailSearch) wait() time.Duration {
 	return fetchWait
 }
 
-// searchTail takes an answer that did not move Start, with its last batch if it has any.
+// searchTail takes an answer that did not move Start.
 // It either says where to fetch next, moves Start to End, or returns a hindrance.
-func (s *scan) searchTail(broker *conn, t *tailSearch, f fetched, last batch) error {
-	switch logStart := max(f.logStart, 0); {
-	case last.end > t.from:
-		t.from, t.stride, t.served, t.laterMillis = last.end, 1, true, max(last.maxMillis+1, 0)
+func (s *scan) searchTail(t *tailSearch, f fetched, d decoded) error {
+	switch logStart := max(f.LogStartOffset, 0); {
+	case d.next > t.from:
+		t.from, t.stride, t.served = d.next, 1, true
+		for _, r := range d.records {
+			t.laterMillis = max(t.laterMillis, r.Timestamp.UnixMilli()+1)
+		}
 	case f.throttle > 0:
 		s.sleep(min(f.throttle, answerTimeout))
 		*t = newTailSearch(s.Start)
-	case len(f.batches) > 0 || f.stableEnd < s.End:
-		return s.stalled(broker)
+	case len(f.RecordBatches) > 0 || f.LastStableOffset < s.End:
+		return s.stalled()
 	case t.served:
 		if t.confirmations++; t.confirmations == tailConfirmations {
-			return s.endUnlessIndexed(broker, t.laterMillis, s.Start)
+			return s.endUnlessIndexed(t.laterMillis, s.Start)
 		}
 		t.from, t.served = t.from-1, false
 	case t.from > logStart:
 		t.from, t.stride, t.confirmations = max(t.from-t.stride, logStart), 2*t.stride, 0
 	default: // It seems that no batch is left at all.
-		return s.endUnlessIndexed(broker, 0, 0)
+		return s.endUnlessIndexed(0, 0)
 	}
 	return nil
 }
 
 // endUnlessIndexed ends the scan, unless the first record since millis is between from and End.
-func (s *scan) endUnlessIndexed(broker *conn, millis, from int64) error {
-	offsets, err := s.askOffsets(broker, millis, s.Partition)
+func (s *scan) endUnlessIndexed(millis, from int64) error {
+	offsets, err := s.askOffsets(s.leader.broker, millis, s.Partition)
 	if err != nil {
 		return err
 	}
 	if offset := offsets[s.Partition]; offset >= from && offset < s.End {
-		return s.stalled(broker)
+		return s.stalled()
 	}
 	s.Start = s.End
 	return nil
 }
 
-func (s *scan) stalled(broker *conn) error {
-	return unavailable("broker %s gives no records of %s from offset %d", broker.address, s.partitionName(s.Partition), s.Start)
+func (s *scan) stalled() error {
+	return unavailable("broker %s gives no records of %s from offset %d", s.leader.address, s.partitionName(s.Partition), s.Start)
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,8 +21,8 @@ import (
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
-	"golang.org/x/crypto/x509roots/fallback/bundle"
 
+	"github.com/millrace-dev/millrace/internal/data/roots"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -39,7 +37,7 @@ const (
 
 // newS3Client configures a client from the AWS_* variables, as the AWS command line does.
 func newS3Client(parts PartSizes) (client, error) {
-	useFallbackRoots()
+	roots.UseFallback()
 	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.ResponseHeaderTimeout = answerTimeout
 		t.MaxIdleConnsPerHost = 32
@@ -70,18 +68,6 @@ func newS3Client(parts PartSizes) (client, error) {
 	})
 	return func(name string) Bucket { return s3Bucket{api: api, name: name, parts: parts} }, nil
 }
-
-// useFallbackRoots supplies CA certificates for images that have none. Importing x509roots/fallback would do the same,
-// but every runner would then parse them at start-up, whether it uses S3 or not.
-var useFallbackRoots = sync.OnceFunc(func() {
-	pool := x509.NewCertPool()
-	for root := range bundle.Roots() {
-		if cert, err := x509.ParseCertificate(root.Certificate); err == nil {
-			pool.AddCertWithConstraint(cert, root.Constraint)
-		}
-	}
-	x509.SetFallbackRoots(pool)
-})
 
 // nodeRole wraps the credentials of the node's role, which the SDK uses when nothing is configured. If they have never
 // worked, the user gave no credentials, which is fatal. A failure of any other provider may be temporary.

@@ -1,15 +1,16 @@
 package kafka
 
 import (
-	"bytes"
 	"crypto/rand"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/klauspost/compress/snappy/xerial"
 	. "github.com/onsi/gomega"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/kafkatest"
@@ -24,14 +25,18 @@ var codecs = []struct {
 	{"lz4", kgo.Lz4Compression()}, {"zstd", kgo.ZstdCompression()},
 }
 
-func (r *reader) storedCodec() int { return int(decodeHeader(r.storedBatch()).attributes & codecBits) }
+func (r *reader) storedCodec() int {
+	var batch kmsg.RecordBatch
+	r.Expect(batch.ReadFrom(r.storedBatch())).To(Succeed())
+	return int(batch.Attributes & 0b111)
+}
 
 func TestEveryCodec(t *testing.T) {
 	values, noise := numbered(20_000), make([]string, 300_000)
 	for i := range noise {
 		noise[i] = rand.Text()
 	}
-	// These make a batch that is too large to hold even when it is compressed.
+	// These make a batch that is larger than a fetch even when it is compressed.
 	large := []string{"before", strings.Join(noise, ""), strings.Repeat("x", 8<<20), "after"}
 	for number, c := range codecs {
 		t.Run(c.name, func(t *testing.T) {
@@ -46,11 +51,29 @@ func TestEveryCodec(t *testing.T) {
 	}
 }
 
-func TestSnappyAsJavaFramesIt(t *testing.T) {
-	g, text := NewWithT(t), lines(numbered(5000)...)
-	unpacked, err := new(unpacker).unpack(codecSnappy, bytes.NewReader(xerial.Encode(nil, []byte(text))))
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(io.ReadAll(unpacked)).To(WithTransform(func(b []byte) string { return string(b) }, beText(text)))
+func TestWellPackedBatchesAreUnpackedAFewAtATime(t *testing.T) {
+	cluster, topic, r := start(t, kafkatest.Options{}, 1)
+	values, zstd := slices.Repeat([]string{strings.Repeat("x", 100_000)}, 300), kgo.ProducerBatchCompression(kgo.ZstdCompression())
+	cluster.Transactor(t, zstd).Produce(t, topic, 0, values...).Abort(t)
+	cluster.ProduceRecords(t, kafkatest.Records(topic, 0, values...), zstd)
+	e := r.extent()
+	fetches := cluster.Fake(t).Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1})
+	r.Expect(r.read(e)).To(beText(lines(values...)))
+	r.Expect(fetches.Hits()).To(BeNumerically(">", 10))
+}
+
+func TestABatchTooLargeToHoldIsNamed(t *testing.T) {
+	cluster, topic, r := start(t, kafkatest.Options{}, 1)
+	cluster.Produce(t, topic, 0, "a")
+	cluster.ProduceRecords(t, []*kgo.Record{{Topic: topic, Value: make([]byte, maxBatchBytes)}}, kgo.ProducerBatchCompression(kgo.SnappyCompression()))
+	r.Expect(r.read(span(0, 1))).To(Equal("a\n"))
+	r.Expect(r.copyTo(io.Discard, span(0, 2))).To(beFatal(wire.ReasonBadInput, "offset 1 of partition 0", "256 MiB"))
+
+	answerFetches(cluster.Fake(t), func(_ int64, _ *kmsg.FetchResponse, p *kmsg.FetchResponseTopicPartition) bool {
+		p.RecordBatches = make([]byte, maxBatchBytes)
+		return true
+	})
+	r.Expect(r.copyTo(io.Discard, span(1, 2))).To(beFatal(wire.ReasonBadInput, "offset 1 of partition 0", "256 MiB"))
 }
 
 func TestKcatsMockAndProducer(t *testing.T) {
