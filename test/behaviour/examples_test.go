@@ -44,6 +44,10 @@ var examples = []example{
 	{"gaps", checkGaps},
 	{"orders", checkOrders},
 	{"new-files", checkNewFiles},
+	{"arrivals", checkArrivals},
+	{"clicks", checkClicks},
+	{"nightly", checkNightly},
+	{"topic", checkTopic},
 }
 
 func TestExamples(t *testing.T) {

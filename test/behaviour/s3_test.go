@@ -23,6 +23,7 @@ func TestOnS3(t *testing.T) {
 	server := s3test.Start(t)
 	t.Run("the example", func(t *testing.T) { testExampleOnS3(t, server) })
 	t.Run("resume", func(t *testing.T) { testResumeOnS3(t, server) })
+	t.Run("a stream", func(t *testing.T) { testStreamOnS3(t, server) })
 }
 
 // withBucket returns a namespace whose Secret "s3" opens a new bucket.
@@ -54,6 +55,27 @@ func testResumeOnS3(t *testing.T, server *s3test.Server) {
 	ns.Expect(server.Keys(t, bucket, "out/")).To(ConsistOf("out/_FAILED", "out/_SUCCESS", "out/part-00000", "out/part-00001"))
 	ns.Same(string(server.Get(t, bucket, "out/part-00000"))+string(server.Get(t, bucket, "out/part-00001")), "2\n5\n")
 	ns.Expect(string(server.Get(t, bucket, "out/_FAILED"))).To(ContainSubstring(`"input":"s3://%s/in/2"`, bucket))
+}
+
+func testStreamOnS3(t *testing.T, server *s3test.Server) {
+	ns, bucket := withBucket(t, server)
+	inBucket := strings.NewReplacer("pvc://data", "s3://"+bucket, "fatalExitCodes: [3]}", `write: {path: "s3://`+bucket+`/rows", append: true}}`)
+	spec, job := inBucket.Replace(quickly), "podTemplate: {spec: {containers: [{name: task, envFrom: [{secretRef: {name: s3}}]}]}}\n"+inBucket.Replace(totals)
+	parts := func(folder string) (text string) {
+		for _, key := range server.Keys(t, bucket, folder+"/part-") {
+			text += string(server.Get(t, bucket, key))
+		}
+		return text
+	}
+	server.Put(t, bucket, "in/b", []byte("x\ny\n"))
+	stream := ns.StartStream(spec, job)
+	stream.Publishes(1)
+	stream.Delete()
+	server.Put(t, bucket, "in/a", []byte("x\n"))
+	ns.StartStream(spec, job).Publishes(2)
+	ns.SameLines(parts("out"), "x\t2\ny\t1\n")
+	ns.Same(parts("rows"), "x\t1\ny\t1\nx\t1\n")
+	ns.Eventually(func() []string { return server.Keys(t, bucket, "checkpoint/state/") }).Should(HaveEach(ContainSubstring("state/00000001-")))
 }
 
 func testExampleOnS3(t *testing.T, server *s3test.Server) {

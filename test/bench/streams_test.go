@@ -12,6 +12,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -54,7 +55,10 @@ func compareStreams(t *testing.T, workload, steps, counts string) {
 	ns.Shell(fmt.Sprintf(`mkdir in; for i in $(seq -w %d); do seq -f key%%g 1000 >in/$i; done; echo done`, streamFiles))
 	for range *rounds {
 		reset(ns)
-		stream, reports := runBatches(t, ns, onePod+steps, streamFiles)
+		watched := watchBatches(t, ns)
+		stream := ns.StartStream(backToBack, onePod+steps)
+		reports := watched.until(streamFiles)
+		watched.changes.Stop()
 		stream.Delete()
 		ns.Same(ns.Shell(counts), ns.Shell(fmt.Sprintf(`seq -f 'key%%g	%d' 1000 | sort`, streamFiles)))
 		t.Logf("Millrace: %s", describeBatches(reports[warmUp:]))
@@ -71,33 +75,33 @@ func compareStreams(t *testing.T, workload, steps, counts string) {
 	}
 }
 
-// runBatches runs a Stream until it has published so many batches, and returns the report of each.
-func runBatches(t *testing.T, ns *harness.Namespace, job string, batches int) (*harness.Stream, []v1alpha1.BatchReport) {
-	t.Helper()
+// batchWatch follows the status of a namespace's one Stream, which costs it less than polling would.
+type batchWatch struct {
+	ns      *harness.Namespace
+	changes watch.Interface
+	next    int64
+}
+
+func watchBatches(t *testing.T, ns *harness.Namespace) *batchWatch {
 	changes, err := ns.Client.Watch(t.Context(), &v1alpha1.StreamList{}, client.InNamespace(ns.Name))
 	ns.Must(err)
-	defer func() { changes.Stop() }()
-	stream := ns.StartStream(backToBack, job)
-	var reports []v1alpha1.BatchReport
-	for len(reports) < batches {
-		change, open := <-changes.ResultChan()
-		if !open {
-			changes, err = ns.Client.Watch(t.Context(), &v1alpha1.StreamList{}, client.InNamespace(ns.Name))
-			ns.Must(err)
-			continue
-		}
+	return &batchWatch{ns: ns, changes: changes}
+}
+
+// until waits until so many batches are published, and returns the reports that it has not returned before.
+func (w *batchWatch) until(batches int) (reports []v1alpha1.BatchReport) {
+	for w.next < int64(batches) {
+		change, open := <-w.changes.ResultChan()
+		w.ns.Expect(open).To(BeTrue(), "the API server has ended the watch")
 		status := change.Object.(*v1alpha1.Stream).Status
-		ns.Expect(status.Phase).NotTo(Equal(v1alpha1.PhaseStalled), status.Message)
+		w.ns.Expect(status.Phase).NotTo(Equal(v1alpha1.PhaseStalled), status.Message)
 		for _, report := range status.Recent {
-			if len(reports) == 0 || report.Batch > reports[len(reports)-1].Batch {
-				reports = append(reports, report)
+			if report.Batch >= w.next {
+				reports, w.next = append(reports, report), report.Batch+1
 			}
 		}
-		if len(reports) > 0 && reports[len(reports)-1].Batch >= int64(batches-1) {
-			break
-		}
 	}
-	return stream, reports
+	return reports
 }
 
 // describeBatches times a batch from its start to that of the next, so that nothing in between is left out.

@@ -73,8 +73,11 @@ func expectNothingRerun(ns *harness.Namespace, job *harness.Job) {
 	ns.Expect(job.Starts("reduce")).To(HaveLen(reducers))
 }
 
+// podOwner is a Job or a Stream.
+type podOwner interface{ Pods() []corev1.Pod }
+
 // drain cordons a node and evicts the job's pods from it, as kubectl drain would.
-func drain(t *testing.T, ns *harness.Namespace, job *harness.Job, name string) (uncordon func()) {
+func drain(t *testing.T, ns *harness.Namespace, job podOwner, name string) (uncordon func()) {
 	t.Helper()
 	cordon := func(on bool) {
 		node := &corev1.Node{}

@@ -37,7 +37,7 @@ func TestRandomFaults(t *testing.T) {
 	}
 }
 
-func injectFault(t *testing.T, ns *harness.Namespace, job *harness.Job, random *rand.Rand, nodes []string) string {
+func injectFault(t *testing.T, ns *harness.Namespace, job podOwner, random *rand.Rand, nodes []string) string {
 	t.Helper()
 	node, lasts, pick := nodes[random.IntN(len(nodes))], time.Duration(1+random.IntN(8))*time.Second, random.IntN(1000)
 	outage := func(begin, end []string) string {

@@ -26,6 +26,9 @@ import (
 //	E2E_DEBIAN_IMAGE   what to use for debian:stable-slim
 //	E2E_BUSYBOX_IMAGE  what to use for busybox:stable
 //	E2E_PYTHON_IMAGE   what to use for python:3-slim
+//	E2E_HOST           an address of this machine that pods can reach, for the tests' own Kafka
+//	E2E_NETNS          the network namespace that has that address, such as /run/netns/NAME, if not the test's own
+//	E2E_KAFKA          real brokers, separated by commas, in place of the tests' own
 func connect() (*Cluster, error) {
 	c := &Cluster{
 		Kubeconfig: os.Getenv("E2E_KUBECONFIG"),

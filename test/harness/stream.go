@@ -63,10 +63,11 @@ func (s *Stream) Request(words string) {
 // Await waits until the status is as wanted, and returns it.
 func (s *Stream) Await(what string, wanted func(v1alpha1.StreamStatus) bool) (status v1alpha1.StreamStatus) {
 	s.ns.t.Helper()
-	s.ns.Eventually(func() bool {
-		stream := s.Get()
+	s.ns.Eventually(func() (bool, error) {
+		var stream v1alpha1.Stream
+		err := s.ns.Client.Get(s.ns.t.Context(), s.ns.Key(s.Name), &stream) // A test may have stopped the API server.
 		status = stream.Status
-		return status.ObservedGeneration == stream.Generation && wanted(status)
+		return err == nil && status.ObservedGeneration == stream.Generation && wanted(status), err
 	}).Should(gomega.BeTrue(), func() string {
 		return fmt.Sprintf("stream %s never %s; it is %s with %d batches: %s %s", s.Name, what, status.Phase, status.Batches, status.Reason, status.Message)
 	})

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"math/rand/v2"
 	"net"
+	"strconv"
 	"sync"
 	"sync/atomic"
 )
@@ -28,15 +30,19 @@ type gate struct {
 
 func newGate(host string, listen func(network, address string) (net.Listener, error), serverTLS *atomic.Pointer[tls.Config]) (*gate, error) {
 	g := &gate{
-		address: net.JoinHostPort(host, "0"), listen: listen, serverTLS: serverTLS,
+		listen: listen, serverTLS: serverTLS,
 		arrivals: make(chan net.Conn), closed: make(chan struct{}), conns: map[net.Conn]bool{},
 	}
-	if err := g.open(); err != nil {
-		return nil, err
+	// The port is below those that the kernel hands out, or a connection could take it while the gate is shut.
+	const firstPort, ports, tries = 15_000, 15_000, 20
+	var err error
+	for range tries {
+		g.address = net.JoinHostPort(host, strconv.Itoa(firstPort+rand.IntN(ports)))
+		if err = g.open(); err == nil {
+			return g, nil
+		}
 	}
-	_, port, err := net.SplitHostPort(g.listener.Addr().String())
-	g.address = net.JoinHostPort(host, port)
-	return g, err
+	return nil, err
 }
 
 func (g *gate) open() (err error) {

@@ -25,8 +25,8 @@ func LacksLatest(stream *v1alpha1.Stream, jobs []v1alpha1.Job) bool {
 		!slices.ContainsFunc(jobs, func(job v1alpha1.Job) bool { return job.UID == latest.UID })
 }
 
-// counts reports whether a status has all that it will ever need of a Job.
-func counts(status *v1alpha1.StreamStatus, job *v1alpha1.Job) bool {
+// Counts reports whether a status has all that it will ever need of a Job.
+func Counts(status *v1alpha1.StreamStatus, job *v1alpha1.Job) bool {
 	latest := status.Latest
 	return latest != nil && (job.Spec.Batch.Serial < latest.Batch.Serial || (job.UID == latest.UID && latest.Phase != v1alpha1.PhaseRunning))
 }
@@ -42,7 +42,7 @@ func (d *decider) account() {
 	}
 	for i := range d.Jobs {
 		job := &d.Jobs[i]
-		if counts(&d.Status, job) {
+		if Counts(&d.Status, job) {
 			continue
 		}
 		d.begin(job)
@@ -126,7 +126,7 @@ func (d *decider) pruneHistory() {
 			continue
 		}
 		stalls := d.spec.Checkpoint != "" && d.Status.Latest.UID == job.UID && d.Status.Latest.Failure != nil
-		if kept++; kept > *cmp.Or(d.spec.History, new(int32)) && !stalls && counts(&d.Stream.Status, job) && d.passed(job.EndTime().Add(KeepJobsFor)) {
+		if kept++; kept > *cmp.Or(d.spec.History, new(int32)) && !stalls && Counts(&d.Stream.Status, job) && d.passed(job.EndTime().Add(KeepJobsFor)) {
 			d.Delete = append(d.Delete, job)
 		}
 	}

@@ -59,6 +59,13 @@ func (d *decider) lastLook() *Look {
 	return d.Looked
 }
 
+// Spent returns the Look as it stands once a Job has started. If that Job vanishes, only a new Look can say how far it came.
+func (l *Look) Spent() *Look {
+	spent := *l
+	spent.basis = basis{serial: -1}
+	return &spent
+}
+
 func (d *decider) unfinishedTime() string { return d.lastLook().Found.GetUnfinishedTime() }
 
 // takeFindings puts in the status what the last Look has found.

@@ -41,8 +41,10 @@ func (c *Checkpoint) Look(ctx context.Context, look *wire.Look) (found *wire.Fou
 }
 
 func (c *Checkpoint) look(ctx context.Context, look *wire.Look) (*wire.Found, error) {
-	if other, err := c.claim(ctx, look); other != nil || err != nil {
-		return &wire.Found{Owner: other}, err
+	if other, err := c.claim(ctx, look); err != nil {
+		return nil, err
+	} else if other != nil {
+		return &wire.Found{Owner: other}, nil
 	}
 	if renamed := c.renamed(look.GetSources()); renamed != nil {
 		if err := c.append(ctx, &record{Renamed: renamed}); err != nil {
@@ -99,7 +101,10 @@ func (c *Checkpoint) claim(ctx context.Context, look *wire.Look) (*wire.Owner, e
 // read everything again.
 func (c *Checkpoint) renamed(sources []*wire.Look_Source) (renamed map[string]string) {
 	known := slices.Concat(slices.Collect(maps.Keys(c.Files)), slices.Collect(maps.Keys(c.Topics)))
-	gone := slices.DeleteFunc(slices.Sorted(slices.Values(known)), func(name string) bool {
+	if c.Unfinished != nil {
+		known = slices.AppendSeq(known, maps.Keys(c.Unfinished.Files))
+	}
+	gone := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(known))), func(name string) bool {
 		return slices.ContainsFunc(sources, func(source *wire.Look_Source) bool { return nameOf(source) == name })
 	})
 	for _, source := range sources {

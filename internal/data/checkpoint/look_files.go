@@ -192,6 +192,7 @@ func (s *search) forgetGone(ctx context.Context, step string, listing storage.Ar
 			elsewhere = append(elsewhere, a)
 		}
 	}
+	slices.Sort(missing) // So that a simulation can be replayed.
 	for _, a := range slices.Concat(missing, elsewhere) {
 		switch gone, err := s.outside.Gone(ctx, a.location()); {
 		case err != nil && slices.Contains(missing, a):

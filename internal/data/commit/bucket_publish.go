@@ -235,7 +235,7 @@ func (r *bucketPublisher) isWhole(ctx context.Context) (bool, error) {
 		unfinished, err := r.exists(ctx, r.prefix+unfinishedName)
 		return !unfinished, err
 	}
-	sizes, err := r.list(ctx, r.prefix)
+	sizes, err := storage.Sizes(ctx, r.bucket, r.prefix)
 	for name, want := range r.planned {
 		if size, found := sizes[name]; !found || size != want {
 			return false, err
@@ -268,7 +268,7 @@ func (t *bucketTarget) removeStaging(ctx context.Context) error {
 	if err := t.abortUploads(ctx, t.staging, func(key string) bool { return strings.HasPrefix(key, t.staging) }); err != nil {
 		return err
 	}
-	left, err := t.list(ctx, t.staging)
+	left, err := storage.Sizes(ctx, t.bucket, t.staging)
 	if err != nil {
 		return err
 	}

@@ -34,18 +34,6 @@ func (t *bucketTarget) exists(ctx context.Context, key string) (bool, error) {
 	return err == nil, ignore(err, fs.ErrNotExist)
 }
 
-// list returns the size of each object in a folder, by its name there.
-func (t *bucketTarget) list(ctx context.Context, folder string) (map[string]int64, error) {
-	sizes := map[string]int64{}
-	for o, err := range t.bucket.List(ctx, folder) {
-		if err != nil {
-			return nil, err
-		}
-		sizes[strings.TrimPrefix(o.Key, folder)] = o.Size
-	}
-	return sizes, nil
-}
-
 func (t *bucketTarget) abortUploads(ctx context.Context, prefix string, ours func(key string) bool) error {
 	if multipart, ok := t.bucket.(storage.Multipart); ok {
 		return multipart.AbortUploads(ctx, prefix, ours)
@@ -76,7 +64,7 @@ func (t *bucketTarget) remove(ctx context.Context, name string) error {
 }
 
 func (t *bucketTarget) sizes(ctx context.Context) (map[string]int64, error) {
-	return t.list(ctx, t.staging)
+	return storage.Sizes(ctx, t.bucket, t.staging)
 }
 
 func (t *bucketTarget) read(ctx context.Context, name string) ([]byte, error) {

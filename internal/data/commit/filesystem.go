@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
 )
@@ -19,48 +18,6 @@ func exists(name string) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// makeFolder makes a folder with its parent's permissions, whatever the umask, so that pods of other
-// users can do in it what they can do beside it. It never makes the parent.
-func makeFolder(dir string) error {
-	parent, err := os.Stat(filepath.Dir(dir))
-	if err != nil {
-		return err
-	}
-	mode := parent.Mode()&(fs.ModePerm|fs.ModeSetgid|fs.ModeSticky) | 0o700
-	if err := os.Mkdir(dir, mode); err != nil {
-		return ignore(err, fs.ErrExist)
-	}
-	// Some network file systems refuse chmod, since their permissions are set when they are mounted.
-	return ignore(os.Chmod(dir, mode), fs.ErrPermission, errors.ErrUnsupported)
-}
-
-func writeSynced(name string, content []byte) error {
-	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(content)
-	return errors.Join(err, f.Sync(), f.Close())
-}
-
-// syncFolders makes the entries of folders durable, on file systems that need and allow it.
-// It skips a folder that has gone, as when a consumer has taken it.
-func syncFolders(dirs ...string) error {
-	for _, dir := range dirs {
-		f, err := os.Open(dir)
-		if err == nil {
-			err = ignore(f.Sync(), syscall.EINVAL, errors.ErrUnsupported)
-			_ = f.Close()
-		} else if isAny(err, fs.ErrPermission, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // move renames a file or folder, unless the task has been killed.

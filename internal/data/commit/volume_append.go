@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 )
 
@@ -56,7 +57,7 @@ func (t *volumeTarget) add(ctx context.Context, assembled string, p plan) error 
 			return err
 		}
 	}
-	return syncFolders(p.foldersIn(t.dir)...)
+	return folder.Sync(p.foldersIn(t.dir)...)
 }
 
 // outermostNew returns the highest folder of a file's path that the output lacks, or else the file.

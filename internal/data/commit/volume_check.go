@@ -168,7 +168,7 @@ func (t *volumeTarget) prepare(ctx context.Context) error {
 		staging = filepath.Join(t.ancestors[deepest], t.stagingName)
 	}
 	if err == nil {
-		err = makeFolder(staging)
+		err = folder.Make(staging)
 	}
 	if err != nil {
 		return t.fatalIfRefused(err)
@@ -178,7 +178,7 @@ func (t *volumeTarget) prepare(ctx context.Context) error {
 		_ = os.Remove(staging) // This fails, as it should, if an earlier Check has put anything there.
 		return t.fatalIfRefused(err)
 	}
-	return syncFolders(staging, filepath.Dir(staging))
+	return folder.Sync(staging, filepath.Dir(staging))
 }
 
 // recordFolder writes folderName in the staging area. On the way the file is synced, and renamed both with its
@@ -189,10 +189,10 @@ func (t *volumeTarget) recordFolder(ctx context.Context, staging, trial string) 
 		return err
 	}
 	first, second := filepath.Join(trial, "first"), filepath.Join(trial, "second")
-	if err := makeFolder(first); err != nil {
+	if err := folder.Make(first); err != nil {
 		return err
 	}
-	if err := writeSynced(filepath.Join(first, folderName), []byte(below)); err != nil {
+	if err := folder.WriteSynced(filepath.Join(first, folderName), []byte(below)); err != nil {
 		return err
 	}
 	if err = move(ctx, first, second); err == nil {
@@ -206,7 +206,7 @@ func (t *volumeTarget) recordFolder(ctx context.Context, staging, trial string) 
 
 func inTrialFolder(staging string, try func(trial string) error) error {
 	trial := filepath.Join(staging, trialName+rand.Text())
-	if err := makeFolder(trial); err != nil {
+	if err := folder.Make(trial); err != nil {
 		return err
 	}
 	return errors.Join(try(trial), os.RemoveAll(trial))

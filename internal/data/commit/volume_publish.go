@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -54,23 +55,23 @@ func (t *volumeTarget) storePlan(ctx context.Context, p plan, content []byte) er
 	}
 	draft := filepath.Join(staging, "draft."+rand.Text())
 	folders := append([]string{draft, filepath.Join(draft, gateName), filepath.Join(draft, oldName)}, p.foldersIn(filepath.Join(draft, newName))...)
-	for _, folder := range folders {
-		if err := makeFolder(folder); err != nil {
+	for _, dir := range folders {
+		if err := folder.Make(dir); err != nil {
 			return err
 		}
 	}
-	err = errors.Join(writeSynced(filepath.Join(draft, newName, SuccessName), success), writeSynced(filepath.Join(draft, planName), content))
+	err = errors.Join(folder.WriteSynced(filepath.Join(draft, newName, SuccessName), success), folder.WriteSynced(filepath.Join(draft, planName), content))
 	if err != nil {
 		return err
 	}
-	if err := syncFolders(folders...); err != nil {
+	if err := folder.Sync(folders...); err != nil {
 		return err
 	}
 	// A folder cannot be renamed over one that has entries, so the first plan stands.
 	if err := ignore(move(ctx, draft, filepath.Join(staging, t.sealedName())), fs.ErrExist); err != nil {
 		return err
 	}
-	return syncFolders(staging)
+	return folder.Sync(staging)
 }
 
 func (t *volumeTarget) readPlan(ctx context.Context) ([]byte, error) {
@@ -103,7 +104,7 @@ func (t *volumeTarget) begin(ctx context.Context, staging string) error {
 	commit := filepath.Join(staging, commitName)
 	err := move(ctx, filepath.Join(staging, t.sealedName()), commit)
 	if begun, _ := exists(filepath.Join(commit, planName)); begun {
-		return syncFolders(staging)
+		return folder.Sync(staging)
 	}
 	if storage.IsAbsent(err) {
 		return t.lost("the plan")
@@ -141,7 +142,7 @@ func (t *volumeTarget) rollForward(ctx context.Context, staging string) error {
 	if _, err := os.Lstat(commit); err != nil {
 		return err
 	}
-	return syncFolders(t.ancestors[:slices.Index(t.ancestors, filepath.Dir(staging))+1]...)
+	return folder.Sync(t.ancestors[:slices.Index(t.ancestors, filepath.Dir(staging))+1]...)
 }
 
 // whileExists runs a phase that ends by removing marker. Once the marker is gone, some publisher has completed
@@ -168,7 +169,7 @@ func (t *volumeTarget) assemble(ctx context.Context, staging string, p plan) err
 			return err
 		}
 	}
-	return syncFolders(p.foldersIn(assembled)...)
+	return folder.Sync(p.foldersIn(assembled)...)
 }
 
 // foldersIn returns dir, and the folders that the plan's files need below it.
@@ -203,7 +204,7 @@ func (t *volumeTarget) moveOldAway(ctx context.Context, commit string, p plan) e
 		if err := ignore(move(ctx, filepath.Join(t.dir, SuccessName), filepath.Join(gate, SuccessName)), fs.ErrNotExist); err != nil {
 			return err
 		}
-		if err := syncFolders(t.dir); err != nil {
+		if err := folder.Sync(t.dir); err != nil {
 			return err
 		}
 		if err := moveEntries(ctx, old, t.dir, gate); err != nil {
@@ -227,7 +228,7 @@ func removeGate(ctx context.Context, commit string) error {
 		}
 		// Another publisher may have put something in the gate since.
 		if err := os.Remove(gate); !errors.Is(err, fs.ErrExist) {
-			return errors.Join(err, syncFolders(commit))
+			return errors.Join(err, folder.Sync(commit))
 		}
 	}
 }
@@ -238,14 +239,14 @@ func (t *volumeTarget) markUnfinished(ctx context.Context, gate string, list []b
 		return err
 	}
 	draft := filepath.Join(gate, stagingPrefix+rand.Text())
-	if err := writeSynced(draft, list); err != nil {
+	if err := folder.WriteSynced(draft, list); err != nil {
 		return err
 	}
 	// The draft is gone if another publisher, which has marked the folder already, is removing the gate.
 	if err := ignore(move(ctx, draft, filepath.Join(t.dir, unfinishedName)), fs.ErrNotExist); err != nil {
 		return err
 	}
-	return syncFolders(t.dir)
+	return folder.Sync(t.dir)
 }
 
 // install renames the assembled folder into place. An output folder that exists is filled instead, because it
@@ -257,7 +258,7 @@ func (t *volumeTarget) install(ctx context.Context, assembled string, p plan) er
 	}
 	if deepest > 0 {
 		for _, parent := range slices.Backward(t.ancestors[1:deepest]) {
-			if err := makeFolder(parent); err != nil {
+			if err := folder.Make(parent); err != nil {
 				return err
 			}
 		}
@@ -281,7 +282,7 @@ func (t *volumeTarget) fill(ctx context.Context, assembled string, p plan) error
 			return err
 		}
 	}
-	return syncFolders(t.dir)
+	return folder.Sync(t.dir)
 }
 
 func (t *volumeTarget) clean(ctx context.Context) error {
@@ -296,7 +297,7 @@ func (t *volumeTarget) clean(ctx context.Context) error {
 	if err == nil {
 		// A file named commitName keeps any Publish from beginning. The error is ignored, because a full volume
 		// may refuse the file and must still be cleaned.
-		_ = writeSynced(filepath.Join(staging, commitName), nil)
+		_ = folder.WriteSynced(filepath.Join(staging, commitName), nil)
 		begun, err := exists(filepath.Join(staging, commitName, planName))
 		if begun {
 			return t.publish(ctx)

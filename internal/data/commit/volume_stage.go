@@ -9,6 +9,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/location"
 )
@@ -117,10 +118,10 @@ func (t *volumeTarget) putManifest(_ context.Context, name string, content []byt
 	if err != nil {
 		return err
 	}
-	if err := writeSynced(filepath.Join(staging, name), content); err != nil {
+	if err := folder.WriteSynced(filepath.Join(staging, name), content); err != nil {
 		return err
 	}
-	return syncFolders(staging)
+	return folder.Sync(staging)
 }
 
 func (t *volumeTarget) remove(_ context.Context, name string) error {
