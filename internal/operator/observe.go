@@ -64,7 +64,11 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 			return recorder.Start(ctx)
 		}),
 		add(func(ctx context.Context) error {
-			metrics.Report(ctx, func() metrics.Use { return metrics.Use{Pools: dispatcher.PoolUses(), Stores: dispatcher.StoreUses()} })
+			metrics.Report(ctx, func() metrics.Use {
+				var streams v1alpha1.StreamList
+				_ = mgr.GetCache().List(ctx, &streams, client.UnsafeDisableDeepCopy) // It fails only as the term ends.
+				return metrics.Use{Pools: dispatcher.PoolUses(), Stores: dispatcher.StoreUses(), Streams: streams.Items}
+			})
 			return nil
 		}))
 }

@@ -1,6 +1,6 @@
 // Package metrics holds the operator's Prometheus metrics. [Observe] feeds the counters from task events,
-// and [Report] the gauges. No label names a Job, a pod or a namespace, so the number of series grows
-// only with nodes and Pools.
+// and [Report] the gauges. No label names a Job or a pod, which come and go, so the number of series
+// grows only with nodes, Pools and Streams.
 package metrics
 
 import (
@@ -95,10 +95,12 @@ func observeEnd(event *wire.Event) {
 // EventDropped counts an event that will be in no journal.
 func EventDropped() { droppedEvents.Inc() }
 
-// Use is what the pools and stores hold at one moment.
+// Use is the state of the pools, stores and Streams at one moment.
 type Use struct {
 	Pools  map[string]scheduler.PoolUse
 	Stores []coordinator.StoreUse
+	// Streams are only read, so they may be a cache's own.
+	Streams []v1alpha1.Stream
 }
 
 // Report serves the gauges from use, which each scrape calls, until ctx ends. Only the leader calls Report.
@@ -115,14 +117,14 @@ var (
 	storeQuota  = prometheus.NewDesc("millrace_store_quota_bytes", "What a node's store may hold.", []string{"node"}, nil)
 )
 
-// collector reads the gauges afresh at each scrape, so that a pool or node that is gone leaves no series behind.
+// collector reads the gauges afresh at each scrape, so that a pool, node or Stream that is gone leaves no series behind.
 type collector struct {
 	use atomic.Pointer[func() Use]
 }
 
 // Describe implements prometheus.Collector.
 func (*collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{poolRunning, poolWaiting, storeUsed, storeQuota} {
+	for _, desc := range []*prometheus.Desc{poolRunning, poolWaiting, storeUsed, storeQuota, streamBatches, streamLag, streamLastBatch, streamStalled} {
 		out <- desc
 	}
 }
@@ -137,6 +139,9 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), label)
 	}
 	use := (*current)()
+	for i := range use.Streams {
+		collectStream(&use.Streams[i], out)
+	}
 	for name, pool := range use.Pools {
 		gauge(poolRunning, name, int64(pool.Running))
 		gauge(poolWaiting, name, int64(pool.Waiting))

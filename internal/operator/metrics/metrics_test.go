@@ -10,8 +10,10 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/operator/metrics"
@@ -37,7 +39,14 @@ func scrape(g Gomega) map[string]float64 {
 	return series
 }
 
-// lead reports a pool, and two stores on one node, until it is stopped.
+var streams = []v1alpha1.Stream{
+	{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "new"}},
+	{ObjectMeta: metav1.ObjectMeta{Namespace: "b", Name: "stuck"}, Status: v1alpha1.StreamStatus{
+		Phase: v1alpha1.PhaseStalled, Batches: 9, Lag: new(int64(4)), Recent: []v1alpha1.BatchReport{{Millis: 100}, {Millis: 1500}},
+	}},
+}
+
+// lead reports a pool, two stores on one node and the streams, until it is stopped.
 func lead(t *testing.T, g Gomega) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan struct{})
@@ -45,7 +54,7 @@ func lead(t *testing.T, g Gomega) (stop func()) {
 	go func() {
 		defer close(done)
 		metrics.Report(ctx, func() metrics.Use {
-			return metrics.Use{Pools: map[string]scheduler.PoolUse{"etl": {Running: 2, Waiting: 7}}, Stores: []coordinator.StoreUse{store, store}}
+			return metrics.Use{Pools: map[string]scheduler.PoolUse{"etl": {Running: 2, Waiting: 7}}, Stores: []coordinator.StoreUse{store, store}, Streams: streams}
 		})
 	}()
 	g.Eventually(scrape, time.Minute).Should(HaveKey("millrace_pool_running_tasks pool=etl"))
@@ -91,6 +100,22 @@ func TestGaugesLastAsLongAsATerm(t *testing.T) {
 		stop()
 		g.Expect(scrape(g)).NotTo(HaveKey(ContainSubstring("millrace_pool")))
 	}
+}
+
+func TestAStreamHasASeriesForWhatItsStatusKnows(t *testing.T) {
+	g := NewWithT(t)
+	defer lead(t, g)()
+	got := map[string]float64{}
+	for series, value := range scrape(g) {
+		if name, ok := strings.CutPrefix(series, "millrace_stream_"); ok {
+			got[name] = value
+		}
+	}
+	g.Expect(got).To(Equal(map[string]float64{
+		"batches_total name=new namespace=a": 0, "stalled name=new namespace=a": 0,
+		"batches_total name=stuck namespace=b": 9, "stalled name=stuck namespace=b": 1,
+		"lag name=stuck namespace=b": 4, "last_batch_seconds name=stuck namespace=b": 1.5,
+	}))
 }
 
 func TestTheDashboardAndTheManualNameExactlyTheMetricsThatExist(t *testing.T) {
