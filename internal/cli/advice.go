@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -18,9 +19,10 @@ import (
 
 // afterFailure says how to resume a Job that has failed, in lines that follow its error.
 func (r *run) afterFailure(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
-	if r.local {
-		return "\nIts finished work goes with the local cluster. To be able to resume a job, run it without --local, on a cluster that stays:\n  " +
-			strings.Join(append([]string{r.program, "local"}, givenFlags(r.localFlags.set)...), " ")
+	if job.Spec.Batch != nil {
+		return r.afterFailedBatch(job)
+	} else if r.local {
+		return "\nIts finished work goes with the local cluster. To be able to resume a job, run it without --local, on a cluster that stays:\n  " + r.localCommandLine()
 	}
 	advice := ""
 	if job.Status.FailedTasks > 0 {
@@ -37,6 +39,53 @@ func (r *run) afterFailure(ctx context.Context, c client.Reader, job *v1alpha1.J
 		within = fmt.Sprintf(", within %s of its end", time.Duration(*ttl)*time.Second)
 	}
 	return fmt.Sprintf("%s\nTo run only what is missing%s (add -f FILE if you change the spec):\n  %s", advice, within, r.commandFor("resume", job))
+}
+
+func (r *run) localCommandLine() string {
+	return strings.Join(append([]string{r.program, "local"}, givenFlags(r.localFlags.set)...), " ")
+}
+
+// afterFailedBatch is afterFailure for a Stream's Job, which only its Stream can try again.
+func (r *run) afterFailedBatch(job *v1alpha1.Job) string {
+	switch batch := job.Spec.Batch; {
+	case r.local:
+		return ""
+	case job.Spec.HasCheckpoint():
+		return "\nIf that has stalled its stream, this tries the batch again (--skip gives up what cannot be read):\n  " + r.commandForStream("resume", job.Namespace, batch.Stream)
+	default:
+		return "\nTo run its time again:\n  " + r.commandForStream("run", job.Namespace, batch.Stream, "--time", batch.Time)
+	}
+}
+
+// stalled is the error that ends the following of a Stream.
+func (r *run) stalled(stream *v1alpha1.Stream) error {
+	advice := ""
+	if r.local && stream.Spec.Checkpoint != "" {
+		advice = "\nThe local cluster ends here. Running the file again tries again from the checkpoint. resume, and its --skip, need a cluster that stays:\n  " + r.localCommandLine()
+	}
+	return exitError{errors.New(describeStall(stream) + advice), ExitJobFailed}
+}
+
+// interrupted says what goes on after Ctrl-C, and how to stop it.
+func (r *run) interrupted(jobs []*v1alpha1.Job, streams []*v1alpha1.Stream) error {
+	text := "interrupted"
+	if r.local {
+		return errors.New(text)
+	}
+	// A Stream would make such a Job again.
+	if len(jobs) > 0 && jobs[0].Spec.HasCheckpoint() {
+		text += "; the stream goes on until: " + suspendCommand(jobs[0].Namespace, jobs[0].Spec.Batch.Stream, true)
+	} else if len(jobs) > 0 {
+		text += fmt.Sprintf("; the job goes on until: kubectl delete mjob -n %s %s", jobs[0].Namespace, jobNames(jobs))
+	}
+	for _, stream := range streams {
+		text += fmt.Sprintf("; the stream goes on until: kubectl delete mstream -n %s %s", stream.Namespace, stream.Name)
+	}
+	return errors.New(text)
+}
+
+func suspendCommand(namespace, stream string, suspend bool) string {
+	return fmt.Sprintf(`kubectl patch mstream -n %s %s --type merge -p '{"spec": {"suspend": %t}}'`, namespace, stream, suspend)
 }
 
 // describeGaps says what a Job that has succeeded is missing.
@@ -77,9 +126,17 @@ func (r *run) insteadOfReplacing(job *v1alpha1.Job) string {
 
 // commandFor is the command line of a verb for a Job, with the flags that lead to its cluster and namespace.
 func (r *run) commandFor(verb string, job *v1alpha1.Job, further ...string) string {
-	words := append([]string{r.program, verb, job.Name}, further...)
-	if job.Namespace != r.namespace {
-		words = append(words, "--namespace="+job.Namespace)
+	return r.commandLine(verb, job.Namespace, job.Name, further)
+}
+
+func (r *run) commandForStream(verb, namespace, name string, further ...string) string {
+	return r.commandLine(verb, namespace, streamPrefix+name, further)
+}
+
+func (r *run) commandLine(verb, namespace, target string, further []string) string {
+	words := append([]string{r.program, verb, target}, further...)
+	if namespace != r.namespace {
+		words = append(words, "--namespace="+namespace)
 	}
 	return strings.Join(append(words, givenFlags(r.kubeFlags)...), " ")
 }

@@ -50,7 +50,7 @@ func TestReplaceSaysWhatItDiscards(t *testing.T) {
 
 	var said strings.Builder
 	r.replace, r.ErrOut = true, &said
-	g.Expect(r.removeOldJob(t.Context(), clusterWith(failedJob("j")), client.ObjectKey{Namespace: "mine", Name: "j"})).To(Succeed())
+	g.Expect(r.removeOld(t.Context(), clusterWith(failedJob("j")), client.ObjectKey{Namespace: "mine", Name: "j"}, kindJob, &v1alpha1.Job{})).To(Succeed())
 	g.Expect(said.String()).To(HavePrefix("--replace discards 3 finished tasks of job j"))
 }
 

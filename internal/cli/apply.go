@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,28 +22,30 @@ import (
 
 const fieldOwner = client.FieldOwner("millrace")
 
-// apply applies the other objects first, since the Jobs may need them, and then the Jobs. It returns the Jobs as the
-// server has them.
-func (r *run) apply(ctx context.Context, c client.Client, documents []jobfile.Document) ([]*v1alpha1.Job, error) {
+// apply applies the other objects first, since the Jobs and Streams may need them. It returns those as the server has them.
+func (r *run) apply(ctx context.Context, c client.Client, documents []jobfile.Document) (jobs []*v1alpha1.Job, streams []*v1alpha1.Stream, err error) {
 	c = client.WithFieldValidation(c, metav1.FieldValidationStrict)
 	r.fillInNamespace(documents)
 	if err := r.checkNames(ctx, c, documents); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := applyAllButJobs(ctx, c, documents); err != nil {
-		return nil, err
+	if err := applySupport(ctx, c, documents); err != nil {
+		return nil, nil, err
 	}
-	var jobs []*v1alpha1.Job
 	for _, document := range documents {
-		if document.Job != nil {
-			job, err := r.applyJob(ctx, c, document.Object)
-			if err != nil {
-				return nil, err
-			}
-			jobs = append(jobs, job)
+		switch {
+		case document.Job != nil:
+			jobs = append(jobs, &v1alpha1.Job{})
+			err = r.applyAnew(ctx, c, document.Object, jobs[len(jobs)-1])
+		case document.Stream != nil:
+			streams = append(streams, &v1alpha1.Stream{})
+			err = r.applyAnew(ctx, c, document.Object, streams[len(streams)-1])
+		}
+		if err != nil {
+			return nil, nil, err
 		}
 	}
-	return jobs, nil
+	return jobs, streams, nil
 }
 
 func (r *run) fillInNamespace(documents []jobfile.Document) {
@@ -51,9 +54,10 @@ func (r *run) fillInNamespace(documents []jobfile.Document) {
 	}
 }
 
-func applyAllButJobs(ctx context.Context, c client.Client, documents []jobfile.Document) error {
+// applySupport applies all but the Jobs and Streams.
+func applySupport(ctx context.Context, c client.Client, documents []jobfile.Document) error {
 	for _, document := range documents {
-		if document.Job == nil {
+		if !document.Runs() {
 			if err := applyObject(ctx, c, document.Object); err != nil {
 				return explain(document.Object, err)
 			}
@@ -62,20 +66,25 @@ func applyAllButJobs(ctx context.Context, c client.Client, documents []jobfile.D
 	return nil
 }
 
-func (r *run) applyJob(ctx context.Context, c client.Client, object *unstructured.Unstructured) (*v1alpha1.Job, error) {
-	key := client.ObjectKeyFromObject(object)
-	if err := r.removeOldJob(ctx, c, key); err != nil {
-		return nil, explain(object, err)
+// applyAnew applies a Job or a Stream once any that has to make way is gone. applied is an empty object of its kind, and
+// gets the outcome.
+func (r *run) applyAnew(ctx context.Context, c client.Client, object *unstructured.Unstructured, applied client.Object) error {
+	key, old := client.ObjectKeyFromObject(object), applied.DeepCopyObject().(client.Object)
+	if err := r.removeOld(ctx, c, key, strings.ToLower(object.GetKind()), old); err != nil {
+		return explain(object, err)
 	}
 	err := applyObject(ctx, c, object)
-	var old v1alpha1.Job
-	if apierrors.IsInvalid(err) && c.Get(ctx, key, &old) == nil {
+	if apierrors.IsInvalid(err) && c.Get(ctx, key, old) == nil {
 		// The file passed the same rules offline, so it must change an immutable field.
-		return nil, invalid(fmt.Errorf("%w\n--replace deletes the existing Job first%s", err, r.insteadOfReplacing(&old)))
+		advice := ""
+		if job, ok := old.(*v1alpha1.Job); ok {
+			advice = r.insteadOfReplacing(job)
+		}
+		return invalid(fmt.Errorf("%w\n--replace deletes the existing %s first%s", err, object.GetKind(), advice))
 	} else if err != nil {
-		return nil, explain(object, err)
+		return explain(object, err)
 	}
-	return asJob(object)
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, applied)
 }
 
 func asJob(object *unstructured.Unstructured) (*v1alpha1.Job, error) {
@@ -127,27 +136,26 @@ func describePhase(job *v1alpha1.Job) string {
 	return string(cmp.Or(job.Status.Phase, v1alpha1.PhasePending))
 }
 
-// removeOldJob deletes the Job of this name if --replace was given, and waits for any deletion of it to finish.
-func (r *run) removeOldJob(ctx context.Context, c client.Client, key client.ObjectKey) error {
+// removeOld deletes the Job or Stream of this name if --replace was given, and waits for any deletion of it to finish.
+func (r *run) removeOld(ctx context.Context, c client.Client, key client.ObjectKey, kind string, old client.Object) error {
 	if key.Name == "" {
 		return nil
 	}
 	announced := false
 	return wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		var old v1alpha1.Job
-		switch err := c.Get(ctx, key, &old); {
+		switch err := c.Get(ctx, key, old); {
 		case err != nil:
 			return true, client.IgnoreNotFound(err)
-		case old.DeletionTimestamp == nil && r.replace:
-			if work := discardable(&old); work != "" {
-				r.notef("--replace discards %s of job %s; after a failure, '%s resume JOB -f FILE' keeps such work", work, key.Name, r.program)
+		case old.GetDeletionTimestamp() == nil && r.replace:
+			if job, ok := old.(*v1alpha1.Job); ok && discardable(job) != "" {
+				r.notef("--replace discards %s of job %s; after a failure, '%s resume JOB -f FILE' keeps such work", discardable(job), key.Name, r.program)
 			}
-			return false, client.IgnoreNotFound(c.Delete(ctx, &old))
-		case old.DeletionTimestamp != nil && !announced:
+			return false, client.IgnoreNotFound(c.Delete(ctx, old))
+		case old.GetDeletionTimestamp() != nil && !announced:
 			announced = true
-			r.notef("waiting for the earlier job %s to be deleted", key.Name)
+			r.notef("waiting for the earlier %s %s to be deleted", kind, key.Name)
 		}
-		return old.DeletionTimestamp == nil, nil
+		return old.GetDeletionTimestamp() == nil, nil
 	})
 }
 

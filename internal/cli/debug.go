@@ -44,7 +44,8 @@ There, $MILLRACE_STDIN is the step's standard input and "sh $MILLRACE_REPLAY" ru
 Nothing is stored, and the pod is removed afterwards. The exit code is the command's.
 
 A Job keeps the input of its tasks while it runs, and after it has failed or ended with gaps. On a
-local cluster the command runs on this machine, as its tasks did.`,
+local cluster the command runs on this machine, as its tasks did. As JOB, mstream/NAME means the
+latest Job of a Stream.`,
 		Example: `  millrace debug wordcount counts 3
   millrace debug weblogs parse --input 2026-03-14.log.gz
   millrace debug wordcount counts 3 -- sh -c 'cat $MILLRACE_STDIN' >input.txt`,
@@ -85,7 +86,7 @@ local cluster the command runs on this machine, as its tasks did.`,
 }
 
 func (d *debugger) task(ctx context.Context, name, step string) error {
-	job, err := d.openJob(ctx, name, operatorWait)
+	job, err := d.openJob(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
 const (
@@ -22,8 +24,13 @@ const (
 
 // follow updates *job and the display until the Job has finished or is gone. It waits out an outage of the API.
 func follow(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, display *progress) error {
+	return outlastOutages(ctx, func() (bool, error) { return watchJob(ctx, c, job, display) }, func(err error) { display.showOutage(job, err) })
+}
+
+// outlastOutages calls try until it is over, or the API server keeps refusing it.
+func outlastOutages(ctx context.Context, try func() (over bool, err error), outage func(error)) error {
 	for refusals := 0; ; {
-		over, err := watchJob(ctx, c, job, display)
+		over, err := try()
 		if over {
 			return nil
 		}
@@ -33,14 +40,24 @@ func follow(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, display 
 			return err
 		}
 		if err != nil && ctx.Err() == nil {
-			display.showOutage(job, err)
+			outage(err)
 		}
-		select {
-		case <-ctx.Done():
+		if pause(ctx, refreshInterval); ctx.Err() != nil {
 			return ctx.Err()
-		case <-time.After(refreshInterval):
 		}
 	}
+}
+
+// pause ends early with the context.
+func pause(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
+}
+
+func sinceVersion(version string) client.ListOption {
+	return &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version}}
 }
 
 // watchJob follows a Job for as long as one watch lasts. Polling would miss the outcome of a Job that is deleted as
@@ -55,7 +72,7 @@ func watchJob(ctx context.Context, c client.WithWatch, job *v1alpha1.Job, displa
 		return true, nil
 	}
 	*job = found.Items[0]
-	changes, err := c.Watch(ctx, &v1alpha1.JobList{}, in, named, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: found.ResourceVersion}})
+	changes, err := c.Watch(ctx, &v1alpha1.JobList{}, in, named, sinceVersion(found.ResourceVersion))
 	if err != nil {
 		return false, err
 	}
@@ -91,4 +108,20 @@ func listStages(ctx context.Context, c client.Reader, job *v1alpha1.Job) ([]v1al
 	err := c.List(ctx, &stages, client.InNamespace(job.Namespace), client.MatchingLabels{v1alpha1.JobUIDLabel: string(job.UID)})
 	v1alpha1.SortStages(stages.Items)
 	return stages.Items, err
+}
+
+// allStages is listStages, but plans the Stages that a batch lacks: those of a quick one are written late or never.
+func allStages(ctx context.Context, c client.Reader, job *v1alpha1.Job) ([]v1alpha1.Stage, error) {
+	stages, err := listStages(ctx, c, job)
+	if err != nil || job.Spec.Batch == nil {
+		return stages, err
+	}
+	specs, _ := planner.Plan(job) // A Job that cannot be planned has no Stages, and its status says why.
+	for _, spec := range specs {
+		if !slices.ContainsFunc(stages, func(stage v1alpha1.Stage) bool { return stage.Spec.ID == spec.ID }) {
+			stages = append(stages, v1alpha1.Stage{ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: spec.Name()}, Spec: spec})
+		}
+	}
+	v1alpha1.SortStages(stages)
+	return stages, nil
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -64,6 +63,16 @@ func (in *inspector) open(patience time.Duration) (err error) {
 	if in.local, err = local.FindAccess(kubeconfig, in.config.Host); err != nil {
 		return err
 	}
+	return in.findOperator(patience)
+}
+
+// openLocal is open for a cluster that this process runs.
+func (in *inspector) openLocal(cluster *local.Cluster, patience time.Duration) (err error) {
+	in.client, in.config, in.local = cluster.Client, cluster.Config, new(cluster.Access())
+	return in.findOperator(patience)
+}
+
+func (in *inspector) findOperator(patience time.Duration) (err error) {
 	in.operator = &inspect.Client{User: in.client, Patience: patience}
 	if in.local != nil {
 		in.operator.Route, err = inspect.Direct(in.local.Operator, in.local.CA)
@@ -73,15 +82,22 @@ func (in *inspector) open(patience time.Duration) (err error) {
 	return err
 }
 
-// openJob connects, and returns the Job of this name.
-func (in *inspector) openJob(ctx context.Context, name string, patience time.Duration) (*v1alpha1.Job, error) {
+// openTarget connects, and returns the Job or the Stream that an argument names.
+func (in *inspector) openTarget(ctx context.Context, target string, patience time.Duration) (*v1alpha1.Job, *v1alpha1.Stream, error) {
 	if err := in.open(patience); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	job := &v1alpha1.Job{}
-	err := in.client.Get(ctx, client.ObjectKey{Namespace: in.namespace, Name: name}, job)
-	if apierrors.IsNotFound(err) {
-		err = invalid(fmt.Errorf("there is no job %s in namespace %s", name, in.namespace))
+	return findTarget(ctx, in.client, in.namespace, target)
+}
+
+// openJob is openTarget for the verbs to which a Stream means its latest Job.
+func (in *inspector) openJob(ctx context.Context, target string) (*v1alpha1.Job, error) {
+	job, stream, err := in.openTarget(ctx, target, operatorWait)
+	if err != nil || stream == nil {
+		return job, err
+	}
+	if job, err = latestJob(ctx, in.client, stream); err == nil {
+		in.notef("The latest job of stream %s is %s.", stream.Name, job.Name)
 	}
 	return job, err
 }
@@ -107,14 +123,38 @@ func printJournal[T any](ctx context.Context, in *inspector, job *v1alpha1.Job, 
 
 // readJob calls read once, or if live is set, repeatedly until the Job has ended.
 func (in *inspector) readJob(ctx context.Context, job *v1alpha1.Job, live bool, read func() error) error {
-	current, warned := job.DeepCopy(), false
+	current, first := job.DeepCopy(), true
 	var endedAt time.Time
-	for {
-		if ended := current.Status.CompletionTime; ended != nil && endedAt.IsZero() {
-			// CompletionTime is rounded down to seconds, and the cluster's clock may be ahead of this machine's.
-			endedAt = slices.MinFunc([]time.Time{time.Now(), ended.Add(time.Second)}, time.Time.Compare)
+	return in.readRepeatedly(ctx, func() bool {
+		if !first {
+			pause(ctx, pollInterval)
+			// An error can be ignored: the next read reports an outage or the Job's deletion.
+			_ = in.client.Get(ctx, client.ObjectKeyFromObject(job), current)
 		}
-		last := !live || (!endedAt.IsZero() && time.Since(endedAt) > lateLogWait)
+		if first = false; current.Status.CompletionTime != nil && endedAt.IsZero() {
+			endedAt = latestEnd(current)
+		}
+		return !live || (!endedAt.IsZero() && time.Since(endedAt) > lateLogWait)
+	}, read)
+}
+
+// latestEnd returns the latest moment at which a Job that has finished can have done so. CompletionTime is rounded down to
+// seconds, and the cluster's clock may be ahead of this machine's.
+func latestEnd(job *v1alpha1.Job) time.Time {
+	if ended := job.Status.CompletionTime; ended != nil && time.Since(ended.Time) > time.Second {
+		return ended.Add(time.Second)
+	}
+	return time.Now()
+}
+
+// readRepeatedly calls read each time that turn returns, until turn says that it is the last. Before then, it waits out
+// an outage of the operator.
+func (in *inspector) readRepeatedly(ctx context.Context, turn func() (last bool), read func() error) error {
+	for warned := false; ; {
+		last := turn()
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 		err := read()
 		unavailable := errors.Is(err, inspect.ErrUnavailable) && ctx.Err() == nil
 		if last || (err != nil && !unavailable) {
@@ -124,46 +164,52 @@ func (in *inspector) readJob(ctx context.Context, job *v1alpha1.Job, live bool, 
 			in.warn(err.Error())
 		}
 		warned = unavailable
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pollInterval):
-		}
-		// An error can be ignored: the next read reports an outage or the Job's deletion.
-		_ = in.client.Get(ctx, client.ObjectKeyFromObject(job), current)
 	}
 }
 
-func stepNames(job *v1alpha1.Job) (names []string) {
-	for _, step := range job.Spec.Steps {
+func stepNames(job *v1alpha1.JobSpec) (names []string) {
+	for _, step := range job.Steps {
 		names = append(names, string(step.Name))
 	}
 	return names
 }
 
 func checkStep(job *v1alpha1.Job, name string) error {
+	return checkStepOf("job "+job.Name, &job.Spec, name)
+}
+
+func checkStepOf(owner string, job *v1alpha1.JobSpec, name string) error {
 	if names := stepNames(job); !slices.Contains(names, name) {
-		return invalid(fmt.Errorf("job %s has no step %s; it has %s", job.Name, name, strings.Join(names, ", ")))
+		return invalid(fmt.Errorf("%s has no step %s; it has %s", owner, name, strings.Join(names, ", ")))
 	}
 	return nil
 }
 
-// completeJob completes the first argument with the names of the namespace's Jobs.
+// completeJob completes the first argument with the names of the namespace's Jobs and Streams.
 func (a *app) completeJob(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	var jobs v1alpha1.JobList
-	if c, namespace, err := a.connect(); len(args) == 0 && err == nil && c.List(cmd.Context(), &jobs, client.InNamespace(namespace)) == nil {
-		for _, job := range jobs.Items {
-			names = append(names, cobra.CompletionWithDesc(job.Name, string(job.Status.Phase)))
-		}
+	var streams v1alpha1.StreamList
+	if c, namespace, err := a.connect(); len(args) == 0 && err == nil {
+		// There is nowhere to report an error.
+		_, _ = c.List(cmd.Context(), &jobs, client.InNamespace(namespace)), c.List(cmd.Context(), &streams, client.InNamespace(namespace))
+	}
+	for _, job := range jobs.Items {
+		names = append(names, cobra.CompletionWithDesc(job.Name, string(job.Status.Phase)))
+	}
+	for _, stream := range streams.Items {
+		names = append(names, cobra.CompletionWithDesc(streamPrefix+stream.Name, string(stream.Status.Phase)))
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// completeStep completes a step of the Job that the first argument names.
+// completeStep completes a step of the Job or Stream that the first argument names.
 func (a *app) completeStep(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	var job v1alpha1.Job
-	if c, namespace, err := a.connect(); len(args) == 1 && err == nil && c.Get(cmd.Context(), client.ObjectKey{Namespace: namespace, Name: args[0]}, &job) == nil {
-		names = stepNames(&job)
+	if c, namespace, err := a.connect(); len(args) == 1 && err == nil {
+		if job, stream, _ := findTarget(cmd.Context(), c, namespace, args[0]); job != nil {
+			names = stepNames(&job.Spec)
+		} else if stream != nil {
+			names = stepNames(&stream.Spec.Job)
+		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -122,7 +122,8 @@ func (a *app) localCommand() *cobra.Command {
 the line that points kubectl and millrace at them. Your own kubeconfig is neither read nor changed.
 
 Commands run as your own processes, with the programs on your PATH: images, sidecars, limits and
-volumes other than claims are ignored. Ctrl-C removes everything but what jobs have published.`,
+volumes other than claims are ignored. Ctrl-C removes everything but what jobs have published,
+and the checkpoints of streams.`,
 		Example: "  millrace local --claim data=./data",
 		Args:    cobra.NoArgs,
 	}

@@ -16,13 +16,15 @@ import (
 
 func (a *app) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "logs JOB",
+		Use:   "logs (JOB | mstream/NAME)",
 		Short: "Print what a job's tasks have printed",
 		Long: `Prints the tasks' standard error, and any standard output that nothing reads, in order of time.
 The stores keep the end of it until the Job is deleted, so the pods may be gone.
 
-Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first attempt.`,
+Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first attempt. Of a Stream
+it prints one batch after another, and each line starts with [JOB STEP/TASK].`,
 		Example: `  millrace logs -f wordcount
+  millrace logs -f mstream/clicks
   millrace logs wordcount --failed
   millrace logs wordcount --step counts --task 3
   millrace logs weblogs --input 2026-03-14.log.gz`,
@@ -36,32 +38,69 @@ Each line starts with [STEP/TASK], or [STEP/TASK#ATTEMPT] after a task's first a
 	task := flags.Uint32("task", 0, "Only the task with this `INDEX`")
 	input := addInputFlag(cmd, "Only tasks with an item or file that matches `GLOB`")
 	cmd.MarkFlagsMutuallyExclusive("task", "input")
-	live := flags.BoolP("follow", "f", false, "Go on until the job has ended")
+	live := flags.BoolP("follow", "f", false, "Go on until the job has ended, or the stream is deleted")
 	prefix := flags.Bool("prefix", true, "Start each line with its step and task")
 	cobra.CheckErr(errors.Join(
 		cmd.RegisterFlagCompletionFunc("step", a.completeStep), cmd.RegisterFlagCompletionFunc("task", cobra.NoFileCompletions)))
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		job, err := in.openJob(ctx, args[0], operatorWait)
+		job, stream, err := in.openTarget(ctx, args[0], operatorWait)
 		if err != nil {
 			return err
 		}
 		if flags.Changed("task") {
 			filter.Index = task
 		}
+		out := bufio.NewWriter(a.Out)
+		write := lineWriter(out, format.value, *prefix)
+		if stream != nil {
+			if filter.Step != "" {
+				if err := checkStepOf("stream "+stream.Name, &stream.Spec.Job, filter.Step); err != nil {
+					return err
+				}
+			}
+			journal := batchJournal[inspect.LogLine]{
+				inspector: in, feed: in.feedOf(stream, *live), what: "logs",
+				open: in.batchLogs(filter, input()), onlyEnded: input() != nil, write: markBatch(write), out: out,
+			}
+			return journal.print(ctx)
+		}
 		read, err := in.logs(ctx, job, filter, input())
 		if err != nil {
 			return err
 		}
-		out := bufio.NewWriter(a.Out)
-		return printJournal(ctx, in, job, *live, "such logs", read, lineWriter(out, format.value, *prefix), out)
+		return printJournal(ctx, in, job, *live, "such logs", read, write, out)
 	}
 	return cmd
 }
 
+// batchLogs is logs for each of a Stream's Jobs. It gives no reader for one that lacks the step or the input.
+func (in *inspector) batchLogs(filter endpoint.LogFilter, input *string) func(context.Context, *v1alpha1.Job) (inspect.Reader[inspect.LogLine], error) {
+	return func(ctx context.Context, job *v1alpha1.Job) (inspect.Reader[inspect.LogLine], error) {
+		if filter.Step != "" && checkStep(job, filter.Step) != nil {
+			return nil, nil
+		}
+		read, err := in.logs(ctx, job, filter, input)
+		if errors.Is(err, errNoSuchInput) {
+			return nil, nil
+		}
+		return read, err
+	}
+}
+
+func markBatch(write func(inspect.LogLine) error) func(*v1alpha1.Job, inspect.LogLine) error {
+	return func(job *v1alpha1.Job, line inspect.LogLine) error {
+		line.Job, line.Batch = job.Name, &job.Spec.Batch.Number
+		return write(line)
+	}
+}
+
 // logs returns a reader of the lines that match a filter and, unless that is nil, an input.
 func (in *inspector) logs(ctx context.Context, job *v1alpha1.Job, filter endpoint.LogFilter, input *string) (inspect.Reader[inspect.LogLine], error) {
+	if filter == (endpoint.LogFilter{}) && input == nil { // This spares a quick Stream a request for each batch.
+		return in.operator.Logs(job, filter, in.warn), nil
+	}
 	stages, err := in.stagesOf(ctx, job, filter.Step)
 	if err != nil {
 		return nil, err
@@ -106,6 +145,17 @@ func (in *inspector) logs(ctx context.Context, job *v1alpha1.Job, filter endpoin
 	}, nil
 }
 
+func originOf(line inspect.LogLine) string {
+	origin := fmt.Sprintf("%s/%d", line.Step, line.Index)
+	if line.Attempt > 1 {
+		origin += fmt.Sprint("#", line.Attempt)
+	}
+	if line.Job != "" {
+		origin = line.Job + " " + origin
+	}
+	return origin
+}
+
 func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine) error {
 	if format == formatJSON {
 		encoder := jsonLines(out)
@@ -113,10 +163,8 @@ func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine)
 	}
 	return func(line inspect.LogLine) error {
 		text := line.Text
-		if prefix && line.Attempt > 1 {
-			text = fmt.Sprintf("[%s/%d#%d] %s", line.Step, line.Index, line.Attempt, text)
-		} else if prefix {
-			text = fmt.Sprintf("[%s/%d] %s", line.Step, line.Index, text)
+		if prefix {
+			text = "[" + originOf(line) + "] " + text
 		}
 		_, err := io.WriteString(out, printable(text)+"\n")
 		return err

@@ -6,15 +6,18 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"text/tabwriter"
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
 )
 
 const (
 	formatText    = "text"
 	formatJSON    = "json"
+	formatYAML    = "yaml"
 	formatMermaid = "mermaid"
 )
 
@@ -48,10 +51,17 @@ func (f *outputFormat) Set(value string) error {
 	return nil
 }
 
-// writeResult writes the value if the format is JSON, and otherwise the text.
+// writeResult writes the value if the format is JSON or YAML, and otherwise the text.
 func writeResult[T any](w io.Writer, format *outputFormat, value T, text string) error {
-	if format.value == formatJSON {
+	switch format.value {
+	case formatJSON:
 		return writeJSON(w, value)
+	case formatYAML:
+		encoded, err := yaml.Marshal(value)
+		if err != nil {
+			return err
+		}
+		text = string(encoded)
 	}
 	_, err := io.WriteString(w, text)
 	return err
@@ -68,6 +78,17 @@ func writeJSON[T any](w io.Writer, value T) error {
 	encoder := jsonLines(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
+}
+
+type lockedWriter struct {
+	w  io.Writer
+	mu *sync.Mutex
+}
+
+func (l lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
 }
 
 // alignColumns makes a table of rows whose cells are separated by tabs.

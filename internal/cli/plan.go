@@ -8,19 +8,32 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 	"github.com/millrace-dev/millrace/internal/cli/jobfile"
+	"github.com/millrace-dev/millrace/internal/control/stream"
 	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
-// plan is a Job and its stages.
+// plan is a Job and its stages. For a Stream, the Job is that of its first batch.
 type plan struct {
 	Name   string         `json:"job"`
+	Stream *plannedStream `json:"stream,omitempty"`
 	Stages []plannedStage `json:"stages"`
 	job    *v1alpha1.Job
+}
+
+// plannedStream says when a Stream runs its Job.
+type plannedStream struct {
+	Name     string `json:"name"`
+	Schedule string `json:"schedule"`
+	// FirstTime is left out with `every`, which starts at once.
+	FirstTime  string `json:"firstTime,omitempty"`
+	Checkpoint string `json:"checkpoint,omitempty"`
 }
 
 // plannedStage is a Stage, and what its steps set for it.
@@ -39,11 +52,46 @@ func newPlan(job *v1alpha1.Job) (plan, error) {
 	return p, err
 }
 
+func newStreamPlan(written *v1alpha1.Stream, now time.Time) (plan, error) {
+	named := written.DeepCopy()
+	named.Name = cmp.Or(named.Name, named.GenerateName+"x")
+	job, _, err := stream.FirstJob(named, now)
+	if err != nil {
+		return plan{}, err
+	}
+	p, err := newPlan(job)
+	p.Stream = &plannedStream{Name: named.Name, Schedule: diagnosis.SummarizeStream(named).Schedule, Checkpoint: named.Spec.Checkpoint}
+	if named.Spec.Schedule != "" {
+		p.Stream.FirstTime = job.Spec.Batch.Time
+	}
+	return p, err
+}
+
+// subject names what the user wrote.
+func (p plan) subject() string {
+	if p.Stream != nil {
+		return "stream " + p.Stream.Name
+	}
+	return "job " + p.Name
+}
+
+func (s *plannedStream) String() string {
+	text := fmt.Sprintf("Stream %s runs %s", s.Name, s.Schedule)
+	if s.FirstTime != "" {
+		text += ", first at " + s.FirstTime
+	}
+	if s.Checkpoint != "" {
+		text += ", with the checkpoint " + s.Checkpoint
+	}
+	return oneLine(text)
+}
+
 func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan FILE",
 		Short: "Check a job file and show its stages, with no cluster",
-		Long:  `Checks every Job in FILE ("-" for standard input) as the cluster would, and shows the stages that it would run as.`,
+		Long: `Checks every Job and Stream in FILE ("-" for standard input) as the cluster would, and shows the stages
+that it would run as. For a Stream those are the stages of its first batch.`,
 		Example: `  millrace plan wordcount.yaml
   millrace plan -o mermaid wordcount.yaml`,
 		Args:              cobra.ExactArgs(1),
@@ -76,7 +124,7 @@ func (a *app) planCommand() *cobra.Command {
 
 var completeJobFile = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
 
-// load reads a file, or standard input, and plans its Jobs.
+// load reads a file, or standard input, and plans its Jobs and Streams.
 func (a *app) load(ctx context.Context, path string) ([]jobfile.Document, []plan, error) {
 	in := a.In
 	if path != "-" {
@@ -93,13 +141,19 @@ func (a *app) load(ctx context.Context, path string) ([]jobfile.Document, []plan
 	}
 	var plans []plan
 	for _, document := range documents {
-		if job := document.Job; job != nil {
-			p, err := newPlan(job)
-			if err != nil {
-				return nil, nil, invalid(fmt.Errorf("%s: Job %q: %w", path, p.Name, err))
-			}
-			plans = append(plans, p)
+		var p plan
+		switch {
+		case document.Job != nil:
+			p, err = newPlan(document.Job)
+		case document.Stream != nil:
+			p, err = newStreamPlan(document.Stream, time.Now())
+		default:
+			continue
 		}
+		if object := document.Object; err != nil {
+			return nil, nil, invalid(fmt.Errorf("%s: %s %q: %w", path, object.GetKind(), cmp.Or(object.GetName(), object.GetGenerateName()), err))
+		}
+		plans = append(plans, p)
 	}
 	return documents, plans, nil
 }
@@ -121,6 +175,9 @@ func (p plan) table() string {
 			rows[len(rows)-1] += "\t" + stage.slots()
 		}
 	}
+	if p.Stream != nil {
+		return p.Stream.String() + ". Its first batch:\n" + alignColumns(rows)
+	}
 	return alignColumns(rows)
 }
 
@@ -138,6 +195,9 @@ func (p plan) mermaid() string {
 	quote := strings.NewReplacer(`#`, "#35;", `"`, "#34;", `<`, "#60;", `>`, "#62;", `&`, "#38;", "`", "#96;", `%`, "#37;", `*`, "#42;")
 	lines := []string{"flowchart LR"}
 	addf := func(format string, args ...any) { lines = append(lines, "  "+fmt.Sprintf(format, args...)) }
+	if p.Stream != nil {
+		addf(`stream(["%s"])`, quote.Replace(p.Stream.String()))
+	}
 	for _, stage := range p.Stages {
 		label := quote.Replace(stage.Pipeline)
 		if stage.OwnParallelism > 0 || stage.SlotsPerPod != p.job.Spec.SlotsPerPod {
@@ -168,13 +228,42 @@ func (p plan) sources(stage plannedStage) []string {
 	case first.Items != nil:
 		return []string{fmt.Sprintf("items %d", len(first.Items))}
 	case first.Read != nil:
-		paths := planner.PathsOf(p.job, first).Read
-		if len(paths) > 1 {
-			return []string{fmt.Sprintf("read %s and %d more", paths[0], len(paths)-1)}
-		}
-		return []string{"read " + paths[0]}
+		return []string{describeRead(first.Read, planner.PathsOf(p.job, first).Read)}
+	case first.Kafka != nil:
+		return []string{describeKafka(first.Kafka)}
+	case first.Previous != "":
+		return []string{"previous " + string(first.Previous)}
 	}
 	return nil
+}
+
+func describeRead(read *v1alpha1.Read, paths []string) string {
+	text := "read " + firstOf(paths)
+	switch {
+	case read.OnlyNew && read.MaxFilesPerBatch > 0:
+		return fmt.Sprintf("%s (onlyNew, at most %d)", text, read.MaxFilesPerBatch)
+	case read.OnlyNew:
+		return text + " (onlyNew)"
+	}
+	return text
+}
+
+func describeKafka(kafka *v1alpha1.Kafka) string {
+	text := fmt.Sprintf("kafka %s at %s", kafka.Topic, firstOf(kafka.Brokers))
+	if kafka.StartAt != "" && kafka.StartAt != v1alpha1.StartEarliest {
+		text += " from " + kafka.StartAt
+	}
+	if kafka.MaxRecordsPerBatch > 0 {
+		text += fmt.Sprintf(" (at most %d)", kafka.MaxRecordsPerBatch)
+	}
+	return text
+}
+
+func firstOf(list []string) string {
+	if len(list) > 1 {
+		return fmt.Sprintf("%s and %d more", list[0], len(list)-1)
+	}
+	return list[0]
 }
 
 type edge struct {
@@ -201,7 +290,12 @@ const sinkBlocks = "blocks"
 // sinks describes where the output goes.
 func (p plan) sinks(stage plannedStage) (sinks []string) {
 	last := p.job.Spec.Step(stage.LastStep())
-	if stage.Writes {
+	switch {
+	case stage.State:
+		sinks = append(sinks, "checkpoint")
+	case stage.Writes && last.Write.Append:
+		sinks = append(sinks, "append "+planner.PathsOf(p.job, last).Write)
+	case stage.Writes:
 		sinks = append(sinks, "write "+planner.PathsOf(p.job, last).Write)
 	}
 	if stage.Type == v1alpha1.StageShuffleMap {

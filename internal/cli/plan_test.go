@@ -64,6 +64,39 @@ j-2     Result       c       from j-1   log      8 (the Job's, not 200), 1 per p
 	}
 }
 
+func TestPlanShowsStreamsAndTheirSources(t *testing.T) {
+	const file = `apiVersion: millrace.dev/v1alpha1
+kind: Stream
+metadata: {name: s}
+spec:
+  schedule: "0 2 * * *"
+  timeZone: Europe/Paris
+  startTime: "2026-03-14T00:00:00Z"
+  checkpoint: pvc://d/state
+  job:
+    steps:
+    - {name: a, read: {paths: ["pvc://d/$(MILLRACE_DATE)"], onlyNew: true, maxFilesPerBatch: 5}}
+    - {name: b, previous: c}
+    - {name: c, from: [a, b], shuffle: {}}
+---
+` + jobHeader + `  - {name: a, kafka: {brokers: ["k:1", "k:2"], topic: t}, write: {path: "pvc://d/out", append: true}}
+`
+	const want = `Stream s runs at "0 2 * * *" in Europe/Paris, first at 2026-03-14T02:00:00+01:00, with the checkpoint pvc://d/state. Its first batch:
+STAGE   TYPE         STEPS      INPUT                                          OUTPUT
+s-0-0   ShuffleMap   a          read pvc://d/2026-03-14 (onlyNew, at most 5)   blocks
+s-0-1   ShuffleMap   b          previous c                                     blocks
+s-0-2   ShuffleMap   c          Hash from s-0-0, Hash from s-0-1               blocks
+s-0-3   Result       c(state)   from s-0-2                                     checkpoint
+
+STAGE   TYPE     STEPS   INPUT                       OUTPUT
+j-0     Result   a       kafka t at k:1 and 1 more   append pvc://d/out
+`
+	_, got, stderr := execute(t, file, "millrace plan -")
+	if diff := cmp.Diff(want, got+stderr); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestPlanJSON(t *testing.T) {
 	g := NewWithT(t)
 	_, stdout, _ := execute(t, forkedJob, "millrace plan - -o json")

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,32 +23,37 @@ import (
 type resume struct {
 	run
 	keep []string
+	skip bool
 }
 
 func (a *app) resumeCommand() *cobra.Command {
 	r := &resume{run: run{app: a}}
 	cmd := &cobra.Command{
-		Use:   "resume JOB",
-		Short: "Run what a failed job has left undone",
+		Use:   "resume (JOB | mstream/NAME)",
+		Short: "Run what a failed job has left undone, or a stalled stream's batch",
 		Long: `Creates a Job that takes over the finished tasks of the failed JOB, and follows it as run does. It is
 named JOB-r1, then JOB-r2 and so on, and has JOB's spec, or that in FILE.
 
-A step that has changed starts over, unless --keep names it.`,
+A step that has changed starts over, unless --keep names it.
+
+A Stream that has stalled tries its batch again, on the input as it is now, and resume follows that batch.`,
 		Example: `  millrace resume nightly
-  millrace resume nightly -f nightly.yaml --keep parse`,
+  millrace resume nightly -f nightly.yaml --keep parse
+  millrace resume mstream/clicks --skip`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeJob,
-		RunE:              func(cmd *cobra.Command, args []string) error { return r.job(cmd.Context(), args[0]) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return r.target(cmd.Context(), args[0]) },
 	}
-	cmd.Flags().StringVarP(&r.path, "file", "f", "", "Take the spec from this `FILE` (\"-\" for standard input), and apply what else it has but Jobs")
+	cmd.Flags().StringVarP(&r.path, "file", "f", "", "Take the spec from this `FILE` (\"-\" for standard input), and apply what else it has but Jobs and Streams")
 	cmd.Flags().StringSliceVar(&r.keep, "keep", nil, "Reuse the finished tasks of this `STEP` although its command, script, image or env has changed; repeatable")
+	cmd.Flags().BoolVar(&r.skip, "skip", false, "Of a Stream's batch, give up the input that cannot be read, and list it in _FAILED")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("file", completeJobFile))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("keep", a.completeStep))
 	r.format = addOutputFlag(cmd)
 	return cmd
 }
 
-func (r *resume) job(ctx context.Context, name string) (err error) {
+func (r *resume) target(ctx context.Context, target string) (err error) {
 	var documents []jobfile.Document
 	if r.path != "" {
 		if documents, _, err = r.loadForNamespace(ctx); err != nil {
@@ -59,12 +65,20 @@ func (r *resume) job(ctx context.Context, name string) (err error) {
 		return err
 	}
 	r.namespace = namespace
+	kind, name, known := parseTarget(target)
+	// A job may be in the namespace that the file names, so create looks for it.
+	switch _, stream, err := findTarget(ctx, c, namespace, target); {
+	case err != nil && (kind == kindStream || !known):
+		return err
+	case stream != nil:
+		return r.stream(ctx, c, stream)
+	}
 	job, err := r.create(ctx, client.WithFieldValidation(c, metav1.FieldValidationStrict), name, documents)
 	if err != nil {
 		return err
 	}
 	r.notef("job %s resumes job %s", job.Name, name)
-	return r.await(ctx, c, []*v1alpha1.Job{job})
+	return r.await(ctx, c, []*v1alpha1.Job{job}, nil)
 }
 
 // create makes the successor of the named Job, from the documents if there are any. It changes nothing until all
@@ -83,7 +97,12 @@ func (r *resume) create(ctx context.Context, c client.Client, name string, docum
 	if err != nil {
 		return nil, err
 	}
-	if next.Job == nil {
+	switch {
+	case r.skip:
+		return nil, invalid(errors.New("--skip is for a Stream; in a Job, maxFailedTasks gives up what cannot be read"))
+	case next.Job == nil && len(documents) > 0:
+		return nil, invalid(fmt.Errorf("%s has no Job", r.path))
+	case next.Job == nil:
 		if next, err = copyOf(ctx, c, failed); err != nil {
 			return nil, err
 		}
@@ -91,7 +110,7 @@ func (r *resume) create(ctx context.Context, c client.Client, name string, docum
 	if err := r.setResume(next, failed); err != nil {
 		return nil, err
 	}
-	if err := applyAllButJobs(ctx, c, documents); err != nil {
+	if err := applySupport(ctx, c, documents); err != nil {
 		return nil, err
 	}
 	next.Object.SetGenerateName("")

@@ -117,6 +117,8 @@ func (r *resume) findResumable(ctx context.Context, c client.Reader, key client.
 	switch {
 	case job == nil:
 		err = fmt.Errorf("there is no job %s in namespace %s", key.Name, key.Namespace)
+	case job.Spec.Batch != nil:
+		err = fmt.Errorf("job %s is a batch of stream %s, and cannot be resumed by itself%s", job.Name, job.Spec.Batch.Stream, r.afterFailedBatch(job))
 	case job.Failing() && !job.Status.Phase.Finished():
 		err = fmt.Errorf("job %s is failing, and can be resumed once its tasks have stopped and it is Failed", job.Name)
 	case job.Status.Phase != v1alpha1.PhaseFailed:

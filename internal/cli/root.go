@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -20,7 +21,7 @@ import (
 
 // Exit codes.
 const (
-	// ExitJobFailed means that a job ran and failed, or was deleted.
+	// ExitJobFailed means that a job ran and failed or a stream stalled, or that either was deleted.
 	ExitJobFailed = 1
 	// ExitInvalid means that the command line or the file is wrong, and no job was started.
 	ExitInvalid = 2
@@ -47,6 +48,8 @@ type app struct {
 	// program and kubeFlags are for the command lines that are suggested to the user.
 	program   string
 	kubeFlags *pflag.FlagSet
+	// writing is for the writers that shared returns.
+	writing sync.Mutex
 }
 
 // Run runs a command line, which starts with the program's name, and returns the exit code.
@@ -90,7 +93,7 @@ func (a *app) root() *cobra.Command {
 		Short: "Run data-parallel batch jobs on Kubernetes",
 		Long: `Millrace runs graphs of ordinary commands as data-parallel jobs on Kubernetes.
 
-Exit codes: 0 success; 1 a job failed; 2 the command line or the file is wrong;
+Exit codes: 0 success; 1 a job failed or a stream stalled; 2 the command line or the file is wrong;
 3 any other error; 130 interrupted.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -130,7 +133,10 @@ func (a *app) connect() (client.WithWatch, string, error) {
 	return c, namespace, err
 }
 
+// shared returns a writer that several goroutines may use.
+func (a *app) shared(w io.Writer) io.Writer { return lockedWriter{w, &a.writing} }
+
 // notef tells the user something on standard error, which leaves standard output to results.
 func (a *app) notef(format string, args ...any) {
-	_, _ = io.WriteString(a.ErrOut, printable(fmt.Sprintf(format, args...))+"\n")
+	_, _ = io.WriteString(a.shared(a.ErrOut), printable(fmt.Sprintf(format, args...))+"\n")
 }

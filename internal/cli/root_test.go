@@ -20,6 +20,11 @@ func execute(t *testing.T, stdin, line string) (code int, stdout, stderr string)
 
 const jobHeader = "apiVersion: millrace.dev/v1alpha1\nkind: Job\nmetadata: {name: j, namespace: mine}\nspec:\n  image: i\n  steps:\n"
 
+func streamWith(fields string) string {
+	return "{apiVersion: millrace.dev/v1alpha1, kind: Stream, metadata: {name: s}, spec: {" + fields +
+		`, job: {steps: [{name: a, read: {paths: ["pvc://data/in"], onlyNew: true}}]}}}` + "\n"
+}
+
 func TestMistakesExitWithTheirCause(t *testing.T) {
 	const reader = jobHeader + `  - {name: a, read: {paths: ["pvc://data/x"]}}`
 	for _, c := range []struct {
@@ -42,6 +47,15 @@ func TestMistakesExitWithTheirCause(t *testing.T) {
 		{"millrace run --kubeconfig absent -", reader, ExitError, "absent: no such file"},
 		{"millrace resume", "", ExitInvalid, "See 'millrace resume --help'"},
 		{"millrace resume j -n other -f -", reader, ExitInvalid, "j is in namespace mine, but --namespace says other"},
+		{"millrace plan -", streamWith("schedule: nightly"), ExitInvalid, `Stream "s": schedule "nightly" is not one such as`},
+		{"millrace plan -", streamWith("every: 1s"), ExitInvalid, "checkpoint"},
+		{"millrace plan -", streamWith("suspend: true"), ExitInvalid, "set exactly one of every and schedule"},
+		{"millrace plan -", streamWith("every: 1s, checkpoint: null"), ExitInvalid, "spec.checkpoint is null"},
+		{"millrace plan -", streamWith("every: 1s") + "---\n" + streamWith("every: 2s"), ExitInvalid, `two Streams are named "s"`},
+		{"millrace run --local --claim data=. -", streamWith(`every: 1s, checkpoint: "pvc://state/s"`), ExitInvalid, `stream s uses the claim "state"`},
+		{"millrace run mstream/s", "", ExitInvalid, "add --time"},
+		{"millrace run mjob/j --time 2026-03-14", "", ExitInvalid, "--time takes mstream/NAME"},
+		{"millrace run mstream/s --local --time 2026-03-14", "", ExitInvalid, "[local time] were all set"},
 		{"millrace local --nodes 0", "", ExitInvalid, "--nodes must be from 1"},
 	} {
 		code, stdout, stderr := execute(t, c.stdin, c.line)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -27,29 +28,46 @@ type run struct {
 	local, replace  bool
 	localFlags      *localFlags
 	format          *outputFormat
+	// inspector reads the logs of Streams. headed is true if results come from several Jobs or Streams.
+	inspector *inspector
+	headed    bool
 }
 
 func (a *app) runCommand() *cobra.Command {
 	r := &run{app: a}
 	cmd := &cobra.Command{
-		Use:   "run FILE",
+		Use:   "run (FILE | mstream/NAME --time TIME)",
 		Short: "Apply a job file, follow it and print its results",
 		Long: `Applies everything in FILE ("-" for standard input) and follows its Jobs to their end. Progress goes
 to standard error and collected results to standard output.
 
 A Job that is still running is followed, not run again. One that has already succeeded or failed is an
 error, unless --replace is given; to keep what a failed one has finished, use resume.
-Ctrl-C leaves a cluster's Jobs running.`,
+
+A Stream is followed until it stalls, with a line for each batch and its tasks' logs on standard error.
+--time runs one time of a Stream that has no checkpoint, and follows that Job.
+
+Ctrl-C leaves a cluster's Jobs and Streams running.`,
 		Example: `  millrace run wordcount.yaml
-  millrace run --local --claim data=./data wordcount.yaml`,
+  millrace run --local --claim data=./data wordcount.yaml
+  millrace run mstream/nightly --time 2026-03-14`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeJobFile,
-		RunE:              func(cmd *cobra.Command, args []string) error { return r.file(cmd.Context(), args[0]) },
 	}
 	cmd.Flags().BoolVar(&r.local, "local", false, "Run on a cluster that lasts for this command; see 'millrace local --help'")
-	cmd.Flags().BoolVar(&r.replace, "replace", false, "First delete any Job of the same name, with its finished work; see also resume")
+	cmd.Flags().BoolVar(&r.replace, "replace", false, "First delete any Job of the same name, with its finished work, or any Stream; see also resume")
 	r.localFlags = addLocalFlags(cmd)
-	r.format = addOutputFlag(cmd)
+	r.format, r.inspector = addOutputFlag(cmd), a.newInspector(cmd)
+	when := cmd.Flags().String("time", "", "Run this `TIME` of a Stream: RFC 3339, or a date or a time in the Stream's timeZone")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("time", cobra.NoFileCompletions))
+	cmd.MarkFlagsMutuallyExclusive("time", "local")
+	cmd.MarkFlagsMutuallyExclusive("time", "replace")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("time") {
+			return r.oneTime(cmd.Context(), args[0], *when)
+		}
+		return r.file(cmd.Context(), args[0])
+	}
 	return cmd
 }
 
@@ -59,15 +77,16 @@ func (r *run) file(ctx context.Context, path string) error {
 	}
 	r.path = path
 	documents, plans, err := r.loadForNamespace(ctx)
-	if err != nil {
+	if kind, _, _ := parseTarget(path); kind == kindStream && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w\nTo run one time of a Stream, add --time; to follow it, use logs -f", err)
+	} else if err != nil {
 		return err
 	}
 	if !r.local {
-		c, namespace, err := r.connect()
-		if err != nil {
+		if err := r.inspector.open(briefOperatorWait); err != nil {
 			return err
 		}
-		return r.on(ctx, c, namespace, documents)
+		return r.on(ctx, r.inspector.client, r.inspector.namespace, documents)
 	}
 
 	options, err := r.localOptions(r.localFlags)
@@ -83,6 +102,9 @@ func (r *run) file(ctx context.Context, path string) error {
 			if err := cluster.CreateNamespace(ctx, cmp.Or(document.Object.GetNamespace(), namespace)); err != nil {
 				return err
 			}
+		}
+		if err := r.inspector.openLocal(cluster, briefOperatorWait); err != nil {
+			return err
 		}
 		return r.on(ctx, cluster.Client, namespace, documents)
 	})
@@ -105,7 +127,7 @@ func checkClaims(plans []plan, mapped map[string]string) error {
 		for _, stage := range p.Stages {
 			for _, claim := range stage.Claims {
 				if _, ok := mapped[claim]; !ok {
-					return invalid(fmt.Errorf("job %s uses the claim %q, which is missing: add --claim %[2]s=DIR", p.Name, claim))
+					return invalid(fmt.Errorf("%s uses the claim %q, which is missing: add --claim %[2]s=DIR", p.subject(), claim))
 				}
 			}
 		}
@@ -113,33 +135,44 @@ func checkClaims(plans []plan, mapped map[string]string) error {
 	return nil
 }
 
-// on applies the documents to a cluster and follows the Jobs among them.
+// on applies the documents to a cluster and follows the Jobs and Streams among them.
 func (r *run) on(ctx context.Context, c client.WithWatch, namespace string, documents []jobfile.Document) error {
 	r.namespace = namespace
-	jobs, err := r.apply(ctx, c, documents)
+	jobs, streams, err := r.apply(ctx, c, documents)
 	if err != nil {
 		return err
 	}
-	return r.await(ctx, c, jobs)
+	return r.await(ctx, c, jobs, streams)
 }
 
-// await follows Jobs to their end, and reports how they ended.
-func (r *run) await(ctx context.Context, c client.WithWatch, jobs []*v1alpha1.Job) error {
+// await follows Jobs to their end and Streams for as long as they go on. It stops once the Jobs have ended with a failure,
+// or a Stream has stalled.
+func (r *run) await(ctx context.Context, c client.WithWatch, jobs []*v1alpha1.Job, streams []*v1alpha1.Stream) error {
 	// Log lines would corrupt a display that redraws itself.
 	display := newProgress(r.ErrOut, !r.local || (!r.localFlags.logs && !r.localFlags.verbose))
+	if len(streams) > 0 {
+		display, r.headed = newProgress(r.shared(r.ErrOut), false), len(jobs)+len(streams) > 1
+	}
+	group, following := errgroup.WithContext(ctx)
+	group.Go(func() error { return r.awaitJobs(following, c, jobs, display) })
+	for _, stream := range streams {
+		group.Go(func() error { return r.followStream(following, stream) })
+	}
+	if err := group.Wait(); err == nil || ctx.Err() == nil {
+		return err
+	}
+	return r.interrupted(jobs, streams)
+}
+
+// awaitJobs follows Jobs to their end, and reports how they ended.
+func (r *run) awaitJobs(ctx context.Context, c client.WithWatch, jobs []*v1alpha1.Job, display *progress) error {
 	group, following := errgroup.WithContext(ctx)
 	for _, job := range jobs {
 		group.Go(func() error { return follow(following, c, job, display) })
 	}
-	switch err := group.Wait(); {
-	case ctx.Err() != nil && r.local:
-		return errors.New("interrupted")
-	case ctx.Err() != nil:
-		return fmt.Errorf("interrupted; the job goes on until: kubectl delete mjob -n %s %s", jobs[0].Namespace, jobNames(jobs))
-	case err != nil:
+	if err := group.Wait(); err != nil {
 		return err
 	}
-
 	if err := r.print(jobs); err != nil {
 		return err
 	}
@@ -176,11 +209,12 @@ func jobNames(jobs []*v1alpha1.Job) string {
 // print writes the collected results unchanged, each under a heading if there is more than one.
 func (r *run) print(jobs []*v1alpha1.Job) error {
 	var headings, results []string
+	out := r.shared(r.Out)
 	for _, job := range jobs {
 		if r.format.value == formatJSON {
 			job.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Job"))
 			job.ManagedFields = nil
-			if err := writeJSON(r.Out, job); err != nil {
+			if err := writeJSON(out, job); err != nil {
 				return err
 			}
 			continue
@@ -196,10 +230,10 @@ func (r *run) print(jobs []*v1alpha1.Job) error {
 		return nil
 	}
 	for i, result := range results {
-		if len(results) > 1 {
+		if len(results) > 1 || r.headed {
 			result = headings[i] + result
 		}
-		if _, err := io.WriteString(r.Out, result); err != nil {
+		if _, err := io.WriteString(out, result); err != nil {
 			return err
 		}
 	}

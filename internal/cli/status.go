@@ -19,22 +19,27 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status JOB",
-		Short: "Show a job's stages, and why it is slow or has failed",
+		Use:   "status (JOB | mstream/NAME)",
+		Short: "Show a job's stages or a stream's batches, and why it is slow or has failed",
 		Long: `Shows a Job's stages and what it waits for, and then where its time has gone: the critical path,
-skewed partitions, slow nodes, and retries with their cost. It exits with 0 whatever the Job's state.`,
-		Example:           "  millrace status wordcount",
+skewed partitions, slow nodes, and retries with their cost. It exits with 0 whatever the Job's state.
+
+Of a Stream it shows the lag and the last batches, each with its time divided, and why any was slow.`,
+		Example:           "  millrace status wordcount\n  millrace status mstream/clicks",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeJob,
 	}
-	in, format := a.newInspector(cmd), addOutputFlag(cmd)
+	in, format := a.newInspector(cmd), addOutputFlag(cmd, formatYAML)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		job, err := in.openJob(ctx, args[0], briefOperatorWait)
+		job, stream, err := in.openTarget(ctx, args[0], briefOperatorWait)
 		if err != nil {
 			return err
+		} else if stream != nil {
+			report := diagnosis.DiagnoseStream(stream, nil)
+			return writeResult(a.Out, format, report, printable(streamText(report, diagnosis.ZoneOf(&stream.Spec))))
 		}
-		stages, err := listStages(ctx, in.client, job)
+		stages, err := allStages(ctx, in.client, job)
 		if err != nil {
 			return err
 		}
@@ -66,6 +71,12 @@ func (p *page) section(heading string, rows []string) {
 	}
 }
 
+func (p *page) cause(reason, message string) {
+	if message != "" {
+		p.WriteString(strings.TrimPrefix(reason+": "+message, ": ") + "\n")
+	}
+}
+
 func rowsOf[T any](items []T, row func(T) string) (rows []string) {
 	for _, item := range items {
 		if text := row(item); text != "" {
@@ -77,10 +88,8 @@ func rowsOf[T any](items []T, row func(T) string) (rows []string) {
 
 func statusText(r diagnosis.Report) string {
 	var p page
-	fmt.Fprintf(&p.Buffer, "Job %s: %s, %s\n", r.Name, r.Phase, millis(r.Millis))
-	if r.Message != "" {
-		fmt.Fprintln(&p.Buffer, strings.TrimPrefix(r.Reason+": "+r.Message, ": "))
-	}
+	fmt.Fprintf(&p.Buffer, "Job %s: %s, %s\n", r.Name, r.Phase, diagnosis.Millis(r.Millis))
+	p.cause(r.Reason, r.Message)
 	name := func(stage int32) string {
 		return fmt.Sprintf("  %s (%s)", r.Stages[stage].Name, r.Stages[stage].Pipeline)
 	}
@@ -109,16 +118,16 @@ func statusText(r diagnosis.Report) string {
 		return ""
 	}))
 	p.section("Critical path", rowsOf(r.CriticalPath, func(leg diagnosis.Leg) string {
-		row := fmt.Sprintf("%s\twaited %s\tran %s", name(leg.Stage), millis(leg.WaitedMillis), millis(leg.RanMillis))
+		row := fmt.Sprintf("%s\twaited %s\tran %s", name(leg.Stage), diagnosis.Millis(leg.WaitedMillis), diagnosis.Millis(leg.RanMillis))
 		if a := leg.Longest; a != nil {
-			row += fmt.Sprintf("\tlongest: %s, %s", nameAttempt(a), millis(a.Millis))
+			row += fmt.Sprintf("\tlongest: %s, %s", nameAttempt(a), diagnosis.Millis(a.Millis))
 		}
 		return row
 	}))
 	p.section("Skewed partitions", rowsOf(r.Skews, func(skew diagnosis.Skew) string {
 		if a := skew.Largest; a != nil {
 			return fmt.Sprintf("%s\t%s read %s in %s, against a median of %s (%s this large)",
-				name(skew.Stage), cell(cmp.Or(a.Input, wire.NameTask(a.Index, ""))), bytesize.Format(a.InputBytes), millis(a.Millis), bytesize.Format(skew.MedianBytes), count(skew.Tasks, "task"))
+				name(skew.Stage), cell(cmp.Or(a.Input, wire.NameTask(a.Index, ""))), bytesize.Format(a.InputBytes), diagnosis.Millis(a.Millis), bytesize.Format(skew.MedianBytes), count(skew.Tasks, "task"))
 		}
 		return name(skew.Stage) + "\t" + oneLine(skew.Message)
 	}))
@@ -129,9 +138,9 @@ func statusText(r diagnosis.Report) string {
 	for _, retry := range r.Retries {
 		wasted += retry.Millis
 	}
-	p.section(fmt.Sprintf("Retries: %s of %s in tasks", millis(wasted), millis(r.TaskMillis)), rowsOf(r.Retries, func(retry diagnosis.Retry) string {
+	p.section(fmt.Sprintf("Retries: %s of %s in tasks", diagnosis.Millis(wasted), diagnosis.Millis(r.TaskMillis)), rowsOf(r.Retries, func(retry diagnosis.Retry) string {
 		last := strings.TrimSuffix(fmt.Sprintf("%s: %.140s", nameAttempt(&retry.Last), oneLine(retry.Last.Message)), ": ")
-		return fmt.Sprintf("%s\t%d %s\t%s\t%s\tlast: %s", name(retry.Stage), retry.Attempts, retry.Outcome, retry.Reason, millis(retry.Millis), last)
+		return fmt.Sprintf("%s\t%d %s\t%s\t%s\tlast: %s", name(retry.Stage), retry.Attempts, retry.Outcome, retry.Reason, diagnosis.Millis(retry.Millis), last)
 	}))
 	p.section("Not counted", rowsOf(r.NotCounted, func(why string) string { return "  " + oneLine(why) }))
 	if (r.Phase == v1alpha1.PhaseFailed || r.FailedTasks > 0) && len(r.Retries) > 0 {
@@ -170,20 +179,9 @@ func nameAttempt(a *diagnosis.Attempt) string {
 func stageRow(s diagnosis.Stage) string {
 	figures := "-\t-\t-\t-"
 	if s.LongestMillis > 0 {
-		figures = strings.Join([]string{millis(s.MedianMillis), millis(s.LongestMillis), bytesize.Format(s.InputBytes), bytesize.Format(s.OutputBytes)}, "\t")
+		figures = strings.Join([]string{diagnosis.Millis(s.MedianMillis), diagnosis.Millis(s.LongestMillis), bytesize.Format(s.InputBytes), bytesize.Format(s.OutputBytes)}, "\t")
 	}
 	return fmt.Sprintf("%s\t%s\t%s\t%d/%d\t%d\t%s", s.Name, s.Pipeline, s.Phase, s.Succeeded, s.Tasks, s.Attempts, figures)
-}
-
-func millis(n int64) string {
-	duration := time.Duration(n) * time.Millisecond
-	switch {
-	case duration >= time.Minute:
-		duration = duration.Round(time.Second)
-	case duration >= time.Second:
-		duration = duration.Round(100 * time.Millisecond)
-	}
-	return duration.String()
 }
 
 func count(n int, noun string) string {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -19,10 +20,10 @@ import (
 
 func (a *app) tasksCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "tasks JOB",
+		Use:   "tasks (JOB | mstream/NAME)",
 		Short: "List a job's tasks, with their input and outcome",
 		Long: `Lists the tasks that have started, each with its input and how its last attempt went. The list is
-made from the Job's events, so it is there until the Job is deleted.
+made from the Job's events, so it is there until the Job is deleted. A Stream means its latest Job.
 
 --input takes an item, a file's address or base name, or a glob. It finds a file also among many that
 one task reads.`,
@@ -40,7 +41,7 @@ one task reads.`,
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		job, err := in.openJob(ctx, args[0], operatorWait)
+		job, err := in.openJob(ctx, args[0])
 		if err != nil {
 			return err
 		}
@@ -99,7 +100,7 @@ func addInputFlag(cmd *cobra.Command, usage string) (value func() *string) {
 
 // stagesOf returns the Stages that have a step, or with no step, all of the Job's.
 func (in *inspector) stagesOf(ctx context.Context, job *v1alpha1.Job, step string) ([]v1alpha1.Stage, error) {
-	stages, err := listStages(ctx, in.client, job)
+	stages, err := allStages(ctx, in.client, job)
 	if err != nil || step == "" {
 		return stages, err
 	}
@@ -133,11 +134,13 @@ func (in *inspector) readTasks(ctx context.Context, job *v1alpha1.Job, stages []
 	return tasks, nil
 }
 
+var errNoSuchInput = errors.New("no task that has started in this job has an input that matches")
+
 // findTasks is readTasks for the verbs that take an input in place of an index. It finds at least one task.
 func (in *inspector) findTasks(ctx context.Context, job *v1alpha1.Job, stages []v1alpha1.Stage, input string) ([]diagnosis.Task, error) {
 	tasks, err := in.readTasks(ctx, job, stages, &input)
 	if err == nil && len(tasks) == 0 {
-		err = invalid(fmt.Errorf("no task that has started in this job has an input that matches %q; `millrace tasks %s` lists them", input, job.Name))
+		err = invalid(fmt.Errorf("%w %q; `millrace tasks %s` lists them", errNoSuchInput, input, job.Name))
 	}
 	return tasks, err
 }
@@ -163,7 +166,7 @@ func tasksText(tasks []diagnosis.Task, stages []v1alpha1.Stage, withCause bool) 
 	}
 	for _, t := range tasks {
 		input := cmp.Or(events.DescribeInput(t.Input, t.HotKey), "-")
-		row := fmt.Sprintf("%s\t%d\t%s\t%d\t%s\t%s\t%s", pipelines[t.Stage], t.Index, cell(t.Outcome), t.Attempts, cell(t.Node), millis(t.Millis), cell(input))
+		row := fmt.Sprintf("%s\t%d\t%s\t%d\t%s\t%s\t%s", pipelines[t.Stage], t.Index, cell(t.Outcome), t.Attempts, cell(t.Node), diagnosis.Millis(t.Millis), cell(input))
 		if withCause {
 			row += "\t" + clipCause(oneLine(t.Reason+": "+t.Message))
 		}

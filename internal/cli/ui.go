@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -20,16 +22,17 @@ const readHeaderTimeout = 10 * time.Second
 func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ui",
-		Short: "Serve a web view of the jobs until Ctrl-C",
+		Short: "Serve a web view of the jobs and streams until Ctrl-C",
 		Long: `Prints the address of a web view on this machine's loopback: the jobs, their stages, a timeline of
-their tasks, and logs. It uses your credentials, and its address holds a secret that keeps others out.`,
+their tasks, and logs, and the streams' rate, lag and batch times. It uses your credentials, and its
+address holds a secret that keeps others out.`,
 		Example:           "  millrace ui --all-namespaces",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	in, format := a.newInspector(cmd), addOutputFlag(cmd)
 	port := cmd.Flags().Uint16("port", 0, "The port on 127.0.0.1; by default, any that is free")
-	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "List the jobs of every namespace")
+	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "List the jobs and streams of every namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		if err := in.open(briefOperatorWait); err != nil {
@@ -71,8 +74,29 @@ type clusterSource struct {
 
 func (s clusterSource) Jobs(ctx context.Context) ([]v1alpha1.Job, error) {
 	var jobs v1alpha1.JobList
-	err := s.reader.List(ctx, &jobs, client.InNamespace(s.namespace))
+	notBatches, err := labels.Parse("!" + v1alpha1.StreamUIDLabel)
+	if err == nil {
+		err = s.reader.List(ctx, &jobs, client.InNamespace(s.namespace), client.MatchingLabelsSelector{Selector: notBatches})
+	}
 	return jobs.Items, err
+}
+
+func (s clusterSource) Streams(ctx context.Context) ([]v1alpha1.Stream, error) {
+	var streams v1alpha1.StreamList
+	err := s.reader.List(ctx, &streams, client.InNamespace(s.namespace))
+	if meta.IsNoMatchError(err) { // The cluster has a release from before Streams.
+		return nil, nil
+	}
+	return streams.Items, err
+}
+
+func (s clusterSource) Stream(ctx context.Context, namespace, name string) (*v1alpha1.Stream, []v1alpha1.Job, error) {
+	stream := &v1alpha1.Stream{}
+	if err := s.reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, stream); err != nil {
+		return nil, nil, err
+	}
+	jobs, err := listBatches(ctx, s.reader, stream)
+	return stream, jobs.Items, err
 }
 
 func (s clusterSource) Job(ctx context.Context, namespace, name string) (*v1alpha1.Job, []v1alpha1.Stage, error) {
@@ -80,6 +104,6 @@ func (s clusterSource) Job(ctx context.Context, namespace, name string) (*v1alph
 	if err := s.reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, job); err != nil {
 		return nil, nil, err
 	}
-	stages, err := listStages(ctx, s.reader, job)
+	stages, err := allStages(ctx, s.reader, job)
 	return job, stages, err
 }

@@ -31,6 +31,7 @@ var examples = []example{
 	{"hello", checkHello},
 	{"chunks", checkChunks},
 	{"demo", checkDemo},
+	{"demo-stream", checkDemoStream},
 	{"sort", checkSort},
 	{"weblogs", checkWebLogs},
 	{"join", checkJoin},

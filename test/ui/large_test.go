@@ -28,9 +28,10 @@ const (
 )
 
 // largeJob is a source with one job of many tasks.
-type largeJob struct{ start time.Time }
-
-func (largeJob) Jobs(context.Context) ([]v1alpha1.Job, error) { return nil, nil }
+type largeJob struct {
+	web.Source
+	start time.Time
+}
 
 func (l largeJob) Job(_ context.Context, namespace, name string) (*v1alpha1.Job, []v1alpha1.Stage, error) {
 	job := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, CreationTimestamp: metav1.NewTime(l.start)}}
@@ -65,13 +66,18 @@ func (largeJob) Logs(*v1alpha1.Job, endpoint.LogFilter, func(string)) inspect.Re
 	return func(context.Context, func(inspect.LogLine) error) error { return nil }
 }
 
-func TestAHundredThousandTasks(t *testing.T) {
+// serveSource is serve for made-up data.
+func serveSource(t *testing.T, source web.Source) string {
 	server := httptest.NewUnstartedServer(nil)
-	view := web.New(server.Listener.Addr().String(), largeJob{time.Now().Add(-6 * time.Minute)})
+	view := web.New(server.Listener.Addr().String(), source)
 	server.Config.Handler = view
 	server.Start()
 	t.Cleanup(server.Close)
-	b := openBrowser(t, view.URL()+"#default/sweep")
+	return view.URL()
+}
+
+func TestAHundredThousandTasks(t *testing.T) {
+	b := openBrowser(t, serveSource(t, largeJob{start: time.Now().Add(-6 * time.Minute)})+"#default/sweep")
 	b.shows("#attempts", Equal("100,000 attempts"))
 	b.screenshot("large")
 

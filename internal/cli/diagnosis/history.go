@@ -1,5 +1,6 @@
 // Package diagnosis explains where a Job's time went. Add the Job's events to a [History], and give that and its
-// Stages to [Diagnose]. The package has no I/O or clock.
+// Stages to [Diagnose]. [DiagnoseStream] does the same for a Stream's batches. The package has no clock, and reads
+// nothing but time zones.
 package diagnosis
 
 import (
@@ -37,6 +38,8 @@ type History struct {
 	Running map[v1alpha1.Hash]Attempt
 	// Incidents are the events that are not about a single task or TaskSet, including Missed events.
 	Incidents []events.Event
+	// tasks is how many tasks each stage began with.
+	tasks map[int32]int32
 }
 
 // Add takes the next event.
@@ -57,6 +60,12 @@ func (h *History) Add(e events.Event) {
 		delete(h.Running, e.Task.ID)
 		h.Ended = append(h.Ended, attemptOf(e))
 	case events.TaskSetStarted:
+		if h.tasks == nil {
+			h.tasks = map[int32]int32{}
+		}
+		if e.Kind == v1alpha1.KindRun && e.Stage != nil {
+			h.tasks[*e.Stage] = max(h.tasks[*e.Stage], int32(e.Count))
+		}
 	case events.TaskSetEnded:
 		// Drop the TaskSet's attempts whose end events were missed, or they would seem to run for ever.
 		maps.DeleteFunc(h.Running, func(_ v1alpha1.Hash, a Attempt) bool {

@@ -40,6 +40,8 @@ type Job struct {
 	FailedTasks int32     `json:"failedTasks,omitempty"`
 	Created     time.Time `json:"created"`
 	Millis      int64     `json:"millis"`
+	// Stream is set if the Job is one of a Stream's batches.
+	Stream string `json:"stream,omitempty"`
 }
 
 // Stage is a Stage in brief. Its figures are those of the tasks that have succeeded.
@@ -85,14 +87,17 @@ type Leg struct {
 
 // Summarize describes a Job without its stages.
 func Summarize(job *v1alpha1.Job, now time.Time) Job {
-	status := job.Status
+	status, created, stream := job.Status, job.CreationTimestamp.Time, ""
+	if batch := job.Spec.Batch; batch != nil { // A creationTimestamp has only whole seconds, and a batch may take less.
+		created, stream = batch.Started.Time, batch.Stream
+	}
 	if status.CompletionTime != nil {
-		now = status.CompletionTime.Time
+		now = job.EndTime()
 	}
 	return Job{
 		Namespace: job.Namespace, Name: job.Name, UID: string(job.UID), Phase: cmp.Or(status.Phase, v1alpha1.PhasePending),
 		Reason: status.Reason, Message: status.Message, Tasks: status.Tasks, FailedTasks: status.FailedTasks,
-		Created: job.CreationTimestamp.UTC(), Millis: max(now.Sub(job.CreationTimestamp.Time).Milliseconds(), 0),
+		Created: created.UTC(), Millis: max(now.Sub(created).Milliseconds(), 0), Stream: stream,
 	}
 }
 
@@ -120,6 +125,9 @@ func Diagnose(job *v1alpha1.Job, stages []v1alpha1.Stage, history *History, now 
 	for i := range report.Stages {
 		stage := &report.Stages[i]
 		stage.measure()
+		if job.Spec.Batch != nil && stages[i].Status.Phase == "" {
+			stage.infer(history.tasks[stage.ID], job)
+		}
 		if skew, found := findSkew(stage, meta.FindStatusCondition(stages[i].Status.Conditions, v1alpha1.ConditionSkewed)); found {
 			report.Skews = append(report.Skews, skew)
 		}
@@ -194,6 +202,19 @@ func (s *Stage) measure() {
 		s.InputBytes, s.OutputBytes, s.LongestMillis = s.InputBytes+a.InputBytes, s.OutputBytes+a.OutputBytes, max(s.LongestMillis, a.Millis)
 	}
 	s.MedianMillis, s.medianInputBytes = median(millis), median(inputs)
+}
+
+// infer stands in for the status of a quick batch's Stage, which is written late or never.
+func (s *Stage) infer(tasks int32, job *v1alpha1.Job) {
+	s.Tasks, s.Succeeded, s.Attempts = tasks, int32(len(s.done)), min(tasks, 1)
+	switch phase := job.Status.Phase; {
+	case phase == v1alpha1.PhaseSucceeded || phase == v1alpha1.PhaseCommitting || (tasks > 0 && s.Succeeded == tasks):
+		s.Phase, s.Succeeded = v1alpha1.PhaseSucceeded, tasks
+	case tasks > 0 && job.Ending():
+		s.Phase = v1alpha1.PhaseStopped
+	case tasks > 0:
+		s.Phase = v1alpha1.PhaseRunning
+	}
 }
 
 // median sorts the values and returns the middle one, or the lower of the two in the middle.

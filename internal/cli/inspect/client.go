@@ -39,6 +39,8 @@ var (
 	ErrUnavailable = errors.New("the operator is not answering")
 	// ErrBadRequest means that the Job has no such step or task.
 	ErrBadRequest = errors.New("bad request")
+	// ErrGone means that the Job has been deleted.
+	ErrGone = errors.New("not found")
 	// ErrRefused means that the operator found no valid ticket for the request.
 	ErrRefused = errors.New("the operator refused the ticket")
 )
@@ -180,6 +182,8 @@ func (c *Client) exchange(ctx context.Context, target, secret string) ([]byte, e
 		return nil, fmt.Errorf("reaching the operator (is it in the namespace of --millrace-namespace?): %s", message)
 	case code == http.StatusBadRequest:
 		return nil, fmt.Errorf("%w: %s", ErrBadRequest, message)
+	case code == http.StatusNotFound:
+		return nil, fmt.Errorf("%w: %s", ErrGone, message)
 	case code == http.StatusForbidden:
 		return nil, fmt.Errorf("%w: %s", ErrRefused, message)
 	}

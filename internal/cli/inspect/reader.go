@@ -26,6 +26,9 @@ type LogLine struct {
 	Attempt uint32    `json:"attempt"`
 	Stream  string    `json:"stream"`
 	Text    string    `json:"text"`
+	// Job and Batch are set by those who put together the logs of a Stream.
+	Job   string `json:"job,omitempty"`
+	Batch *int64 `json:"batch,omitempty"`
 }
 
 // Logs reads what a Job's tasks have printed. It calls warn about each part that it cannot get.

@@ -1,6 +1,7 @@
 package jobfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,9 +32,9 @@ import (
 // generatedSuffix stands for what the API server adds to a generateName.
 const generatedSuffix = "xxxxx"
 
-// admit checks an object, against its CRD if it is one of Millrace's kinds. For a Job, it returns the Job with its
-// defaults.
-func admit(ctx context.Context, written *unstructured.Unstructured) (*v1alpha1.Job, error) {
+// admit checks an object, against its CRD if it is one of Millrace's kinds. It returns such an object with its
+// defaults, and nil for any other.
+func admit(ctx context.Context, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	kind := written.GroupVersionKind()
 	if !isMillraceKind(written) {
 		return nil, admitKubernetesKind(written)
@@ -51,7 +52,7 @@ func admit(ctx context.Context, written *unstructured.Unstructured) (*v1alpha1.J
 		unstructured.RemoveNestedField(written.Object, "metadata", name)
 	}
 	unstructured.RemoveNestedField(written.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	if kind.Kind == "Job" {
+	if kind.Kind == "Job" || kind.Kind == "Stream" {
 		if err := nulls.Check(written.Object); err != nil {
 			return nil, err
 		}
@@ -67,15 +68,29 @@ func admit(ctx context.Context, written *unstructured.Unstructured) (*v1alpha1.J
 	if object.GetName() == "" && object.GetGenerateName() != "" {
 		object.SetName(object.GetGenerateName() + generatedSuffix)
 	}
-	if err := validate(ctx, object, props, structural); err != nil || kind.Kind != "Job" {
-		return nil, err
+	err = validate(ctx, object, props, structural)
+	object.SetName(written.GetName())
+	return object, err
+}
+
+// newDocument admits an object and, if it is a Job or a Stream, checks its pods too.
+func newDocument(ctx context.Context, written *unstructured.Unstructured) (Document, error) {
+	document := Document{Object: written}
+	object, err := admit(ctx, written)
+	if err != nil || object == nil {
+		return document, err
 	}
-	job := &v1alpha1.Job{}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, job); err != nil {
-		return nil, err
+	switch object.GetKind() {
+	case "Job":
+		document.Job = &v1alpha1.Job{}
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, document.Job)
+		return document, cmp.Or(err, checkPods(&document.Job.Spec))
+	case "Stream":
+		document.Stream = &v1alpha1.Stream{}
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, document.Stream)
+		return document, cmp.Or(err, checkPods(&document.Stream.Spec.Job))
 	}
-	job.Name = written.GetName()
-	return job, checkPods(&job.Spec)
+	return document, nil
 }
 
 // definitions parses the CRDs only once, since that is slow and a file may hold many Jobs.

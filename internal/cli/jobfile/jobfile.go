@@ -25,17 +25,21 @@ import (
 // maxBytes is far more than the API server takes for one object.
 const maxBytes = 16 << 20
 
-var errNoJob = fmt.Errorf("no Job of apiVersion %s in it", v1alpha1.GroupVersion)
+var errNoJob = fmt.Errorf("no Job or Stream of apiVersion %s in it", v1alpha1.GroupVersion)
 
 // Document is one manifest.
 type Document struct {
 	// Object is as the user wrote it. It can be of any kind, such as a Secret that a Job needs.
 	Object *unstructured.Unstructured
-	// Job is the object with its defaults, if it is a Job.
-	Job *v1alpha1.Job
+	// Job or Stream is the object with its defaults, if it is of that kind.
+	Job    *v1alpha1.Job
+	Stream *v1alpha1.Stream
 }
 
-// Read returns the documents of a YAML or JSON file, at least one of them a Job.
+// Runs reports whether the document is a Job or a Stream.
+func (d Document) Runs() bool { return d.Job != nil || d.Stream != nil }
+
+// Read returns the documents of a YAML or JSON file, at least one of them a Job or a Stream.
 func Read(ctx context.Context, r io.Reader) ([]Document, error) {
 	objects, err := Objects(r)
 	if err != nil {
@@ -45,22 +49,22 @@ func Read(ctx context.Context, r io.Reader) ([]Document, error) {
 		return nil, errNoJob
 	}
 	var documents []Document
-	jobs := map[string]bool{}
+	named := map[string]bool{}
 	for _, object := range objects {
-		job, err := admit(ctx, object)
+		document, err := newDocument(ctx, object)
 		if err != nil {
 			return nil, fmt.Errorf("%s %q: %w", object.GetKind(), object.GetName()+object.GetGenerateName(), err)
 		}
-		if job != nil {
-			key := job.Namespace + "/" + job.Name
-			if jobs[key] && job.Name != "" {
-				return nil, fmt.Errorf("two Jobs are named %q", job.Name)
+		if document.Runs() {
+			key := object.GetKind() + "/" + object.GetNamespace() + "/" + object.GetName()
+			if named[key] && object.GetName() != "" {
+				return nil, fmt.Errorf("two %ss are named %q", object.GetKind(), object.GetName())
 			}
-			jobs[key] = true
+			named[key] = true
 		}
-		documents = append(documents, Document{Object: object, Job: job})
+		documents = append(documents, document)
 	}
-	if len(jobs) == 0 {
+	if len(named) == 0 {
 		return nil, errNoJob
 	}
 	return documents, nil

@@ -53,7 +53,7 @@ func TestFaultsAreNamed(t *testing.T) {
 	edit := func(old, replacement string) string { return strings.Replace(clean, old, replacement, 1) }
 	for _, c := range []struct{ text, want string }{
 		{"", "no Job"},
-		{edit("millrace.dev/v1alpha1", "batch/v1"), "no Job of apiVersion millrace.dev/v1alpha1"},
+		{edit("millrace.dev/v1alpha1", "batch/v1"), "no Job or Stream of apiVersion millrace.dev/v1alpha1"},
 		{edit("v1alpha1", "v1"), "apiVersion must be millrace.dev/v1alpha1"},
 		{edit("Job", "job"), "no such kind"},
 		{"just words", "document 1: not a manifest"},

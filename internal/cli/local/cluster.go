@@ -133,7 +133,7 @@ func (c *Cluster) LogDir() string { return filepath.Join(c.dir, "logs") }
 // Failed delivers the error of the operator, a store or the nodes, if any of them stops by itself.
 func (c *Cluster) Failed() <-chan error { return c.failed }
 
-// Stop deletes the Jobs, ends every process and removes every file that the cluster made for itself.
+// Stop deletes the Streams and Jobs, ends every process and removes every file that the cluster made for itself.
 func (c *Cluster) Stop() error {
 	var errs []error
 	for _, undo := range slices.Backward(c.undo) {
@@ -149,18 +149,15 @@ func (c *Cluster) deleteJobs() error {
 	defer cancel()
 	var holders []string
 	err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		var jobs v1alpha1.JobList
-		if err := c.Client.List(ctx, &jobs); err != nil {
+		unfinished, err := c.listUnfinished(ctx)
+		if err != nil {
 			return false, err
 		}
 		holders = nil
-		for _, job := range jobs.Items {
-			if job.Status.Phase.Finished() && !job.Status.HoldsOutput {
-				continue
-			}
-			holders = append(holders, job.Name)
-			if job.DeletionTimestamp == nil {
-				if err := c.Client.Delete(ctx, &job); client.IgnoreNotFound(err) != nil {
+		for _, object := range unfinished {
+			holders = append(holders, object.GetName())
+			if object.GetDeletionTimestamp() == nil {
+				if err := c.Client.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
 					return false, err
 				}
 			}
@@ -168,9 +165,25 @@ func (c *Cluster) deleteJobs() error {
 		return len(holders) == 0, nil
 	})
 	if err != nil {
-		return fmt.Errorf("jobs %v may have left staged files beside their output: %w", holders, err)
+		return fmt.Errorf("%v may have left staged files beside their output: %w", holders, err)
 	}
 	return nil
+}
+
+// listUnfinished puts the Streams first, since a Stream makes a deleted Job again.
+func (c *Cluster) listUnfinished(ctx context.Context) (objects []client.Object, err error) {
+	var streams v1alpha1.StreamList
+	var jobs v1alpha1.JobList
+	err = errors.Join(c.Client.List(ctx, &streams), c.Client.List(ctx, &jobs))
+	for i := range streams.Items {
+		objects = append(objects, &streams.Items[i])
+	}
+	for i, job := range jobs.Items {
+		if !job.Status.Phase.Finished() || job.Status.HoldsOutput {
+			objects = append(objects, &jobs.Items[i])
+		}
+	}
+	return objects, err
 }
 
 // background runs a part of the cluster, and returns the function that stops it and waits.

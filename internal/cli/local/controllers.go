@@ -51,19 +51,20 @@ func (m namespaceController) Reconcile(ctx context.Context, namespace *corev1.Na
 	}
 	in := client.InNamespace(namespace.Name)
 	for _, kind := range []client.Object{
-		&v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &v1alpha1.Cache{}, &v1alpha1.LogTicket{}, &v1alpha1.DebugTicket{}, &corev1.Pod{},
+		&v1alpha1.Stream{}, &v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &v1alpha1.Cache{}, &v1alpha1.LogTicket{}, &v1alpha1.DebugTicket{}, &corev1.Pod{},
 		&corev1.PersistentVolumeClaim{}, &corev1.ServiceAccount{}, &corev1.Secret{}, &corev1.ConfigMap{},
 	} {
 		if err := m.client.DeleteAllOf(ctx, kind, in); err != nil {
 			return ctrl.Result{}, err
 		}
 	}
+	var streams v1alpha1.StreamList
 	var jobs v1alpha1.JobList
 	var pods corev1.PodList
-	if err := errors.Join(m.client.List(ctx, &jobs, in), m.client.List(ctx, &pods, in)); err != nil {
+	if err := errors.Join(m.client.List(ctx, &streams, in), m.client.List(ctx, &jobs, in), m.client.List(ctx, &pods, in)); err != nil {
 		return ctrl.Result{}, err
 	}
-	if len(jobs.Items)+len(pods.Items) > 0 {
+	if len(streams.Items)+len(jobs.Items)+len(pods.Items) > 0 {
 		return ctrl.Result{RequeueAfter: retryInterval}, nil
 	}
 	namespace.Spec.Finalizers = nil

@@ -42,6 +42,8 @@ func New(host string, source Source) *Server {
 	s.mux.Handle("GET /{secret}/api/jobs", asJSON(v.jobs))
 	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}", asJSON(v.job))
 	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}/logs", asJSON(v.logs))
+	s.mux.Handle("GET /{secret}/api/streams", asJSON(v.streams))
+	s.mux.Handle("GET /{secret}/api/streams/{namespace}/{name}", asJSON(v.stream))
 	s.mux.HandleFunc("GET /{secret}/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("file"))
 	})

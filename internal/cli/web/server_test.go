@@ -19,7 +19,7 @@ import (
 const host = "127.0.0.1:4040"
 
 // busyJob ends a task, and prints 600 lines, each time that it is read.
-type busyJob struct{}
+type busyJob struct{ Source }
 
 func (busyJob) Jobs(context.Context) ([]v1alpha1.Job, error) { return nil, nil }
 

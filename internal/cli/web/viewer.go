@@ -29,7 +29,11 @@ const (
 
 // Source supplies the data that the view shows.
 type Source interface {
+	// Jobs leaves out those of Streams, which come and go by the second.
 	Jobs(ctx context.Context) ([]v1alpha1.Job, error)
+	Streams(ctx context.Context) ([]v1alpha1.Stream, error)
+	// Stream returns a Stream and its Jobs, oldest first.
+	Stream(ctx context.Context, namespace, name string) (*v1alpha1.Stream, []v1alpha1.Job, error)
 	// Job returns a Job and its Stages, in order of id.
 	Job(ctx context.Context, namespace, name string) (*v1alpha1.Job, []v1alpha1.Stage, error)
 	Events(job *v1alpha1.Job, warn func(string)) inspect.Reader[events.Event]

@@ -26,6 +26,12 @@ func (s *Server) replay(r *http.Request, job *v1alpha1.Job) (Replay, error) {
 		}
 	}
 	v1alpha1.SortStages(stages.Items)
+	if job.Spec.Batch != nil && len(sets.Items) == 0 { // A quick batch's are in the leader's memory, and go when it succeeds.
+		if job.Status.Phase == v1alpha1.PhaseSucceeded {
+			return Replay{}, refuse(http.StatusGone, "job %s has succeeded, and a Job keeps its tasks' input only until then", job.Name)
+		}
+		return Replay{}, refuse(http.StatusConflict, "job %s has only just started; try again in a second", job.Name)
+	}
 	set, err := latestRun(stages.Items, sets.Items, step, index)
 	if err != nil {
 		return Replay{}, err

@@ -33,8 +33,22 @@ export function prepare(canvas, height) {
   pen.scale(devicePixelRatio, devicePixelRatio);
   Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle" });
   const style = getComputedStyle(canvas);
-  const names = ["text", "muted", "line", "band", "card", "bad", "warn", "idle", "accent"];
+  const names = ["text", "muted", "line", "band", "card", "bad", "warn", "idle", "accent", "listing", "waiting", "running", "publishing"];
   return { pen, width, theme: Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()])) };
+}
+
+// margin is that of the plots with an axis on the left.
+export const margin = { left: 52, right: 30, top: 10, bottom: 24 };
+
+// rules draws a line across such a plot for each value, and labels it.
+export function rules(pen, theme, width, values, y, label) {
+  pen.textAlign = "right";
+  for (const value of values) {
+    pen.fillStyle = theme.line;
+    pen.fillRect(margin.left, y(value), width - margin.left, 1);
+    pen.fillStyle = theme.muted;
+    pen.fillText(label(value), margin.left - 8, y(value));
+  }
 }
 
 const timeSteps = [1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600].map((seconds) => seconds * 1000)];

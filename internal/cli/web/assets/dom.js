@@ -19,6 +19,33 @@ export const card = (title, extras, ...children) =>
 
 export const phase = (name) => html("span", { class: "phase", "data-phase": name }, name);
 
+export const hint = (text) => html("span", { class: "muted" }, text);
+
+// heading is a page's title, with any message below it.
+export function heading(...extras) {
+  const [title, message] = [html("div", { class: "title" }), html("p", { class: "message", hidden: "" })];
+  const show = whenChanged((name, state, facts, text) => {
+    title.replaceChildren(html("h1", {}, name), phase(state), hint(facts), ...extras);
+    Object.assign(message, { textContent: text ?? "", hidden: !text }).dataset.phase = state;
+  });
+  return { elements: [title, message], show };
+}
+
+// terms shows rows of a term and its text.
+export function terms(id) {
+  const element = html("dl", { class: "findings", id });
+  const show = whenChanged((rows) => element.replaceChildren(...rows.flatMap(([term, text]) => [html("dt", {}, term), html("dd", { title: text }, text)])));
+  return { element, show };
+}
+
+export function table(...headings) {
+  const body = html("tbody");
+  return {
+    element: html("table", {}, html("thead", {}, html("tr", {}, headings.map((text) => html("th", {}, text)))), body),
+    show: (rows) => body.replaceChildren(...rows.map((cells) => html("tr", {}, cells.map((cell) => html("td", {}, cell))))),
+  };
+}
+
 // whenChanged skips a render that would change nothing, since rendering clears the user's selection.
 export function whenChanged(render) {
   let shown;

@@ -1,6 +1,7 @@
-import { card, html, phase, whenChanged } from "./dom.js";
+import { card, heading, hint, html, terms, whenChanged } from "./dom.js";
 import { count, duration, shorten, size } from "./format.js";
 import { stageGraph } from "./graph.js";
+import { streamLink } from "./list.js";
 import { logPanel } from "./logs.js";
 import { fetchJSON, poll } from "./poll.js";
 import { scatterPlot } from "./scatter.js";
@@ -62,9 +63,8 @@ export function jobPage(path, signal) {
   const history = new History();
   let latest, chosen;
 
-  const title = html("div", { class: "title" });
-  const message = html("p", { class: "message", hidden: "" });
-  const diagnosis = html("dl", { class: "findings" });
+  const owner = html("span", { class: "muted" });
+  const [title, diagnosis] = [heading(owner), terms("diagnosis")];
   const total = html("span", { class: "muted", id: "attempts" });
   const logs = logPanel(path, signal);
   const showLogs = (attempt) => logs.choose(latest.report.stages[attempt.stage].steps, attempt.index);
@@ -74,12 +74,7 @@ export function jobPage(path, signal) {
     render();
   });
 
-  const showTitle = whenChanged((name, state, facts, text) => {
-    title.replaceChildren(html("h1", {}, name), phase(state), html("span", { class: "muted" }, facts));
-    Object.assign(message, { textContent: text ?? "", hidden: !text }).dataset.phase = state;
-  });
-  const showFindings = whenChanged((rows) =>
-    diagnosis.replaceChildren(...rows.flatMap(([term, text]) => [html("dt", {}, term), html("dd", { title: text }, text)])));
+  const showOwner = whenChanged((namespace, name) => name && owner.replaceChildren("a batch of ", streamLink({ namespace, name })));
   const showCharts = whenChanged(() => {
     const { report, running = [], incidents = [] } = latest;
     const now = Date.parse(report.created) + report.millis;
@@ -91,9 +86,10 @@ export function jobPage(path, signal) {
 
   function render() {
     const { report, running, incidents } = latest;
-    showTitle(report.name, report.phase, `${report.tasks ?? "no"} tasks${report.failedTasks ? `, ${report.failedTasks} failed` : ""} · ${duration(report.millis)} · ${duration(report.taskMillis)} in tasks`, report.message);
+    showOwner(report.namespace, report.stream);
+    title.show(report.name, report.phase, `${report.tasks ?? "no"} tasks${report.failedTasks ? `, ${report.failedTasks} failed` : ""} · ${duration(report.millis)} · ${duration(report.taskMillis)} in tasks`, report.message);
     graph.show(report.stages, (report.criticalPath ?? []).map((leg) => leg.stage), chosen);
-    showFindings(findings(report));
+    diagnosis.show(findings(report));
     showCharts(history.watch, history.ended.length, incidents?.length, running && report.millis, chosen);
     logs.offer(report.stages.flatMap((stage) => stage.steps));
   }
@@ -104,12 +100,11 @@ export function jobPage(path, signal) {
     render();
   });
 
-  const hint = (text) => html("span", { class: "muted" }, text);
   return [
-    title, message,
+    ...title.elements,
     card("Stages", hint("The bold line is the critical path. Click a stage to pick it out."), graph.element),
     card("Tasks by node", [...Object.entries(keys).map(([key, text]) => html("span", { class: `key ${key}` }, text)), total, hint("Drag to zoom")], lanes.element),
-    html("div", { class: "pair" }, card("Duration by input size", hint("Click a task for its log"), plot.element), card("Diagnosis", [], diagnosis)),
+    html("div", { class: "pair" }, card("Duration by input size", hint("Click a task for its log"), plot.element), card("Diagnosis", [], diagnosis.element)),
     logs.element,
   ];
 }

@@ -6,11 +6,11 @@ export async function fetchJSON(path, signal) {
   return response.json();
 }
 
-// poll calls step until signal aborts, one call at a time, and not while the page is hidden.
-export async function poll(signal, step) {
+// poll calls step until signal aborts, one call at a time, and by default not while the page is hidden.
+export async function poll(signal, step, { whileHidden = false } = {}) {
   const trouble = document.getElementById("trouble");
   for (let complaint; !signal.aborted; await new Promise((resolve) => setTimeout(resolve, interval))) {
-    if (document.hidden) continue;
+    if (document.hidden && !whileHidden) continue;
     try {
       await step();
       if (trouble.textContent === complaint) trouble.textContent = "";

@@ -1,8 +1,7 @@
-import { chart, prepare, stageColour, ticks, timeStep } from "./canvas.js";
+import { chart, margin, prepare, rules, stageColour, ticks, timeStep } from "./canvas.js";
 import { describe, duration, size } from "./format.js";
 
 const height = 200;
-const margin = { left: 52, right: 30, top: 10, bottom: 24 };
 
 // scatterPlot shows skew as points far to the right, and slow nodes as points above their neighbours.
 export function scatterPlot(signal, choose) {
@@ -17,13 +16,7 @@ export function scatterPlot(signal, choose) {
     const x = (bytes) => Math.round(margin.left + 8 + (bytes / mostBytes) * (width - margin.left - margin.right - 8));
     const y = (millis) => Math.round(height - margin.bottom - (millis / mostMillis) * (height - margin.top - margin.bottom));
 
-    pen.textAlign = "right";
-    for (const tick of ticks(0, mostMillis, timeStep(mostMillis, 5))) {
-      pen.fillStyle = theme.line;
-      pen.fillRect(margin.left, y(tick), width - margin.left, 1);
-      pen.fillStyle = theme.muted;
-      pen.fillText(duration(tick), margin.left - 8, y(tick));
-    }
+    rules(pen, theme, width, ticks(0, mostMillis, timeStep(mostMillis, 5)), y, duration);
     pen.textAlign = "center";
     for (const tick of ticks(0, mostBytes, 2 ** Math.ceil(Math.log2(mostBytes / 6)))) pen.fillText(size(tick), x(tick), height - 8);
 
