@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,6 +73,7 @@ func (r *run) interrupted(jobs []*v1alpha1.Job, streams []*v1alpha1.Stream) erro
 	if r.local {
 		return errors.New(text)
 	}
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job *v1alpha1.Job) bool { return job.Status.Phase.Finished() })
 	// A Stream would make such a Job again.
 	if len(jobs) > 0 && jobs[0].Spec.HasCheckpoint() {
 		text += "; the stream goes on until: " + suspendCommand(jobs[0].Namespace, jobs[0].Spec.Batch.Stream, true)

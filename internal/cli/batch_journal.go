@@ -149,7 +149,7 @@ func (j *batchJournal[T]) printJob(ctx context.Context, r *reading[T]) error {
 	job := r.job.Load()
 	serial := job.Spec.Batch.Serial
 	if missed := serial - j.next; missed > 0 {
-		j.warn(fmt.Sprintf("no %s of the %s before %s, deleted before that could be read; %s", j.what, count(int(missed), "job"), job.Name, historyHint))
+		j.warn(fmt.Sprintf("the %s of %s before %s had been deleted before they could be read; %s", j.what, count(int(missed), "job"), job.Name, historyHint))
 	}
 	j.next = max(j.next, serial+1)
 	for record := range r.records {

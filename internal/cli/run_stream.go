@@ -49,6 +49,9 @@ func (r *run) followStream(ctx context.Context, applied *v1alpha1.Stream) error 
 }
 
 func (s *streamRun) logs(ctx context.Context, job *v1alpha1.Job) (inspect.Reader[inspect.LogLine], error) {
+	if s.localFlags.logs { // The pods print the same lines.
+		return nil, nil
+	}
 	return s.inspector.logs(ctx, job, endpoint.LogFilter{}, nil)
 }
 

@@ -210,7 +210,7 @@ func TestLogsSayThatEarlierBatchesAreGone(t *testing.T) {
 	ns.Eventually(stream.Jobs).Should(HaveLen(1))
 	got := millrace(t, ns, "logs", "mstream/stream", "-o", "json")
 	ns.Expect(got.stdout).To(MatchRegexp(`^\{.*"text":"saw b","job":"stream-1","batch":1\}\n$`))
-	ns.Expect(got.stderr).To(ContainSubstring("no logs of the 1 job before stream-1"))
+	ns.Expect(got.stderr).To(ContainSubstring("the logs of 1 job before stream-1 had been deleted"))
 }
 
 func TestRunOfATimeFollowsItsOwnJob(t *testing.T) {

@@ -115,7 +115,7 @@ func findSlowness(this, usual figures, others int) *Slowness {
 		c.add(SlowPublishing, "slow publishing: its commit took "+against(this.publishing, usual.publishing))
 	}
 	if len(c.causes) == 0 {
-		c.add(Unexplained, "no single cause: it ran for "+against(this.running, usual.running)+", with no more input and no long task")
+		c.add(Unexplained, "no single cause: it ran for "+against(this.running, usual.running)+", which neither its input nor any one task explains")
 	}
 	return &Slowness{UsualMillis: usual.millis, Causes: c.causes}
 }
@@ -137,9 +137,9 @@ func (c *comparison) blames(took, expected int64) bool { return (took-expected)*
 func (c *comparison) explainRunning() {
 	this, usual := c.this, c.usual
 	growth := max(ratio(this.records, usual.records), ratio(this.bytes, usual.bytes), 1)
-	if growth >= slowBatchFactor {
-		c.add(MoreInput, fmt.Sprintf("more input: %d records and %s, against %d and %s",
-			this.records, bytesize.Format(this.bytes), usual.records, bytesize.Format(usual.bytes)))
+	if growth >= slowBatchFactor && c.blames(int64(float64(usual.running)*growth), usual.running) {
+		c.add(MoreInput, fmt.Sprintf("more input: %s, against %s; records: %d, against %d",
+			bytesize.Format(this.bytes), bytesize.Format(usual.bytes), this.records, usual.records))
 	}
 	exceeds := func(took, usually int64) bool {
 		expected := int64(float64(max(usually, 1)) * growth)

@@ -17,7 +17,8 @@ export function chart(label, signal, draw, find, choose) {
       if (attempt?.kind === "Run") choose(attempt);
     },
   });
-  new ResizeObserver(() => element.width !== pixels(element.clientWidth) && requestAnimationFrame(draw)).observe(element);
+  // A canvas that has left the page has no width, and no theme to be drawn in.
+  new ResizeObserver(() => element.width !== pixels(element.clientWidth) && requestAnimationFrame(() => element.isConnected && draw())).observe(element);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw, { signal });
   return element;
 }
