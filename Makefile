@@ -57,6 +57,10 @@ build: ## Build the CLI as bin/millrace.
 demo: build ## Count the words of Go's source on this machine, with no cluster.
 	bin/millrace run --local --claim "go=$$(go env GOROOT)/src" examples/demo.yaml
 
+.PHONY: demo-stream
+demo-stream: build ## Keep running totals of files as they arrive, on this machine, until Ctrl-C.
+	go run ./hack/demostream bin/millrace examples/demo-stream.yaml
+
 ##@ Develop
 
 .PHONY: generate
@@ -142,11 +146,13 @@ deploy: ## Install IMG on kubectl's current cluster, and wait until it is up.
 	$(KUBECTL) -n millrace-system rollout status deployment/millrace-manager --timeout=5m
 	$(KUBECTL) -n millrace-system rollout status daemonset/millrace-store --timeout=10m
 
-# Jobs go first, while the operator can still clean up after them and remove their finalizer.
+# Streams and Jobs go first, while the operator can still clean up after them and remove their finalizer.
 .PHONY: undeploy
-undeploy: ## Delete every Millrace Job, and then Millrace, from kubectl's current cluster.
-	installed=$$($(KUBECTL) get crd jobs.millrace.dev --ignore-not-found -o name); \
-	[[ -z $$installed ]] || $(KUBECTL) delete jobs.millrace.dev --all --all-namespaces --timeout=10m
+undeploy: ## Delete every Stream and Job, and then Millrace, from kubectl's current cluster.
+	for kind in streams.millrace.dev jobs.millrace.dev; do \
+		installed=$$($(KUBECTL) get crd $$kind --ignore-not-found -o name); \
+		[[ -z $$installed ]] || $(KUBECTL) delete $$kind --all --all-namespaces --timeout=10m; \
+	done
 	go run ./hack/render install $(IMG) | $(KUBECTL) delete --ignore-not-found -f -
 
 .PHONY: dist
