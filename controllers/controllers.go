@@ -95,7 +95,7 @@ type Controller struct {
 // New returns every controller, for one leader's term.
 func New(env *Environment, c Coordinator) []Controller {
 	job, stage, set, pod := &v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}
-	env.held = &holder{Client: env.Client, wake: c.Wake, batches: map[types.UID]*heldBatch{}}
+	env.held = &holder{Client: env.Client, uncached: env.Uncached, wake: c.Wake, batches: map[types.UID]*heldBatch{}}
 	env.Client = env.held
 	byStream := func(name string, as coordinator.Reconciler, r reconcile.Reconciler, child client.Object) Controller {
 		return Controller{Name: name, Reconciler: r, Watches: []client.Object{&v1alpha1.Stream{}, child}, Requests: requestFor[*v1alpha1.Stream](v1alpha1.StreamLabel), WokenAs: as}

@@ -35,7 +35,8 @@ var errReleasing = apierrors.NewConflict(v1alpha1.GroupVersion.WithResource("tas
 // holder is the Client of all reconcilers. It passes on whatever is not about a held batch.
 type holder struct {
 	Client
-	wake func(job types.NamespacedName, reconcilers coordinator.Reconciler)
+	uncached client.Reader
+	wake     func(job types.NamespacedName, reconcilers coordinator.Reconciler)
 
 	mu       sync.Mutex
 	batches  map[types.UID]*heldBatch
@@ -197,6 +198,18 @@ func overlay[T v1alpha1.Stage | v1alpha1.TaskSet, P object[T]](cached, held []T)
 	return cached, caughtUp
 }
 
+// stillHeld copies objects, and hides the versions of those that have been written. If the rest never are, what was
+// decided from them must not reach the API.
+func stillHeld[T v1alpha1.Stage | v1alpha1.TaskSet, P object[T]](objects []T) []T {
+	objects = slices.Clone(objects)
+	for i := range objects {
+		if held := P(&objects[i]); !strings.HasPrefix(held.GetResourceVersion(), heldVersion) {
+			held.SetResourceVersion(heldVersion)
+		}
+	}
+	return objects
+}
+
 // children lists a Job's Stages and TaskSets.
 func (h *holder) children(ctx context.Context, job *v1alpha1.Job) ([]v1alpha1.Stage, []v1alpha1.TaskSet, error) {
 	b := h.snapshot(job.UID) // Taken after the cache is read, it might have been dropped for a newer cache than that.
@@ -210,7 +223,7 @@ func (h *holder) children(ctx context.Context, job *v1alpha1.Job) ([]v1alpha1.St
 		return stages.Items, sets.Items, nil
 	}
 	if !b.released {
-		return slices.Clone(b.stages), slices.Clone(b.sets), nil
+		return stillHeld(b.stages), stillHeld(b.sets), nil
 	}
 	allStages, hasStages := overlay(stages.Items, b.stages)
 	allSets, hasSets := overlay(sets.Items, b.sets)

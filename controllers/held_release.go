@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -28,6 +29,10 @@ func (h *holder) release(ctx context.Context, job *v1alpha1.Job, now time.Time) 
 		return 0, nil
 	}
 	succeeded := job.Status.Phase == v1alpha1.PhaseSucceeded
+	if succeeded && !b.frozen && slices.ContainsFunc(b.stages, func(stage v1alpha1.Stage) bool { return !stage.Finished() }) {
+		h.forget(b.name, "") // Another leader has run the Job, and these Stages would say for ever that it has yet to.
+		return 0, nil
+	}
 	if wait = b.since.Add(holdFor).Sub(now); succeeded {
 		wait = job.EndTime().Add(holdSucceededFor).Sub(now)
 	}
@@ -51,7 +56,7 @@ func (h *holder) release(ctx context.Context, job *v1alpha1.Job, now time.Time) 
 		err = writeAll(ctx, h, job, b.stages, func(b *heldBatch) *[]v1alpha1.Stage { return &b.stages }, true)
 	}
 	switch {
-	case superseded(err): // Another leader has been there, or a write went through unanswered. What is in the API counts.
+	case superseded(err): // Another leader has been there. What is in the API counts.
 		h.forget(client.ObjectKeyFromObject(job), "")
 	case err != nil:
 		return 0, attempting("write the job's Stages and TaskSets", err)
@@ -76,7 +81,13 @@ func writeAll[T v1alpha1.Stage | v1alpha1.TaskSet, P object[T]](
 ) error {
 	for i := range objects {
 		held := objects[i]
-		note := func(written client.Object) {
+		noteWrite := func(written client.Object, err error) error {
+			if superseded(err) {
+				written, err = ownWrite(ctx, h.uncached, written.(P), err)
+			}
+			if err != nil {
+				return err
+			}
 			P(&held).SetUID(written.GetUID())
 			P(&held).SetResourceVersion(written.GetResourceVersion())
 			P(&held).SetCreationTimestamp(written.GetCreationTimestamp())
@@ -84,22 +95,47 @@ func writeAll[T v1alpha1.Stage | v1alpha1.TaskSet, P object[T]](
 				*listIn(b) = slices.Clone(*listIn(b))
 				(*listIn(b))[i] = held
 			})
+			return nil
 		}
 		if strings.HasPrefix(P(&held).GetResourceVersion(), heldVersion) {
 			created, _ := withoutStatus(P(&held))
 			created.SetResourceVersion("")
-			if err := h.Client.Create(ctx, created); err != nil {
+			if err := noteWrite(created, h.Client.Create(ctx, created)); err != nil {
 				return err
 			}
-			note(created)
 		}
 		if _, hasStatus := withoutStatus(P(&held)); withStatus && hasStatus {
 			updated := P(&held).DeepCopyObject().(client.Object)
-			if err := h.Client.UpdateStatus(ctx, updated); err != nil {
+			if err := noteWrite(updated, h.Client.UpdateStatus(ctx, updated)); err != nil {
 				return err
 			}
-			note(updated)
 		}
+	}
+	return nil
+}
+
+// ownWrite returns the stored object if it is as a write that has lost would have left it. An earlier try has then gone
+// through unanswered, which is no reason to give up the batch's work.
+func ownWrite[T v1alpha1.Stage | v1alpha1.TaskSet, P object[T]](ctx context.Context, reader client.Reader, sent P, lost error) (P, error) {
+	stored := P(new(T))
+	if err := reader.Get(ctx, client.ObjectKeyFromObject(sent), stored); err != nil {
+		return nil, err
+	}
+	if stored.GetLabels()[v1alpha1.JobUIDLabel] != sent.GetLabels()[v1alpha1.JobUIDLabel] || !equality.Semantic.DeepEqual(contentOf(stored), contentOf(sent)) {
+		return nil, lost
+	}
+	return stored, nil
+}
+
+// contentOf keeps of an object's metadata only what tells one leader's from another's.
+func contentOf(held client.Object) client.Object {
+	switch held := held.(type) {
+	case *v1alpha1.Stage:
+		content := &v1alpha1.Stage{Spec: held.Spec, Status: held.Status}
+		content.Status.StartTime, content.Status.CompletionTime = nil, nil // The API server rounds them.
+		return content
+	case *v1alpha1.TaskSet:
+		return &v1alpha1.TaskSet{ObjectMeta: metav1.ObjectMeta{Name: held.ID()}, Spec: held.Spec, Status: held.Status}
 	}
 	return nil
 }

@@ -92,6 +92,12 @@ func (r *jobReconciler) gather(ctx context.Context, objects jobObjects) (facts l
 	if facts.NamespaceDeleting = namespace.DeletionTimestamp != nil; facts.NamespaceDeleting {
 		return facts, nil
 	}
+	if job.Spec.Batch != nil && job.DeletionTimestamp != nil {
+		owner, err := streamOf(ctx, r.Uncached, job)
+		if facts.StreamGone = owner == nil; err != nil || facts.StreamGone {
+			return facts, err
+		}
+	}
 	if objects.stages == nil {
 		if facts.Fatal, facts.Obstacle, err = r.plan(ctx, objects); err != nil {
 			return facts, err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/lifecycle"
+	"github.com/millrace-dev/millrace/internal/control/stream"
 )
 
 // addFinalizer must succeed before a Job starts. If the API server refuses it, the Job's status says why.
@@ -50,6 +51,10 @@ func (r *jobReconciler) finalize(ctx context.Context, job *v1alpha1.Job) (reconc
 	}
 	if awaits, err := r.awaitsSuccessor(ctx, job); awaits || err != nil || r.anyMayStillRun(pods.Items) {
 		return reconcile.Result{RequeueAfter: time.Second}, err
+	}
+	// A Stream that has yet to write down how its Job ended would run that time again.
+	if owner, err := streamOf(ctx, r.Client, job); err != nil || (owner != nil && owner.DeletionTimestamp == nil && !stream.Counts(&owner.Status, job)) {
+		return reconcile.Result{RequeueAfter: streamStatusInterval}, err
 	}
 	if !r.held.holds(job.UID) {
 		if err := cmp.Or(r.DeleteAllOf(ctx, &v1alpha1.Stage{}, inNamespace, ofJob), r.DeleteAllOf(ctx, &v1alpha1.TaskSet{}, inNamespace, ofJob)); err != nil {

@@ -94,10 +94,26 @@ func (r *streamReconciler) gather(ctx context.Context, object *v1alpha1.Stream) 
 	return facts, err
 }
 
+// streamOf returns the Stream that has made a Job, or nil if none has or it is gone.
+func streamOf(ctx context.Context, reader client.Reader, job *v1alpha1.Job) (*v1alpha1.Stream, error) {
+	if job.Spec.Batch == nil || job.Labels[v1alpha1.StreamUIDLabel] != string(job.Spec.Batch.StreamUID) {
+		return nil, nil
+	}
+	owner := &v1alpha1.Stream{}
+	err := reader.Get(ctx, client.ObjectKey{Namespace: job.Namespace, Name: job.Spec.Batch.Stream}, owner, client.UnsafeDisableDeepCopy)
+	if err != nil || owner.UID != job.Spec.Batch.StreamUID {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return owner, nil
+}
+
 // createJob returns why the API server has refused a Job, if it has.
 func (r *streamReconciler) createJob(ctx context.Context, object *v1alpha1.Stream, job *v1alpha1.Job) (*v1alpha1.Cause, error) {
-	var existing v1alpha1.Job
-	if err := r.Get(ctx, client.ObjectKeyFromObject(job), &existing, client.UnsafeDisableDeepCopy); err == nil && existing.PodOwner() != object.PodOwner() {
+	takenIn := func(reader client.Reader) bool {
+		var existing v1alpha1.Job
+		return reader.Get(ctx, client.ObjectKeyFromObject(job), &existing, client.UnsafeDisableDeepCopy) == nil && existing.PodOwner() != object.PodOwner()
+	}
+	if takenIn(r.Client) && takenIn(r.Uncached) { // The cache may still have a Job of an earlier Stream of this name.
 		return &v1alpha1.Cause{Reason: "NameTaken", Message: fmt.Sprintf("the next batch is to be Job %s, which exists and is not this Stream's; delete it", job.Name)}, nil
 	}
 	if object.Spec.Checkpoint == "" { // Only the status says which times have run, and the cache may have an old one.

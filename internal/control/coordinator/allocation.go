@@ -88,7 +88,8 @@ func (c *Coordinator) Allocate(uid types.UID) Allocation {
 		c.pods[types.UID(id)].leaving = true
 	}
 	for _, p := range j.pods {
-		if p.lost || (p.leaving && len(p.kept) == 0 && !p.owesImage(c.now)) {
+		// A Look has no status to wait for, and its retry may need the pod's room.
+		if p.lost || (p.leaving && (len(p.kept) == 0 || j.isStream()) && !p.owesImage(c.now)) {
 			allocation.Delete = append(allocation.Delete, p.UID)
 		}
 	}

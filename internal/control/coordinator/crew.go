@@ -86,6 +86,9 @@ func (c *Coordinator) admit(view JobView) (*job, error) {
 	if c.jobsByName[nameOf(j.Job)] = j; j.ofStream() {
 		c.batches[j.UID] = j
 	}
+	if w.stream != nil && w.stream.looked != nil {
+		w.stream.looked = w.stream.looked.Spent()
+	}
 	c.handOver(j)
 	return j, nil
 }

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -146,5 +147,21 @@ func (c *Coordinator) StreamState(name types.NamespacedName, uid types.UID) stre
 	}
 	now := stream.State{Looking: state.Look, Looked: state.looked, Obstacle: c.obstacle(j)}
 	now.Fatal = now.Obstacle != nil && (j.trouble.Fatal || j.failedStarts >= maxFailedStarts)
+	// The trouble of other pods does not hold up a Look that runs. It would come and go in the status with each Look.
+	if p := c.podAtWork(s); p != nil {
+		if now.Obstacle, now.Fatal = nil, false; p.waits.Reason != "" {
+			now.Obstacle = new(p.waits)
+		}
+	}
 	return now
+}
+
+// podAtWork returns a pod that runs one of a TaskSet's tasks and is not silent, or nil.
+func (c *Coordinator) podAtWork(s *set) *taskPod {
+	for _, p := range s.job.pods {
+		if c.silence(p.lastHeard) < quietAfter && slices.ContainsFunc(c.attemptsOn(p), func(a *scheduler.Attempt) bool { return a.Set == s.id }) {
+			return p
+		}
+	}
+	return nil
 }

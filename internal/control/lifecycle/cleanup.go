@@ -46,6 +46,9 @@ func (d *decider) clean(since time.Time) {
 	case d.NamespaceDeleting:
 		d.abandon("the namespace is being deleted", d.writers())
 		return
+	case d.StreamGone:
+		d.abandon("its Stream is gone", d.writers())
+		return
 	case d.passed(since.Add(d.CleanupTimeout)):
 		d.abandon(fmt.Sprintf("the clean-up did not finish in %s", d.CleanupTimeout), d.writers())
 		return

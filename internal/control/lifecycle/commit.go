@@ -66,7 +66,7 @@ func (d *decider) publish() {
 	case meta.IsStatusConditionTrue(d.Status.Conditions, v1alpha1.ConditionFailureTarget):
 	case recorded && len(pending) == 0:
 		d.succeed()
-	case deleted != nil && (d.passed(deleted.Add(d.CleanupTimeout)) || d.NamespaceDeleting):
+	case deleted != nil && (d.passed(deleted.Add(d.CleanupTimeout)) || d.NamespaceDeleting || d.StreamGone):
 		d.abandon("the job was deleted before it could publish", pending)
 	default:
 		d.setPhase(v1alpha1.PhaseCommitting, d.Obstacle)

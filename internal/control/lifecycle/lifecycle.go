@@ -45,6 +45,8 @@ type Facts struct {
 	AwaitsImages bool
 	// NamespaceDeleting is true if the Job's namespace is being deleted, so that no new pod can start.
 	NamespaceDeleting bool
+	// StreamGone is true if a deleted batch has outlived its Stream, and so will never have a pod again.
+	StreamGone bool
 
 	// Effort is what the coordinator knows of a batch's attempts.
 	Effort v1alpha1.BatchReport

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -195,7 +196,8 @@ func (d *decider) newLook(last *Look, take bool) *Look {
 		Take:   take, Number: batch.Number, Time: batch.Time, Skip: batch.Skip, Patient: d.spec.Every == nil || d.spec.Every.Duration >= patientFrom,
 	}
 	if owner := last.Found.GetOwner(); !d.OwnerExists {
-		order.TakeFrom = owner.GetUid()
+		// A Look that has failed names no owner. Asking anew each time would lift the stall in between.
+		order.TakeFrom = cmp.Or(owner.GetUid(), last.Order.GetTakeFrom())
 	}
 	if latest := d.Status.Latest; latest != nil && latest.Phase == v1alpha1.PhaseSucceeded {
 		order.PublishedJob = string(latest.UID)
