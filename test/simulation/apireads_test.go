@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/controllers"
+	"github.com/millrace-dev/millrace/internal/control/podspec"
 )
 
 // kind is one of an operator's caches. Each sees changes in order, but lags on its own.
@@ -83,6 +84,8 @@ func (o *objects) take(k kind, from *objects) {
 		o.pods, o.storePods = from.pods, from.storePods
 	case cacheKind:
 		o.caches = from.caches
+	case streamKind:
+		o.streams = from.streams
 	case poolKind:
 		o.pools = from.pools
 	default:
@@ -125,6 +128,12 @@ func (o *objects) get(key client.ObjectKey, into client.Object) error {
 	switch into := into.(type) {
 	case *v1alpha1.Job:
 		return copyOut(o.jobs, key, into)
+	case *v1alpha1.Stream:
+		return copyOut(o.streams, key, into)
+	case *v1alpha1.Stage:
+		return copyOut(o.stages[jobNumber(key.Name)], key, into)
+	case *v1alpha1.TaskSet:
+		return copyOut(o.sets[jobNumber(key.Name)], key, into)
 	case *v1alpha1.Cache:
 		return copyOut(o.caches, key, into)
 	case *corev1.Pod:
@@ -148,36 +157,42 @@ func copyOut[T any, P object[T]](list []T, key client.ObjectKey, into P) error {
 	return nil
 }
 
-// list understands a namespace, and the selection of one Job's children. It returns the namespace.
+// list understands a namespace, and the selection of one Job's or Stream's children. It returns the namespace.
 func (o *objects) list(into client.ObjectList, options []client.ListOption) (namespace string) {
-	first, last := 0, maxJobs-1
+	var owner, label string
 	for _, option := range options {
-		var job string
 		switch option := option.(type) {
 		case client.InNamespace:
 			namespace = string(option)
 		case client.MatchingFields:
-			job = option[controllers.OwnerIndex]
+			owner = option[controllers.OwnerIndex]
 		case client.MatchingLabels:
-			job = cmp.Or(option[v1alpha1.JobLabel], option[v1alpha1.JobUIDLabel])
+			for name, value := range option { // It has one.
+				label, owner = name, value
+			}
 		}
-		if job != "" {
-			first, last = jobNumber(job), jobNumber(job)
-		}
+	}
+	first, last := 0, ofStreams
+	if owner != "" {
+		first, last = jobNumber(owner), jobNumber(owner)
+	}
+	selected := func(object client.Object) bool {
+		return (namespace == "" || object.GetNamespace() == namespace) &&
+			(owner == "" || object.GetLabels()[cmp.Or(label, podspec.OwnerLabel(object))] == owner)
 	}
 	switch into := into.(type) {
 	case *v1alpha1.JobList:
-		into.Items = within(namespace, o.jobs)
+		into.Items = selectFrom(selected, o.jobs)
 	case *v1alpha1.StageList:
-		into.Items = within(namespace, o.stages[first:last+1]...)
+		into.Items = selectFrom(selected, o.stages[first:last+1]...)
 	case *v1alpha1.TaskSetList:
-		into.Items = within(namespace, o.sets[first:last+1]...)
+		into.Items = selectFrom(selected, o.sets[first:last+1]...)
 	case *corev1.PodList:
-		if into.Items = within(namespace, o.pods[first:last+1]...); namespace == systemNamespace {
+		if into.Items = selectFrom(selected, o.pods[first:last+1]...); namespace == systemNamespace {
 			into.Items = slices.Clone(o.storePods)
 		}
 	case *v1alpha1.CacheList:
-		into.Items = within(namespace, o.caches)
+		into.Items = selectFrom(selected, o.caches)
 	case *v1alpha1.PoolList:
 		into.Items = slices.Clone(o.pools)
 	case *corev1.NodeList:
@@ -189,12 +204,12 @@ func (o *objects) list(into client.ObjectList, options []client.ListOption) (nam
 	return namespace
 }
 
-// within copies the objects of a namespace, or of all if it is empty.
-func within[T any, P object[T]](namespace string, lists ...[]T) (items []T) {
+// selectFrom copies the objects that are selected.
+func selectFrom[T any, P object[T]](selected func(client.Object) bool, lists ...[]T) (items []T) {
 	for _, list := range lists {
 		for i := range list {
-			if namespace == "" || P(&list[i]).GetNamespace() == namespace {
-				items = append(slices.Grow(items, len(list)-i), list[i])
+			if selected(P(&list[i])) {
+				items = append(slices.Grow(items, min(len(list)-i, 8)), list[i])
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package simulation
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,7 +18,9 @@ import (
 )
 
 const (
-	maxJobs         = 4
+	maxJobs = 4
+	// ofStreams is the number under which the children of all Streams and their batches are listed.
+	ofStreams       = maxJobs
 	systemNamespace = "system"
 )
 
@@ -31,9 +34,10 @@ var (
 // Each list is sorted by name and never changed in place, so a copy of this struct is a snapshot.
 type objects struct {
 	jobs      []v1alpha1.Job
-	stages    [maxJobs][]v1alpha1.Stage
-	sets      [maxJobs][]v1alpha1.TaskSet
-	pods      [maxJobs][]corev1.Pod
+	streams   []v1alpha1.Stream
+	stages    [maxJobs + 1][]v1alpha1.Stage
+	sets      [maxJobs + 1][]v1alpha1.TaskSet
+	pods      [maxJobs + 1][]corev1.Pod
 	storePods []corev1.Pod
 	caches    []v1alpha1.Cache
 	pools     []v1alpha1.Pool
@@ -42,18 +46,41 @@ type objects struct {
 
 type api struct {
 	objects
-	down bool
+	down        bool
+	lastVersion string
 	// refuses, if set, says which writes an admission policy refuses.
 	refuses func(client.Object) bool
 }
 
-// jobNumber reads the number out of a name or UID that starts with a Job's name, such as job2.
-func jobNumber(name string) int { return int(name[len("job")] - '0') }
+// jobNumber reads the number out of a name or UID that starts with a Job's name, such as job2. Any other is a Stream's.
+func jobNumber(name string) int {
+	if !strings.HasPrefix(name, "job") {
+		return ofStreams
+	}
+	return int(name[len("job")] - '0')
+}
 
 func jobName(number int) string { return [maxJobs]string{"job0", "job1", "job2", "job3"}[number] }
 
 // job returns a Job, or nil if it does not exist.
 func (o *objects) job(number int) *v1alpha1.Job { return find(o.jobs, jobName(number)) }
+
+// jobOf is job for a batch too, whose name may have gone to another.
+func (o *objects) jobOf(j *job) *v1alpha1.Job {
+	if found := find(o.jobs, j.name.Name); found != nil && found.UID == j.uid {
+		return found
+	}
+	return nil
+}
+
+func (o *objects) stagesOf(j *job) []v1alpha1.Stage {
+	return selectFrom(func(stage client.Object) bool { return stage.GetLabels()[v1alpha1.JobUIDLabel] == string(j.uid) }, o.stages[j.number])
+}
+
+// parentOf returns the job of a Stage or TaskSet.
+func (w *world) parentOf(child client.Object) *job {
+	return w.byUID[types.UID(child.GetLabels()[v1alpha1.JobUIDLabel])]
+}
 
 // object is a pointer to the API type T.
 type object[T any] interface {
@@ -119,7 +146,10 @@ func remove[T any, P object[T]](w *world, list *[]T, matches func(P) bool) {
 
 func all[P any](P) bool { return true }
 
-func (w *world) version() string { return strconv.FormatUint(w.next(), 10) }
+func (w *world) version() string {
+	w.api.lastVersion = strconv.FormatUint(w.next(), 10)
+	return w.api.lastVersion
+}
 
 // whenAPIIsUp is for the writers other than Millrace, which try until they get through.
 func (w *world) whenAPIIsUp(write func()) {
@@ -150,7 +180,10 @@ func (w *world) editJobMeta(name, version string, edit func(*v1alpha1.Job)) erro
 
 // collectGarbage deletes, a little later, the children whose owner is gone by then.
 func (w *world) collectGarbage(n int) {
-	if w.api.job(n) != nil && len(w.api.sets[n]) > 0 {
+	if n == ofStreams {
+		w.collectStreamGarbage()
+		return
+	} else if w.api.job(n) != nil && len(w.api.sets[n]) > 0 {
 		return
 	}
 	w.after(w.between(ms, 200*ms), func() {
@@ -162,6 +195,26 @@ func (w *world) collectGarbage(n int) {
 			for _, pod := range w.api.pods[n] {
 				if find(w.api.sets[n], pod.OwnerReferences[0].Name) == nil {
 					w.deletePod(pod.UID)
+				}
+			}
+		})
+	})
+}
+
+// collectStreamGarbage goes by the owners' UIDs, since the names of Streams and batches come back.
+func (w *world) collectStreamGarbage() {
+	w.after(w.between(ms, 200*ms), func() {
+		w.whenAPIIsUp(func() {
+			remove(w, &w.api.stages[ofStreams], func(stage *v1alpha1.Stage) bool { return w.api.jobOf(w.parentOf(stage)) == nil })
+			remove(w, &w.api.sets[ofStreams], func(set *v1alpha1.TaskSet) bool { return w.api.jobOf(w.parentOf(set)) == nil })
+			for _, job := range w.api.jobs {
+				if j := w.byUID[job.UID]; j.mstream != nil && j.mstream.object() == nil && !j.deleted {
+					w.deleteJob(j)
+				}
+			}
+			for _, p := range slices.Clone(w.pods) {
+				if s := p.job.mstream; s != nil && s.object() == nil {
+					w.deletePod(p.uid)
 				}
 			}
 		})

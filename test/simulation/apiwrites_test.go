@@ -47,6 +47,9 @@ func (c apiClient) write(object client.Object, apply func(w *world) error) error
 			return errRefused
 		}
 		err := apply(w)
+		if k := kindOf(object); err == nil && k != podKind && k != poolKind {
+			w.writes++
+		}
 		if c.operator == w.leader && w.chance(w.crashAfterWrite) {
 			w.restartOperator(w.between(100*ms, 2*time.Second))
 		} else if w.chance(w.doubtfulWrite) {
@@ -62,6 +65,10 @@ func (c apiClient) Create(_ context.Context, object client.Object, _ ...client.C
 		case *v1alpha1.Cache:
 			w.checkCache(made)
 			return insert(w, &w.api.caches, made)
+		case *v1alpha1.Job:
+			if err = insert(w, &w.api.jobs, made); err == nil {
+				w.addBatch(made)
+			}
 		case *v1alpha1.Stage:
 			err = insert(w, &w.api.stages[jobNumber(made.Name)], made)
 		case *v1alpha1.TaskSet:
@@ -70,6 +77,7 @@ func (c apiClient) Create(_ context.Context, object client.Object, _ ...client.C
 			}
 		case *corev1.Pod:
 			w.createPod(made)
+			w.writes++
 		default:
 			panic(fmt.Sprintf("the model cannot create a %T", object))
 		}
@@ -88,15 +96,25 @@ func (c apiClient) Update(_ context.Context, object client.Object, _ ...client.U
 
 func (c apiClient) UpdateStatus(_ context.Context, object client.Object) error {
 	name, version := object.GetName(), object.GetResourceVersion()
-	return c.write(object, func(w *world) error {
+	return c.write(object, func(w *world) (err error) {
+		defer func() {
+			if err == nil {
+				object.SetResourceVersion(w.api.lastVersion)
+			}
+		}()
 		switch updated := object.(type) {
+		case *v1alpha1.Stream:
+			return modify(w, &w.api.streams, name, version, func(stored *v1alpha1.Stream) {
+				stored.Status = updated.Status
+				w.checkStream(stored)
+			})
 		case *v1alpha1.Job:
 			return modify(w, &w.api.jobs, name, version, func(job *v1alpha1.Job) {
 				w.note("job %s: %s %s %s staging=%v by=%v", name, updated.Status.Phase, updated.Status.Reason, updated.Status.Message,
 					updated.Status.Staging, updated.Status.ResumedBy)
 				before := *job
 				job.Status = updated.Status
-				w.checkJob(w.jobs[jobNumber(name)], &before, job)
+				w.checkJob(w.byUID[job.UID], &before, job)
 			})
 		case *v1alpha1.Stage:
 			return modify(w, &w.api.stages[jobNumber(name)], name, version, func(stage *v1alpha1.Stage) {
@@ -123,7 +141,7 @@ func (c apiClient) UpdateStatus(_ context.Context, object client.Object) error {
 	})
 }
 
-// Patch changes a Job's finalizers or a pod's annotations, with a version check only if the patch asks for one.
+// Patch changes a Job's or Stream's finalizers or a pod's annotations, with a version check only if the patch asks for one.
 func (c apiClient) Patch(_ context.Context, object client.Object, patch client.Patch, _ ...client.PatchOption) error {
 	var sent metav1.PartialObjectMetadata
 	data, err := patch.Data(object)
@@ -132,8 +150,11 @@ func (c apiClient) Patch(_ context.Context, object client.Object, patch client.P
 	}
 	name := object.GetName()
 	return c.write(object, func(w *world) error {
-		if kindOf(object) == jobKind {
+		switch kindOf(object) {
+		case jobKind:
 			return w.editJobMeta(name, sent.ResourceVersion, func(job *v1alpha1.Job) { job.Finalizers = object.GetFinalizers() })
+		case streamKind:
+			return w.editStreamMeta(name, sent.ResourceVersion, func(stored *v1alpha1.Stream) { stored.Finalizers = object.GetFinalizers() })
 		}
 		return modify(w, &w.api.pods[jobNumber(name)], name, sent.ResourceVersion, func(pod *corev1.Pod) { pod.Annotations = object.GetAnnotations() })
 	})
@@ -149,6 +170,9 @@ func (c apiClient) Delete(_ context.Context, object client.Object, options ...cl
 		case podKind:
 			w.deletePod(object.GetUID())
 		case jobKind:
+			if w.api.jobOf(w.byUID[object.GetUID()]) == nil {
+				return errNotFound
+			}
 			err = w.editJobMeta(name, version, w.markDeleted)
 		default:
 			if err = modify(w, &w.api.caches, name, version, func(*v1alpha1.Cache) {}); err == nil {
@@ -163,9 +187,9 @@ func (c apiClient) DeleteAllOf(_ context.Context, object client.Object, options 
 	uid, _ := new(client.DeleteAllOfOptions).ApplyOptions(options).LabelSelector.RequiresExactMatch(v1alpha1.JobUIDLabel)
 	return c.write(object, func(w *world) error {
 		if n := jobNumber(uid); kindOf(object) == stageKind {
-			remove(w, &w.api.stages[n], all[*v1alpha1.Stage])
+			remove(w, &w.api.stages[n], func(stage *v1alpha1.Stage) bool { return stage.Labels[v1alpha1.JobUIDLabel] == uid })
 		} else {
-			remove(w, &w.api.sets[n], all[*v1alpha1.TaskSet])
+			remove(w, &w.api.sets[n], func(set *v1alpha1.TaskSet) bool { return set.Labels[v1alpha1.JobUIDLabel] == uid })
 			w.collectGarbage(n)
 		}
 		return nil

@@ -22,18 +22,18 @@ func (w *world) checkError(reconciler string, err error) {
 
 // checkStage holds that a Stage lets a TaskSet run only once the TaskSet exists, and its inputs are on record.
 func (w *world) checkStage(stage *v1alpha1.Stage) {
-	n := jobNumber(stage.Name)
-	if job := w.api.job(n); stage.Status.TaskSet == "" || job == nil || job.DeletionTimestamp != nil {
+	j := w.parentOf(stage)
+	if job := w.api.jobOf(j); stage.Status.TaskSet == "" || job == nil || job.DeletionTimestamp != nil {
 		return
 	}
-	set := find(w.api.sets[n], stage.Status.TaskSet)
+	set := find(w.api.sets[j.number], stage.Status.TaskSet)
 	if set == nil {
 		w.violate("stage %s names the TaskSet %s, which does not exist", stage.Name, stage.Status.TaskSet)
 	}
 	for _, input := range set.Spec.Inputs {
 		// A loss, or a cache that turns out to be stale, can void the parent's record at any time.
-		if parent := w.api.stages[n][input.Stage].Status.Output; parent == nil || parent.Digest == "" {
-			if input.Stage != stage.Spec.ID && w.harms == 0 && !w.jobs[n].spec.Caches() {
+		if parent := w.api.stagesOf(j)[input.Stage].Status.Output; parent == nil || parent.Digest == "" {
+			if input.Stage != stage.Spec.ID && w.harms == 0 && !j.spec.Caches() {
 				w.violate("stage %s runs before the digest of stage %d is on record", stage.Name, input.Stage)
 			}
 		}

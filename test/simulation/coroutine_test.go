@@ -2,7 +2,7 @@ package simulation
 
 import "iter"
 
-// worker is a coroutine that runs one reconcile after another. It runs only inside resume, and hands
+// worker is a coroutine that runs one reconcile, or one attempt, after another. It runs only inside resume, and hands
 // control back in suspend, so the world decides exactly when it makes progress.
 type worker struct {
 	next  func() (struct{}, bool)
@@ -14,7 +14,7 @@ type worker struct {
 // killed is the panic that unwinds a suspended worker when its operator dies.
 type killed struct{}
 
-// workers are the coroutines of one operator. They are reused, since growing a new stack is slow.
+// workers are the coroutines of one operator, or of all runners. They are reused, since growing a new stack is slow.
 type workers struct {
 	all, idle []*worker
 	current   *worker

@@ -49,6 +49,9 @@ func (w *world) stopAPIFor(span time.Duration) {
 // refuseWrites has an admission policy refuse one kind of object for a while.
 func (w *world) refuseWrites() {
 	refused := pick(w, jobKind, stageKind, setKind, podKind, cacheKind)
+	if w.hasRefused = true; refused == cacheKind && len(w.mstreams) > 0 {
+		refused = streamKind
+	}
 	w.note("FAULT writes of kind %d are refused", refused)
 	w.api.refuses = func(object client.Object) bool { return kindOf(object) == refused }
 	w.after(w.spell(), func() { w.api.refuses = nil })
@@ -96,10 +99,14 @@ func (w *world) hangPod() {
 		return
 	}
 	if p := pick(w, w.pods...); p.started {
-		w.note("FAULT pod %s hangs", p.uid)
-		p.running = nil
-		p.end()
+		p.hang()
 	}
+}
+
+func (p *pod) hang() {
+	p.world.note("FAULT pod %s hangs", p.uid)
+	p.running = nil
+	p.end()
 }
 
 func (w *world) cutNode()         { pick(w, w.nodes...).partition(w.spell()) }
@@ -141,6 +148,10 @@ func (w *world) deposeLeader() {
 
 // meddle is what users do to running jobs.
 func (w *world) meddle() {
+	if len(w.mstreams) > 0 {
+		w.meddleWithStream()
+		return
+	}
 	switch j := pick(w, w.jobs...); w.random.IntN(6) {
 	case 0, 1:
 		w.deleteJob(j)

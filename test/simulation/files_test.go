@@ -86,9 +86,12 @@ func (a *attempt) entries(survey *wire.Input) ([]file, *wire.Failure) {
 
 func (a *attempt) survey(in input, result *wire.Result) (failure *wire.Failure) {
 	found := &origin{step: a.work.GetSteps()[0].GetName(), readings: in.readings}
-	if a.work.GetRead() == nil {
+	if a.work.GetShuffle() != nil {
 		bounds := mix(found.hash(), uint64(a.work.GetParallelism()))
 		tasks := cmp.Or(int(a.work.GetShuffle().GetPartitions()), [...]int{0, 1, 1, 2, 2, 2, 3, 4}[bounds%8])
+		if a.job.mstream != nil {
+			tasks = max(tasks, 1) // Its rows must go somewhere.
+		}
 		found.entries = slices.Repeat([]file{{version: bounds}}, tasks)
 	} else if found.entries, failure = a.list(); failure != nil {
 		return failure
@@ -98,6 +101,9 @@ func (a *attempt) survey(in input, result *wire.Result) (failure *wire.Failure) 
 
 // list gives each file a task: the one that it had in the earlier survey, unless a file has been added.
 func (a *attempt) list() ([]file, *wire.Failure) {
+	if a.job.mstream != nil {
+		return a.divideRecorded()
+	}
 	files := slices.Clone(a.world.files())
 	for i := range files {
 		files[i] = a.asSurveyed(files[i])
@@ -121,8 +127,8 @@ func (a *attempt) asSurveyed(f file) file {
 }
 
 // open fails if a task's file is not as it was surveyed, or is broken.
-func (a *attempt) open(f file) *wire.Failure {
-	switch files := a.world.files(); {
+func (a *attempt) open(files []file, f file) *wire.Failure {
+	switch {
 	case f.name == "":
 		a.world.violate("task %d of %s runs, though its file was removed", a.task.GetIndex(), a.task.GetWork())
 	case !slices.ContainsFunc(files, func(now file) bool { return a.asSurveyed(now) == f }):

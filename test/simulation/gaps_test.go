@@ -82,7 +82,7 @@ func (w *world) checkGaps(before, set *v1alpha1.TaskSet) {
 	if len(before.Status.Gaps)+len(set.Status.Gaps) == 0 {
 		return
 	}
-	j, gaps := w.jobs[jobNumber(set.Name)], tasksOfGaps(set.Status.Gaps)
+	j, gaps := w.parentOf(set), tasksOfGaps(set.Status.Gaps)
 	if !roaring.AndNot(tasksOfGaps(before.Status.Gaps), gaps).IsEmpty() || gaps.Intersects(indexes.Of(set.Status.Done)) {
 		w.violate("%s had the gaps %v, and now has %v, with %q done", set.Name, before.Status.Gaps, set.Status.Gaps, set.Status.Done)
 	}
@@ -91,7 +91,7 @@ func (w *world) checkGaps(before, set *v1alpha1.TaskSet) {
 		if !failed.isSpent(j) {
 			w.violate("promise 4: task %d of %s is a gap, but its own failures are %+v", index, set.Name, failed)
 		}
-		failed.gapIn = string(set.UID)
+		failed.gapIn = set.ID()
 	}
 }
 
@@ -116,7 +116,7 @@ func (w *world) checkNotAbsent(a *attempt) {
 
 // gapsOnRecord names the tasks that a job's Stages say are gaps.
 func (w *world) gapsOnRecord(j *job) (tasks []string) {
-	for _, stage := range w.api.stages[j.number] {
+	for _, stage := range w.api.stagesOf(j) {
 		for _, gap := range stage.Status.Gaps {
 			for index := range roaring.Values(indexes.Of(gap.Indexes)) {
 				tasks = append(tasks, j.failures[partName{stage.Status.Output.Inputs.Uint64(), index}].tasks[string(gap.Step)])
@@ -129,7 +129,7 @@ func (w *world) gapsOnRecord(j *job) (tasks []string) {
 // checkAllowances is for a job that has succeeded.
 func (w *world) checkAllowances(j *job) {
 	var total int32
-	for _, stage := range w.api.stages[j.number] {
+	for _, stage := range w.api.stagesOf(j) {
 		counts := map[v1alpha1.StepName]int32{}
 		for _, gap := range stage.Status.Gaps {
 			tasks := indexes.Count(gap.Indexes)
@@ -146,7 +146,7 @@ func (w *world) checkAllowances(j *job) {
 // checkKeptGoing holds, for a job with keepGoing that its tasks have failed, that each stage has run unless it needs
 // the whole of something that has gaps.
 func (w *world) checkKeptGoing(j *job) {
-	stages := w.api.stages[j.number]
+	stages := w.api.stagesOf(j)
 	blocked, lacking := make([]bool, len(stages)), make([]bool, len(stages))
 	for id, stage := range stages {
 		oneToOne := (stage.Spec.Relay || j.spec.Step(stage.Spec.Steps[0]).Shuffle == nil) && !stage.Spec.Packs

@@ -16,7 +16,7 @@ func identifyChild(work *wire.Work, index uint32, parent *wire.Input, b *block) 
 // identify is for a task that has no one-to-one parent. entry is the task's in the survey, if there is one.
 func identify(work *wire.Work, index uint32, entry file, item *string) wire.TaskInput {
 	switch {
-	case work.GetRead() != nil:
+	case work.GetRead() != nil || work.GetKafka() != nil:
 		return work.Sign(index, wire.NameInput(entry.name), entry.hash())
 	case work.GetShuffle() != nil:
 		return work.Sign(index, wire.NameInput(partition(index)), entry.hash())

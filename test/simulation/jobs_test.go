@@ -22,6 +22,8 @@ type job struct {
 	spec   v1alpha1.JobSpec
 	// status is the last that was written.
 	status v1alpha1.JobStatus
+	// mstream is set if it is a Stream's batch, or stands for the Stream.
+	mstream *mstream
 	// forges makes its runners speak for other jobs' attempts.
 	forges bool
 	// firstListing is the position in the ledger's listings of the input when it was submitted.
@@ -31,6 +33,7 @@ type job struct {
 	failures                    map[partName]*failedTask
 	committed, failing, deleted bool
 	succession
+	batchHistory
 }
 
 // jobOf fills in what the API's defaults would.
@@ -50,11 +53,8 @@ func (w *world) submit(namespace string, spec v1alpha1.JobSpec) *job {
 	n := len(w.jobs)
 	object := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: jobName(n)}, Spec: spec}
 	_ = insert(w, &w.api.jobs, object) // Its name is new.
-	j := &job{
-		number: n, name: types.NamespacedName{Namespace: namespace, Name: object.Name}, uid: object.UID, spec: spec,
-		firstListing: len(w.listings) - 1, published: map[v1alpha1.StepName]*plan{}, failures: map[partName]*failedTask{},
-	}
-	if j.recorded, j.logged = map[uint64]bool{}, map[uint64]*origin{}; spec.Resume != nil {
+	j := w.newJob(object, spec)
+	if spec.Resume != nil {
 		j.resumes = w.jobs[jobNumber(spec.Resume.Job)]
 		j.early = !j.resumes.failing
 	}
@@ -69,18 +69,31 @@ func (w *world) submit(namespace string, spec v1alpha1.JobSpec) *job {
 	return j
 }
 
+func (w *world) newJob(object metav1.Object, spec v1alpha1.JobSpec) *job {
+	j := &job{
+		number: jobNumber(object.GetName()), name: types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}, uid: object.GetUID(), spec: spec,
+		firstListing: len(w.listings) - 1, published: map[v1alpha1.StepName]*plan{}, failures: map[partName]*failedTask{},
+	}
+	j.recorded, j.logged, w.byUID[j.uid] = map[uint64]bool{}, map[uint64]*origin{}, j
+	return j
+}
+
 func (w *world) unfinished() []*job {
 	return slices.DeleteFunc(slices.Clone(w.jobs), func(j *job) bool { return j.status.Phase.Finished() })
 }
 
 func (w *world) deleteJob(j *job) {
-	w.whenAPIIsUp(func() { _ = w.editJobMeta(j.name.Name, "", w.markDeleted) }) // It may be gone already.
+	w.whenAPIIsUp(func() {
+		if w.api.jobOf(j) != nil {
+			_ = w.editJobMeta(j.name.Name, "", w.markDeleted) // It exists, and any version will do.
+		}
+	})
 }
 
 func (w *world) markDeleted(job *v1alpha1.Job) {
 	if job.DeletionTimestamp == nil {
 		w.note("job %s is deleted", job.Name)
-		job.DeletionTimestamp, w.jobs[jobNumber(job.Name)].deleted = new(metav1.NewTime(w.now())), true
+		job.DeletionTimestamp, w.byUID[job.UID].deleted = new(metav1.NewTime(w.now())), true
 	}
 }
 

@@ -30,6 +30,7 @@ type pod struct {
 	link
 	runner
 	world *world
+	// job is its Job, or stands for its Stream.
 	job   *job
 	uid   types.UID
 	tier  int
@@ -44,7 +45,7 @@ type pod struct {
 func (w *world) createPod(object *corev1.Pod) {
 	object.Name = fmt.Sprintf("%spod%06d", object.GenerateName, w.next())
 	object.UID, object.Status.Phase = types.UID(object.Name), corev1.PodPending
-	p := &pod{world: w, job: w.jobs[jobNumber(object.Name)], uid: object.UID}
+	p := &pod{world: w, job: w.byUID[types.UID(object.Labels[podspec.OwnerLabel(object)])], uid: object.UID}
 	_, p.tier = podspec.Serves(object)
 	if affinity := object.Spec.Affinity; affinity != nil {
 		for _, term := range affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/millrace-dev/millrace/controllers"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 	"github.com/millrace-dev/millrace/internal/operator/dispatch"
@@ -27,6 +29,7 @@ type operator struct {
 	world *world
 	dead  bool
 
+	env   *controllers.Environment
 	cache objects
 	// seenBy is when each cache will have seen every change so far.
 	seenBy      [kinds]time.Duration
@@ -55,10 +58,11 @@ func (w *world) elect() {
 			},
 		}, o, o.carryOut)
 		w.leader, w.operators = o, append(w.operators, o)
-		o.startControllers(controllers.New(&controllers.Environment{
+		o.env = &controllers.Environment{
 			Options: controllers.Options{SystemNamespace: systemNamespace, HeartbeatCheck: tickInterval, CleanupTimeout: 5 * time.Minute},
 			Client:  apiClient{cachedReader{o}}, Uncached: uncachedReader{o}, Recorder: o, Clock: o, Locks: o, Concurrently: o.inAnyOrder,
-		}, o))
+		}
+		o.startControllers(controllers.New(o.env, o))
 		w.every(tickInterval, func() bool {
 			if !o.dead {
 				o.Do((*coordinator.Coordinator).Tick)
@@ -73,6 +77,7 @@ func (o *operator) kill() {
 	w := o.world
 	o.dead, w.operators = true, slices.DeleteFunc(slices.Clone(w.operators), func(other *operator) bool { return other == o })
 	o.workers.killAll()
+	w.excuseHeldWork()
 	if w.leader == o {
 		w.leader = nil
 	}
@@ -115,8 +120,11 @@ func (o *operator) carryOut(out coordinator.Outbox) {
 		}
 	}
 	if len(out.Wake) > 0 {
-		for _, j := range o.world.jobs {
-			o.wake(out.Wake[j.name], j)
+		byName := func(a, b types.NamespacedName) int {
+			return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
+		}
+		for _, name := range slices.SortedFunc(maps.Keys(out.Wake), byName) {
+			o.wake(out.Wake[name], name)
 		}
 	}
 }
@@ -126,6 +134,13 @@ func (o *operator) SetPools(pools []scheduler.PoolSpec) {
 		o.sleep(o.world.latePools)
 	}
 	o.LockedCoordinator.SetPools(pools)
+}
+
+func (o *operator) DecideStages(facts lineage.Facts) lineage.Decision {
+	if o.world.lateStages > 0 {
+		o.sleep(o.world.lateStages)
+	}
+	return o.LockedCoordinator.DecideStages(facts)
 }
 
 // The rest is the reconcilers' controllers.Environment.

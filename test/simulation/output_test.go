@@ -28,6 +28,8 @@ type origin struct {
 
 	entries []file
 	packed  []uint64
+	// rows are the files and records of a Stream that the value stands for.
+	rows []string
 }
 
 // reading is all the output of one step, in order.
@@ -41,6 +43,9 @@ func (o *origin) hash() uint64 {
 		o.image, o.nonce, o.configuration, o.content, fingerprint(o.entries), mix(o.packed...))
 	for _, read := range o.readings {
 		sum = mix(sum, mix(read.values...))
+	}
+	for _, row := range o.rows {
+		sum = mix(sum, mixText(row))
 	}
 	return sum
 }
@@ -159,7 +164,7 @@ func (v *version) add(o *origin) {
 		return !slices.ContainsFunc(v.files[o.step], func(f file) bool { return !slices.Contains(listing, f) })
 	}
 	switch size := v.sizes[o.step]; {
-	case !j.accepts(o) || !slices.ContainsFunc(v.listingsFor(j), hasItsFiles):
+	case !j.accepts(o) || (j.mstream == nil && !slices.ContainsFunc(v.listingsFor(j), hasItsFiles)):
 		v.violate("promise 1: job %s rests on %+v, which is not of its commands or files", j.name, o)
 	case v.isStale(j, o):
 		v.violate("promise 1: job %s rests on %+v, which saw another image, ConfigMap or content", j.name, o)
@@ -203,6 +208,10 @@ func (v *version) tasksOf(step *v1alpha1.Step) (tasks []expectedTask) {
 	case step.Shuffle != nil:
 		for index := range cmp.Or(uint32(step.Shuffle.Partitions), v.sizes[name]) {
 			add(partition(index), false)
+		}
+	case step.ReadsNew() || step.Previous != "":
+		for _, entry := range v.job.surveyed[name] {
+			add(entry.name, false)
 		}
 	case step.Read != nil:
 		listings, times := v.listingsFor(v.job), map[string]int{}

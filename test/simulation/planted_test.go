@@ -15,8 +15,10 @@ import (
 
 var plantedSeeds = flag.String("planted", "", "build the simulation with each planted fault, and look for it in this many seeds")
 
+type plantedFault struct{ name, file, right, wrong string }
+
 // plantedFaults are mistakes that a change to the reconcilers or their rules could make. They show that the simulation can fail.
-var plantedFaults = []struct{ name, file, right, wrong string }{
+var plantedFaults = []plantedFault{
 	{
 		"runners forget results before the status is written", "controllers/taskset.go",
 		"set.Status = update.Status\n",
@@ -120,9 +122,72 @@ var plantedFaults = []struct{ name, file, right, wrong string }{
 	},
 }
 
-// Without -planted, this checks only that each fault still fits the code.
-func TestPlantedFaultsAreFound(t *testing.T) {
-	for _, fault := range plantedFaults {
+// plantedInStreams are looked for in the seeds that have Streams.
+var plantedInStreams = []plantedFault{
+	{
+		"a Look leaves a committed batch unpublished", "internal/data/checkpoint/commit.go",
+		"c.Unconfirmed.Job != publishedJob",
+		"false",
+	},
+	{
+		"a Record that is repeated takes its own commit for another's", "internal/data/checkpoint/commit.go",
+		"case c.LastJob == jobUID:",
+		"case false:",
+	},
+	{
+		"a writer takes the record with its number for its own", "internal/data/checkpoint/checkpoint.go",
+		"c.headID != r.ID",
+		"false",
+	},
+	{
+		"the last state is removed with the older ones", "internal/data/checkpoint/commit.go",
+		"RemoveStates(ctx, c.Committed-1)",
+		"RemoveStates(ctx, c.Committed)",
+	},
+	{
+		"a file that changes is read again", "internal/data/checkpoint/look_files.go",
+		"(known.Gap || known.Gone > 0)",
+		"true",
+	},
+	{
+		"offsets that retention has removed are passed over", "internal/data/checkpoint/look_kafka.go",
+		"case next < r.Start:",
+		"case next < r.Start && !s.look.GetSkip():\ncase next < r.Start:",
+	},
+	{
+		"old records are never removed", "internal/data/checkpoint/checkpoint.go",
+		"number < min(c.base, c.head-keptBehind)",
+		"false",
+	},
+	{
+		"a batch publishes before it is recorded", "internal/control/lifecycle/commit.go",
+		"!recorded || d.ensureTaskSet(spec).Phase != v1alpha1.PhaseSucceeded",
+		"d.ensureTaskSet(spec).Phase != v1alpha1.PhaseSucceeded",
+	},
+	{
+		"a schedule goes on from now, and not from its last time", "internal/control/stream/schedule.go",
+		"d.spec.SkipMissed && ",
+		"",
+	},
+	{
+		"a Job is deleted before its Stream's status has it", "controllers/job_finalizer.go",
+		"!stream.Counts(&owner.Status, job)",
+		"!stream.Counts(&owner.Status, job) && false",
+	},
+	{
+		"a held batch outlasts its Job", "controllers/job.go",
+		`r.held.forget(request.NamespacedName, "")`,
+		"",
+	},
+}
+
+func TestPlantedFaultsAreFound(t *testing.T) { plant(t, plantedFaults, "RandomFaults") }
+
+func TestPlantedStreamFaultsAreFound(t *testing.T) { plant(t, plantedInStreams, "RandomStreams") }
+
+// plant checks only that each fault still fits the code, unless -planted is set.
+func plant(t *testing.T, faults []plantedFault, test string) {
+	for _, fault := range faults {
 		t.Run(fault.name, func(t *testing.T) {
 			g := NewWithT(t)
 			path, err := filepath.Abs(filepath.Join("../..", fault.file))
@@ -141,7 +206,7 @@ func TestPlantedFaultsAreFound(t *testing.T) {
 
 			// The run is meant to fail, so its output matters and its exit code does not.
 			output, _ := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-timeout=0", "-overlay", overlay, ".",
-				"-run", "RandomFaults", "-seeds", *plantedSeeds, "-failures", "1").CombinedOutput()
+				"-run", test, "-seeds", *plantedSeeds, "-failures", "1").CombinedOutput()
 			found := regexp.MustCompile(`seed \d+ at .*`).Find(output)
 			g.Expect(found).NotTo(BeEmpty(), "the fault was not found:\n%s", output)
 			t.Logf("%s", found)

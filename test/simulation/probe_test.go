@@ -86,7 +86,7 @@ func (w *world) isStale(j *job, o *origin) bool {
 	// A successor tells files apart by size and time, unless it reads by input.
 	seesContent := o.file.name != "" && (j.resumes == nil || o.file.content != 0)
 	otherPod := o.image != w.image || (configures && o.configuration != w.configuration)
-	return j.number >= w.jobsAtLastChange && ((otherPod && !j.mayMixPods()) || (seesContent && o.content != w.content))
+	return j.mstream == nil && j.number >= w.jobsAtLastChange && ((otherPod && !j.mayMixPods()) || (seesContent && o.content != w.content))
 }
 
 func TestKeyGoesStaleInMidJob(t *testing.T) {

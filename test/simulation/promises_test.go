@@ -2,10 +2,13 @@ package simulation
 
 import (
 	"cmp"
+	"maps"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
@@ -65,12 +68,12 @@ func (a *attempt) name() finishedTask {
 }
 
 func (w *world) recordResult(a *attempt, result *wire.Result) {
-	if result.GetFailure() == nil && a.work.GetKind() == wire.Kind_KIND_RUN {
+	if result.GetFailure() == nil && a.work.GetKind() == wire.Kind_KIND_RUN && !a.excused {
 		w.finished[a.name()] = true
 	}
 	// A copy, or another job that fills the same cache, can make a task needless. A new turn at the output does so for a Check.
-	job, spec := w.api.job(a.job.number), &a.job.spec
-	if w.harms == 0 && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED && !a.performed && job != nil && !job.Ending() &&
+	job, spec := w.api.jobOf(a.job), &a.job.spec
+	if w.harms == 0 && result.GetFailure().GetClass() == wire.Failure_CLASS_INTERRUPTED && !a.performed && !a.excused && !w.excused[a.name()] && job != nil && !job.Ending() &&
 		a.work.GetKind() != wire.Kind_KIND_CHECK && spec.Speculation == nil && !slices.ContainsFunc(spec.Steps, func(step v1alpha1.Step) bool { return step.Cache != nil }) &&
 		!a.job.exceedsAllowance() {
 		w.violate("promise 3: task %d of %s was killed, though nothing was lost", a.task.GetIndex(), a.task.GetWork())
@@ -78,10 +81,15 @@ func (w *world) recordResult(a *attempt, result *wire.Result) {
 }
 
 func (w *world) checkLaunch(a *attempt) {
-	w.launches = append(w.launches, a)
+	if a.job == nil || (a.job != a.pod.job && (a.job.mstream == nil || a.job.mstream != a.pod.job.mstream)) {
+		w.violate("promise 5: pod %s was given a task of job %q", a.uid, a.work.GetJob())
+	}
+	if a.work.GetKind() != wire.Kind_KIND_LOOK { // An idle Stream has no end of them.
+		w.launches = append(w.launches, a)
+	}
 	spec := &a.job.spec
 	// A job that is ending gives up the blocks that it made for a cache, which a stale reconciler can take for a loss.
-	job := w.api.job(a.job.number)
+	job := w.api.jobOf(a.job)
 	keepsBlocks := job != nil && (!job.Ending() || !wire.IsCacheScope(a.work.GetOutput().GetScope()))
 	slots := spec.SlotsPerPod
 	if step := a.firstStep(); step != nil {
@@ -92,8 +100,6 @@ func (w *world) checkLaunch(a *attempt) {
 		w.checkNotAbsent(a)
 	}
 	switch {
-	case a.work.GetJobUid() != string(a.job.uid):
-		w.violate("promise 5: pod %s was given a task of job %q", a.uid, a.work.GetJob())
 	case run && w.harms == 0 && spec.Speculation == nil && keepsBlocks && w.finished[a.name()]:
 		w.violate("promise 3: task %d of %s had finished, and nothing was lost, but it runs again", a.task.GetIndex(), a.task.GetWork())
 	case len(a.running) > int(slots):
@@ -119,16 +125,16 @@ func (w *world) checkCaps(launched *attempt) {
 	for _, p := range w.pods {
 		for _, a := range p.running {
 			inTouch := p.stream != nil && a.orderedOn == p.stream && !p.stream.stalled && p.stream.operator == launched.stream.operator && !p.deleted
-			if job := w.api.job(p.job.number); (w.harms > 0 && !inTouch) || job == nil || job.Ending() {
+			if job := w.api.jobOf(a.job); (w.harms > 0 && !inTouch) || job == nil || job.Ending() {
 				continue
 			}
-			if p.job == launched.job {
+			if a.job == launched.job {
 				ofJob++
 				if a.work.GetStage() == launched.work.GetStage() {
 					ofStage++
 				}
 			}
-			ofPool[p.job.spec.Pool]++
+			ofPool[a.job.spec.Pool]++
 		}
 	}
 	if launched.stream.stalled || launched.deleted {
@@ -163,7 +169,7 @@ func (w *world) checkGrant(p *pod) {
 // checkSpare holds that a store may evict the blocks of no Job but one that has failed, or has ended with gaps.
 func (w *world) checkSpare(scopes []string) {
 	for _, scope := range scopes {
-		if wire.IsCacheScope(scope) || !w.jobs[jobNumber(scope)].failing && w.jobs[jobNumber(scope)].status.Reason != v1alpha1.ReasonSucceededWithGaps {
+		if j := w.byUID[types.UID(scope)]; j == nil || !j.failing && j.status.Reason != v1alpha1.ReasonSucceededWithGaps {
 			w.violate("the stores are told that the scope %s is spare", scope)
 		}
 	}
@@ -182,9 +188,12 @@ func (w *world) forgeries(by *job) (results []*wire.Result) {
 
 func (w *world) checkSet(before, set *v1alpha1.TaskSet) {
 	for _, task := range set.Status.Retries {
-		if own := w.ownFailures[taskName{string(set.UID), uint32(task.Index)}]; task.Failures > own && set.Status.Phase != v1alpha1.PhaseFailed {
+		if own := w.ownFailures[taskName{set.ID(), uint32(task.Index)}]; task.Failures > own && set.Status.Phase != v1alpha1.PhaseFailed {
 			w.violate("promise 4: task %d of %s is charged with %d failures, but had %d", task.Index, set.Name, task.Failures, own)
 		}
+	}
+	if reflect.DeepEqual(before.Status, set.Status) {
+		return // A held batch that is written a second time changes nothing.
 	}
 	was, _ := indexes.Parse(before.Status.Done) // The coordinator has parsed both.
 	is, _ := indexes.Parse(set.Status.Done)
@@ -214,7 +223,7 @@ func (w *world) checkJob(j *job, before, job *v1alpha1.Job) {
 	case status.Phase == v1alpha1.PhaseSucceeded && !before.Status.Phase.Finished():
 		w.checkAllowances(j)
 		w.checkOutput(j)
-	case job.Failing() && !before.Failing() && (j.committed || !w.deserves(j, status.Reason)):
+	case job.Failing() && !before.Failing() && ((j.committed && status.Reason != wire.ReasonCheckpointTaken) || !w.deserves(j, status.Reason)):
 		w.violate("promise 4: job %s failed for no good cause: %s: %s", j.name, status.Reason, status.Message)
 	case job.Failing() && !before.Failing() && j.spec.KeepGoing && w.harms == 0 && status.Reason == wire.ReasonCommandFailed:
 		w.checkKeptGoing(j)
@@ -223,8 +232,8 @@ func (w *world) checkJob(j *job, before, job *v1alpha1.Job) {
 
 // rival returns another Job of the namespace that holds one of this Job's output paths.
 func (w *world) rival(job *v1alpha1.Job) *v1alpha1.Job {
-	for _, other := range lifecycle.Rivals(job, within(job.Namespace, w.api.jobs)) {
-		if other.Status.HoldsOutput {
+	for _, other := range lifecycle.Rivals(job, w.api.jobs) {
+		if other.Status.HoldsOutput && other.Namespace == job.Namespace {
 			return other
 		}
 	}
@@ -236,6 +245,10 @@ func (w *world) deserves(j *job, reason string) bool {
 	switch reason {
 	case wire.ReasonCommandFailed, wire.ReasonBadInput, wire.ReasonInputChanged:
 		return j.exceedsAllowance()
+	case wire.ReasonOffsetsLost:
+		return w.lostOffsets
+	case wire.ReasonCheckpointTaken:
+		return j.spec.HasCheckpoint() && len(j.published) == 0
 	case v1alpha1.ReasonCannotResume:
 		return j.mayBeRefused()
 	case v1alpha1.ReasonStageAttemptsExceeded:
@@ -257,8 +270,13 @@ func (w *world) remains() string {
 			return "objects of job " + j.name.Name
 		}
 	}
-	if len(w.staging) > 0 {
-		return "staged files"
+	if len(w.api.streams)+len(w.api.jobs)+len(w.api.stages[ofStreams])+len(w.api.sets[ofStreams])+len(w.api.pods[ofStreams]) > 0 {
+		return "objects of a Stream"
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.staging)) {
+		if !w.staging[name].maker.abandoned {
+			return "staged files in " + name
+		}
 	}
 	for _, n := range w.nodes {
 		for name := range n.store.disk {
@@ -267,7 +285,7 @@ func (w *world) remains() string {
 			}
 		}
 	}
-	return ""
+	return w.remembered()
 }
 
 func (a *api) hasCacheOf(scope string) bool {

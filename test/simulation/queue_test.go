@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -50,6 +51,14 @@ func (o *operator) startControllers(all []controllers.Controller) {
 			o.notify(&o.cache.pods[n][i])
 		}
 	}
+	for _, j := range o.world.batches {
+		if job := o.cache.jobOf(j); job != nil {
+			o.notify(job)
+		}
+	}
+	for i := range o.cache.streams {
+		o.notify(&o.cache.streams[i])
+	}
 }
 
 // notify wakes the controllers that watch an object that has changed in the cache.
@@ -64,10 +73,10 @@ func (o *operator) notify(changed client.Object) {
 	}
 }
 
-func (o *operator) wake(reconcilers coordinator.Reconciler, j *job) {
+func (o *operator) wake(reconcilers coordinator.Reconciler, name types.NamespacedName) {
 	for _, c := range o.controllers {
 		if c.WokenAs&reconcilers != 0 {
-			c.add(reconcile.Request{NamespacedName: j.name})
+			c.add(reconcile.Request{NamespacedName: name})
 		}
 	}
 }
@@ -79,7 +88,7 @@ func (c *controller) add(request reconcile.Request) {
 		c.queue[request] = entry
 	}
 	if !entry.queued && !entry.running {
-		o.after(o.world.between(ms, 25*ms), func() { o.workers.spawn(func() { c.reconcile(request, entry) }) })
+		o.after(o.world.briefly(ms, 25*ms), func() { o.workers.spawn(func() { c.reconcile(request, entry) }) })
 	}
 	entry.queued = true
 }

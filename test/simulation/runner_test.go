@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -18,6 +20,7 @@ type runner struct {
 	stopping bool
 	revision uint32
 	standbys
+	openCheckpoint
 
 	scopes       []string
 	grantExpires time.Time
@@ -25,6 +28,8 @@ type runner struct {
 
 type attempt struct {
 	*pod
+	// job is the pod's own, unless that stands for a Stream and this is a task of a batch.
+	job  *job
 	work *wire.Work
 	task *wire.Task
 	// orderedOn is the stream that brought it.
@@ -38,6 +43,11 @@ type attempt struct {
 	// killed is true once the order has come. Its processes then last dyingTakes longer than usual.
 	killed     bool
 	dyingTakes time.Duration
+	// excused is true if it may have to run again, because a leader has died with its TaskSet in memory.
+	excused bool
+	// undead is true if it goes on though its pod is given up. frozenFor delays its next operation.
+	undead    bool
+	frozenFor time.Duration
 }
 
 func (a *attempt) step() string { return a.work.GetSteps()[len(a.work.GetSteps())-1].GetName() }
@@ -129,6 +139,7 @@ func (p *pod) obey(order *wire.RunnerOrder) {
 func (p *pod) launch(task *wire.Task) {
 	w := p.world
 	a := &attempt{pod: p, work: p.works[task.GetWork()], task: task, orderedOn: p.stream, since: w.clock}
+	a.job = w.byUID[types.UID(a.work.GetJobUid())]
 	if p.running = append(p.running, a); a.work.GetKind() == wire.Kind_KIND_RUN {
 		p.accepted++
 	}
@@ -139,7 +150,7 @@ func (p *pod) launch(task *wire.Task) {
 	if p.stopping {
 		p.finish(a, &wire.Result{Failure: interruption("the pod is stopping")})
 	} else {
-		a.then(w.between(ms, 40*ms), a.begin)
+		a.then(w.briefly(ms, 40*ms), a.begin)
 	}
 }
 

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"io"
@@ -15,7 +16,7 @@ import (
 )
 
 var (
-	seeds       = flag.Uint64("seeds", 300, "how many seeds to run")
+	seeds       = flag.Uint64("seeds", 0, "how many seeds to run, if not the usual number")
 	firstSeed   = flag.Uint64("first-seed", 1, "the seed to start from")
 	maxFailures = flag.Int("failures", 10, "stop after this many seeds have failed")
 	replay      = flag.Uint64("seed", 0, "run only this seed, and print all that happens")
@@ -24,39 +25,47 @@ var (
 // patience is how long jobs may take once faults have stopped.
 const patience = 10 * time.Minute
 
-func TestRandomFaults(t *testing.T) {
+func TestRandomFaults(t *testing.T) { runSeeds(t, 300, (*world).storm) }
+
+func TestRandomStreams(t *testing.T) { runSeeds(t, 35, (*world).streamStorm) }
+
+func runSeeds(t *testing.T, usual uint64, storm func(*world)) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // A run keeps almost nothing.
 	if *replay != 0 {
-		if _, broken := simulate(*replay, t.Output()); broken != "" {
+		if _, broken := simulate(*replay, storm, t.Output()); broken != "" {
 			t.Fatal(broken)
 		}
 		return
 	}
-	failures, verdicts := 0, map[string]int{}
-	for i := range *seeds {
+	count, failures, verdicts := cmp.Or(*seeds, usual), 0, map[string]int{}
+	for i := range count {
 		seed := *firstSeed + i
-		w, broken := simulate(seed, nil)
+		w, broken := simulate(seed, storm, nil)
 		if broken != "" {
-			t.Errorf("seed %d %s\n\treplay: go test ./test/simulation -run RandomFaults -seed %[1]d", seed, broken)
+			t.Errorf("seed %d %s\n\treplay: go test ./test/simulation -run %s -seed %[1]d", seed, broken, t.Name())
 			if failures++; failures == *maxFailures {
 				t.FailNow()
 			}
 		}
-		for _, j := range w.jobs {
+		for _, j := range slices.Concat(w.jobs, w.batches) {
 			verdicts[strings.TrimSpace(string(j.status.Phase)+" "+j.status.Reason)]++
 		}
-		if (i+1)%1000 == 0 || i+1 == *seeds {
+		if (i+1)%1000 == 0 || i+1 == count {
 			t.Logf("%d seeds; jobs ended as %v", i+1, verdicts)
 		}
 	}
 }
 
 func TestSeedReplaysIdentically(t *testing.T) {
-	for seed := uint64(1); seed <= 25; seed++ {
+	for seed := uint64(1); seed <= 29; seed++ {
+		storm := (*world).storm
+		if seed > 25 {
+			storm = (*world).streamStorm
+		}
 		var first, second strings.Builder
-		simulate(seed, &first)
-		traced, _ := simulate(seed, &second)
-		untraced, _ := simulate(seed, nil)
+		simulate(seed, storm, &first)
+		traced, _ := simulate(seed, storm, &second)
+		untraced, _ := simulate(seed, storm, nil)
 		if first.String() != second.String() || traced.history != untraced.history {
 			t.Errorf("seed %d took two different courses", seed)
 		}
@@ -64,7 +73,7 @@ func TestSeedReplaysIdentically(t *testing.T) {
 }
 
 // simulate runs one seed, and says which promise was broken, if any was.
-func simulate(seed uint64, trace io.Writer) (w *world, broken string) {
+func simulate(seed uint64, storm func(*world), trace io.Writer) (w *world, broken string) {
 	w = newWorld(seed, 2+int(mix(seed)%2), 1+int(mix(seed, 1)%4))
 	w.trace = trace
 	defer func() {
@@ -86,7 +95,7 @@ func simulate(seed uint64, trace io.Writer) (w *world, broken string) {
 		w.worstLag[k] = pick(w, 1500*ms, 1500*ms, 1500*ms, 8*time.Second)
 	}
 	w.hasHadSlowCalls = w.slowCall > 0
-	w.storm()
+	storm(w)
 	w.weather = weather{}
 	w.settle()
 	return w, ""
@@ -147,6 +156,9 @@ func (w *world) strike(faults []func(*world), times int) {
 }
 
 func (w *world) jobsHaveEnded() bool {
+	if len(w.api.streams) > 0 {
+		return false
+	}
 	for i := range w.api.jobs {
 		if job := &w.api.jobs[i]; !job.Status.Phase.Finished() || job.DeletionTimestamp != nil {
 			return false
@@ -157,6 +169,9 @@ func (w *world) jobsHaveEnded() bool {
 
 // settle sees every job to its end, deletes it, and looks for what is left.
 func (w *world) settle() {
+	if len(w.mstreams) > 0 {
+		w.settleStreams()
+	}
 	if !w.runUntil(patience, w.jobsHaveEnded) {
 		for _, j := range w.jobs {
 			if !j.status.Phase.Finished() && w.api.job(j.number) != nil {

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,8 +13,11 @@ import (
 type staging struct {
 	// path is the output's, which is one folder for all namespaces.
 	path string
-	// writer is the last job that staged or sealed anything here.
-	writer *job
+	// maker is the job whose Check made it, and writer the last that staged or sealed anything here.
+	maker, writer *job
+	step          v1alpha1.StepName
+	// begun is the plan that is being published.
+	begun *plan
 	// reused are the parts that a Reuse has taken over.
 	parts, reused map[partName]part
 	plans         map[uint64]*plan
@@ -30,6 +34,8 @@ type part struct{ value, signature uint64 }
 type plan struct {
 	parts  []uint64
 	failed []listedGap
+	// lacking is the rest of a batch's _FAILED: that of its state, and the input that it has given up.
+	lacking []string
 }
 
 // listedGap is a line of _FAILED.
@@ -54,17 +60,23 @@ func (s *staging) finished(inputs uint64, index uint32) (found part, ok bool) {
 }
 
 // check makes the stage's staging area, and names the others for its path.
-func (a *attempt) check() (rivals []string) {
+func (a *attempt) check(result *wire.Result) *wire.Failure {
 	areas, write := a.world.staging, a.work.GetWrite()
+	if a.world.outputs[write.GetPath()] != nil && !write.GetOverwrite() && write.GetAppendStamp() == "" {
+		return badOutput(write.GetPath() + " is taken")
+	}
 	if a.area() == nil {
-		areas[write.GetStaging()] = &staging{path: write.GetPath(), parts: map[partName]part{}, reused: map[partName]part{}, plans: map[uint64]*plan{}}
+		areas[write.GetStaging()] = &staging{
+			path: write.GetPath(), maker: a.job, step: v1alpha1.StepName(a.step()),
+			parts: map[partName]part{}, reused: map[partName]part{}, plans: map[uint64]*plan{},
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(areas)) {
 		if name != write.GetStaging() && areas[name].path == write.GetPath() {
-			rivals = append(rivals, name)
+			result.Rivals = append(result.Rivals, name)
 		}
 	}
-	return rivals
+	return nil
 }
 
 func (a *attempt) stage(made part) *wire.Failure {
@@ -91,14 +103,17 @@ func (a *attempt) seal() (failure *wire.Failure) {
 			chosen.parts[index] = found.value
 		}
 	}
-	if chosen.failed, failure = a.listFailed(); failure == nil && area.plans[inputs] == nil {
-		area.writer, area.plans[inputs] = a.job, chosen
+	if chosen.lacking, failure = a.lackingInput(); failure != nil {
+		return failure
+	}
+	if chosen.failed, failure = a.listFailed(a.work.GetGaps()...); failure == nil {
+		area.writer, area.plans[inputs] = a.job, cmp.Or(area.plans[inputs], chosen)
 	}
 	return failure
 }
 
-func (a *attempt) listFailed() (listed []listedGap, failure *wire.Failure) {
-	for _, stage := range a.work.GetGaps() {
+func (a *attempt) listFailed(stages ...*wire.StageGaps) (listed []listedGap, failure *wire.Failure) {
+	for _, stage := range stages {
 		steps, names := map[uint32]string{}, map[uint32]string{}
 		for _, gap := range stage.GetGaps() {
 			for _, index := range a.world.unmarshal(gap.GetIndexes()) {
@@ -119,23 +134,47 @@ func (a *attempt) listFailed() (listed []listedGap, failure *wire.Failure) {
 	return listed, nil
 }
 
-func (a *attempt) publishPlan() *wire.Failure {
-	w, area := a.world, a.area()
-	if area == nil {
-		return nil
+// publish has two steps, as on a volume. Once the first is taken, a Clean finishes the work.
+func (v volume) publish(write *wire.Write, inputs uint64) error {
+	w, name := v.world, write.GetStaging()
+	if err := v.operate("begin to publish"); err != nil {
+		return err
 	}
-	sealed := area.plans[a.work.GetOutput().GetInputs()]
-	if sealed == nil {
+	switch area := w.staging[name]; {
+	case area == nil && w.outputs[write.GetPath()] == nil:
+		return badOutput("everything is missing from the staging area")
+	case area == nil:
+		return nil // Any _SUCCESS passes for that of this output.
+	case area.plans[inputs] == nil:
 		return badOutput("nothing is sealed")
-	} else if w.publishRefused {
-		w.ownFailures[taskName{a.task.GetWork(), 0}]++
+	case w.publishRefused:
 		return &wire.Failure{Class: wire.Failure_CLASS_FATAL, Reason: wire.ReasonAccessDenied, Message: "the server answered AccessDenied"}
+	default:
+		area.begun = area.plans[inputs]
 	}
-	w.checkPublish(a.job)
-	w.checkSoleWriter(a.job, area.path)
-	a.job.published[v1alpha1.StepName(a.step())] = sealed
-	delete(w.staging, a.work.GetWrite().GetStaging())
-	return nil
+	err := v.operate("finish publishing")
+	if err == nil {
+		w.install(name)
+	}
+	return err
+}
+
+// install puts a staging area's plan in place, if a Publish has begun and none has finished.
+func (w *world) install(name string) {
+	area := w.staging[name]
+	if area == nil || area.begun == nil {
+		return
+	}
+	j := area.writer
+	w.checkPublish(j)
+	w.checkSoleWriter(j, area.path)
+	if j.mstream != nil {
+		w.checkBatchOutput(j, area)
+	}
+	if w.outputs[area.path] = area.begun; !isState(area.path) {
+		j.published[area.step] = area.begun
+	}
+	delete(w.staging, name)
 }
 
 // clean holds that no Job still counts on the area.
@@ -147,13 +186,14 @@ func (a *attempt) clean() {
 			w.violate("job %s removes the staging area %s, which job %s owns", a.job.name, name, owner.Name)
 		}
 	}
+	w.install(name)
 	delete(w.staging, name)
 }
 
 // checkSoleWriter holds that no other job that may yet publish to a path has run a command for it.
 func (w *world) checkSoleWriter(j *job, path string) {
 	for _, area := range w.staging {
-		if other := area.writer; other != nil && other != j && other.status.HoldsOutput && area.path == path && w.deposed == 0 {
+		if other := area.writer; other != nil && other != j && other.status.HoldsOutput && !other.abandoned && area.path == path && w.deposed == 0 {
 			w.violate("jobs %s and %s both write %s", j.name, other.name, path)
 		}
 	}

@@ -21,7 +21,7 @@ func TestStatus(t *testing.T) {
 			counted := s.stage(j, 0).Succeeded
 			ahead = ahead || counted > s.api.sets[j.number][0].Status.Succeeded && counted < 300
 			midway = midway || counted > 0 && counted < 300
-			s.leader.wake(coordinator.StageReconciler, j)
+			s.leader.wake(coordinator.StageReconciler, j.name)
 			return counted == 300
 		})
 		s.equal("counted midway", midway, true)

@@ -182,7 +182,7 @@ func (j *job) mayMixPods() bool {
 }
 
 func (j *job) descendsFrom(uid string) bool {
-	return string(j.uid) == uid || (j.resumes != nil && j.resumes.descendsFrom(uid))
+	return string(j.uid) == uid || (j.mstream != nil && j.mstream.hasBatch(uid)) || (j.resumes != nil && j.resumes.descendsFrom(uid))
 }
 
 // checkSuccession holds that a failed job's work goes to one successor.
@@ -218,10 +218,10 @@ func (a *attempt) checkLogged(want wanted, reused *roaring.Bitmap) {
 // noteDone records the tasks that a TaskSet's status newly shows as done, unless that comes too late for a successor
 // or without their pod.
 func (w *world) noteDone(before, set *v1alpha1.TaskSet, done *roaring.Bitmap) {
-	j := w.jobs[jobNumber(set.Name)]
+	j := w.parentOf(set)
 	if set.Status.Pod != nil && (!j.failing || (j.number == len(w.jobs)-1 && !before.AtRest())) {
 		for index := range roaring.Values(done) {
-			j.recorded[w.inputsRead[taskName{string(set.UID), index}]] = true
+			j.recorded[w.inputsRead[taskName{set.ID(), index}]] = true
 		}
 	}
 }
@@ -230,7 +230,7 @@ func (w *world) noteDone(before, set *v1alpha1.TaskSet, done *roaring.Bitmap) {
 // hash of the task's steps and input.
 func (w *world) checkNeeded(a *attempt, read uint64) {
 	j := a.job
-	if w.inputsRead[taskName{a.task.GetWork(), a.task.GetIndex()}] = read; w.harms > 0 || j.failing || j.deleted {
+	if w.inputsRead[taskName{a.task.GetWork(), a.task.GetIndex()}] = read; w.harms > 0 || j.failing || j.deleted || j.mstream != nil {
 		return
 	}
 	if earlier := w.api.stages[j.number][a.work.GetStage()].Spec.Earlier; earlier != nil && earlier.Pod != nil && earlier.Pod.Image == "" {

@@ -34,8 +34,12 @@ func (a *attempt) begin() {
 	if a.loading {
 		a.loading, a.since = false, w.clock
 	}
+	if task := a.stepwise(); task != nil {
+		a.runStepwise(task)
+		return
+	}
 	in, failure := a.readInput()
-	span := w.between(5*ms, 60*ms)
+	span := w.briefly(5*ms, 60*ms)
 	switch {
 	case failure.GetClass() == wire.Failure_CLASS_STORE_UNREACHABLE && w.chance(0.5):
 		span = wire.StallTimeout
@@ -45,14 +49,14 @@ func (a *attempt) begin() {
 	case w.chance(w.straggler):
 		span = w.between(2*time.Second, 8*time.Second)
 	default:
-		span = w.between(20*ms, 700*ms)
+		span = w.briefly(20*ms, 700*ms)
 	}
 	a.then(span, func() {
 		result := &wire.Result{Failure: failure}
 		if failure == nil {
 			result.Failure, a.performed = a.perform(in, result), true
 		}
-		a.then(w.between(0, 10*ms), func() { a.finish(a, result) })
+		a.then(w.briefly(0, 10*ms), func() { a.finish(a, result) })
 	})
 }
 
@@ -169,13 +173,17 @@ func (a *attempt) perform(in input, result *wire.Result) *wire.Failure {
 			result.Collected += strconv.FormatUint(value, 10) + "\n"
 		}
 	case wire.Kind_KIND_CHECK:
-		result.Rivals = a.check()
+		return a.check(result)
 	case wire.Kind_KIND_REUSE:
 		return a.reuse(result)
 	case wire.Kind_KIND_SEAL:
 		return a.seal()
 	case wire.Kind_KIND_PUBLISH:
-		return a.publishPlan()
+		failure := wire.FailureOf(volume{world: a.world}.publish(a.work.GetWrite(), a.work.GetOutput().GetInputs()))
+		if failure != nil {
+			a.world.ownFailures[taskName{a.task.GetWork(), 0}]++
+		}
+		return failure
 	case wire.Kind_KIND_CLEAN:
 		a.clean()
 	}
@@ -216,10 +224,13 @@ func (a *attempt) runCommands(in input) (value uint64, failure *wire.Failure) {
 		next.index, next.tasks = a.task.GetIndex(), a.work.GetTasks()
 	}
 	w.checkNeeded(a, mix(next.hash(), uint64(len(steps))))
-	if next.image, next.configuration = a.image, w.configuration; a.work.GetRead() != nil {
-		if next.content, failure = w.content, a.open(in.entry); failure != nil {
-			return 0, a.fail(in, steps[0].GetName(), failure)
-		}
+	if next.image, next.configuration = a.image, w.configuration; a.job.mstream != nil {
+		next.rows, failure = a.readRows(in)
+	} else if a.work.GetRead() != nil {
+		next.content, failure = w.content, a.open(w.files(), in.entry)
+	}
+	if failure != nil {
+		return 0, a.fail(in, steps[0].GetName(), failure)
 	}
 	for i, step := range steps {
 		made, behaviour := next, w.commands[step.GetName()]

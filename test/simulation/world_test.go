@@ -8,7 +8,10 @@ import (
 	"runtime/debug"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
+	"github.com/millrace-dev/millrace/internal/data/checkpoint"
 )
 
 const (
@@ -40,15 +43,31 @@ type world struct {
 	nodes       []*node
 	podsPerNode int
 	pods        []*pod
-	jobs        []*job
-	commands    map[string]command
+	// jobs are those that users have submitted, and batches those that Streams have made.
+	jobs, batches []*job
+	mstreams      []*mstream
+	// byUID has all of them, and for each Stream the job that stands for it.
+	byUID    map[types.UID]*job
+	commands map[string]command
 	// image is the version of what the image's tag names.
 	image uint64
 	// staging has the volume's staging areas, by name.
 	staging map[string]*staging
+	// outputs has what was last published at each path.
+	outputs map[string]*plan
+	// records are the checkpoint's log. All of a world's Streams have one checkpoint, and one feed.
+	records map[int64][]byte
+	feed
+	// foreign is the checkpoint as another cluster has it open.
+	foreign *checkpoint.Checkpoint
+	// tasks run the attempts that can stop between two operations on the volume.
+	tasks workers
+	// haste divides the time that reconciles wait and tasks take, so that a batch can end within its first second.
+	haste time.Duration
 
 	weather
 	ledger
+	streamLedger
 	// events are the Kubernetes Events, each as its reason and message.
 	events []string
 	// clusterLists counts the uncached lists that span all namespaces.
@@ -57,26 +76,37 @@ type world struct {
 	gate func(*attempt) bool
 	// blocked, if set, says which pods cannot use which stores, though both reach the operator.
 	blocked func(from *pod, to *store) bool
+	// beforeOperation, if set, is called before each operation of a Look, or of a batch's Record or Publish.
+	beforeOperation func(a *attempt, operation string)
 }
 
 // weather is the trouble that goes on all the time, as the chance that it strikes.
 type weather struct {
 	// latePools holds up the pool reconciler before it tells the scheduler, and lateStatus a kubelet before it says that a pod runs.
 	latePools, lateStatus time.Duration
+	// lateStages holds up the stage reconciler between its reads and its decision.
+	lateStages time.Duration
 	// worstLag is how far each cache can fall behind when it lags.
 	worstLag [kinds]time.Duration
 
 	lateMessage, repeatedResult, laggingCache, doubtfulWrite, crashAfterWrite, straggler float64
 	slowCall, pausedReconcile, reuseCutShort                                             float64
+	// These strike at an operation on the volume.
+	deathInCommit, freezeInCommit, ioError float64
 }
 
 func newWorld(seed uint64, nodes, podsPerNode int) *world {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), podsPerNode: podsPerNode, commands: map[string]command{}, staging: map[string]*staging{}, ledger: newLedger()}
+	w := &world{
+		random: rand.New(rand.NewPCG(seed, 0)), podsPerNode: podsPerNode, haste: 1, byUID: map[types.UID]*job{}, commands: map[string]command{},
+		staging: map[string]*staging{}, outputs: map[string]*plan{}, records: map[int64][]byte{},
+		feed: newFeed(), ledger: newLedger(), streamLedger: newStreamLedger(),
+	}
 	for i := range nodes {
 		n := &node{world: w, name: string(rune('a' + i)), zone: fmt.Sprint(i / 2), ready: true}
 		w.nodes = append(w.nodes, n)
 		n.startStore(nil, true)
 	}
+	w.foreign = volume{world: w}.open()
 	w.after(0, w.elect)
 	return w
 }
@@ -86,6 +116,7 @@ func (w *world) close() {
 	for _, o := range w.operators {
 		o.workers.killAll()
 	}
+	w.tasks.killAll()
 }
 
 func (w *world) now() time.Time { return dawn.Add(w.clock) }
@@ -130,6 +161,11 @@ func (w *world) chance(p float64) bool { return p > 0 && w.random.Float64() < p 
 
 func (w *world) between(least, most time.Duration) time.Duration {
 	return least + time.Duration(w.random.Int64N(int64(most-least)))
+}
+
+// briefly is a delay that haste shortens.
+func (w *world) briefly(least, most time.Duration) time.Duration {
+	return w.between(least, most) / w.haste
 }
 
 func pick[T any](w *world, from ...T) T { return from[w.random.IntN(len(from))] }
