@@ -130,6 +130,7 @@ func (h *holder) write(object client.Object, create bool) (held bool, err error)
 		return strings.HasPrefix(object.GetResourceVersion(), heldVersion), errReleasing
 	}
 	h.versions++
+	wasFrozen := b.frozen
 	switch b.frozen = b.frozen || (isSet && hasHadTrouble(&set.Status)); {
 	case b.frozen:
 		err = errReleasing
@@ -142,7 +143,9 @@ func (h *holder) write(object client.Object, create bool) (held bool, err error)
 		err = put(&b.sets, set, create, h.versions)
 	}
 	h.mu.Unlock()
-	h.wake(b.name, coordinator.JobReconciler|coordinator.StageReconciler|coordinator.TaskSetReconciler)
+	if !wasFrozen { // Otherwise nothing has changed, and the writer would wake itself for as long as the API is away.
+		h.wake(b.name, coordinator.JobReconciler|coordinator.StageReconciler|coordinator.TaskSetReconciler)
+	}
 	return true, err
 }
 

@@ -31,7 +31,7 @@ func play(t *testing.T, name string, script func(s *scenario)) {
 		s.gate = s.isHeld
 		defer func() {
 			if cause := recover(); cause != nil {
-				t.Error(cause)
+				t.Error(withStack(cause))
 			}
 			s.close()
 			if t.Failed() {

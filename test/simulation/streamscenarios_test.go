@@ -126,12 +126,30 @@ func TestHeldBatches(t *testing.T) {
 			s.equal("attempts that were killed", slices.ContainsFunc(s.launches, func(a *attempt) bool { return a.killed }), false)
 		})
 	}
-	play(t, "no Stage names a TaskSet that is given up because another leader has written its own", func(s *scenario) {
+	// halfWritten returns a batch whose TaskSets are refused. Its Stage has news, since the Job is suspended.
+	halfWritten := func(s *scenario, tried func()) *job {
 		s.stream(relay())
 		s.hold("files")
 		j := s.nextBatch()
+		s.api.refuses = func(object client.Object) bool {
+			tried()
+			return kindOf(object) == setKind
+		}
+		s.runFor(2 * time.Second)
+		s.suspend(j, 10*time.Second)
+		s.runFor(5 * time.Second)
+		return j
+	}
+	play(t, "TaskSets that are refused are not tried without pause", func(s *scenario) {
+		tries := 0
+		halfWritten(s, func() { tries++ })
+		s.api.refuses = nil
+		s.equal(fmt.Sprint(tries, " writes are few"), tries < 50, true)
+	})
+	play(t, "no Stage names a TaskSet that is given up because another leader has written its own", func(s *scenario) {
+		j := halfWritten(s, func() {})
 		s.beforeWrite(func(object client.Object) {
-			if set, ok := object.(*v1alpha1.TaskSet); ok && len(s.api.sets[ofStreams]) == 0 {
+			if set, ok := object.(*v1alpha1.TaskSet); ok && set.Name != "" && len(s.api.sets[ofStreams]) == 0 {
 				theirs := set.DeepCopy()
 				theirs.Annotations = nil
 				_ = insert(s.world, &s.api.sets[ofStreams], theirs) // It is the first.
