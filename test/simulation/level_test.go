@@ -26,7 +26,7 @@ func (w *world) checkIdle(s *mstream) {
 	if !w.runUntil(time.Minute, w.sometimes(func() bool { return w.surplus(s) == "" })) {
 		w.violate("stream %s is idle, but has %s", s.uid, w.surplus(s))
 	}
-	w.runFor(2 * time.Second)
+	w.runFor(s.spec.Every.Duration + 2*time.Second) // The next Look may still write a snapshot.
 	before := w.writes
 	if w.runFor(idleSpan); w.writes > before {
 		w.violate("stream %s is idle, but has made %d writes", s.uid, w.writes-before)

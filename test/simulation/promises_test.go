@@ -248,7 +248,8 @@ func (w *world) deserves(j *job, reason string) bool {
 	case wire.ReasonOffsetsLost:
 		return w.lostOffsets
 	case wire.ReasonCheckpointTaken:
-		return j.spec.HasCheckpoint() && len(j.published) == 0
+		// The checkpoint remembers only its last Job. One whose batch another cluster has gone past cannot tell that it was published.
+		return j.spec.HasCheckpoint() && (len(j.published) == 0 || w.wasTaken)
 	case v1alpha1.ReasonCannotResume:
 		return j.mayBeRefused()
 	case v1alpha1.ReasonStageAttemptsExceeded:

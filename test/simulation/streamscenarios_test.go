@@ -126,6 +126,24 @@ func TestHeldBatches(t *testing.T) {
 			s.equal("attempts that were killed", slices.ContainsFunc(s.launches, func(a *attempt) bool { return a.killed }), false)
 		})
 	}
+	play(t, "a Survey that outlived its held TaskSet is waited for by the leader after next", func(s *scenario) {
+		s.stream(relay())
+		s.hold("files")
+		j := s.nextBatch()
+		s.await("the task is launched", func() bool { return slices.ContainsFunc(s.launches, s.isHeld) })
+		s.restartOperator(time.Second)
+		s.api.refuses = func(object client.Object) bool { return kindOf(object) == stageKind } // Until the stores have reported.
+		s.runFor(5 * time.Second)
+		s.api.refuses = nil
+		s.runFor(5 * time.Second)
+		held := s.running("files", 0)
+		s.restartOperator(time.Second)
+		s.runFor(10 * time.Second)
+		s.equal("a second Survey", v1alpha1.LatestTaskSet(s.api.sets[ofStreams], 0, v1alpha1.KindSurvey) != nil, false)
+		s.equal("the attempt was killed", held.killed, false)
+		s.release("files")
+		s.succeeds(j)
+	})
 	// halfWritten returns a batch whose TaskSets are refused. Its Stage has news, since the Job is suspended.
 	halfWritten := func(s *scenario, tried func()) *job {
 		s.stream(relay())

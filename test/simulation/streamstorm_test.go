@@ -288,6 +288,12 @@ func (w *world) settleStreams() {
 				other.delete()
 			}
 		}
+		w.every(10*time.Second, func() bool {
+			if !s.deleted {
+				w.attend(s)
+			}
+			return !s.deleted
+		})
 		w.drain(s)
 		if s.spec.Every != nil {
 			w.checkIdle(s)
@@ -304,12 +310,8 @@ func (w *world) drain(s *mstream) {
 		behaviour.failure = 0
 		w.commands[name] = behaviour
 	}
-	until, attended := w.now(), w.clock
+	until := w.now()
 	drained := w.sometimes(func() bool {
-		if w.clock > attended+10*time.Second {
-			w.attend(s)
-			attended = w.clock
-		}
 		status := &s.object().Status
 		return w.clock > w.lastThaw && s.unpublished(until) == "" && status.Phase == v1alpha1.PhaseIdle
 	})

@@ -18,12 +18,14 @@ func (s *stage) ensureTaskSet(spec v1alpha1.TaskSetSpec) {
 	set := s.current(spec.Kind, spec.Output)
 	// Output that was made once and is needed again has been lost. A reused Cache was made with no TaskSet.
 	lost := set != nil || (s.ran() && spec.Kind == v1alpha1.KindRun)
+	// So was a batch's Survey, if a leader has died with its TaskSet in memory.
+	surveyed := spec.Kind == v1alpha1.KindSurvey && s.status.Survey.Digest != ""
 	switch {
 	case set != nil && set.Status.Phase == v1alpha1.PhaseFailed:
 		s.setPhase(v1alpha1.PhaseFailed, set.Status.Failure.Reason, set.Status.Failure.Message)
 	case set != nil && set.Status.Phase != v1alpha1.PhaseSucceeded:
 		s.activate(&set.Spec)
-	case (lost || s.restsOnEarlierBlocks(spec.Kind)) && !s.Stores.Settled():
+	case (lost || surveyed || s.restsOnEarlierBlocks(spec.Kind)) && !s.Stores.Settled():
 		s.waitForStores()
 	default:
 		s.submit(spec, lost)
