@@ -59,7 +59,8 @@ demo: build ## Count the words of Go's source on this machine, with no cluster.
 
 .PHONY: demo-stream
 demo-stream: build ## Keep running totals of files as they arrive, on this machine, until Ctrl-C.
-	go run ./hack/demostream bin/millrace examples/demo-stream.yaml
+	go build -o bin/demostream ./hack/demostream
+	bin/demostream bin/millrace examples/demo-stream.yaml
 
 ##@ Develop
 

@@ -98,6 +98,8 @@ func (f *batchFeed) watch(ctx context.Context) error {
 	defer refresh.Stop()
 	for {
 		select {
+		case <-ctx.Done():
+			return ctx.Err()
 		case <-refresh.C:
 			if err := f.check(ctx); err != nil {
 				return err
