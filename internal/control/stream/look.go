@@ -138,7 +138,8 @@ func (d *decider) stall(last *Look) (why v1alpha1.Cause, held bool) {
 	switch latest, owner := d.Status.Latest, last.Found.GetOwner(); {
 	case latest != nil && latest.Failure != nil && d.request == "" && latest.Batch.Revision == d.revision():
 		why = d.lastFailure()
-		why.Message += fmt.Sprintf("; to try it again, edit the job or run `millrace resume mstream/%s`", d.Stream.Name)
+		// The advice comes first, since the failure ends in whatever the command printed, and may be clipped.
+		why.Message = fmt.Sprintf("waiting for an edit of the job, or for `millrace resume mstream/%s`, since %s", d.Stream.Name, why.Message)
 		return why, true
 	case d.Fatal:
 		return *d.Obstacle, false
