@@ -107,6 +107,7 @@ linters:
           - github.com/RoaringBitmap/roaring
           - github.com/netresearch/go-cron
           - github.com/zeebo/xxh3
+          - google.golang.org/protobuf/proto
           - k8s.io/api/
           - k8s.io/apimachinery/pkg/api
           - k8s.io/apimachinery/pkg/labels

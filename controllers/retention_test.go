@@ -79,7 +79,7 @@ func TestRetention(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, held := NewWithT(t), &stores{scope: test.scope}
-			r := &retentionReconciler{Environment: &Environment{Uncached: &test.server, Clock: clock.RealClock{}}, coordinator: held}
+			r := &retentionReconciler{Environment: &Environment{Uncached: &test.server, Clock: clock.RealClock{}, held: &holder{}}, coordinator: held}
 			for _, r.Client = range []Client{&test.first, &test.second} {
 				g.Expect(r.Reconcile(t.Context(), reconcile.Request{})).To(Equal(reconcile.Result{RequeueAfter: sweepInterval}))
 			}
@@ -94,7 +94,7 @@ func TestACacheThatCannotBeDeletedKeepsOnlyItsOwnBlocks(t *testing.T) {
 	expired := &view{caches: []v1alpha1.Cache{{Spec: v1alpha1.CacheSpec{Output: v1alpha1.Output{Scope: cacheScope}}}}}
 	for scope, released := range map[string]bool{cacheScope: false, "a deleted job": true} {
 		g, held := NewWithT(t), &stores{scope: scope}
-		r := &retentionReconciler{Environment: &Environment{Client: expired, Uncached: expired, Clock: clock.RealClock{}}, coordinator: held}
+		r := &retentionReconciler{Environment: &Environment{Client: expired, Uncached: expired, Clock: clock.RealClock{}, held: &holder{}}, coordinator: held}
 		g.Expect(r.Reconcile(t.Context(), reconcile.Request{})).Error().To(MatchError(ContainSubstring("a policy protects it")))
 		g.Expect(held.released).To(Equal(released), scope)
 	}

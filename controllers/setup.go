@@ -59,7 +59,7 @@ type Notifier interface {
 // Setup adds every controller to a manager, whose cache must have the CacheOptions.
 func Setup(mgr manager.Manager, c Coordinator, notifier Notifier, options Options) (err error) {
 	env := &Environment{
-		Options: options, Client: managerClient{mgr.GetClient()}, Uncached: mgr.GetAPIReader(), Recorder: mgr.GetEventRecorder("millrace"),
+		Options: options, Client: newManagerClient(mgr.GetClient()), Uncached: mgr.GetAPIReader(), Recorder: mgr.GetEventRecorder("millrace"),
 		Clock: clock.RealClock{}, Locks: keymutex.NewHashed(lockBuckets), Concurrently: concurrently,
 	}
 	for _, child := range []client.Object{&v1alpha1.Job{}, &v1alpha1.Stage{}, &v1alpha1.TaskSet{}, &corev1.Pod{}} {
@@ -95,12 +95,6 @@ func (c Controller) addTo(mgr manager.Manager, notifier Notifier) error {
 		b = b.Watches(kind, requests)
 	}
 	return b.Complete(c)
-}
-
-type managerClient struct{ client.Client }
-
-func (c managerClient) UpdateStatus(ctx context.Context, object client.Object) error {
-	return c.Status().Update(ctx, object)
 }
 
 func concurrently(calls []func() error) error {

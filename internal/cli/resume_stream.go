@@ -9,10 +9,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/stream"
 )
 
 // stream has a stalled Stream try its batch again, and follows that batch.
-func (r *resume) stream(ctx context.Context, c client.WithWatch, stream *v1alpha1.Stream) error {
+func (r *resume) stream(ctx context.Context, c client.WithWatch, stalled *v1alpha1.Stream) error {
 	if r.path != "" || len(r.keep) > 0 {
 		return invalid(errors.New("-f and --keep are for a Job; to change a Stream's job, apply its file with run, which also tries the batch again"))
 	}
@@ -20,7 +21,7 @@ func (r *resume) stream(ctx context.Context, c client.WithWatch, stream *v1alpha
 	if r.skip {
 		verb = v1alpha1.RequestSkip
 	}
-	q := &request{run: &r.run, client: c, stream: stream}
+	q := &request{run: &r.run, client: c, stream: stalled}
 	if err := q.send(ctx, verb, r.canResume); err != nil {
 		return err
 	}
@@ -28,11 +29,15 @@ func (r *resume) stream(ctx context.Context, c client.WithWatch, stream *v1alpha
 	if err != nil {
 		return err
 	} else if job == nil {
-		r.notef("stream %s goes on", stream.Name)
+		r.notef("stream %s goes on", stalled.Name)
 		return nil
 	}
-	r.notef("stream %s runs batch %d as job %s", stream.Name, job.Spec.Batch.Number, job.Name)
-	return r.await(ctx, c, []*v1alpha1.Job{job}, nil)
+	r.notef("stream %s runs batch %d as job %s", stalled.Name, job.Spec.Batch.Number, job.Name)
+	err = r.await(ctx, c, []*v1alpha1.Job{job}, nil)
+	if exit, _ := errors.AsType[exitError](err); exit.code == ExitJobFailed { // The Stream's status lags, and a script's next resume must find it stalled.
+		_ = q.poll(ctx, func() (bool, error) { return stream.Counts(&q.stream.Status, job), nil }) // The Job's failure is the news.
+	}
+	return err
 }
 
 // canResume says what to do instead, unless a Stream is stalled and has a checkpoint.

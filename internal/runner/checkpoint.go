@@ -96,7 +96,7 @@ func (a *attempt) divideRecorded(ctx context.Context) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return formats.Divide(ctx, a.storage, a.work.GetRead(), files, int(a.work.GetParallelism()), nil)
+	return formats.Divide(ctx, a.storage, a.work.GetRead(), files, int(a.work.GetParallelism()), batch.Headers[a.firstStep()].Header)
 }
 
 // lackingInput returns what a batch's output lacks besides its own gaps: the _FAILED of the states that it is made from,

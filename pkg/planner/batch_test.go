@@ -55,6 +55,9 @@ func TestWhatAStreamMayNotDo(t *testing.T) {
 		{kept, "- {name: a, previous: b}\n- {name: b, from: [a], command: [x], output: Files}", "needs output: Lines"},
 		{kept, `- {name: a, kafka: {brokers: ["a:1,b:2"], topic: t}}`, "not one HOST:PORT"},
 		{kept, `- {name: a, kafka: {brokers: ["k:1"], topic: t, startAt: earliest}}`, "not Earliest, Latest or a time"},
+		{kept, `- {name: a, read: {paths: ["pvc://in/$(MILLRACE_DATE)/*"], onlyNew: true}}`, "would miss files that come late"},
+		{kept, `- {name: a, read: {paths: ["pvc://in/$(MILLRACE_BATCH)/*"], onlyNew: true}}`, "would miss files that come late"},
+		{"pvc://kept/$(MILLRACE_DATE)", `- NEW}`, "takes no $(VARIABLE)"},
 		{kept, `- {name: a, read: {paths: [/a], maxFilesPerBatch: 1}}`, "needs read.onlyNew"},
 		{kept, `- NEW, resident: true, script: "echo $MILLRACE_DATE"}`, `read "date" from each task's line`},
 	} {

@@ -18,7 +18,8 @@ import (
 func validate(job *v1alpha1.Job, steps []*step) error {
 	for _, s := range steps {
 		if err := cmp.Or(checkCommand(s), checkResident(s, job.Spec.Batch != nil), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s),
-			checkGaps(s), checkSource(&job.Spec, s), checkCache(s), checkPaths(s, steps), checkRepeatedWrite(job, s), checkCheckpoint(&job.Spec, s)); err != nil {
+			checkGaps(s), checkSource(&job.Spec, s), checkCache(s), checkPaths(s, steps), checkRepeatedRead(job, s), checkRepeatedWrite(job, s),
+			checkCheckpoint(&job.Spec, s)); err != nil {
 			return fmt.Errorf("step %s: %w", s.Name, err)
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,6 +29,8 @@ func checkBatch(job *v1alpha1.Job) error {
 		return errors.New("job.ttlSecondsAfterFinished does not apply in a Stream; use history")
 	case !spec.HasCheckpoint():
 		return nil
+	case strings.Contains(spec.Batch.Checkpoint, "$("):
+		return errors.New("checkpoint is the same folder for every batch, and takes no $(VARIABLE)")
 	}
 	if _, err := location.Parse(job.Spec.Batch.Checkpoint); err != nil {
 		return fmt.Errorf("checkpoint: %w", err)
@@ -99,22 +103,33 @@ func checkRepeatedWrite(job *v1alpha1.Job, s *step) error {
 	case s.Write.Append || job.Spec.Batch == nil:
 		return nil
 	}
-	differs := func(change func(*v1alpha1.Batch)) bool {
-		other := v1alpha1.Job{Spec: job.Spec, Status: job.Status}
-		other.Spec.Batch = job.Spec.Batch.DeepCopy()
-		change(other.Spec.Batch)
-		return PathsOf(&other, s.Step).Write != s.paths.Write
-	}
-	switch byBatch := differs(func(b *v1alpha1.Batch) { b.Number++ }); {
-	case byBatch:
+	switch {
+	case pathsLater(job, s, 1, 0).Write != s.paths.Write:
 	case s.newSource != nil && s.stateSource == nil:
 		return fmt.Errorf("each batch would write %s, and it has only the rows that step %s finds new; set write.append, or put $(%s) in the path",
 			s.Write.Path, s.newSource.Name, v1alpha1.EnvBatch)
-	case !s.Write.Overwrite && !differs(func(b *v1alpha1.Batch) { b.Time = b.When().AddDate(0, 0, 1).Format(time.RFC3339) }):
+	case !s.Write.Overwrite && pathsLater(job, s, 0, 1).Write == s.paths.Write:
 		return fmt.Errorf("the second batch would find %s taken; set write.append or write.overwrite, or put $(%s) or $(%s) in the path",
 			s.Write.Path, v1alpha1.EnvDate, v1alpha1.EnvBatch)
 	}
 	return nil
+}
+
+// checkRepeatedRead refuses new files from paths that move on. What came late to the old path, or did not fit in its batch, would never be read.
+func checkRepeatedRead(job *v1alpha1.Job, s *step) error {
+	if job.Spec.Batch == nil || s.Read == nil || !s.Read.OnlyNew || slices.Equal(pathsLater(job, s, 1, 1).Read, s.paths.Read) {
+		return nil
+	}
+	return errors.New("read.onlyNew would miss files that come late to the path of an earlier batch; write * in place of the batch's date, time or number")
+}
+
+// pathsLater returns a step's paths as a later batch would have them.
+func pathsLater(job *v1alpha1.Job, s *step, batches int64, days int) Paths {
+	batch := *job.Spec.Batch
+	batch.Number, batch.Time = batch.Number+batches, batch.When().AddDate(0, 0, days).Format(time.RFC3339)
+	later := v1alpha1.Job{Spec: job.Spec, Status: job.Status}
+	later.Spec.Batch = &batch
+	return PathsOf(&later, s.Step)
 }
 
 // checkCheckpoint keeps a step's files apart from the checkpoint.

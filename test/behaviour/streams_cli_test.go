@@ -119,7 +119,7 @@ func TestRunFollowsAStreamUntilItStallsAndResumeGoesOn(t *testing.T) {
 	ns.Expect(again.code).To(Equal(cli.ExitJobFailed))
 	ns.Expect(again.stderr).To(ContainSubstring("job s-1-r1 failed"))
 
-	stream.Stalls("FatalExitCode", "s-1-r1")
+	ns.Expect(stream.Get().Status).To(And(HaveField("Phase", v1alpha1.PhaseStalled), HaveField("Message", ContainSubstring("s-1-r1"))), "by the time that resume ends")
 	skipped := millrace(t, ns, "resume", "mstream/s", "--skip")
 	ns.Expect(skipped.code).To(BeZero())
 	ns.Expect(skipped.stderr).To(ContainSubstring("warning: job s-1-r2 succeeded, but"))

@@ -126,6 +126,24 @@ steps:
 	ns.Same(ns.Output("out/00000001"), "b\n")
 }
 
+func TestHeadersAreComparedWithThoseOfEarlierBatches(t *testing.T) {
+	ns := harness.New(t)
+	stream := ns.StartStream(quickly, strings.Replace(relay, "onlyNew: true", "onlyNew: true, format: CSV, skipHeader: true", 1))
+	stream.Await("said that nothing matches", func(status v1alpha1.StreamStatus) bool { return ignored(status) == "no file matches pvc://data/in yet" })
+	ns.Drop("in/1", "id,name\n1,a\n")
+	stream.Publishes(1)
+	ns.Drop("in/2", "\ufeffID,\"Name\"\r\n2,b")
+	ns.Expect(ignored(stream.Publishes(2))).To(BeEmpty())
+	ns.Drop("in/3", "name,id\nc,3\n")
+	stream.Stalls(wire.ReasonBadInput, `in/3 has the header "name,id", but the stream's input has "id,name"`)
+
+	edited := stream.Get()
+	edited.Spec.Job.Steps[0].Command = []string{"awk", `{ print $2 "\t" $1 }`}
+	ns.Must(ns.Client.Update(t.Context(), edited))
+	stream.Publishes(3)
+	ns.Same(ns.Output("out"), "1\ta\n2\tb\n3\tc\n")
+}
+
 func TestAFailedBatchStallsTheStream(t *testing.T) {
 	t.Parallel()
 	stalled := func(t *testing.T) (*harness.Namespace, *harness.Stream) {

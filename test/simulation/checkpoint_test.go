@@ -168,6 +168,9 @@ func (w *world) strikeAt(a *attempt, operation string) {
 	switch {
 	case w.beforeOperation != nil:
 		w.beforeOperation(a, operation)
+	case operation == "create" && len(w.records) > 0 && w.chance(w.rivalInCommit):
+		w.note("FAULT another cluster takes the checkpoint, and with it the number that %s is about to create", a.task.GetWork())
+		w.takeCheckpoint(string(a.job.mstream.uid))
 	case w.chance(odds * w.deathInCommit):
 		w.note("FAULT pod %s dies before it can %s", a.uid, operation)
 		w.harms++

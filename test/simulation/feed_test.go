@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/millrace-dev/millrace/internal/data/checkpoint"
+	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/data/kafka"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/location"
@@ -140,6 +141,11 @@ func (v volume) Settled(_ context.Context, files []storage.File, _ bool) (settle
 		settled = append(settled, slices.Contains(v.arrivals, v.versions[f.Version]))
 	}
 	return settled, err
+}
+
+// Header finds none, since the model's files have no content.
+func (volume) Header(context.Context, *wire.Read, []storage.File) (*formats.Header, error) {
+	return nil, nil
 }
 
 func (v volume) Gone(_ context.Context, at location.Location) (bool, error) {

@@ -23,10 +23,17 @@ const (
 
 // checkIdle is for a Stream that has published all its input, and gets no more.
 func (w *world) checkIdle(s *mstream) {
-	if !w.runUntil(time.Minute, w.sometimes(func() bool { return w.surplus(s) == "" })) {
-		w.violate("stream %s is idle, but has %s", s.uid, w.surplus(s))
+	since, last := w.clock, ""
+	calm := w.sometimes(func() bool {
+		if surplus := w.surplus(s); surplus != "" {
+			since, last = w.clock, surplus
+		}
+		// The next Look may still write a snapshot, or find out about the last fault.
+		return w.clock > since+s.spec.Every.Duration+2*time.Second
+	})
+	if !w.runUntil(2*time.Minute, calm) {
+		w.violate("stream %s is idle, but has %s", s.uid, last)
 	}
-	w.runFor(s.spec.Every.Duration + 2*time.Second) // The next Look may still write a snapshot.
 	before := w.writes
 	if w.runFor(idleSpan); w.writes > before {
 		w.violate("stream %s is idle, but has made %d writes", s.uid, w.writes-before)
@@ -53,7 +60,7 @@ func (w *world) surplus(s *mstream) string {
 	switch {
 	case len(w.api.streams) > 1 || slices.ContainsFunc(w.unfinished(), func(j *job) bool { return w.api.jobOf(j) != nil }):
 		return "company"
-	case w.api.down || slices.ContainsFunc(w.pods, func(p *pod) bool {
+	case w.api.down || len(w.operators) > 1 || slices.ContainsFunc(w.pods, func(p *pod) bool {
 		return p.ended || (p.node != nil && (p.node.cut || p.stream == nil || p.stream.frozen))
 	}):
 		return "a fault to get over"

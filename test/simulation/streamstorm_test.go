@@ -124,6 +124,7 @@ func (w *world) streamStorm() {
 		faults = outages
 	} else {
 		w.deathInCommit, w.freezeInCommit, w.ioError = pick(w, 0, 0.02), pick(w, 0, 0.02), pick(w, 0, 0, 0.01)
+		w.rivalInCommit = pick(w, 0, 0, 0.05)
 	}
 	w.crashAfterWrite, w.straggler = w.crashAfterWrite/2, w.straggler/3
 	spec := w.randomStream()
@@ -131,6 +132,9 @@ func (w *world) streamStorm() {
 		w.ageCheckpoint(50 + w.random.IntN(14))
 	}
 	w.startStream("one", "sa", spec)
+	if w.chance(0.2) {
+		w.deleteAtOnce()
+	}
 	if w.chance(0.1) {
 		w.submit(pick(w, "one", "two"), w.randomJob("a", false)).forges = true
 	}
@@ -155,6 +159,19 @@ func (w *world) streamStorm() {
 			}
 		}
 	}
+}
+
+// deleteAtOnce is a user who deletes some Jobs as soon as they have ended, which may be before their Stream has said so.
+func (w *world) deleteAtOnce() {
+	seen := 0
+	w.every(50*ms, func() bool {
+		for ; seen < len(w.batches) && w.batches[seen].status.Phase.Finished(); seen++ {
+			if w.chance(0.5) {
+				w.deleteJob(w.batches[seen])
+			}
+		}
+		return seen < 8 && w.clock < 30*time.Second
+	})
 }
 
 // supply is what the producers do, and the users who tidy up after them.
@@ -204,7 +221,7 @@ func (w *world) attend(s *mstream) {
 			w.writeArrival(f.name, false)
 		}
 	}
-	if w.chance(0.3) {
+	if failed && w.chance(0.3) {
 		w.editStream(s)
 	} else {
 		s.request(v1alpha1.RequestResume)

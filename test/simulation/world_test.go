@@ -92,7 +92,7 @@ type weather struct {
 	lateMessage, repeatedResult, laggingCache, doubtfulWrite, crashAfterWrite, straggler float64
 	slowCall, pausedReconcile, reuseCutShort                                             float64
 	// These strike at an operation on the volume.
-	deathInCommit, freezeInCommit, ioError float64
+	deathInCommit, freezeInCommit, rivalInCommit, ioError float64
 }
 
 func newWorld(seed uint64, nodes, podsPerNode int) *world {

@@ -193,8 +193,9 @@ func (d *decider) newLook(last *Look, take bool) *Look {
 	batch.Started = metav1.NewMicroTime(d.Now)
 	order := &wire.Look{
 		Checkpoint: d.spec.Checkpoint, CheckpointId: d.Status.CheckpointID, Reclaim: d.request != "",
-		Stream: &wire.Owner{Namespace: d.Stream.Namespace, Name: d.Stream.Name, Uid: string(d.Stream.UID)},
-		Take:   take, Number: batch.Number, Time: batch.Time, Skip: batch.Skip, Patient: d.spec.Every == nil || d.spec.Every.Duration >= patientFrom,
+		Stream:   &wire.Owner{Namespace: d.Stream.Namespace, Name: d.Stream.Name, Uid: string(d.Stream.UID)},
+		Revision: string(batch.Revision),
+		Take:     take, Number: batch.Number, Time: batch.Time, Skip: batch.Skip, Patient: d.spec.Every == nil || d.spec.Every.Duration >= patientFrom,
 	}
 	if owner := last.Found.GetOwner(); !d.OwnerExists {
 		// A Look that has failed names no owner. Asking anew each time would lift the stall in between.

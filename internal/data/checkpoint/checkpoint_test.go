@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -288,6 +289,7 @@ func TestFormat1StillOpens(t *testing.T) {
 		}},
 		Topics:           map[string]position{"events/clicks": {ID: "00ff", Next: map[int32]int64{0: 20, 1: 7}}},
 		States:           map[string]Kept{"totals": {Folder: "state/00000007-0a1b2c3d-totals", Sizes: map[string]int64{"part-00000": 9}}},
+		Headers:          map[string]Header{"new": {&formats.Header{Text: []byte("a,b"), Columns: [][]byte{{'a'}, {'b'}}, Separator: ","}, "r1"}},
 		UnfinishedRecord: 42,
 		Unconfirmed: &commitment{
 			Job: "job-7", Gaps: map[string][]address{"new": {"pvc://data/in/bad"}}, States: f.States,

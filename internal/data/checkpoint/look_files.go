@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -51,10 +52,26 @@ func (s *search) findFiles(ctx context.Context, source *wire.Look_Source) error 
 	if len(files) > 0 {
 		put(&s.batch.Files, step, files)
 	}
+	if err == nil && len(files) > 0 && read.GetSkipHeader() {
+		err = s.findHeader(ctx, step, read, chosen)
+	}
 	for _, group := range waiting.groups {
 		s.lag += int64(len(group))
 	}
 	s.hasInput, s.lag, s.ignored = s.hasInput || len(files) > 0, s.lag-int64(len(files)), append(s.ignored, waiting.ignored...)
+	return err
+}
+
+// findHeader gives the batch the header of those before it. The first after an edit of the job sets a new one.
+func (s *search) findHeader(ctx context.Context, step string, read *wire.Read, files []storage.File) (err error) {
+	header := s.Headers[step]
+	if header.Header == nil || header.Revision != s.look.GetRevision() {
+		header.Revision = s.look.GetRevision()
+		header.Header, err = s.outside.Header(ctx, read, files)
+	}
+	if header.Header != nil {
+		put(&s.batch.Headers, step, header)
+	}
 	return err
 }
 
@@ -82,6 +99,9 @@ func (s *search) waitingFiles(ctx context.Context, step string, read *wire.Read)
 	}
 	b.note(changed, "changed after it was read, and is not read again")
 	b.note(listing.Temporary, "has a temporary name, and is not read until it is renamed")
+	if s.Committed == 0 && len(listing.Files)+len(listing.Temporary) == 0 { // The path may be mistyped.
+		b.ignored = append(b.ignored, fmt.Sprintf("no file matches %s yet", wire.Printable(strings.Join(read.GetPaths(), " or "))))
+	}
 	if delete(s.backlogs, step); read.GetMaxFilesPerBatch() > 0 && !s.look.GetPatient() {
 		b.batches, s.backlogs[step] = len(listing.Files)/listedPerBatch, b
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/data/kafka"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/location"
@@ -19,6 +20,8 @@ type Outside interface {
 	// Settled says of each file whether it is as it was listed, and no longer being written. If patient, it waits to find out.
 	Settled(ctx context.Context, files []storage.File, patient bool) ([]bool, error)
 	Gone(ctx context.Context, file location.Location) (bool, error)
+	// Header returns the header that most of the files have, or nil.
+	Header(ctx context.Context, read *wire.Read, files []storage.File) (*formats.Header, error)
 	Topic(source *wire.Kafka) Topic
 
 	// Sealed returns the names and sizes of the files that Publish puts in place.
@@ -94,6 +97,11 @@ func (f *Folder) Settled(ctx context.Context, files []storage.File, patient bool
 // Gone implements [Outside].
 func (f *Folder) Gone(ctx context.Context, file location.Location) (bool, error) {
 	return f.storage.Source(file).Gone(ctx, file)
+}
+
+// Header implements [Outside].
+func (f *Folder) Header(ctx context.Context, read *wire.Read, files []storage.File) (*formats.Header, error) {
+	return formats.CommonHeader(ctx, f.storage, read, files)
 }
 
 // Topic implements [Outside].

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/data/kafka"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/location"
@@ -55,10 +56,18 @@ type Batch struct {
 	// Files and Topics are by source.
 	Files  map[string][]newFile    `json:"files,omitempty"`
 	Topics map[string]kafka.Extent `json:"topics,omitempty"`
+	// Headers are what the files must begin with, for the sources that skip a header.
+	Headers map[string]Header `json:"headers,omitempty"`
 	// States are what each `previous` reads, by the step that it names.
 	States map[string]Kept `json:"states,omitempty"`
 	// Skipped is what the batch gives up, for its _FAILED.
 	Skipped []Skipped `json:"skipped,omitempty"`
+}
+
+// Header is that of a source's files. It holds until the Stream's job is edited, and so has another revision.
+type Header struct {
+	*formats.Header
+	Revision string `json:"revision"`
 }
 
 // Skipped is input that could not be read.

@@ -21,9 +21,10 @@ type state struct {
 	LastTime  string `json:"lastTime,omitempty"`
 	LastJob   string `json:"lastJob,omitempty"`
 
-	Files  map[string]map[address]*readFile `json:"files,omitempty"`
-	Topics map[string]position              `json:"topics,omitempty"`
-	States map[string]Kept                  `json:"states,omitempty"`
+	Files   map[string]map[address]*readFile `json:"files,omitempty"`
+	Headers map[string]Header                `json:"headers,omitempty"`
+	Topics  map[string]position              `json:"topics,omitempty"`
+	States  map[string]Kept                  `json:"states,omitempty"`
 
 	// Unfinished is recorded, as number UnfinishedRecord, and not committed. Unconfirmed is committed, and may not be
 	// published. No snapshot is written while there is either.
@@ -48,6 +49,7 @@ func (s *state) apply(number int64, r *record) {
 	}
 	for name, old := range r.Renamed {
 		rename(s.Files, old, name)
+		rename(s.Headers, old, name)
 		rename(s.Topics, old, name)
 		if s.Unfinished != nil {
 			rename(s.Unfinished.Files, old, name)
@@ -77,6 +79,9 @@ func (s *state) commit(c *commitment) {
 		for _, f := range files {
 			s.setFile(source, f.Address, &readFile{Size: f.Size, Version: f.Version})
 		}
+	}
+	for source, header := range batch.Headers {
+		put(&s.Headers, source, header)
 	}
 	for source, gaps := range c.Gaps {
 		for _, address := range gaps {

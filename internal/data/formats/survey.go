@@ -21,23 +21,33 @@ func Survey(ctx context.Context, s *storage.Storage, read *wire.Read, parallelis
 	if err != nil {
 		return nil, 0, err
 	}
-	entries, err = Divide(ctx, s, read, listed, parallelism, earlier)
-	return entries, storage.Fingerprint(listed), err
-}
-
-// Divide is Survey for files that have been listed already.
-func Divide(ctx context.Context, s *storage.Storage, read *wire.Read, listed []storage.File, parallelism int, earlier [][]byte) (entries [][]byte, err error) {
 	var by divider = newSplitRules(read, listed, parallelism)
 	if len(earlier) > 0 {
 		before, err := parseEarlier(earlier)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		if !slices.ContainsFunc(listed, before.lacks) && !before.packsUnasked(read) {
 			by = resumedRules{before, newSplitRules(read, listed, parallelism)}
 		}
 	}
-	splits, err := (&survey{reading: newReading(s, read), files: listed, faults: map[int]storage.Fault{}}).run(ctx, by)
+	entries, err = newSurvey(s, read, listed).entries(ctx, by)
+	return entries, storage.Fingerprint(listed), err
+}
+
+// Divide is Survey for the files of a Stream's batch, which have been listed already. They must have the header, if there is one.
+func Divide(ctx context.Context, s *storage.Storage, read *wire.Read, listed []storage.File, parallelism int, header *Header) ([][]byte, error) {
+	survey := newSurvey(s, read, listed)
+	survey.required = header.parsed()
+	return survey.entries(ctx, newSplitRules(read, listed, parallelism))
+}
+
+func newSurvey(s *storage.Storage, read *wire.Read, files []storage.File) *survey {
+	return &survey{reading: newReading(s, read), files: files, faults: map[int]storage.Fault{}}
+}
+
+func (s *survey) entries(ctx context.Context, by divider) (entries [][]byte, err error) {
+	splits, err := s.run(ctx, by)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +71,8 @@ type divider interface {
 type survey struct {
 	reading
 	files []storage.File
+	// required is the header of a Stream's files, or nil.
+	required *header
 
 	mu sync.Mutex
 	// faults has, by index, the files that have been found bad.

@@ -13,29 +13,37 @@ import (
 
 // compareHeaders refuses files whose skipped headers name different columns. A task cannot do this, since it may see only one file.
 func (s *survey) compareHeaders(ctx context.Context) error {
-	if !s.read.GetSkipHeader() || s.header == nil || len(s.files) < 2 {
+	if !s.read.GetSkipHeader() || s.header == nil || (len(s.files) < 2 && s.required == nil) {
 		return nil
 	}
 	headers, err := s.readHeaders(ctx)
 	if err != nil {
 		return err
 	}
-	model := slices.IndexFunc(headers, func(h *header) bool { return h != nil })
-	if s.read.DefersFaults() {
-		model = commonest(headers)
+	want, whose, remedy := s.required, "the stream's input", "give it that header, or edit the job to suit the new one"
+	if model := s.model(headers); want == nil && model >= 0 {
+		want, whose, remedy = headers[model], s.files[model].String(), "read them in separate steps, or give them one header"
 	}
 	for i, got := range headers {
-		if got == nil || got == headers[model] || got.agrees(headers[model]) {
+		if got == nil || got == want || got.agrees(want) {
 			continue
 		}
-		gotText, wantText := got.contrast(headers[model])
-		err := wire.Fatalf(wire.ReasonBadInput, "%s has the header %q, but %s has %q, so read.skipHeader would mix their columns; "+
-			"read them in separate steps, or give them one header", s.files[i], gotText, s.files[model], wantText)
+		gotText, wantText := got.contrast(want)
+		err := wire.Fatalf(wire.ReasonBadInput, "%s has the header %q, but %s has %q, so read.skipHeader would mix their columns; %s",
+			s.files[i], gotText, whose, wantText, remedy)
 		if err := s.blame(i, err); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// model returns the index of the header that the others must agree with, or -1 if there is none.
+func (s *survey) model(headers []*header) int {
+	if s.read.DefersFaults() {
+		return commonest(headers)
+	}
+	return slices.IndexFunc(headers, func(h *header) bool { return h != nil })
 }
 
 // readHeaders returns each file's header, or nil if it has none or is bad. Equal headers are one pointer.

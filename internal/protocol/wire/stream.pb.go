@@ -213,7 +213,9 @@ type Look struct {
 	// Give up what cannot be read.
 	Skip bool `protobuf:"varint,12,opt,name=skip,proto3" json:"skip,omitempty"`
 	// The next Look is not soon, so a file that has only just been written is waited for.
-	Patient       bool `protobuf:"varint,13,opt,name=patient,proto3" json:"patient,omitempty"`
+	Patient bool `protobuf:"varint,13,opt,name=patient,proto3" json:"patient,omitempty"`
+	// Changes with each edit of the Stream's job.
+	Revision      string `protobuf:"bytes,14,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -337,6 +339,13 @@ func (x *Look) GetPatient() bool {
 		return x.Patient
 	}
 	return false
+}
+
+func (x *Look) GetRevision() string {
+	if x != nil {
+		return x.Revision
+	}
+	return ""
 }
 
 // Owner is the Stream that uses a checkpoint.
@@ -598,7 +607,7 @@ const file_stream_proto_rawDesc = "" +
 	"\x06Sealed\x12(\n" +
 	"\x05write\x18\x01 \x01(\v2\x12.millrace.v1.WriteR\x05write\x12\x16\n" +
 	"\x06inputs\x18\x02 \x01(\x06R\x06inputs\x12\x14\n" +
-	"\x05state\x18\x03 \x01(\tR\x05state\"\xfc\x03\n" +
+	"\x05state\x18\x03 \x01(\tR\x05state\"\x98\x04\n" +
 	"\x04Look\x12\x1e\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\tR\n" +
@@ -615,7 +624,8 @@ const file_stream_proto_rawDesc = "" +
 	" \x01(\x03R\x06number\x12\x12\n" +
 	"\x04time\x18\v \x01(\tR\x04time\x12\x12\n" +
 	"\x04skip\x18\f \x01(\bR\x04skip\x12\x18\n" +
-	"\apatient\x18\r \x01(\bR\apatient\x1am\n" +
+	"\apatient\x18\r \x01(\bR\apatient\x12\x1a\n" +
+	"\brevision\x18\x0e \x01(\tR\brevision\x1am\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04step\x18\x01 \x01(\tR\x04step\x12%\n" +
 	"\x04read\x18\x02 \x01(\v2\x11.millrace.v1.ReadR\x04read\x12(\n" +
