@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
@@ -27,6 +28,7 @@ func runDue(stream *v1alpha1.Stream, now time.Time) (batches []*v1alpha1.Batch) 
 			stream.Status = decision.Status
 			return batches
 		}
+		job.UID = types.UID(job.Name)
 		job.Status = v1alpha1.JobStatus{Phase: v1alpha1.PhaseSucceeded, CompletionTime: new(metav1.NewTime(now))}
 		jobs, batches = append(jobs, *job), append(batches, job.Spec.Batch)
 	}
