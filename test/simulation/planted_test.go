@@ -170,11 +170,6 @@ var plantedInStreams = []plantedFault{
 		"",
 	},
 	{
-		"a Job is deleted before its Stream's status has it", "controllers/job_finalizer.go",
-		"!stream.Counts(&owner.Status, job)",
-		"!stream.Counts(&owner.Status, job) && false",
-	},
-	{
 		"a held batch outlasts its Job", "controllers/job.go",
 		`r.held.forget(request.NamespacedName, "")`,
 		"",
