@@ -75,7 +75,7 @@ spec:
   checkpoint: pvc://d/state
   job:
     steps:
-    - {name: a, read: {paths: ["pvc://d/in/*/logs"], onlyNew: true, maxFilesPerBatch: 5}}
+    - {name: a, read: {paths: ["pvc://d/in/*/*.log"], onlyNew: true, maxFilesPerBatch: 5}}
     - {name: b, previous: c}
     - {name: c, from: [a, b], shuffle: {}}
 ---
@@ -83,7 +83,7 @@ spec:
 `
 	const want = `Stream s runs at "0 2 * * *" in Europe/Paris, first at 2026-03-14T02:00:00+01:00, with the checkpoint pvc://d/state. Its first batch:
 STAGE   TYPE         STEPS      INPUT                                          OUTPUT
-s-0-0   ShuffleMap   a          read pvc://d/in/*/logs (onlyNew, at most 5)    blocks
+s-0-0   ShuffleMap   a          read pvc://d/in/*/*.log (onlyNew, at most 5)   blocks
 s-0-1   ShuffleMap   b          previous c                                     blocks
 s-0-2   ShuffleMap   c          Hash from s-0-0, Hash from s-0-1               blocks
 s-0-3   Result       c(state)   from s-0-2                                     checkpoint

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
@@ -29,6 +30,8 @@ import (
 func (m *machine) start(cmd *exec.Cmd) (stdout func() string) {
 	out := gbytes.NewBuffer()
 	cmd.Stdout = io.MultiWriter(out, m.t.Output())
+	// A program that is killed at the end of a failed test would leave its cluster running.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, time.Minute
 	m.Expect(cmd.Start()).To(Succeed())
 	m.t.Cleanup(func() { _ = cmd.Wait() }) // After a failure, it must not write to a test that has ended.
 	return func() string { return string(out.Contents()) }

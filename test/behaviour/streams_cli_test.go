@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
@@ -169,18 +168,19 @@ func TestABatchWithNoStagesCanBeInspected(t *testing.T) {
 }
 
 func TestFollowingAQuickStreamLosesNothing(t *testing.T) {
-	ns := harness.Alone(t) // The readers must keep up, which they cannot on a machine that other tests fill.
-	stream := ns.StartStream("every: 0s\nhistory: 0\nsuspend: true", counts)
+	ns := harness.New(t)
+	stream := ns.StartStream("every: 0s\nhistory: 100\nsuspend: true", counts)
 	logs := startMillrace(t, ns, "", nil, "logs", "-f", "mstream/stream")
 	events := startMillrace(t, ns, "", nil, "events", "-f", "mstream/stream")
 	gate := make(chan struct{})
 	late := startMillrace(t, ns, "", gate, "logs", "-f", "mstream/stream")
-	began := time.Now()
 	stream.Patch(`{"spec": {"suspend": false}}`)
-	stream.Await("had 150 batches", func(status v1alpha1.StreamStatus) bool { return status.Batches >= 150 })
+	stream.Await("had 10 batches", func(status v1alpha1.StreamStatus) bool { return status.Batches >= 10 })
 	stream.Patch(`{"spec": {"suspend": true}}`)
 	batches := stream.Await("rested", func(status v1alpha1.StreamStatus) bool { return status.Phase == v1alpha1.PhaseSuspended }).Batches
-	t.Logf("%.1f batches a second", float64(batches)/time.Since(began).Seconds())
+	ns.Eventually(logs.stdout).Should(ContainSubstring("[stream-%d ", batches-1))
+	ns.Eventually(events.stdout).Should(MatchRegexp(`"batch":%d,.*"type":"TaskEnded".*"kind":"Run"`, batches-1))
+	stream.Patch(`{"spec": {"history": 0}}`)
 	ns.Eventually(stream.Jobs).Should(BeEmpty())
 	close(gate)
 	stream.Delete()

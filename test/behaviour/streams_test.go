@@ -137,9 +137,9 @@ func TestHeadersAreComparedWithThoseOfEarlierBatches(t *testing.T) {
 	ns.Drop("in/3", "name,id\nc,3\n")
 	stream.Stalls(wire.ReasonBadInput, `in/3 has the header "name,id", but the stream's input has "id,name"`)
 
-	edited := stream.Get()
-	edited.Spec.Job.Steps[0].Command = []string{"awk", `{ print $2 "\t" $1 }`}
-	ns.Must(ns.Client.Update(t.Context(), edited))
+	ns.Must(stream.Edit(func(spec *v1alpha1.StreamSpec) {
+		spec.Job.Steps[0].Command = []string{"awk", `{ print $2 "\t" $1 }`}
+	}))
 	stream.Publishes(3)
 	ns.Same(ns.Output("out"), "1\ta\n2\tb\n3\tc\n")
 }
@@ -168,9 +168,9 @@ func TestAFailedBatchStallsTheStream(t *testing.T) {
 	})
 	t.Run("until the job is edited", func(t *testing.T) {
 		ns, stream := stalled(t)
-		edited := stream.Get()
-		edited.Spec.Job.Steps[0].Name, edited.Spec.Job.Steps[0].Command = "renamed", []string{"cat"}
-		ns.Must(ns.Client.Update(t.Context(), edited))
+		ns.Must(stream.Edit(func(spec *v1alpha1.StreamSpec) {
+			spec.Job.Steps[0].Name, spec.Job.Steps[0].Command = "renamed", []string{"cat"}
+		}))
 		stream.Publishes(2)
 		ns.Same(ns.Output("out"), "a\nbad\nc\n")
 	})
@@ -342,14 +342,12 @@ func TestAnInvalidStreamSaysWhyAndCanBeMended(t *testing.T) {
 	ns.Drop("in/0", "a\n")
 	stream := ns.StartStream(quickly, strings.Replace(relay, "append: true", "overwrite: true", 1))
 	stream.Stalls(v1alpha1.ReasonInvalidSpec, "step new", "write.append")
-	edited := stream.Get()
-	edited.Spec.Job.Steps[0].Write = &v1alpha1.Write{Path: "pvc://data/out", Append: true}
-	ns.Must(ns.Client.Update(t.Context(), edited))
+	ns.Must(stream.Edit(func(spec *v1alpha1.StreamSpec) {
+		spec.Job.Steps[0].Write = &v1alpha1.Write{Path: "pvc://data/out", Append: true}
+	}))
 	stream.Publishes(1)
 
-	edited = stream.Get()
-	edited.Spec.Checkpoint = "pvc://data/other"
-	ns.Expect(ns.Client.Update(t.Context(), edited)).To(MatchError(ContainSubstring("checkpoint is immutable")))
+	ns.Expect(stream.Edit(func(spec *v1alpha1.StreamSpec) { spec.Checkpoint = "pvc://data/other" })).To(MatchError(ContainSubstring("checkpoint is immutable")))
 	_, err := ns.TryApply(harness.StreamManifest("both", "every: 1s\nschedule: '@daily'", relay))
 	ns.Expect(err).To(MatchError(ContainSubstring("exactly one of every and schedule")))
 }

@@ -143,3 +143,11 @@ func (ns *Namespace) Parts(folder string) string {
 	}
 	return text.String()
 }
+
+// Edit changes the Stream's spec, whatever becomes of its status meanwhile.
+func (s *Stream) Edit(change func(*v1alpha1.StreamSpec)) error {
+	before := s.Get()
+	after := before.DeepCopy()
+	change(&after.Spec)
+	return s.ns.Client.Patch(s.ns.t.Context(), after, client.MergeFrom(before))
+}

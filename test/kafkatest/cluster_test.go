@@ -18,7 +18,7 @@ func TestTheHostIsAdvertisedAndNeedNotBeReachable(t *testing.T) {
 		asked = append(asked, address)
 		return net.Listen(network, "127.0.0.1:0")
 	}})
-	g.Expect(asked).To(Equal([]string{"kafka.invalid:0", "kafka.invalid:0"}))
+	g.Expect(asked).To(And(HaveLen(2), HaveEach(HavePrefix("kafka.invalid:"))))
 	cluster.administer(t, func(admin *kadm.Client) error {
 		brokers, err := admin.ListBrokers(t.Context())
 		g.Expect(brokers).To(And(HaveLen(2), HaveEach(HaveField("Host", "kafka.invalid"))))

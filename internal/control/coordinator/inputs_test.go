@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
@@ -19,7 +20,7 @@ func TestALongListOfFilesTakesSeveralEvents(t *testing.T) {
 		files = append(files, fmt.Sprintf("pvc://data/logs/%d.log", i))
 	}
 	c, a := &Coordinator{scheduler: scheduler.New(1)}, &scheduler.Attempt{}
-	s := &set{TaskSet: &v1alpha1.TaskSet{}, job: &job{Job: &v1alpha1.Job{}}}
+	s := &set{TaskSet: &v1alpha1.TaskSet{}, job: &job{Job: &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{UID: "job"}}}}
 	p := &taskPod{launches: map[scheduler.AttemptID]launch{a.ID: {set: s}}}
 	for range 2 { // The name comes in a heartbeat, and again in the result.
 		c.noteInput(p, a, &wire.Progress{Input: wire.NameInput(files...).Name})

@@ -12,7 +12,7 @@ import (
 
 // A format that is missing from the table would silently be read as lines.
 func TestEveryFormatOfTheProtocolHasANameInTheAPI(t *testing.T) {
-	named := slices.Collect(maps.Values(wireFormats))
+	named := append(slices.Collect(maps.Values(wireFormats)), wire.Read_FORMAT_STATE) // Users ask for that one with previous.
 	for number := range wire.Read_Format_name {
 		NewWithT(t).Expect(named).To(ContainElement(wire.Read_Format(number)))
 	}

@@ -272,7 +272,7 @@ func (j *job) isSurplus(p *pod, kept keptSlots) bool {
 
 func (j *job) idleTimeout(p *pod) time.Duration {
 	switch needed := slices.ContainsFunc(j.Upcoming, func(upcoming Upcoming) bool { return p.serves(upcoming.Kind) }); {
-	case len(j.Upcoming) == 0 || p.Tier > 0 || !slices.ContainsFunc(p.Kinds, j.hasKind):
+	case len(j.Upcoming) == 0 || p.Tier > 0 || (j.Standing && !slices.ContainsFunc(p.Kinds, j.hasKind)):
 		return 0
 	case needed && j.Standing:
 		return idleForNextBatch
@@ -283,7 +283,7 @@ func (j *job) idleTimeout(p *pod) time.Duration {
 }
 
 // hasKind is false for a kind that a Stream had before its job was edited.
-func (j *job) hasKind(kind string) bool { return len(j.KindSlots) == 0 || j.KindSlots[kind] > 0 }
+func (j *job) hasKind(kind string) bool { return j.KindSlots[kind] > 0 }
 
 func (p *pod) idleFor(now time.Time) time.Duration {
 	if len(p.attempts) > 0 || p.idleSince.IsZero() {

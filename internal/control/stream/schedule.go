@@ -38,7 +38,25 @@ func newClock(spec *v1alpha1.StreamSpec) (c clock, err error) {
 }
 
 // after returns the schedule's first time after a moment, or the zero time.
-func (c clock) after(moment time.Time) time.Time { return c.schedule.Next(moment.In(c.zone)) }
+func (c clock) after(moment time.Time) time.Time {
+	const everyHour = 1<<24 - 1
+	next := c.schedule.Next(moment.In(c.zone))
+	// A nightly job must not run twice when the clocks go back, and an hourly one must not pause.
+	if spec, ok := c.schedule.(*cron.SpecSchedule); ok && spec.Hour&everyHour != everyHour {
+		for isRepeated(next) {
+			next = c.schedule.Next(next)
+		}
+	}
+	return next
+}
+
+// isRepeated reports whether the clocks have shown this time before, and gone back since.
+func isRepeated(t time.Time) bool {
+	changed, _ := t.ZoneBounds()
+	_, before := changed.Add(-time.Second).Zone()
+	_, after := t.Zone()
+	return t.Before(changed.Add(time.Duration(before-after) * time.Second))
+}
 
 // latest returns the schedule's last time up to now, given one that has passed. It looks back from now in ever longer
 // steps, since years of minutes may have been missed.

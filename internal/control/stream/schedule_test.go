@@ -61,6 +61,10 @@ func TestWhichTimesRun(t *testing.T) {
 			v1alpha1.StreamSpec{Schedule: "30 2 * * *", TimeZone: "Europe/Paris", StartTime: new(metav1.NewTime(at("2027-10-30T12:00:00Z")))},
 			"2027-11-01T12:00:00Z", []string{"2027-10-31T02:30:00+02:00", "2027-11-01T02:30:00+01:00"},
 		},
+		"every hour of such a night": {
+			v1alpha1.StreamSpec{Schedule: "30 * * * *", TimeZone: "Europe/Paris", StartTime: new(metav1.NewTime(at("2027-10-31T00:00:00Z")))},
+			"2027-10-31T02:00:00Z", []string{"2027-10-31T02:30:00+02:00", "2027-10-31T02:30:00+01:00"},
+		},
 		"none while suspended": {v1alpha1.StreamSpec{Schedule: "0 2 * * *", Suspend: true}, "2027-04-01T00:00:00Z", nil},
 		"one for every, however long ago": {
 			v1alpha1.StreamSpec{Every: &metav1.Duration{Duration: time.Hour}}, "2027-04-01T00:00:00Z", []string{"2027-04-01T00:00:00Z"},
