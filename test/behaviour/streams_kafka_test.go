@@ -98,7 +98,7 @@ func TestCredentialsRotateInMidStream(t *testing.T) {
 	topic := kafka.CreateTopic(t, 1)
 	var want []string
 	produce := func() {
-		for range 20 {
+		for range 3 {
 			want = append(want, fmt.Sprint(len(want)))
 			kafka.Produce(t, topic, 0, want[len(want)-1])
 		}

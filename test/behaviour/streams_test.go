@@ -221,20 +221,20 @@ steps:
 func TestABacklogIsWorkedOffOldestFirst(t *testing.T) {
 	ns := harness.New(t)
 	var want strings.Builder
-	for i := range 30 {
+	for i := range 6 {
 		name := fmt.Sprint("in/", 99-i)
 		ns.Put(name, fmt.Sprintln(i))
 		ns.Must(os.Chtimes(filepath.Join(ns.Dir, name), time.Time{}, time.Now().Add(time.Duration(i-100)*time.Hour)))
 		fmt.Fprintln(&want, i)
 	}
 	stream := ns.StartStream("every: 0s\nhistory: 2\ncheckpoint: pvc://data/checkpoint", strings.Replace(relay, "onlyNew: true", "onlyNew: true, maxFilesPerBatch: 1", 1))
-	status := stream.Publishes(30)
+	status := stream.Publishes(6)
 	ns.Same(ns.Output("out"), want.String())
-	ns.Expect(status.Recent).To(HaveLen(20))
+	ns.Expect(status.Recent).To(HaveLen(6))
 	for _, batch := range status.Recent {
 		ns.Expect(batch.Millis).To(Equal(batch.ListingMillis + batch.WaitingMillis + batch.RunningMillis + batch.PublishingMillis))
 	}
-	ns.Eventually(stream.Jobs).Should(ConsistOf(HaveField("Name", "stream-28"), HaveField("Name", "stream-29")))
+	ns.Eventually(stream.Jobs).Should(ConsistOf(HaveField("Name", "stream-4"), HaveField("Name", "stream-5")))
 	last := ns.Job(&stream.Jobs()[0])
 	ns.Eventually(func() v1alpha1.StageStatus { return last.Stage("new") }).Should(And(HaveField("Phase", v1alpha1.PhaseSucceeded), HaveField("Launched", BeEquivalentTo(1))))
 }

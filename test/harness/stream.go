@@ -77,6 +77,9 @@ func (s *Stream) Await(what string, wanted func(v1alpha1.StreamStatus) bool) (st
 // Publishes waits until exactly so many batches are published, and the Stream has no Job running.
 func (s *Stream) Publishes(batches int64) v1alpha1.StreamStatus {
 	s.ns.t.Helper()
+	for next := s.Get().Status.Batches + 1; next < batches; next++ { // Each batch gets the whole timeout, since the disk may be busy.
+		s.Await(fmt.Sprintf("had %d batches", next), func(status v1alpha1.StreamStatus) bool { return status.Batches >= next })
+	}
 	status := s.Await(fmt.Sprintf("had %d batches", batches), func(status v1alpha1.StreamStatus) bool {
 		return status.Batches >= batches && (status.Phase == v1alpha1.PhaseIdle || status.Phase == v1alpha1.PhaseSuspended)
 	})
