@@ -105,7 +105,7 @@ func (c *call) sleep(d time.Duration) {
 // await runs something that blocks on a broker. It reports a silent one long before that times out.
 func (c *call) await(address string, blocking func()) {
 	start, over := time.Now(), false
-	timer := time.AfterFunc(silenceGrace, func() {
+	timer := time.AfterFunc(c.clients.silenceGrace, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if !over && c.reported == (hindrance{}) {

@@ -46,6 +46,7 @@ func TestASilentBrokerIsReportedAndTheWaitEndsWithItsContext(t *testing.T) {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { _ = silent.Close() })
 	r := newReader(t, []string{silent.Addr().String()}, "clicks")
+	r.clients.silenceGrace = silenceGrace
 	var cancel context.CancelFunc
 	r.ctx, cancel = context.WithCancel(r.ctx)
 	defer cancel()

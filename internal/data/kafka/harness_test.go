@@ -50,6 +50,7 @@ func newReader(t testing.TB, brokers []string, topic string) *reader {
 			r.obstacles = append(r.obstacles, f.GetReason()+": "+f.GetMessage())
 		}
 	})
+	r.clients.silenceGrace = patience
 	return r
 }
 

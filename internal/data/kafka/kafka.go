@@ -12,6 +12,7 @@ package kafka
 
 import (
 	"sync"
+	"time"
 
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -19,13 +20,16 @@ import (
 // Clients keeps idle clients between tasks. It is safe for concurrent use.
 type Clients struct {
 	secretsDir string
-	mu         sync.Mutex
-	idle       map[destination][]*client
+	// silenceGrace is a field so that a test on a busy machine need not take its own broker for silent.
+	silenceGrace time.Duration
+
+	mu   sync.Mutex
+	idle map[destination][]*client
 }
 
 // NewClients returns Clients that find a source's Secret in the folder of its name under secretsDir.
 func NewClients(secretsDir string) *Clients {
-	return &Clients{secretsDir: secretsDir, idle: map[destination][]*client{}}
+	return &Clients{secretsDir: secretsDir, silenceGrace: silenceGrace, idle: map[destination][]*client{}}
 }
 
 // Topic reads one source. It is safe for concurrent use if its obstacle function is.

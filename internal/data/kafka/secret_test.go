@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -90,12 +88,9 @@ func TestARefusalSaysWhatToChangeAndEndsWhenThatIsDone(t *testing.T) {
 		r.mount(spoilt)
 		result := r.readLater(span(0, 1))
 		said := And(HavePrefix("BrokerRefused: "), ContainSubstring(c.want), Not(ContainSubstring(password)))
-		refusals := func() []string { // On a busy machine, the broker may first seem not to answer.
-			return slices.DeleteFunc(slices.Clone(r.reported()), func(text string) bool { return strings.HasPrefix(text, "BrokerUnavailable: ") })
-		}
-		r.Eventually(refusals).Should(And(Not(BeEmpty()), HaveEach(said)))
+		r.Eventually(r.reported).Should(HaveExactElements(said))
 		again := r.newCall(r.ctx).withLayout("", nil)
-		r.Expect(refusals()).To(HaveEach(HaveSuffix(again.Error())), "the message must not change")
+		r.Expect(r.reported()).To(HaveExactElements(HaveSuffix(again.Error())), "the message must not change")
 
 		r.mount(cluster.Secret())
 		r.Eventually(result).Should(Receive(Equal("a\n")))
