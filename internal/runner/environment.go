@@ -99,12 +99,12 @@ func (a *attempt) newStepCommand(step *wire.Step, folders *workspace) (c pipelin
 	return c, err
 }
 
-// withBatch sets a batch's variables. It also expands them in the values of others, which the kubelet had to leave as they were.
+// withBatch sets a batch's variables. It also puts them in the values of others, in place of their stand-ins.
 func withBatch(env []string, variables map[string]string) []string {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		env = without(env, name)
 		for i := range env {
-			env[i] = strings.ReplaceAll(env[i], "$("+name+")", variables[name])
+			env[i] = strings.ReplaceAll(env[i], wire.StandIn(name), variables[name])
 		}
 		env = append(env, name+"="+variables[name])
 	}

@@ -50,7 +50,7 @@ func readSettings(environ []string) (settings, error) {
 		switch {
 		case strings.HasPrefix(name, settingPrefix):
 			own[name] = value
-		case !isTaskVariable(name):
+		case !isTaskVariable(name) && value != wire.StandIn(name):
 			s.environ = append(s.environ, variable)
 		}
 	}

@@ -298,17 +298,17 @@ func TestAScheduleBackfillsAndGoesOnAfterAFailure(t *testing.T) {
 		ns.Put(fmt.Sprintf("in/%d-12-31", year-ago), "x\n")
 	}
 	stream := ns.StartStream(fmt.Sprintf("schedule: 0 0 1 1 *\ntimeZone: Asia/Tokyo\nstartTime: %d-01-01T00:00:00+09:00", year-2), `
-env: [{name: DAY, value: "day-$(MILLRACE_DATE)"}]
+env: [{name: DAY, value: "day-$(MILLRACE_DATE)"}, {name: PLAIN, value: "$$(MILLRACE_DATE)"}]
 steps:
 - name: report
   read: {paths: ["pvc://data/in/$(MILLRACE_YESTERDAY)"]}
-  command: [echo, $(MILLRACE_BATCH), $(MILLRACE_TIME), $(DAY)]
+  command: [echo, $(MILLRACE_BATCH), $(MILLRACE_TIME), $(DAY), $(PLAIN)]
   write: {path: "pvc://data/out/$(DAY)"}`)
 	missed := fmt.Sprintf("%d-01-01T00:00:00+09:00", year-1)
 	status := stream.Publishes(2)
 	ns.Expect(status.FailedTimes).To(Equal([]string{missed}))
 	ns.Expect(status.NextTime.UTC().Format(time.RFC3339)).To(Equal(fmt.Sprintf("%d-12-31T15:00:00Z", year)))
-	ns.Same(ns.Output(fmt.Sprintf("out/day-%d-01-01", year)), fmt.Sprintf("00000002 %d-01-01T00:00:00+09:00 day-%[1]d-01-01\n", year))
+	ns.Same(ns.Output(fmt.Sprintf("out/day-%d-01-01", year)), fmt.Sprintf("00000002 %d-01-01T00:00:00+09:00 day-%[1]d-01-01 $(MILLRACE_DATE)\n", year))
 
 	ns.Put(fmt.Sprintf("in/%d-12-31", year-2), "x\n")
 	stream.Request(v1alpha1.RequestRun + " " + missed)

@@ -79,6 +79,7 @@ func (s Settings) Build(params Params) *corev1.Pod {
 	mountKafkaSecrets(pod, params.Kind.kafkaSecrets)
 	if params.Job.Spec.Batch != nil {
 		mountWatched(pod, params.Kind.Template)
+		addStandIns(&pod.Spec.Containers[0], params.Job.Spec.Batch)
 	}
 	growMemory(&pod.Spec.Containers[0], params)
 	params.Placement.apply(pod)

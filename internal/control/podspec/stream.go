@@ -2,6 +2,7 @@ package podspec
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -39,6 +40,16 @@ func kafkaSecrets(job *v1alpha1.JobSpec, stages []v1alpha1.Stage, hashes []strin
 // lastingName names a kind by all that its pods are built from. A Stream's pods serve any later batch that has a kind of that name.
 func (k *Kind) lastingName() string {
 	return fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintf("%s %q %q %d %v", k.templateHash, k.Claims, k.kafkaSecrets, k.Slots, k.maxMemory)))
+}
+
+// addStandIns puts a [wire.StandIn] for each of a batch's variables first, so that the kubelet expands references to them by its own rules.
+func addStandIns(task *corev1.Container, batch *v1alpha1.Batch) {
+	variables := batch.Variables()
+	var standIns []corev1.EnvVar
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		standIns = append(standIns, corev1.EnvVar{Name: name, Value: wire.StandIn(name)})
+	}
+	task.Env = append(standIns, slices.DeleteFunc(task.Env, func(own corev1.EnvVar) bool { return variables[own.Name] != "" })...)
 }
 
 // mountKafkaSecrets uses volumes, and not variables, because the kubelet keeps a volume up to date.

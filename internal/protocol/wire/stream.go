@@ -9,3 +9,7 @@ const StatesFolder = "state"
 func StateFolder(batch int64, job, step string) string {
 	return fmt.Sprintf("%s/%08d-%s-%s", StatesFolder, batch, job, step)
 }
+
+// StandIn is the value that one of a batch's variables has in a Stream's pod, which outlasts the batch.
+// The runner replaces it wherever the kubelet has copied it.
+func StandIn(variable string) string { return "<" + variable + " of each batch>" }
