@@ -45,7 +45,7 @@ const (
 	// ConditionReady is true on a Stream that has not stalled, and waits for nothing but its next batch.
 	ConditionReady = "Ready"
 	// ConditionInputIgnored is true on a Stream with files that it does not read: they have changed since they were read,
-	// or have a temporary name.
+	// have a temporary name, or wait for the rest of their group.
 	ConditionInputIgnored = "InputIgnored"
 	// ConditionSkewed is true on a Stage with a task that is slow because it has far more input than most.
 	ConditionSkewed = "Skewed"

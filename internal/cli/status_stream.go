@@ -53,7 +53,7 @@ func streamText(r diagnosis.StreamReport, zone *time.Location) string {
 	}
 	p.section(fmt.Sprintf("Failed times: millrace run -n %s %s%s --time TIME runs one again", r.Namespace, streamPrefix, r.Name), failed)
 	if r.Ignored != "" {
-		p.section("Ignored files", []string{"  " + oneLine(r.Ignored)})
+		p.section("Ignored files", rowsOf(strings.Split(r.Ignored, "\n"), func(report string) string { return "  " + oneLine(report) }))
 	}
 	return p.String()
 }

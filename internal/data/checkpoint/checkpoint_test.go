@@ -158,6 +158,50 @@ func TestAFileThatComesBackIsNewOnlyIfItDiffers(t *testing.T) {
 	f.Expect(f.run()).To(Equal([]string{"other"}))
 }
 
+func TestARenamedFileIsNotReadAgain(t *testing.T) {
+	f := newFixture(t)
+	f.put("in/log", "first")
+	if listing, _ := f.outside.List(t.Context(), f.read); listing.Identity(listing.Files[0].Location) == "" {
+		t.Skip("this file system does not say when a file was made")
+	}
+	f.Expect(f.run()).To(Equal([]string{"log"}))
+
+	f.move("in/log", "in/log.1")
+	f.put("in/log", "second")
+	f.Expect(f.run()).To(Equal([]string{"log"}), "rotated once")
+
+	f.move("in/log.1", "in/log.2")
+	f.move("in/log", "in/log.1")
+	f.put("in/log", "third")
+	f.Checkpoint = f.open(func(log Log) Log { return log })
+	f.Expect(f.run()).To(Equal([]string{"log"}), "rotated twice, and seen by a new pod")
+
+	f.move("in/log", "elsewhere")
+	f.Expect(f.run()).To(BeEmpty())
+	f.move("elsewhere", "in/done")
+	f.Expect(f.run()).To(BeEmpty(), "it was away in between")
+	f.Expect(f.Files["new"]).To(HaveLen(3))
+
+	f.put("in/done", "third, and more")
+	f.move("in/done", "in/grown")
+	found, err := f.Look(t.Context(), f.order())
+	f.Expect(found, err).To(And(HaveField("Record", BeZero()), HaveField("Ignored", ContainSubstring("in/grown changed after it was read"))))
+
+	f.Expect(os.Link(filepath.Join(f.dir, "in/log.2"), filepath.Join(f.dir, "in/link"))).To(Succeed())
+	f.Expect(f.run()).To(Equal([]string{"link"}), "a second name is a second file, as in a Job")
+}
+
+func TestAFileIsNotTakenForADeletedOneOfItsSizeAndTime(t *testing.T) {
+	f := newFixture(t)
+	for i := range 5 {
+		path := filepath.Join(f.dir, "in", fmt.Sprint(i))
+		f.put(fmt.Sprint("in/", i), fmt.Sprint(i))
+		f.Expect(os.Chtimes(path, time.Time{}, time.Unix(1e9, 123))).To(Succeed())
+		f.Expect(f.run()).To(Equal([]string{fmt.Sprint(i)}))
+		f.Expect(os.Remove(path)).To(Succeed())
+	}
+}
+
 func TestTheCheckpointStaysAsLargeAsTheFolder(t *testing.T) {
 	f := newFixture(t)
 	for i := range 200 {
@@ -174,6 +218,7 @@ func TestAGroupWaitsForAllItsFiles(t *testing.T) {
 	f.read.Format, f.read.GroupBy, f.read.FilesPerTask, f.read.MaxFilesPerBatch = wire.Read_FORMAT_PATHS, `(\w)\d$`, 2, 1
 	f.put("in/a1", "x")
 	f.put("in/b1", "x")
+	f.Expect(f.Look(t.Context(), f.order())).To(HaveField("Ignored", HaveSuffix("in/a1, like 1 more, waits until its group has read.filesPerTask files")))
 	f.Expect(f.run()).To(BeEmpty())
 	f.put("in/b2", "x")
 	f.Expect(f.run()).To(Equal([]string{"b1", "b2"}))
@@ -284,8 +329,8 @@ func TestFormat1StillOpens(t *testing.T) {
 		ID: "CHECKPOINT", Owner: owner{"default", "clicks", "uid-3"}, FormerOwners: []string{"uid-1", "uid-2"},
 		Committed: 8, LastTime: "2027-01-02T03:04:05+01:00", LastJob: "job-7",
 		Files: map[string]map[address]*readFile{"new": {
-			"pvc://data/in/gone": {Size: 3, Version: "v3", Gone: 41}, "pvc://data/in/bad": {Size: 4, Version: "v4", Gap: true},
-			`"pvc://data/in/caf\xe9"`: {Size: 1, Version: "v1"},
+			"pvc://data/in/gone": {Size: 3, Version: "v3", Gone: 41}, "pvc://data/in/bad": {Size: 4, Version: "v4", Identity: "i4", Gap: true},
+			`"pvc://data/in/caf\xe9"`: {Size: 1, Version: "v1", Identity: "i1"},
 		}},
 		Topics:           map[string]position{"events/clicks": {ID: "00ff", Next: map[int32]int64{0: 20, 1: 7}}},
 		States:           map[string]Kept{"totals": {Folder: "state/00000007-0a1b2c3d-totals", Sizes: map[string]int64{"part-00000": 9}}},

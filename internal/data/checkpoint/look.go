@@ -174,7 +174,7 @@ func (s *search) record(ctx context.Context) (*wire.Found, error) {
 			return nil, err
 		}
 	}
-	found := &wire.Found{CheckpointId: s.ID, Published: s.Committed, LastTime: s.LastTime, Lag: s.lag, Ignored: strings.Join(s.ignored, "; "), Searched: s.taking}
+	found := &wire.Found{CheckpointId: s.ID, Published: s.Committed, LastTime: s.LastTime, Lag: s.lag, Ignored: strings.Join(s.ignored, "\n"), Searched: s.taking}
 	if s.makesBatch() {
 		found.Record = s.UnfinishedRecord
 	} else if s.Unfinished != nil {

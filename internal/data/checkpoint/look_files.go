@@ -14,13 +14,9 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-const (
-	// listedPerBatch is how many files a listing may cost each batch while a backlog is worked off. A larger listing
-	// serves several batches, or a backlog would take time by the square of its size.
-	listedPerBatch = 200
-	// maxDirectLooks bounds how many files a batch looks for that the last listing lacks. Each may be a request.
-	maxDirectLooks = 64
-)
+// listedPerBatch is how many files a listing may cost each batch while a backlog is worked off. A larger listing
+// serves several batches, or a backlog would take time by the square of its size.
+const listedPerBatch = 200
 
 // backlog is what a large listing has left for later batches.
 type backlog struct {
@@ -47,7 +43,7 @@ func (s *search) findFiles(ctx context.Context, source *wire.Look_Source) error 
 	slices.SortFunc(chosen, func(a, b storage.File) int { return cmp.Compare(a.String(), b.String()) })
 	var files []newFile
 	for _, f := range chosen {
-		files = append(files, newFile{Address: addressOf(f.Location), Size: f.Size, Version: f.Version, Fault: f.Fault.Message})
+		files = append(files, newFile{Address: addressOf(f.Location), Size: f.Size, Version: f.Version, Identity: f.Identity, Fault: f.Fault.Message})
 	}
 	if len(files) > 0 {
 		put(&s.batch.Files, step, files)
@@ -91,21 +87,34 @@ func (s *search) waitingFiles(ctx context.Context, step string, read *wire.Read)
 	if err != nil {
 		return nil, err
 	}
-	unread, changed := s.sortOut(step, read, listing.Files)
+	compared := s.compare(step, listing)
+	if renamed, err := s.followRenames(ctx, step, compared.strangers); err != nil {
+		return nil, err
+	} else if renamed {
+		compared = s.compare(step, listing)
+	}
+	for _, a := range compared.returned {
+		back := *s.Files[step][a]
+		back.Gone = 0
+		s.changeFile(step, a, &back)
+	}
+	unread, changed := s.sortOut(step, read, compared.strangers)
 	slices.SortStableFunc(unread, func(a, b storage.File) int { return cmp.Compare(a.Modified, b.Modified) })
 	b := &backlog{read: read}
 	if b.groups, err = formats.Groups(read, unread); err != nil {
 		return nil, err
 	}
+	b.note(slices.Concat(slices.DeleteFunc(slices.Clone(b.groups), func(group []storage.File) bool { return isWhole(read, group) })...),
+		"waits until its group has read.filesPerTask files")
 	b.note(changed, "changed after it was read, and is not read again")
 	b.note(listing.Temporary, "has a temporary name, and is not read until it is renamed")
 	if s.Committed == 0 && len(listing.Files)+len(listing.Temporary) == 0 { // The path may be mistyped.
 		b.ignored = append(b.ignored, fmt.Sprintf("no file matches %s yet", wire.Printable(strings.Join(read.GetPaths(), " or "))))
 	}
-	if delete(s.backlogs, step); read.GetMaxFilesPerBatch() > 0 && !s.look.GetPatient() {
+	if delete(s.backlogs, step); read.GetMaxFilesPerBatch() > 0 && s.taking && !s.look.GetPatient() {
 		b.batches, s.backlogs[step] = len(listing.Files)/listedPerBatch, b
 	}
-	return b, s.forgetGone(ctx, step, listing)
+	return b, s.forgetGone(ctx, step, listing, compared.stillListed)
 }
 
 func (b *backlog) note(files []storage.File, what string) {
@@ -125,15 +134,38 @@ func (s *search) isUnread(step string, f storage.File) bool {
 	return known == nil || (!known.is(f) && (known.Gap || known.Gone > 0))
 }
 
-// sortOut divides a listing, and notes the files that have come back as they were.
-func (s *search) sortOut(step string, read *wire.Read, listed []storage.File) (unread, changed []storage.File) {
+// comparison is how a listing differs from what has been read.
+type comparison struct {
+	// strangers are the files that have not been read, or not as they are now. They have their Identity.
+	strangers []storage.File
+	// returned were gone, and have come back as they were.
+	returned []address
+	// stillListed counts the names that have been read, and have not been gone since.
+	stillListed int
+}
+
+func (s *search) compare(step string, listing storage.Arrivals) (c comparison) {
+	read := s.Files[step]
+	for _, f := range listing.Files {
+		a := addressOf(f.Location)
+		known := read[a]
+		if known != nil && known.Gone == 0 {
+			c.stillListed++
+		}
+		if known == nil || !known.is(f) {
+			f.Identity = listing.Identity(f.Location)
+			c.strangers = append(c.strangers, f)
+		} else if known.Gone > 0 {
+			c.returned = append(c.returned, a)
+		}
+	}
+	return c
+}
+
+func (s *search) sortOut(step string, read *wire.Read, strangers []storage.File) (unread, changed []storage.File) {
 	hasRows := read.GetFormat() == wire.Read_FORMAT_LINES || read.GetFormat() == wire.Read_FORMAT_CSV
-	for _, f := range listed {
-		switch known := s.Files[step][addressOf(f.Location)]; {
-		case known != nil && known.is(f):
-			if known.Gone > 0 {
-				s.changeFile(step, addressOf(f.Location), &readFile{Size: f.Size, Version: f.Version, Gap: known.Gap})
-			}
+	for _, f := range strangers {
+		switch {
 		case !s.isUnread(step, f):
 			changed = append(changed, f)
 		case f.Size == 0 && hasRows && f.Fault.Err() == nil:
@@ -145,10 +177,12 @@ func (s *search) sortOut(step string, read *wire.Read, listed []storage.File) (u
 	return unread, changed
 }
 
+func isWhole(read *wire.Read, group []storage.File) bool {
+	return read.GetGroupBy() == "" || len(group) >= int(read.GetFilesPerTask())
+}
+
 func (s *search) chooseOldest(ctx context.Context, step string, read *wire.Read, groups [][]storage.File) (chosen []storage.File, err error) {
-	groups = slices.DeleteFunc(slices.Clone(groups), func(group []storage.File) bool {
-		return read.GetGroupBy() != "" && len(group) < int(read.GetFilesPerTask())
-	})
+	groups = slices.DeleteFunc(slices.Clone(groups), func(group []storage.File) bool { return !isWhole(read, group) })
 	for most, files, i := int(read.GetMaxFilesPerBatch()), 0, 0; most > 0 && i < len(groups); i++ {
 		if files += len(groups[i]); files > most {
 			groups = groups[:max(i, 1)]
@@ -190,47 +224,4 @@ func (s *search) chooseAgain(step string, groups [][]storage.File) (chosen []sto
 		}
 	}
 	return chosen, err
-}
-
-// forgetGone looks directly for files that have been read and are not listed, so that the checkpoint stays about as
-// large as the folder. A file may be missing from a listing just because the paths have been edited.
-func (s *search) forgetGone(ctx context.Context, step string, listing storage.Arrivals) error {
-	if s.Unfinished != nil || len(s.Files[step]) == 0 {
-		return nil
-	}
-	listed := make(map[address]bool, len(listing.Files))
-	for _, f := range listing.Files {
-		listed[addressOf(f.Location)] = true
-	}
-	var missing, elsewhere []address
-	for a, known := range s.Files[step] {
-		switch {
-		case known.Gone > 0 || listed[a] || listing.Away(a.location()):
-		case listing.Covers(a.location()):
-			missing = append(missing, a)
-		case s.Unconfirmed != nil && len(elsewhere) < maxDirectLooks: // Once for each batch, and a map's order differs each time.
-			elsewhere = append(elsewhere, a)
-		}
-	}
-	slices.Sort(missing) // So that a simulation can be replayed.
-	for _, a := range slices.Concat(missing, elsewhere) {
-		switch gone, err := s.outside.Gone(ctx, a.location()); {
-		case err != nil && slices.Contains(missing, a):
-			return err
-		case !gone:
-		case a.location().InBucket(): // A bucket is never away, and an object that is put again may well have the same content.
-			s.changeFile(step, a, nil)
-		default:
-			tombstone := *s.Files[step][a]
-			tombstone.Gone = s.head + 1
-			s.changeFile(step, a, &tombstone)
-		}
-	}
-	return nil
-}
-
-func (s *search) changeFile(step string, a address, f *readFile) {
-	files := s.change.Files[step]
-	put(&files, a, f)
-	put(&s.change.Files, step, files)
 }

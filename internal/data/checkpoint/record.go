@@ -103,9 +103,10 @@ type output struct {
 
 // newFile is a file as it was listed.
 type newFile struct {
-	Address address `json:"address"`
-	Size    int64   `json:"size"`
-	Version string  `json:"version"`
+	Address  address `json:"address"`
+	Size     int64   `json:"size"`
+	Version  string  `json:"version"`
+	Identity string  `json:"identity,omitempty"`
 	// Fault says why the file cannot be opened.
 	Fault string `json:"fault,omitempty"`
 }
@@ -114,6 +115,8 @@ type newFile struct {
 type readFile struct {
 	Size    int64  `json:"size"`
 	Version string `json:"version"`
+	// Identity is that of [storage.File].
+	Identity string `json:"identity,omitempty"`
 	// Gap is true if its task failed for good, so that it is read again when it changes.
 	Gap bool `json:"gap,omitempty"`
 	// Gone numbers the record at which the file was found to be gone. It is remembered for a while longer, in case it

@@ -77,7 +77,7 @@ func (s *state) commit(c *commitment) {
 	batch := s.Unfinished
 	for source, files := range batch.Files {
 		for _, f := range files {
-			s.setFile(source, f.Address, &readFile{Size: f.Size, Version: f.Version})
+			s.setFile(source, f.Address, &readFile{Size: f.Size, Version: f.Version, Identity: f.Identity})
 		}
 	}
 	for source, header := range batch.Headers {

@@ -18,6 +18,9 @@ type Arrivals struct {
 	// Away reports whether a file is in a folder that a path spells out, and that is not there now. It may only have
 	// been moved, or its volume not be mounted.
 	Away func(location.Location) bool
+	// Identity returns what a file keeps when it is renamed, and no other file ever has. It is empty in a bucket, and on a
+	// volume that does not say when a file was made.
+	Identity func(location.Location) string
 }
 
 // ListArrivals is List for a Stream, to which it is no fault that nothing matches, or that a file is unfinished.
@@ -47,6 +50,12 @@ func (s *Storage) ListArrivals(ctx context.Context, read *wire.Read) (a Arrivals
 		}
 	}
 	a.Covers, a.Away = matchedBy(globs), matchedBy(away)
+	a.Identity = func(l location.Location) string {
+		if l.InBucket() {
+			return ""
+		}
+		return identityOf(s.Volumes.Path(l))
+	}
 	a.Files, a.Temporary, err = distinct(all, read)
 	return a, err
 }

@@ -21,6 +21,8 @@ type File struct {
 	// Touched is the change time of a file on a volume. While it stays the same, so does the content. It can also
 	// move when the content does not: a mount with fsGroup touches every file.
 	Touched int64
+	// Identity is set only where a Stream has asked [Arrivals] for it.
+	Identity string
 	// Fault is set if the file is known to be bad, in a read that allows gaps.
 	Fault Fault
 }

@@ -34,7 +34,7 @@ export class History {
 }
 
 const stateRows = ({ schedule, nextTime, checkpoint, failedTimes, ignored }) => [
-  ["Runs", schedule], ["Next time", nextTime], ["Checkpoint", checkpoint], ["Failed times", failedTimes?.toReversed().join(", ")], ["Ignored files", ignored],
+  ["Runs", schedule], ["Next time", nextTime], ["Checkpoint", checkpoint], ["Failed times", failedTimes?.toReversed().join(", ")], ["Ignored files", ignored?.replaceAll("\n", ". ")],
 ].filter(([, text]) => text);
 
 const slowRow = ({ batch, millis, slow }) =>
