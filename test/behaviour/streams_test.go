@@ -3,6 +3,7 @@ package behaviour
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -83,6 +84,22 @@ func TestEachFileIsReadOnceWhateverBecomesOfIt(t *testing.T) {
 	ns.Expect(stream.Jobs()).To(BeEmpty())
 	ns.Expect(stream.Pods()).To(BeEmpty())
 	ns.Expect(ns.Files()).NotTo(ContainElement(ContainSubstring(wire.StagingPrefix)))
+}
+
+func TestARotatedLogIsNotReadAgain(t *testing.T) {
+	ns := harness.New(t)
+	ns.Drop("in/log", "first\n")
+	log := filepath.Join(ns.Dir, "in/log")
+	if born, err := exec.CommandContext(t.Context(), "stat", "--format=%W", log).Output(); err != nil || string(born) == "0\n" {
+		t.Skip("this file system does not say when a file was made")
+	}
+	stream := ns.StartStream(quickly, relay)
+	stream.Publishes(1)
+
+	ns.Must(os.Rename(log, log+".1"))
+	ns.Drop("in/log", "second\n")
+	ns.Expect(ignored(stream.Publishes(2))).To(BeEmpty())
+	ns.Same(ns.Output("out"), "first\nsecond\n")
 }
 
 func TestANewStreamGoesOnFromTheCheckpoint(t *testing.T) {
