@@ -93,13 +93,31 @@ func (c cluster) testPlanAgrees(t *testing.T) {
 	g := NewWithT(t)
 	const steps = "steps: [{name: a, count: 1}]"
 	for spec, field := range map[string]string{
-		steps + ", tasksPerPod: 3000000000":                             "tasksPerPod",
-		steps + ", resources: {limits: {cpu: '1e999'}}":                 "limits.cpu",
-		steps + ", podTemplate: {spec: {volumes: [{emptyDir: {}}]}}":    "volumes[0].name",
-		"steps: [{name: a, from: [b], shuffle: {key: [2]}, join: [c]}]": "joinKeys",
+		steps + ", tasksPerPod: 3000000000":                                                                                                                             "tasksPerPod",
+		"steps: [{name: a, count: 1, maxFailedTasks: 3000000000}]":                                                                                                      "maxFailedTasks",
+		steps + ", podTemplate: {spec: {containers: [{name: task, livenessProbe: {tcpSocket: {port: 3000000000}}}]}}":                                                   "port",
+		steps + ", podTemplate: {metadata: {creationTimestamp: '2027-01-01t00:00:00z'}}":                                                                                "creationTimestamp",
+		steps + ", batch: {stream: s, streamUID: u, serial: 1, number: 0, revision: '0123456789abcdef', time: '2027-01-01T00:00:00Z', started: '2027-01-01T00:00:00Z'}": "batch.started",
+		steps + ", resources: {limits: {cpu: '1e999'}}":                                                                                                                 "limits.cpu",
+		steps + ", podTemplate: {spec: {volumes: [{emptyDir: {}}]}}":                                                                                                    "volumes[0].name",
+		"steps: [{name: a, from: [b], shuffle: {key: [2]}, join: [c]}]":                                                                                                 "joinKeys",
 	} {
 		g.Expect(c.createJob(t, "bad", spec)).To(MatchError(ContainSubstring(field)))
 		g.Expect(plan(t, jobManifest("bad", spec))).To(MatchError(ContainSubstring(field)))
+	}
+
+	for fields, want := range map[string]string{
+		"every: 1d":                   "such as 1s, 10m or 24h",
+		"every: -1s":                  "such as 1s, 10m or 24h",
+		"every: 1s, checkpoint: here": "must be pvc://CLAIM/FOLDER",
+		"schedule: '@daily', startTime: '2027-01-01t00:00:00z'":      "spec.startTime",
+		"schedule: '@daily', startTime: '2027-01-01T00:00:00+99:99'": "spec.startTime",
+		"schedule: '@daily', startTime: '2027-01-01T00:00:00x5Z'":    "spec.startTime",
+	} {
+		manifest := fmt.Sprintf("{apiVersion: millrace.dev/v1alpha1, kind: Stream, metadata: {name: bad}, spec: {%s, job: {%s}}}", fields, steps)
+		request := c.RESTClient().Post().AbsPath(strings.TrimSuffix(jobsPath, "jobs"), "streams")
+		g.Expect(send(t, request, manifest)).To(MatchError(ContainSubstring(want)))
+		g.Expect(plan(t, manifest)).To(MatchError(ContainSubstring(want)))
 	}
 
 	refuses := func(resource, manifest, planned, want string) {

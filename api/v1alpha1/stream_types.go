@@ -52,7 +52,7 @@ type StreamSpec struct {
 	// Every is the least time from one batch's start to the next. 0s runs them back to back.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="every must be a duration such as 1s or 10m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) >= duration('0s')",message="every must be a duration such as 1s, 10m or 24h"
 	// +optional
 	Every *metav1.Duration `json:"every,omitempty"`
 
@@ -68,7 +68,7 @@ type StreamSpec struct {
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
 
-	// StartTime is when the schedule begins. One in the past backfills. Left out, it is when the Stream was created.
+	// StartTime is when the schedule begins, such as 2027-01-01T00:00:00Z. One in the past backfills. Left out, it is when the Stream was created.
 	// +optional
 	StartTime *metav1.Time `json:"startTime,omitempty"`
 
@@ -79,7 +79,7 @@ type StreamSpec struct {
 	// Checkpoint is a folder for what has been read, and for the state: pvc://CLAIM/..., s3://BUCKET/..., or an absolute
 	// path on a volume. Steps with onlyNew, kafka or previous need it. A new Stream on an old checkpoint goes on from there.
 	// +kubebuilder:validation:MaxLength=2048
-	// +kubebuilder:validation:Pattern=`^(pvc://|s3://|/)`
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(pvc://|s3://|/)')",message="checkpoint must be pvc://CLAIM/FOLDER, s3://BUCKET/FOLDER, or an absolute path on a volume"
 	// +optional
 	Checkpoint string `json:"checkpoint,omitempty"`
 

@@ -340,6 +340,7 @@ spec:
                   started:
                     description: Started is when the Stream began to look for the batch's input.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   stream:
                     description: Stream is the Stream's name.
@@ -350,6 +351,7 @@ spec:
                   time:
                     description: Time is the batch's time, in the Stream's time zone.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   waitingMillis:
                     description: WaitingMillis is how long it waited for a pod first.
@@ -506,6 +508,7 @@ spec:
                         type: object
                       creationTimestamp:
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                         type: string
                       finalizers:
                         items:
@@ -1137,6 +1140,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1161,6 +1166,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1199,6 +1206,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1223,6 +1232,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1284,6 +1295,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1315,6 +1328,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1411,6 +1426,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1442,6 +1459,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1655,6 +1674,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1686,6 +1707,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1955,6 +1978,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1979,6 +2004,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2017,6 +2044,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2041,6 +2070,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2102,6 +2133,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2133,6 +2166,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2229,6 +2264,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2260,6 +2297,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2473,6 +2512,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2504,6 +2545,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2810,6 +2853,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2834,6 +2879,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2872,6 +2919,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2896,6 +2945,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2957,6 +3008,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2988,6 +3041,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3084,6 +3139,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3115,6 +3172,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3328,6 +3387,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3359,6 +3420,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -5436,6 +5499,8 @@ spec:
                       description: |-
                         MaxFailedTasks is how many of this step's tasks may fail for good while the job goes on: a number, or a
                         percentage such as "5%", rounded down. They give no output, and are listed in _FAILED.
+                      maximum: 2147483647
+                      minimum: -2147483648
                       nullable: true
                       pattern: ^(100|[1-9]?[0-9](\.[0-9]{1,4})?)%$
                       x-kubernetes-int-or-string: true
@@ -5474,6 +5539,7 @@ spec:
                               type: object
                             creationTimestamp:
                               format: date-time
+                              pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                               type: string
                             finalizers:
                               items:
@@ -6105,6 +6171,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6129,6 +6197,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6167,6 +6237,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6191,6 +6263,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6252,6 +6326,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -6283,6 +6359,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -6379,6 +6457,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -6410,6 +6490,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -6623,6 +6705,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -6654,6 +6738,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -6923,6 +7009,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6947,6 +7035,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6985,6 +7075,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7009,6 +7101,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7070,6 +7164,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -7101,6 +7197,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -7197,6 +7295,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -7228,6 +7328,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -7441,6 +7543,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -7472,6 +7576,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -7778,6 +7884,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7802,6 +7910,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7840,6 +7950,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7864,6 +7976,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7925,6 +8039,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -7956,6 +8072,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -8052,6 +8170,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -8083,6 +8203,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -8296,6 +8418,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -8327,6 +8451,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port

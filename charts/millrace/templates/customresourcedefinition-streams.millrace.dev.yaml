@@ -132,15 +132,17 @@ spec:
                   path on a volume. Steps with onlyNew, kafka or previous need it. A new Stream on an old checkpoint goes on from there.
                 maxLength: 2048
                 nullable: true
-                pattern: ^(pvc://|s3://|/)
                 type: string
+                x-kubernetes-validations:
+                - message: checkpoint must be pvc://CLAIM/FOLDER, s3://BUCKET/FOLDER, or an absolute path on a volume
+                  rule: self.matches('^(pvc://|s3://|/)')
               every:
                 description: Every is the least time from one batch's start to the next. 0s runs them back to back.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: every must be a duration such as 1s or 10m
-                  rule: duration(self) >= duration('0s')
+                - message: every must be a duration such as 1s, 10m or 24h
+                  rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$') && duration(self) >= duration('0s')
               history:
                 default: 10
                 description: History is how many finished Jobs are kept, with their logs.
@@ -412,6 +414,7 @@ spec:
                             type: object
                           creationTimestamp:
                             format: date-time
+                            pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                             type: string
                           finalizers:
                             items:
@@ -1043,6 +1046,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -1067,6 +1072,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -1105,6 +1112,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -1129,6 +1138,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -1190,6 +1201,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1221,6 +1234,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1317,6 +1332,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1348,6 +1365,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1561,6 +1580,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1592,6 +1613,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1861,6 +1884,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -1885,6 +1910,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -1923,6 +1950,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -1947,6 +1976,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -2008,6 +2039,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2039,6 +2072,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2135,6 +2170,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2166,6 +2203,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2379,6 +2418,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2410,6 +2451,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2716,6 +2759,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -2740,6 +2785,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -2778,6 +2825,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -2802,6 +2851,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -2863,6 +2914,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2894,6 +2947,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2990,6 +3045,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -3021,6 +3078,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -3234,6 +3293,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -3265,6 +3326,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -5333,6 +5396,8 @@ spec:
                           description: |-
                             MaxFailedTasks is how many of this step's tasks may fail for good while the job goes on: a number, or a
                             percentage such as "5%", rounded down. They give no output, and are listed in _FAILED.
+                          maximum: 2147483647
+                          minimum: -2147483648
                           nullable: true
                           pattern: ^(100|[1-9]?[0-9](\.[0-9]{1,4})?)%$
                           x-kubernetes-int-or-string: true
@@ -5371,6 +5436,7 @@ spec:
                                   type: object
                                 creationTimestamp:
                                   format: date-time
+                                  pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                                   type: string
                                 finalizers:
                                   items:
@@ -6002,6 +6068,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -6026,6 +6094,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -6064,6 +6134,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -6088,6 +6160,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -6149,6 +6223,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6180,6 +6256,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6276,6 +6354,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6307,6 +6387,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6520,6 +6602,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6551,6 +6635,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6820,6 +6906,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -6844,6 +6932,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -6882,6 +6972,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -6906,6 +6998,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -6967,6 +7061,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6998,6 +7094,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7094,6 +7192,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7125,6 +7225,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7338,6 +7440,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7369,6 +7473,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7675,6 +7781,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -7699,6 +7807,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -7737,6 +7847,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -7761,6 +7873,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -7822,6 +7936,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7853,6 +7969,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7949,6 +8067,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7980,6 +8100,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -8193,6 +8315,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -8224,6 +8348,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -10162,9 +10288,10 @@ spec:
                 nullable: true
                 type: boolean
               startTime:
-                description: StartTime is when the schedule begins. One in the past backfills. Left out, it is when the Stream was created.
+                description: StartTime is when the schedule begins, such as 2027-01-01T00:00:00Z. One in the past backfills. Left out, it is when the Stream was created.
                 format: date-time
                 nullable: true
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
               suspend:
                 description: Suspend stops the stream after the batch that is running.

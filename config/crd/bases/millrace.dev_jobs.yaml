@@ -345,6 +345,7 @@ spec:
                     description: Started is when the Stream began to look for the
                       batch's input.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   stream:
                     description: Stream is the Stream's name.
@@ -355,6 +356,7 @@ spec:
                   time:
                     description: Time is the batch's time, in the Stream's time zone.
                     format: date-time
+                    pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   waitingMillis:
                     description: WaitingMillis is how long it waited for a pod first.
@@ -513,6 +515,7 @@ spec:
                         type: object
                       creationTimestamp:
                         format: date-time
+                        pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                         type: string
                       finalizers:
                         items:
@@ -1144,6 +1147,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1168,6 +1173,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1206,6 +1213,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1230,6 +1239,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1291,6 +1302,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1322,6 +1335,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1418,6 +1433,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1449,6 +1466,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1662,6 +1681,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -1693,6 +1714,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -1962,6 +1985,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1986,6 +2011,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2024,6 +2051,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2048,6 +2077,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2109,6 +2140,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2140,6 +2173,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2236,6 +2271,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2267,6 +2304,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2480,6 +2519,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2511,6 +2552,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -2817,6 +2860,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2841,6 +2886,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2879,6 +2926,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2903,6 +2952,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2964,6 +3015,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -2995,6 +3048,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3091,6 +3146,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3122,6 +3179,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -3335,6 +3394,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                     protocol:
                                       type: string
@@ -3366,6 +3427,8 @@ spec:
                                       anyOf:
                                       - type: integer
                                       - type: string
+                                      maximum: 2147483647
+                                      minimum: -2147483648
                                       x-kubernetes-int-or-string: true
                                   required:
                                   - port
@@ -5470,6 +5533,8 @@ spec:
                       description: |-
                         MaxFailedTasks is how many of this step's tasks may fail for good while the job goes on: a number, or a
                         percentage such as "5%", rounded down. They give no output, and are listed in _FAILED.
+                      maximum: 2147483647
+                      minimum: -2147483648
                       nullable: true
                       pattern: ^(100|[1-9]?[0-9](\.[0-9]{1,4})?)%$
                       x-kubernetes-int-or-string: true
@@ -5509,6 +5574,7 @@ spec:
                               type: object
                             creationTimestamp:
                               format: date-time
+                              pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                               type: string
                             finalizers:
                               items:
@@ -6140,6 +6206,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6164,6 +6232,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6202,6 +6272,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6226,6 +6298,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6287,6 +6361,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -6318,6 +6394,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -6414,6 +6492,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -6445,6 +6525,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -6658,6 +6740,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -6689,6 +6773,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -6958,6 +7044,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6982,6 +7070,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7020,6 +7110,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7044,6 +7136,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7105,6 +7199,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -7136,6 +7232,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -7232,6 +7330,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -7263,6 +7363,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -7476,6 +7578,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -7507,6 +7611,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -7813,6 +7919,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7837,6 +7945,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7875,6 +7985,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7899,6 +8011,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7960,6 +8074,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -7991,6 +8107,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -8087,6 +8205,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -8118,6 +8238,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port
@@ -8331,6 +8453,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                           protocol:
                                             type: string
@@ -8362,6 +8486,8 @@ spec:
                                             anyOf:
                                             - type: integer
                                             - type: string
+                                            maximum: 2147483647
+                                            minimum: -2147483648
                                             x-kubernetes-int-or-string: true
                                         required:
                                         - port

@@ -129,16 +129,20 @@ spec:
                   path on a volume. Steps with onlyNew, kafka or previous need it. A new Stream on an old checkpoint goes on from there.
                 maxLength: 2048
                 nullable: true
-                pattern: ^(pvc://|s3://|/)
                 type: string
+                x-kubernetes-validations:
+                - message: checkpoint must be pvc://CLAIM/FOLDER, s3://BUCKET/FOLDER,
+                    or an absolute path on a volume
+                  rule: self.matches('^(pvc://|s3://|/)')
               every:
                 description: Every is the least time from one batch's start to the
                   next. 0s runs them back to back.
                 maxLength: 32
                 type: string
                 x-kubernetes-validations:
-                - message: every must be a duration such as 1s or 10m
-                  rule: duration(self) >= duration('0s')
+                - message: every must be a duration such as 1s, 10m or 24h
+                  rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$')
+                    && duration(self) >= duration('0s')
               history:
                 default: 10
                 description: History is how many finished Jobs are kept, with their
@@ -415,6 +419,7 @@ spec:
                             type: object
                           creationTimestamp:
                             format: date-time
+                            pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                             type: string
                           finalizers:
                             items:
@@ -1046,6 +1051,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -1070,6 +1077,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -1108,6 +1117,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -1132,6 +1143,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -1193,6 +1206,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1224,6 +1239,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1320,6 +1337,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1351,6 +1370,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1564,6 +1585,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -1595,6 +1618,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -1864,6 +1889,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -1888,6 +1915,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -1926,6 +1955,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -1950,6 +1981,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -2011,6 +2044,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2042,6 +2077,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2138,6 +2175,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2169,6 +2208,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2382,6 +2423,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2413,6 +2456,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2719,6 +2764,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -2743,6 +2790,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -2781,6 +2830,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                             protocol:
                                               type: string
@@ -2805,6 +2856,8 @@ spec:
                                               anyOf:
                                               - type: integer
                                               - type: string
+                                              maximum: 2147483647
+                                              minimum: -2147483648
                                               x-kubernetes-int-or-string: true
                                           required:
                                           - port
@@ -2866,6 +2919,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -2897,6 +2952,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -2993,6 +3050,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -3024,6 +3083,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -3237,6 +3298,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                         protocol:
                                           type: string
@@ -3268,6 +3331,8 @@ spec:
                                           anyOf:
                                           - type: integer
                                           - type: string
+                                          maximum: 2147483647
+                                          minimum: -2147483648
                                           x-kubernetes-int-or-string: true
                                       required:
                                       - port
@@ -5371,6 +5436,8 @@ spec:
                           description: |-
                             MaxFailedTasks is how many of this step's tasks may fail for good while the job goes on: a number, or a
                             percentage such as "5%", rounded down. They give no output, and are listed in _FAILED.
+                          maximum: 2147483647
+                          minimum: -2147483648
                           nullable: true
                           pattern: ^(100|[1-9]?[0-9](\.[0-9]{1,4})?)%$
                           x-kubernetes-int-or-string: true
@@ -5411,6 +5478,7 @@ spec:
                                   type: object
                                 creationTimestamp:
                                   format: date-time
+                                  pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                                   type: string
                                 finalizers:
                                   items:
@@ -6042,6 +6110,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -6066,6 +6136,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -6104,6 +6176,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -6128,6 +6202,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -6189,6 +6265,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6220,6 +6298,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6316,6 +6396,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6347,6 +6429,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6560,6 +6644,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -6591,6 +6677,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -6860,6 +6948,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -6884,6 +6974,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -6922,6 +7014,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -6946,6 +7040,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -7007,6 +7103,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7038,6 +7136,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7134,6 +7234,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7165,6 +7267,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7378,6 +7482,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7409,6 +7515,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7715,6 +7823,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -7739,6 +7849,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -7777,6 +7889,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                   protocol:
                                                     type: string
@@ -7801,6 +7915,8 @@ spec:
                                                     anyOf:
                                                     - type: integer
                                                     - type: string
+                                                    maximum: 2147483647
+                                                    minimum: -2147483648
                                                     x-kubernetes-int-or-string: true
                                                 required:
                                                 - port
@@ -7862,6 +7978,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -7893,6 +8011,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -7989,6 +8109,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -8020,6 +8142,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -8233,6 +8357,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                               protocol:
                                                 type: string
@@ -8264,6 +8390,8 @@ spec:
                                                 anyOf:
                                                 - type: integer
                                                 - type: string
+                                                maximum: 2147483647
+                                                minimum: -2147483648
                                                 x-kubernetes-int-or-string: true
                                             required:
                                             - port
@@ -10275,10 +10403,11 @@ spec:
                 nullable: true
                 type: boolean
               startTime:
-                description: StartTime is when the schedule begins. One in the past
-                  backfills. Left out, it is when the Stream was created.
+                description: StartTime is when the schedule begins, such as 2027-01-01T00:00:00Z.
+                  One in the past backfills. Left out, it is when the Stream was created.
                 format: date-time
                 nullable: true
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
               suspend:
                 description: Suspend stops the stream after the batch that is running.
