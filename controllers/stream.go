@@ -79,8 +79,7 @@ func (r *streamReconciler) gather(ctx context.Context, object *v1alpha1.Stream) 
 	facts = stream.Facts{Stream: object, State: r.coordinator.StreamState(client.ObjectKeyFromObject(object), object.UID)}
 	var jobs v1alpha1.JobList
 	err = listOwned(ctx, r, object, &jobs)
-	// The cache may only be lagging, and a Job that is taken for deleted is run again, or left behind.
-	if err == nil && (stream.LacksLatest(object, jobs.Items) || (object.DeletionTimestamp != nil && len(jobs.Items) == 0)) {
+	if err == nil && stream.NeedsFreshJobs(object, jobs.Items) {
 		jobs = v1alpha1.JobList{}
 		err = r.Uncached.List(ctx, &jobs, client.InNamespace(object.Namespace), client.MatchingLabels{v1alpha1.StreamUIDLabel: string(object.UID)})
 	}

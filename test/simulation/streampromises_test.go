@@ -159,6 +159,13 @@ func (w *world) checkStream(object *v1alpha1.Stream) {
 	if s.spec.Checkpoint != "" && int(status.Batches) > len(w.publishers) {
 		w.violate("stream %s says that %d batches are published, and %d are", s.uid, status.Batches, len(w.publishers))
 	}
+	if status.Phase == v1alpha1.PhaseSuspended && status.ObservedGeneration == object.Generation && w.deposed == 0 {
+		for _, j := range s.jobs() {
+			if !w.api.jobOf(j).Over() && j.spec.Batch.Request == "" {
+				w.violate("stream %s says that it is suspended while job %s is unfinished", s.uid, j.uid)
+			}
+		}
+	}
 	if status.Phase == v1alpha1.PhaseStalled && !w.deservesStall(s, status) {
 		w.violate("stream %s stalls for no good cause: %s: %s", s.uid, status.Reason, status.Message)
 	}

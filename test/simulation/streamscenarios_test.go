@@ -82,6 +82,24 @@ func TestEveryOperationOfABatchCanBeTheLast(t *testing.T) {
 	}
 }
 
+func TestAStreamIsSuspendedOnlyAfterAJobThatTheCacheHasYetToShow(t *testing.T) {
+	play(t, "the Jobs' cache lags", func(s *scenario) {
+		m := s.stream(relay())
+		s.succeeds(s.nextBatch())
+		s.runFor(5 * time.Second)
+		s.beforeWrite(func(object client.Object) {
+			if kindOf(object) == jobKind {
+				s.leader.seenBy[jobKind], s.api.refuses = s.clock+3*time.Second, nil
+			}
+		})
+		s.nextBatch()
+		m.suspend(true)
+		s.inPhase(m, v1alpha1.PhaseSuspended, "")
+		s.equal("the batches that are published by then", m.object().Status.Batches, int64(2))
+		m.suspend(false)
+	})
+}
+
 func TestHeldBatches(t *testing.T) {
 	play(t, "a quick batch is never written, and a slow one is within two seconds", func(s *scenario) {
 		spec := relay()

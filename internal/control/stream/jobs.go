@@ -18,8 +18,18 @@ const (
 	KeepJobsFor = 3 * time.Second
 )
 
-// LacksLatest reports whether the Job that a Stream's status has as running is not among these.
-func LacksLatest(stream *v1alpha1.Stream, jobs []v1alpha1.Job) bool {
+// NeedsFreshJobs reports whether it matters that a cache, which has these Jobs, may have yet to show the newest.
+// A Job that is taken for deleted is run again, or left behind. And while a Stream that has not changed only makes the
+// same Job again, one that was just edited could say that it is suspended with that Job running.
+func NeedsFreshJobs(stream *v1alpha1.Stream, cached []v1alpha1.Job) bool {
+	if stream.DeletionTimestamp != nil && len(cached) == 0 {
+		return true
+	}
+	return lacksLatest(stream, cached) || stream.Status.ObservedGeneration != stream.Generation
+}
+
+// lacksLatest reports whether the Job that a Stream's status has as running is not among these.
+func lacksLatest(stream *v1alpha1.Stream, jobs []v1alpha1.Job) bool {
 	latest := stream.Status.Latest
 	return latest != nil && latest.Phase == v1alpha1.PhaseRunning &&
 		!slices.ContainsFunc(jobs, func(job v1alpha1.Job) bool { return job.UID == latest.UID })
@@ -37,7 +47,7 @@ func (d *decider) account() {
 	slices.SortFunc(d.Jobs, func(a, b v1alpha1.Job) int {
 		return cmp.Or(cmp.Compare(a.Spec.Batch.Serial, b.Spec.Batch.Serial), cmp.Compare(a.Name, b.Name))
 	})
-	if LacksLatest(d.Stream, d.Jobs) {
+	if lacksLatest(d.Stream, d.Jobs) {
 		d.end(v1alpha1.PhaseStopped)
 	}
 	for i := range d.Jobs {

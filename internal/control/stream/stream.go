@@ -25,7 +25,7 @@ const keepPodsFor = time.Minute
 // Facts are the input of Decide.
 type Facts struct {
 	Stream *v1alpha1.Stream
-	// Jobs are the Stream's, in any order. If LacksLatest holds, they must have been read from the API server.
+	// Jobs are the Stream's, in any order. If NeedsFreshJobs holds, they must have been read from the API server.
 	Jobs []v1alpha1.Job
 	State
 	// OwnerExists is true if the last Look has found the checkpoint to be another Stream's, and that Stream exists.
