@@ -1,8 +1,10 @@
 package kafkatest
 
 import (
+	"context"
 	"crypto/rand"
 	"math"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -33,49 +35,79 @@ func (c *Cluster) ProduceRecords(t testing.TB, records []*kgo.Record, options ..
 	}
 	producer := c.producer(t, append([]kgo.Opt{kgo.ProducerBatchMaxBytes(int32(largest + 1e6))}, options...)...)
 	defer producer.Close()
-	send(t, producer, records)
+	producer.send(t, records)
 }
 
-func (c *Cluster) producer(t testing.TB, options ...kgo.Opt) *kgo.Client {
+// A producer sends only when every record is in a batch. kgo batches in the background until it knows the topic,
+// so an earlier flush could take the first records by themselves, and tests rely on where batches end.
+type producer struct {
+	*kgo.Client
+	unbatched atomic.Int64
+	batched   chan struct{}
+}
+
+func (c *Cluster) producer(t testing.TB, options ...kgo.Opt) *producer {
 	t.Helper()
-	return c.client(t, append([]kgo.Opt{
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()),
+	p := &producer{batched: make(chan struct{}, 1)}
+	p.Client = c.client(t, append([]kgo.Opt{
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.WithHooks(p),
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32), kgo.BrokerMaxWriteBytes(2 * maxBatchBytes),
 	}, options...)...)
+	return p
 }
 
-func send(t testing.TB, producer *kgo.Client, records []*kgo.Record) {
-	t.Helper()
-	var outcome kgo.FirstErrPromise
-	for _, r := range records {
-		producer.Produce(t.Context(), r, outcome.Promise())
+// OnProduceRecordPartitioned is a hook of kgo's.
+func (p *producer) OnProduceRecordPartitioned(*kgo.Record, int32) {
+	if p.unbatched.Add(-1) == 0 {
+		p.batched <- struct{}{}
 	}
-	must(t, producer.Flush(t.Context()))
-	must(t, outcome.Err())
+}
+
+func (p *producer) send(t testing.TB, records []*kgo.Record) {
+	t.Helper()
+	if len(records) == 0 {
+		return
+	}
+	ctx, fail := context.WithCancelCause(t.Context())
+	defer fail(nil)
+	p.unbatched.Store(int64(len(records)))
+	for _, r := range records {
+		p.Produce(ctx, r, func(_ *kgo.Record, err error) {
+			if err != nil {
+				fail(err)
+			}
+		})
+	}
+	select {
+	case <-p.batched:
+		must(t, p.Flush(t.Context()))
+	case <-ctx.Done():
+	}
+	must(t, context.Cause(ctx))
 }
 
 // Transactor is a producer whose records are in transactions. Each begins with the first Produce after the last ended.
 type Transactor struct {
-	client *kgo.Client
-	open   bool
+	producer *producer
+	open     bool
 }
 
 // Transactor returns a new producer that lasts as long as the test.
 func (c *Cluster) Transactor(t testing.TB, options ...kgo.Opt) *Transactor {
 	t.Helper()
-	client := c.producer(t, append([]kgo.Opt{kgo.TransactionalID(rand.Text())}, options...)...)
-	t.Cleanup(client.Close)
-	return &Transactor{client: client}
+	producer := c.producer(t, append([]kgo.Opt{kgo.TransactionalID(rand.Text())}, options...)...)
+	t.Cleanup(producer.Close)
+	return &Transactor{producer: producer}
 }
 
 // Produce appends a record for each value. It returns x, so that Commit or Abort can follow.
 func (x *Transactor) Produce(t testing.TB, topic string, partition int32, values ...string) *Transactor {
 	t.Helper()
 	if !x.open {
-		must(t, x.client.BeginTransaction())
+		must(t, x.producer.BeginTransaction())
 		x.open = true
 	}
-	send(t, x.client, Records(topic, partition, values...))
+	x.producer.send(t, Records(topic, partition, values...))
 	return x
 }
 
@@ -94,5 +126,5 @@ func (x *Transactor) Abort(t testing.TB) {
 func (x *Transactor) end(t testing.TB, how kgo.TransactionEndTry) {
 	t.Helper()
 	x.open = false
-	must(t, x.client.EndTransaction(t.Context(), how))
+	must(t, x.producer.EndTransaction(t.Context(), how))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -37,7 +38,8 @@ type reader struct {
 }
 
 func newReader(t testing.TB, brokers []string, topic string) *reader {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	// Gomega takes context.DeadlineExceeded, an empty struct, for no error where it comes as a second result.
+	ctx, cancel := context.WithTimeoutCause(t.Context(), 2*patience, errors.New("the test has waited too long"))
 	t.Cleanup(cancel)
 	r := &reader{WithT: NewWithT(t), t: t, ctx: ctx}
 	r.SetDefaultEventuallyTimeout(patience)
