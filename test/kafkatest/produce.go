@@ -1,10 +1,8 @@
 package kafkatest
 
 import (
-	"context"
 	"crypto/rand"
 	"math"
-	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -35,79 +33,60 @@ func (c *Cluster) ProduceRecords(t testing.TB, records []*kgo.Record, options ..
 	}
 	producer := c.producer(t, append([]kgo.Opt{kgo.ProducerBatchMaxBytes(int32(largest + 1e6))}, options...)...)
 	defer producer.Close()
-	producer.send(t, records)
+	send(t, producer, records)
 }
 
-// A producer sends only when every record is in a batch. kgo batches in the background until it knows the topic,
-// so an earlier flush could take the first records by themselves, and tests rely on where batches end.
-type producer struct {
-	*kgo.Client
-	unbatched atomic.Int64
-	batched   chan struct{}
-}
-
-func (c *Cluster) producer(t testing.TB, options ...kgo.Opt) *producer {
+func (c *Cluster) producer(t testing.TB, options ...kgo.Opt) *kgo.Client {
 	t.Helper()
-	p := &producer{batched: make(chan struct{}, 1)}
-	p.Client = c.client(t, append([]kgo.Opt{
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.WithHooks(p),
+	return c.client(t, append([]kgo.Opt{
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.ManualFlushing(), kgo.MaxBufferedRecords(math.MaxInt32), kgo.BrokerMaxWriteBytes(2 * maxBatchBytes),
 	}, options...)...)
-	return p
 }
 
-// OnProduceRecordPartitioned is a hook of kgo's.
-func (p *producer) OnProduceRecordPartitioned(*kgo.Record, int32) {
-	if p.unbatched.Add(-1) == 0 {
-		p.batched <- struct{}{}
-	}
-}
-
-func (p *producer) send(t testing.TB, records []*kgo.Record) {
+func send(t testing.TB, producer *kgo.Client, records []*kgo.Record) {
 	t.Helper()
-	if len(records) == 0 {
-		return
+	var outcome kgo.FirstErrPromise
+	for i, r := range records {
+		if i == 0 || r.Topic != records[i-1].Topic {
+			learnTopic(t, producer, r.Topic)
+		}
+		producer.Produce(t.Context(), r, outcome.Promise())
 	}
-	ctx, fail := context.WithCancelCause(t.Context())
-	defer fail(nil)
-	p.unbatched.Store(int64(len(records)))
-	for _, r := range records {
-		p.Produce(ctx, r, func(_ *kgo.Record, err error) {
-			if err != nil {
-				fail(err)
-			}
-		})
-	}
-	select {
-	case <-p.batched:
-		must(t, p.Flush(t.Context()))
-	case <-ctx.Done():
-	}
-	must(t, context.Cause(ctx))
+	must(t, producer.Flush(t.Context()))
+	must(t, outcome.Err())
+}
+
+// learnTopic offers a record for no partition, which is refused once the producer has looked the topic up. Until then
+// it batches in the background, so a flush could send the first records by themselves, and tests rely on where batches end.
+func learnTopic(t testing.TB, producer *kgo.Client, topic string) {
+	refused := make(chan struct{})
+	producer.Produce(t.Context(), &kgo.Record{Topic: topic, Partition: -1}, func(*kgo.Record, error) { close(refused) })
+	<-refused
 }
 
 // Transactor is a producer whose records are in transactions. Each begins with the first Produce after the last ended.
 type Transactor struct {
-	producer *producer
-	open     bool
+	client *kgo.Client
+	open   bool
 }
 
 // Transactor returns a new producer that lasts as long as the test.
 func (c *Cluster) Transactor(t testing.TB, options ...kgo.Opt) *Transactor {
 	t.Helper()
-	producer := c.producer(t, append([]kgo.Opt{kgo.TransactionalID(rand.Text())}, options...)...)
-	t.Cleanup(producer.Close)
-	return &Transactor{producer: producer}
+	client := c.producer(t, append([]kgo.Opt{kgo.TransactionalID(rand.Text())}, options...)...)
+	t.Cleanup(client.Close)
+	return &Transactor{client: client}
 }
 
 // Produce appends a record for each value. It returns x, so that Commit or Abort can follow.
 func (x *Transactor) Produce(t testing.TB, topic string, partition int32, values ...string) *Transactor {
 	t.Helper()
 	if !x.open {
-		must(t, x.producer.BeginTransaction())
+		must(t, x.client.BeginTransaction())
 		x.open = true
 	}
-	x.producer.send(t, Records(topic, partition, values...))
+	send(t, x.client, Records(topic, partition, values...))
 	return x
 }
 
@@ -126,5 +105,5 @@ func (x *Transactor) Abort(t testing.TB) {
 func (x *Transactor) end(t testing.TB, how kgo.TransactionEndTry) {
 	t.Helper()
 	x.open = false
-	must(t, x.producer.EndTransaction(t.Context(), how))
+	must(t, x.client.EndTransaction(t.Context(), how))
 }
