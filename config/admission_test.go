@@ -92,18 +92,23 @@ func (c cluster) testNulls(t *testing.T) {
 func (c cluster) testPlanAgrees(t *testing.T) {
 	g := NewWithT(t)
 	const steps = "steps: [{name: a, count: 1}]"
-	for spec, field := range map[string]string{
-		steps + ", tasksPerPod: 3000000000":                                                                                                                             "tasksPerPod",
-		"steps: [{name: a, count: 1, maxFailedTasks: 3000000000}]":                                                                                                      "maxFailedTasks",
-		steps + ", podTemplate: {spec: {containers: [{name: task, livenessProbe: {tcpSocket: {port: 3000000000}}}]}}":                                                   "port",
-		steps + ", podTemplate: {metadata: {creationTimestamp: '2027-01-01t00:00:00z'}}":                                                                                "creationTimestamp",
-		steps + ", batch: {stream: s, streamUID: u, serial: 1, number: 0, revision: '0123456789abcdef', time: '2027-01-01T00:00:00Z', started: '2027-01-01T00:00:00Z'}": "batch.started",
-		steps + ", resources: {limits: {cpu: '1e999'}}":                                                                                                                 "limits.cpu",
-		steps + ", podTemplate: {spec: {volumes: [{emptyDir: {}}]}}":                                                                                                    "volumes[0].name",
-		"steps: [{name: a, from: [b], shuffle: {key: [2]}, join: [c]}]":                                                                                                 "joinKeys",
+	refuses := func(path, manifest, planned, want string) {
+		g.Expect(send(t, c.RESTClient().Post().AbsPath(path), manifest)).To(MatchError(ContainSubstring(want)))
+		g.Expect(plan(t, planned)).To(MatchError(ContainSubstring(want)))
+	}
+	const batch = "stream: s, streamUID: u, serial: 1, number: 0, revision: '0123456789abcdef', time: '2027-01-01T00:00:00Z'"
+	for field, spec := range map[string]string{
+		"tasksPerPod":       steps + ", tasksPerPod: 3000000000",
+		"maxFailedTasks":    "steps: [{name: a, count: 1, maxFailedTasks: 3000000000}]",
+		"port":              steps + ", podTemplate: {spec: {containers: [{name: task, livenessProbe: {tcpSocket: {port: 3000000000}}}]}}",
+		"creationTimestamp": steps + ", podTemplate: {metadata: {creationTimestamp: '2027-01-01t00:00:00z'}}",
+		"batch.started":     steps + ", batch: {" + batch + ", started: '2027-01-01T00:00:00Z'}",
+		"limits.cpu":        steps + ", resources: {limits: {cpu: '1e999'}}",
+		"volumes[0].name":   steps + ", podTemplate: {spec: {volumes: [{emptyDir: {}}]}}",
+		"joinKeys":          "steps: [{name: a, from: [b], shuffle: {key: [2]}, join: [c]}]",
 	} {
-		g.Expect(c.createJob(t, "bad", spec)).To(MatchError(ContainSubstring(field)))
-		g.Expect(plan(t, jobManifest("bad", spec))).To(MatchError(ContainSubstring(field)))
+		manifest := jobManifest("bad", spec)
+		refuses(jobsPath, manifest, manifest, field)
 	}
 
 	for fields, want := range map[string]string{
@@ -115,16 +120,10 @@ func (c cluster) testPlanAgrees(t *testing.T) {
 		"schedule: '@daily', startTime: '2027-01-01T00:00:00x5Z'":    "spec.startTime",
 	} {
 		manifest := fmt.Sprintf("{apiVersion: millrace.dev/v1alpha1, kind: Stream, metadata: {name: bad}, spec: {%s, job: {%s}}}", fields, steps)
-		request := c.RESTClient().Post().AbsPath(strings.TrimSuffix(jobsPath, "jobs"), "streams")
-		g.Expect(send(t, request, manifest)).To(MatchError(ContainSubstring(want)))
-		g.Expect(plan(t, manifest)).To(MatchError(ContainSubstring(want)))
+		refuses(strings.TrimSuffix(jobsPath, "jobs")+"streams", manifest, manifest, want)
 	}
 
-	refuses := func(resource, manifest, planned, want string) {
-		request := c.RESTClient().Post().AbsPath("/api/v1/namespaces/default", resource)
-		g.Expect(send(t, request, manifest)).To(MatchError(ContainSubstring(want)))
-		g.Expect(plan(t, planned)).To(MatchError(ContainSubstring(want)))
-	}
+	const corePath = "/api/v1/namespaces/default/"
 	for rest, want := range map[string]string{
 		"metadata: {name: m}, data: {rate: 2}":                                  "cannot unmarshal number",
 		"metadata: {name: m}, dat: {a: b}":                                      `unknown field "dat"`,
@@ -134,7 +133,7 @@ func (c cluster) testPlanAgrees(t *testing.T) {
 	} {
 		for kind, resource := range map[string]string{"ConfigMap": "configmaps", "Secret": "secrets"} {
 			manifest := fmt.Sprintf("{apiVersion: v1, kind: %s, %s}", kind, rest)
-			refuses(resource, manifest, manifest+"\n---\n"+jobManifest("j", steps), want)
+			refuses(corePath+resource, manifest, manifest+"\n---\n"+jobManifest("j", steps), want)
 		}
 	}
 	g.Expect(c.objects.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "default"}})).To(Succeed())
@@ -147,6 +146,6 @@ func (c cluster) testPlanAgrees(t *testing.T) {
 		{task: "resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}", want: "resources.requests"},
 	} {
 		pod := fmt.Sprintf("metadata: {name: p, %s}, spec: {containers: [{name: task, image: x, %s}], %s}", test.meta, test.task, test.spec)
-		refuses("pods", "{apiVersion: v1, kind: Pod, "+pod+"}", jobManifest("j", steps+", podTemplate: {"+pod+"}"), test.want)
+		refuses(corePath+"pods", "{apiVersion: v1, kind: Pod, "+pod+"}", jobManifest("j", steps+", podTemplate: {"+pod+"}"), test.want)
 	}
 }

@@ -18,9 +18,10 @@ const (
 	KeepJobsFor = 3 * time.Second
 )
 
-// NeedsFreshJobs reports whether it matters that a cache, which has these Jobs, may have yet to show the newest.
-// A Job that is taken for deleted is run again, or left behind. And while a Stream that has not changed only makes the
-// same Job again, one that was just edited could say that it is suspended with that Job running.
+// NeedsFreshJobs reports whether a Stream's Jobs must be listed from the API server, since the cache may lack the newest.
+// Mostly that does no harm: the Stream decides on the same Job again, and finds its name taken. But a deleted Stream
+// would leave that Job behind, one whose status names it would run its batch again, and one that was just edited
+// could say that it is suspended while the Job runs.
 func NeedsFreshJobs(stream *v1alpha1.Stream, cached []v1alpha1.Job) bool {
 	if stream.DeletionTimestamp != nil && len(cached) == 0 {
 		return true
