@@ -128,7 +128,8 @@ func parseRange(input string) (r kafka.Range, ok bool) {
 
 func (v volume) List(context.Context, *wire.Read) (storage.Arrivals, error) {
 	err := v.operate("list the input")
-	found := storage.Arrivals{Covers: all[location.Location], Away: func(location.Location) bool { return false }}
+	never := func(location.Location) bool { return false }
+	found := storage.Arrivals{Covers: all[location.Location], Away: never, IsAlias: never}
 	found.Identity = func(location.Location) string { return "" } // The model's files are never renamed.
 	for _, f := range v.arrivals {
 		found.Files = append(found.Files, v.listedAs[f])

@@ -60,6 +60,11 @@ func (f *fixture) move(from, to string) {
 	f.Expect(os.Rename(filepath.Join(f.dir, from), filepath.Join(f.dir, to))).To(Succeed())
 }
 
+func (f *fixture) link(name, target string) {
+	f.Expect(os.Symlink(target, filepath.Join(f.dir, "link"))).To(Succeed())
+	f.move("link", name)
+}
+
 func (f *fixture) order() *wire.Look {
 	return &wire.Look{
 		Stream: &wire.Owner{Uid: f.uid}, Sources: []*wire.Look_Source{{Step: "new", Read: f.read}},
@@ -188,7 +193,55 @@ func TestARenamedFileIsNotReadAgain(t *testing.T) {
 	f.Expect(found, err).To(And(HaveField("Record", BeZero()), HaveField("Ignored", ContainSubstring("in/grown changed after it was read"))))
 
 	f.Expect(os.Link(filepath.Join(f.dir, "in/log.2"), filepath.Join(f.dir, "in/link"))).To(Succeed())
-	f.Expect(f.run()).To(Equal([]string{"link"}), "a second name is a second file, as in a Job")
+	f.Expect(f.run()).To(Equal([]string{"link"}), "a hard link is a second file, as in a Job")
+}
+
+func TestALinkToAnotherOfTheFilesIsNotRead(t *testing.T) {
+	f := newFixture(t)
+	for _, day := range []string{"1.log", "2.log"} {
+		f.put("in/"+day, day)
+		f.link("in/current.log", day)
+		f.Expect(f.run()).To(Equal([]string{day}))
+	}
+	f.Expect(f.Look(t.Context(), f.order())).To(HaveField("Ignored", HaveSuffix("in/current.log is not read, since it links to another name that read.paths matches")))
+	f.link("in/absolute", filepath.Join(f.dir, "in/1.log"))
+	f.link("in/indirect", "../in/current.log")
+	f.link("in/tomorrow", "3.log")
+	f.Expect(f.run()).To(BeEmpty())
+
+	f.put("elsewhere/1.log", "elsewhere")
+	f.put("elsewhere/deep/.hidden", "hidden")
+	f.link("in/outside", "../elsewhere/1.log")
+	f.link("in/folder", "../elsewhere/deep")
+	f.link("in/folder/up", "../1.log")
+	f.link("in/folder/shown", ".hidden")
+	f.Expect(f.run()).To(Equal([]string{"folder/shown", "folder/up", "outside"}), "these are the only way to their files")
+}
+
+func TestALinkToNothingStallsUntilItIsGivenUp(t *testing.T) {
+	f := newFixture(t)
+	f.put("in/a", "a")
+	f.link("in/b", "../absent")
+	f.Expect(f.Look(t.Context(), f.order())).Error().To(failsWith(wire.ReasonBadInput, "leads to no file in the task's pod; `millrace resume --skip`"))
+
+	f.read.AllowsGaps = true
+	f.Expect(f.run()).To(Equal([]string{"a", "b"}))
+	f.read.AllowsGaps = false
+	f.put("in/c", "c")
+	f.Expect(f.run()).To(Equal([]string{"c"}))
+}
+
+func TestAFolderWithATemporaryNameIsLeftUnlessThePathAsksForIt(t *testing.T) {
+	for pattern, want := range map[string][]string{
+		"in": {"site=a.download/b"}, "in/**": {"site=a.download/b"}, "in/*/*/a": nil,
+		"in/up.tmp": {"up.tmp/deep/a"}, "in/*.tmp/**": {"up.tmp/deep/a"},
+	} {
+		f := newFixture(t)
+		f.read.Paths[0] = "pvc://data/" + pattern
+		f.put("in/up.tmp/deep/a", "a")
+		f.put("in/site=a.download/b", "b")
+		f.Expect(f.run()).To(Equal(want), pattern)
+	}
 }
 
 func TestAFileIsNotTakenForADeletedOneOfItsSizeAndTime(t *testing.T) {

@@ -148,10 +148,12 @@ func (c *Checkpoint) search(ctx context.Context, look *wire.Look, again *Batch) 
 
 func (s *search) makesBatch() bool { return s.taking && (s.hasInput || len(s.batch.Skipped) > 0) }
 
+const skipAdvice = "`millrace resume --skip` goes on without that, and lists it in _FAILED"
+
 // giveUp lists input as skipped if the Look may skip, and otherwise returns the failure that stalls the Stream.
 func (s *search) giveUp(step, input, reason, problem string) error {
 	if !s.look.GetSkip() {
-		return wire.Fatalf(reason, "%s: %s; `millrace resume --skip` goes on without that, and lists it in _FAILED", input, problem)
+		return wire.Fatalf(reason, "%s: %s; %s", input, problem, skipAdvice)
 	}
 	s.batch.Skipped = append(s.batch.Skipped, Skipped{Step: step, Input: input, Message: problem})
 	return nil

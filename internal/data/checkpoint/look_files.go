@@ -99,6 +99,10 @@ func (s *search) waitingFiles(ctx context.Context, step string, read *wire.Read)
 		s.changeFile(step, a, &back)
 	}
 	unread, changed := s.sortOut(step, read, compared.strangers)
+	if err := storage.FirstFault(read, unread); err != nil {
+		fault := wire.FailureOf(err)
+		return nil, wire.Fatalf(fault.GetReason(), "%s; %s", fault.GetMessage(), skipAdvice)
+	}
 	slices.SortStableFunc(unread, func(a, b storage.File) int { return cmp.Compare(a.Modified, b.Modified) })
 	b := &backlog{read: read}
 	if b.groups, err = formats.Groups(read, unread); err != nil {
@@ -107,6 +111,7 @@ func (s *search) waitingFiles(ctx context.Context, step string, read *wire.Read)
 	b.note(slices.Concat(slices.DeleteFunc(slices.Clone(b.groups), func(group []storage.File) bool { return isWhole(read, group) })...),
 		"waits until its group has read.filesPerTask files")
 	b.note(changed, "changed after it was read, and is not read again")
+	b.note(compared.aliases, "is not read, since it links to another name that read.paths matches")
 	b.note(listing.Temporary, "has a temporary name, and is not read until it is renamed")
 	if s.Committed == 0 && len(listing.Files)+len(listing.Temporary) == 0 { // The path may be mistyped.
 		b.ignored = append(b.ignored, fmt.Sprintf("no file matches %s yet", wire.Printable(strings.Join(read.GetPaths(), " or "))))
@@ -138,6 +143,8 @@ func (s *search) isUnread(step string, f storage.File) bool {
 type comparison struct {
 	// strangers are the files that have not been read, or not as they are now. They have their Identity.
 	strangers []storage.File
+	// aliases would be strangers, but are only second names.
+	aliases []storage.File
 	// returned were gone, and have come back as they were.
 	returned []address
 	// stillListed counts the names that have been read, and have not been gone since.
@@ -152,11 +159,15 @@ func (s *search) compare(step string, listing storage.Arrivals) (c comparison) {
 		if known != nil && known.Gone == 0 {
 			c.stillListed++
 		}
-		if known == nil || !known.is(f) {
+		switch isKnown := known != nil && known.is(f); {
+		case isKnown && known.Gone > 0:
+			c.returned = append(c.returned, a)
+		case isKnown:
+		case listing.IsAlias(f.Location):
+			c.aliases = append(c.aliases, f)
+		default:
 			f.Identity = listing.Identity(f.Location)
 			c.strangers = append(c.strangers, f)
-		} else if known.Gone > 0 {
-			c.returned = append(c.returned, a)
 		}
 	}
 	return c

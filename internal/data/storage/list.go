@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
@@ -32,15 +31,25 @@ func (s *Storage) List(ctx context.Context, read *wire.Read, listedBefore bool) 
 		}
 		all = append(all, matched...)
 	}
-	listed, suspects, err := distinct(all, read)
-	if err == nil && len(suspects) > 0 {
-		err = wire.Fatalf(wire.ReasonBadInput, "%s is named like an unfinished file or a spare copy; "+
-			"remove it or narrow read.paths, or, if it is data, add a path that spells out the end of its name", suspects[0])
-	}
-	if err != nil {
+	listed, suspects := distinct(all)
+	if err := FirstFault(read, listed); err != nil {
 		return nil, err
 	}
+	if len(suspects) > 0 {
+		return nil, wire.Fatalf(wire.ReasonBadInput, "%s is named like an unfinished file or a spare copy; "+
+			"remove it or narrow read.paths, or, if it is data, add a path that spells out the end of its name", suspects[0])
+	}
 	return listed, s.CheckNotReplaced(read, listed)
+}
+
+// FirstFault fails if one of the files is known to be bad, unless read leaves that to the file's own task.
+func FirstFault(read *wire.Read, files []File) error {
+	for i := 0; i < len(files) && !read.DefersFaults(); i++ {
+		if err := files[i].Fault.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CheckNotReplaced refuses input that the job would overwrite.
@@ -54,7 +63,7 @@ func (s *Storage) CheckNotReplaced(read *wire.Read, listed []File) error {
 }
 
 // distinct sorts the matches and drops repeats. A file is suspect only if every pattern that matches it says so.
-func distinct(all []matchedFile, read *wire.Read) (listed, suspects []File, err error) {
+func distinct(all []matchedFile) (listed, suspects []File) {
 	slices.SortFunc(all, func(a, b matchedFile) int { return strings.Compare(a.address, b.address) })
 	listed = make([]File, 0, len(all))
 	for len(all) > 0 {
@@ -62,16 +71,13 @@ func distinct(all []matchedFile, read *wire.Read) (listed, suspects []File, err 
 		for ; len(all) > 0 && all[0].address == f.address; all = all[1:] {
 			suspect = suspect && all[0].suspect
 		}
-		switch err := f.Fault.Err(); {
-		case err != nil && !read.DefersFaults():
-			return nil, nil, err
-		case suspect:
+		if suspect {
 			suspects = append(suspects, *f.File)
-		default:
+		} else {
 			listed = append(listed, *f.File)
 		}
 	}
-	return listed, suspects, nil
+	return listed, suspects
 }
 
 // rootedGlob is a glob, and the claim or bucket that it is matched in.
@@ -98,7 +104,7 @@ func (s *Storage) match(ctx context.Context, pattern string, suspects func(locat
 		matched, rooted = slices.Grow(matched, len(more)), append(rooted, rootedGlob{l, glob})
 		for i := range more {
 			f := &more[i]
-			matched = append(matched, matchedFile{f, f.String(), suspects(glob, path.Base(f.Path))})
+			matched = append(matched, matchedFile{f, f.String(), suspects(glob, f.Path)})
 		}
 	}
 	return matched, rooted, nil

@@ -75,11 +75,22 @@ func (s segment) skips(name string) bool {
 
 // Suspects reports whether a file that the glob matches may be unfinished or a spare copy, to judge by a part of its name
 // that the glob does not spell out.
-func (g Glob) Suspects(name string) bool { return g.suspects(name, suspects) }
+func (g Glob) Suspects(file string) bool { return g.suspects(path.Base(file), suspects) }
 
 // AwaitsRename is Suspects for a Stream, which would read such a file once under each name. It can afford to suspect
-// more names, since it only passes them over.
-func (g Glob) AwaitsRename(name string) bool { return g.suspects(name, temporaries) }
+// more names, and those of the file's folders too, since it only passes them over.
+func (g Glob) AwaitsRename(file string) bool {
+	folders, name := path.Split(file)
+	for folder := range strings.SplitSeq(folders, "/") {
+		asksForIt := func(s segment) bool {
+			return s.matches(folder) && (s.pattern == "" || !s.hasUnspelt(temporaries, folder))
+		}
+		if anyName.hasUnspelt(temporaries, folder) && !isPartition(folder) && !slices.ContainsFunc(g.segments, asksForIt) {
+			return true
+		}
+	}
+	return g.suspects(name, temporaries)
+}
 
 var temporaries = []marker{
 	{text: ".tmp"}, {text: ".TMP"}, {text: ".temp"}, {text: ".part"}, {text: ".partial"}, {text: ".download"}, {text: ".uploading"}, {text: "~"},
