@@ -100,6 +100,28 @@ func TestAStreamIsSuspendedOnlyAfterAJobThatTheCacheHasYetToShow(t *testing.T) {
 	})
 }
 
+func TestThePauseBeforeARetryIsNoWaitForAPod(t *testing.T) {
+	play(t, "the pod is replaced early in a pause of 16 s", func(s *scenario) {
+		spec := relay()
+		spec.Job.Retry.MaxAttempts = 6
+		m := s.stream(spec)
+		s.commands["files"] = command{failure: 1}
+		j := s.nextBatch()
+		s.await("five attempts have failed", func() bool {
+			return len(slices.DeleteFunc(slices.Clone(s.launches), func(a *attempt) bool { return a.work.GetKind() != wire.Kind_KIND_RUN || !a.over })) == 5
+		})
+		s.runFor(time.Second)
+		delete(s.commands, "files")
+		for _, p := range slices.Clone(s.pods) {
+			s.deletePod(p.uid)
+		}
+		s.succeeds(j)
+		s.await("the batch is in the status", func() bool { return len(m.object().Status.Recent) > 0 })
+		report := m.object().Status.Recent[0]
+		s.equal(fmt.Sprintf("a wait of %d ms is that of pods that start", report.WaitingMillis), report.WaitingMillis > 0 && report.WaitingMillis < 10_000, true)
+	})
+}
+
 func TestHeldBatches(t *testing.T) {
 	play(t, "a quick batch is never written, and a slow one is within two seconds", func(s *scenario) {
 		spec := relay()

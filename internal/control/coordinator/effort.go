@@ -27,10 +27,11 @@ func (c *Coordinator) Effort(uid types.UID) (report v1alpha1.BatchReport) {
 	return report
 }
 
-// noteWait counts the time before a launch as a wait, if the pod was not there when the TaskSet had nothing else to run.
+// noteWait is told of a launch. It counts the time until the pod was there as a wait, if the TaskSet had nothing else to run.
+// What followed, such as the pause before a retry, is not the pod's doing.
 func (c *Coordinator) noteWait(s *set, p *taskPod) {
 	if j := s.job; p.firstHeard.After(s.busyAt) && len(c.scheduler.AttemptsOn(p.id())) == 1 && c.scheduler.Running(j.id()) == 1 {
-		j.waited += min(c.now.Sub(s.busyAt), c.now.Sub(j.waitedUntil))
+		j.waited += max(min(p.firstHeard.Sub(s.busyAt), p.firstHeard.Sub(j.waitedUntil)), 0)
 		j.waitedUntil = c.now
 	}
 	s.busyAt = c.now
