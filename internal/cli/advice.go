@@ -51,6 +51,9 @@ func (r *run) afterFailedBatch(job *v1alpha1.Job) string {
 	switch batch := job.Spec.Batch; {
 	case r.local:
 		return ""
+	case batch.Skip:
+		return "\n--skip gives up only tasks that read new input, or that follow those with no state in between.\n" +
+			"Edit the Stream's job, or mend the cause and try the batch again:\n  " + r.commandForStream("resume", job.Namespace, batch.Stream)
 	case job.Spec.HasCheckpoint():
 		return "\nIf that has stalled its stream, this tries the batch again (--skip gives up what cannot be read):\n  " + r.commandForStream("resume", job.Namespace, batch.Stream)
 	default:

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli"
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
@@ -132,6 +133,19 @@ func TestRunFollowsAStreamUntilItStallsAndResumeGoesOn(t *testing.T) {
 	ns.Eventually(replaced.stdout).Should(Equal("a\nb\n"))
 	stream.Delete()
 	ns.Expect(replaced.wait()).To(Equal(cli.ExitJobFailed))
+}
+
+func TestSkipSaysWhatItCannotGiveUp(t *testing.T) {
+	ns := harness.New(t)
+	ns.Drop("in/a", "a\n")
+	ns.StartStream(checkpointed, `
+steps:
+- {name: new, read: {paths: ["pvc://data/in"], onlyNew: true}}
+- {name: before, previous: totals}
+- {name: totals, from: [before, new], shuffle: {by: Single}, command: ["false"], fatalExitCodes: [1]}`).Stalls(wire.ReasonFatalExitCode)
+	skipped := millrace(t, ns, "resume", "mstream/stream", "--skip")
+	ns.Expect(skipped.code).To(Equal(cli.ExitJobFailed))
+	ns.Expect(skipped.stderr).To(ContainSubstring("--skip gives up only tasks that read new input"))
 }
 
 func TestStatusSaysWhyABatchWasSlow(t *testing.T) {
