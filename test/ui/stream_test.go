@@ -46,7 +46,6 @@ func TestAStreamIsOneRowAndHasItsPage(t *testing.T) {
 	b.shows("#slow", MatchRegexp(`Batch 16.*a task of work took [2-9]`))
 	b.shows(".title", And(ContainSubstring("25 batches published"), ContainSubstring("lag 0")))
 	b.screenshot("stream")
-	b.pixelOf("listing")
 	x, y := b.pixelOf("running")
 	b.mouse("Moved", x, y, 0)
 	b.shows("#tip", MatchRegexp(`(?s)^batch \d+: .*listing .*, publishing `))
@@ -87,4 +86,7 @@ func TestAStreamsPageIsBounded(t *testing.T) {
 	b.shows(".title", MatchRegexp(`[2-9],\d00 batches published`))
 	b.shows("#batches", Equal("1,000 batches"))
 	b.screenshot("endless")
+	for _, part := range []string{"listing", "running", "publishing"} { // Those of a real batch may be too short to see.
+		b.pixelOf(part)
+	}
 }
