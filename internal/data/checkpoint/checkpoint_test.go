@@ -218,6 +218,19 @@ func TestALinkToAnotherOfTheFilesIsNotRead(t *testing.T) {
 	f.Expect(f.run()).To(Equal([]string{"folder/shown", "folder/up", "outside"}), "these are the only way to their files")
 }
 
+func TestALinkToAnotherOfTheFoldersIsNotRead(t *testing.T) {
+	f := newFixture(t)
+	for _, day := range []string{"1", "2"} {
+		f.put("in/"+day+"/deep/"+day, day)
+		f.link("in/latest", day)
+		f.Expect(f.run()).To(Equal([]string{day + "/deep/" + day}))
+	}
+
+	f.read.Paths[0] = "pvc://data/in/latest"
+	f.put("in/2/more", "more")
+	f.Expect(f.run()).To(ContainElement("latest/more"), "the link is now the only way to it")
+}
+
 func TestALinkToNothingStallsUntilItIsGivenUp(t *testing.T) {
 	f := newFixture(t)
 	f.put("in/a", "a")

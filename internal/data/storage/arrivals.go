@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/millrace-dev/millrace/internal/protocol/location"
@@ -22,7 +21,8 @@ type Arrivals struct {
 	// Identity returns what a file keeps when it is renamed, and no other file ever has. It is empty in a bucket, and on a
 	// volume that does not say when a file was made.
 	Identity func(location.Location) string
-	// IsAlias reports whether a file is a symbolic link to a name that is covered too, as current.log is to today's log.
+	// IsAlias reports whether a symbolic link, such as current.log or a folder named latest, makes this a second name
+	// of a file that is covered too.
 	IsAlias func(location.Location) bool
 }
 
@@ -60,30 +60,8 @@ func (s *Storage) ListArrivals(ctx context.Context, read *wire.Read) (a Arrivals
 		}
 		return identityOf(s.Volumes.Path(l))
 	}
-	a.IsAlias = func(l location.Location) bool {
-		target, isLink := s.Volumes.linkTarget(l)
-		return isLink && a.Covers(target)
-	}
+	links := links{s.Volumes, map[location.Location]string{}}
+	a.IsAlias = func(l location.Location) bool { return slices.ContainsFunc(links.otherNames(l), a.Covers) }
 	a.Files, a.Temporary = distinct(all)
 	return a, nil
-}
-
-// linkTarget returns the name that a symbolic link gives, if that is in the link's own claim.
-func (v Volumes) linkTarget(link location.Location) (target location.Location, found bool) {
-	if link.InBucket() {
-		return target, false
-	}
-	text, err := os.Readlink(v.Path(link))
-	if err != nil {
-		return target, false
-	}
-	if !filepath.IsAbs(text) {
-		text = filepath.Join(filepath.Dir(v.Path(link)), text)
-	}
-	target = location.Location{Scheme: link.Scheme, Root: link.Root}
-	target.Path, _ = filepath.Rel(v.Path(target), text) // Both are absolute.
-	// If a folder on the way is a link too, ".." leads elsewhere than it reads.
-	reached, unreached := os.Stat(v.Path(link))
-	named, _ := os.Stat(v.Path(target))
-	return target, filepath.IsLocal(target.Path) && (unreached != nil || os.SameFile(reached, named))
 }
