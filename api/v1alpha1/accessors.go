@@ -162,6 +162,17 @@ func LatestTaskSet(all []TaskSet, stage int32, kind TaskKind) (latest *TaskSet) 
 // ReadsNew reports whether the step's source gives a Stream only what no batch has read.
 func (s *Step) ReadsNew() bool { return s.Kafka != nil || (s.Read != nil && s.Read.OnlyNew) }
 
+// MaxBadRecords returns how many records the step's source may leave out.
+func (s *Step) MaxBadRecords() int32 {
+	switch {
+	case s.Read != nil:
+		return s.Read.MaxBadRecords
+	case s.Kafka != nil:
+		return s.Kafka.MaxBadRecords
+	}
+	return 0
+}
+
 // ReadsOutside reports whether the step's source is files, Kafka or a checkpoint, which a Survey must divide into tasks.
 func (s *Step) ReadsOutside() bool { return s.Read != nil || s.Kafka != nil || s.Previous != "" }
 

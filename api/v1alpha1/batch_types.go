@@ -82,6 +82,9 @@ type BatchReport struct {
 	// FailedTasks is how many tasks failed for good.
 	// +optional
 	FailedTasks int32 `json:"failedTasks,omitempty"`
+	// BadRecords is how many records were left out under maxBadRecords.
+	// +optional
+	BadRecords int64 `json:"badRecords,omitempty"`
 	// Slowest is the attempt that took longest.
 	// +optional
 	Slowest *SlowestTask `json:"slowest,omitempty"`

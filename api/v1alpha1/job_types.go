@@ -256,6 +256,10 @@ type JobStatus struct {
 	// +optional
 	FailedTasks int32 `json:"failedTasks,omitempty"`
 
+	// BadRecords is how many records have been left out under maxBadRecords.
+	// +optional
+	BadRecords int64 `json:"badRecords,omitempty"`
+
 	// Resumed is true once the job has taken over the work of the Job in spec.resume, which may then be deleted.
 	// +optional
 	Resumed bool `json:"resumed,omitempty"`

@@ -26,10 +26,21 @@ type Kafka struct {
 	// +optional
 	MaxRecordsPerBatch int64 `json:"maxRecordsPerBatch,omitempty"`
 
-	// Format is Lines, for each value as a line, or Envelope, for a JSON object with partition, offset, timestamp, key and value.
+	// Format is Lines, for each value as a line; Envelope, for a JSON object with partition, offset, timestamp, key and
+	// value; or JSON, for values that are JSON objects.
 	// +kubebuilder:default=Lines
 	// +optional
 	Format KafkaFormat `json:"format,omitempty"`
+
+	// Columns are dotted paths into JSON values, which then become rows with these fields.
+	// +optional
+	Columns ColumnNames `json:"columns,omitempty"`
+
+	// MaxBadRecords is how many records may be left out of a Job, or of one batch, because they cannot be parsed or do
+	// not fit their type. They are listed in _FAILED.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MaxBadRecords int32 `json:"maxBadRecords,omitempty"`
 
 	// Secret names a Secret with any of ca.crt, tls.crt, tls.key, mechanism, username and password. It is read anew for each connection.
 	// +kubebuilder:validation:MaxLength=253
@@ -45,11 +56,12 @@ const (
 )
 
 // KafkaFormat says how a record becomes a line.
-// +kubebuilder:validation:Enum=Lines;Envelope
+// +kubebuilder:validation:Enum=Lines;Envelope;JSON
 type KafkaFormat string
 
 // The formats.
 const (
 	KafkaLines    KafkaFormat = "Lines"
 	KafkaEnvelope KafkaFormat = "Envelope"
+	KafkaJSON     KafkaFormat = "JSON"
 )

@@ -14,18 +14,29 @@ type Read struct {
 	// +listType=atomic
 	Paths []string `json:"paths"`
 
-	// Format is what a task gets: whole Lines; CSV records as tab-separated lines; the Bytes of one
-	// file; or the Paths of files.
+	// Format is what a task gets: whole Lines; the rows of CSV, JSON or Parquet files, as tab-separated lines; the
+	// Bytes of one file; or the Paths of files.
 	// +kubebuilder:default=Lines
 	// +optional
 	Format Format `json:"format,omitempty"`
+
+	// Columns are the fields of each row, by name and in this order, whatever each file's own. CSV takes names from
+	// its header, JSON and Parquet take dotted paths, and name=value folders count as columns.
+	// +optional
+	Columns ColumnNames `json:"columns,omitempty"`
+
+	// MaxBadRecords is how many records of CSV, JSON or Parquet files may be left out, in all, because they cannot be
+	// parsed or do not fit their type. They are listed in _FAILED.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	MaxBadRecords int32 `json:"maxBadRecords,omitempty"`
 
 	// SplitSize is about how much input one task gets. Left out, it is 128Mi, or less if smaller
 	// splits are needed to give the job as many tasks as its parallelism.
 	// +optional
 	SplitSize *resource.Quantity `json:"splitSize,omitempty"`
 
-	// FilesPerTask gives each task so many whole files, for Paths and Lines. With a cache per Input, it gives at most so many.
+	// FilesPerTask gives each task so many whole files, for any format but Bytes. With a cache per Input, it gives at most so many.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
@@ -71,7 +82,7 @@ type Read struct {
 	// +optional
 	AllowRagged bool `json:"allowRagged,omitempty"`
 
-	// Encoding is the character encoding of Lines or CSV files with no byte-order mark, such as Shift_JIS or windows-1252.
+	// Encoding is the character encoding of Lines, CSV or JSON files with no byte-order mark, such as Shift_JIS or windows-1252.
 	// Commands then get UTF-8. Left out, bytes pass unchanged.
 	// +kubebuilder:validation:MaxLength=40
 	// +optional
@@ -92,13 +103,26 @@ type Read struct {
 }
 
 // Format says how files become a task's input.
-// +kubebuilder:validation:Enum=Lines;CSV;Bytes;Paths
+// +kubebuilder:validation:Enum=Lines;CSV;JSON;Parquet;Bytes;Paths
 type Format string
 
 // The formats.
 const (
-	FormatLines Format = "Lines"
-	FormatCSV   Format = "CSV"
-	FormatBytes Format = "Bytes"
-	FormatPaths Format = "Paths"
+	FormatLines   Format = "Lines"
+	FormatCSV     Format = "CSV"
+	FormatJSON    Format = "JSON"
+	FormatParquet Format = "Parquet"
+	FormatBytes   Format = "Bytes"
+	FormatPaths   Format = "Paths"
 )
+
+// ColumnNames names some columns of a table.
+// +kubebuilder:validation:MinItems=1
+// +kubebuilder:validation:MaxItems=4096
+// +kubebuilder:validation:items:MinLength=1
+// +kubebuilder:validation:items:MaxLength=1024
+// +listType=atomic
+type ColumnNames []string
+
+// MaxColumns is the most columns that can be named.
+const MaxColumns = 4096

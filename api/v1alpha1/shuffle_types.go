@@ -23,7 +23,7 @@ type Shuffle struct {
 	Separator string `json:"separator,omitempty"`
 
 	// Key lists the key's fields, counted from 1. Left out, the key is the first field, except
-	// that a Range with sortBy then has no key.
+	// that a Range with sortBy then has no key, and nor has a Single with aggregate.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:Minimum=1
@@ -46,7 +46,44 @@ type Shuffle struct {
 	// Unsorted skips the sort of a Hash shuffle: records come in the order of the tasks that made them.
 	// +optional
 	Unsorted bool `json:"unsorted,omitempty"`
+
+	// Aggregate makes one line of each key's records in from: the key's fields, and then these results. Most of the
+	// work is done before the shuffle, so no key is hot.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=atomic
+	// +optional
+	Aggregate []Aggregate `json:"aggregate,omitempty"`
+
+	// SplitHotKeys lets a key that is too large for one task go to several. Each gets all of that key's records in join.
+	// +optional
+	SplitHotKeys bool `json:"splitHotKeys,omitempty"`
 }
+
+// Aggregate is one result for each key.
+type Aggregate struct {
+	// Op is Count, or the Sum, Min or Max of numbers. Sums are exact decimals, and nulls are skipped.
+	Op AggregateOp `json:"op"`
+
+	// Field is the position of the number, counted from 1. Count needs none; with one, it counts the records in which
+	// that field is not null.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=4096
+	// +optional
+	Field int32 `json:"field,omitempty"`
+}
+
+// AggregateOp says how a key's records become one value.
+// +kubebuilder:validation:Enum=Count;Sum;Min;Max
+type AggregateOp string
+
+// The operations.
+const (
+	OpCount AggregateOp = "Count"
+	OpSum   AggregateOp = "Sum"
+	OpMin   AggregateOp = "Min"
+	OpMax   AggregateOp = "Max"
+)
 
 // JoinKey lists as many fields as the shuffle's key has, counted from 1.
 // +kubebuilder:validation:MinItems=1
@@ -54,6 +91,15 @@ type Shuffle struct {
 // +kubebuilder:validation:items:Minimum=1
 // +listType=atomic
 type JoinKey []int32
+
+// KeyFields returns the key, or its default.
+func (s *Shuffle) KeyFields() []int32 {
+	keyless := (s.By == ByRange && len(s.SortBy) > 0) || (s.By == BySingle && len(s.Aggregate) > 0)
+	if len(s.Key) > 0 || keyless {
+		return s.Key
+	}
+	return []int32{1}
+}
 
 // OrderVersion is the version of this shuffle's sort order. It is part of an output's hash, so that
 // output sorted by an earlier version is made again, and never merged with new output. Version 0

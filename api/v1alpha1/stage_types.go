@@ -77,6 +77,11 @@ type StageSpec struct {
 	// +optional
 	Packs bool `json:"packs,omitempty"`
 
+	// ListsBadRecords marks a relay whose one task gathers the records that its step has left out, and fails if they
+	// are too many. The stages that write are after it, and put its list in _FAILED.
+	// +optional
+	ListsBadRecords bool `json:"listsBadRecords,omitempty"`
+
 	// Inputs are the stages whose output this one reads.
 	// +listType=atomic
 	// +optional
@@ -123,6 +128,10 @@ type Layout struct {
 	// Shuffle is what the output is arranged for. Left out, it is stored as it is.
 	// +optional
 	Shuffle *Shuffle `json:"shuffle,omitempty"`
+
+	// BadRecords marks the layout that holds the records that were left out, in place of the output.
+	// +optional
+	BadRecords bool `json:"badRecords,omitempty"`
 }
 
 // InputRole is the field of a step that names an input.
@@ -219,6 +228,10 @@ type StageStatus struct {
 	// +listType=atomic
 	// +optional
 	Gaps []Gap `json:"gaps,omitempty"`
+
+	// BadRecords is how many records are in the list of a stage that has listsBadRecords.
+	// +optional
+	BadRecords int64 `json:"badRecords,omitempty"`
 
 	// Reused is how many tasks' output came from a cache, or from the Job that is resumed.
 	// +optional

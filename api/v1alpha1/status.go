@@ -63,7 +63,7 @@ const (
 	ReasonCannotResume          = "CannotResume"
 )
 
-// ReasonSucceededWithGaps is the reason of a Job that has succeeded without some of its tasks.
+// ReasonSucceededWithGaps is the reason of a Job that has succeeded without some of its tasks or records.
 const ReasonSucceededWithGaps = "SucceededWithGaps"
 
 // Cause says why something failed or waits.

@@ -125,6 +125,11 @@ type TaskSetSpec struct {
 	// +optional
 	Gaps []StageGaps `json:"gaps,omitempty"`
 
+	// BadRecords are the lists of records that were left out, which a Seal adds to _FAILED.
+	// +listType=atomic
+	// +optional
+	BadRecords []Output `json:"badRecords,omitempty"`
+
 	// Headway is how many tasks of this stage and its descendants were done when the TaskSet was
 	// submitted. A TaskSet with no more headway than an earlier one counts towards maxStageAttempts.
 	// +optional

@@ -10,6 +10,7 @@ type Write struct {
 
 	// Overwrite replaces an earlier job's output: all of a folder that has _SUCCESS, unless a folder below it has
 	// one too, or what an interrupted publish left. Other content fails the job. Without overwrite, any content does.
+	// With partitionBy, only the partitions that the job has rows for are replaced.
 	// +optional
 	Overwrite bool `json:"overwrite,omitempty"`
 
@@ -18,10 +19,71 @@ type Write struct {
 	// +optional
 	Append bool `json:"append,omitempty"`
 
-	// Compression packs each part with Gzip or Zstd.
+	// Compression packs each part with Gzip or Zstd. Parquet packs its pages, with Zstd if this is left out.
 	// +optional
 	Compression Compression `json:"compression,omitempty"`
+
+	// Format is that of the parts: Lines, CSV with a header, JSON with one object a line, or Parquet. Left out, it is Lines.
+	// +optional
+	Format WriteFormat `json:"format,omitempty"`
+
+	// Columns give a name and a type to each tab-separated field of the step's lines. Every format but Lines needs them.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=4096
+	// +listType=atomic
+	// +optional
+	Columns []Column `json:"columns,omitempty"`
+
+	// PartitionBy names the columns that become name=value folders, outermost first. The parts leave those columns out.
+	// +optional
+	PartitionBy ColumnNames `json:"partitionBy,omitempty"`
 }
+
+// WriteFormat says how rows are stored in parts.
+// +kubebuilder:validation:Enum=Lines;CSV;JSON;Parquet
+type WriteFormat string
+
+// The formats.
+const (
+	WriteLines   WriteFormat = "Lines"
+	WriteCSV     WriteFormat = "CSV"
+	WriteJSON    WriteFormat = "JSON"
+	WriteParquet WriteFormat = "Parquet"
+)
+
+// Column is one field of the rows that are written.
+type Column struct {
+	// Name is the column's name in the parts.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Name string `json:"name"`
+
+	// Type is String, Int, Float, Decimal, Bool, Date or Timestamp. Left out, it is String. A value that does not fit
+	// is BadInput.
+	// +optional
+	Type ColumnType `json:"type,omitempty"`
+
+	// Scale is how many of a Decimal's 38 digits follow the point.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=38
+	// +optional
+	Scale *int32 `json:"scale,omitempty"`
+}
+
+// ColumnType is the type of a column's values.
+// +kubebuilder:validation:Enum=String;Int;Float;Decimal;Bool;Date;Timestamp
+type ColumnType string
+
+// The types.
+const (
+	TypeString    ColumnType = "String"
+	TypeInt       ColumnType = "Int"
+	TypeFloat     ColumnType = "Float"
+	TypeDecimal   ColumnType = "Decimal"
+	TypeBool      ColumnType = "Bool"
+	TypeDate      ColumnType = "Date"
+	TypeTimestamp ColumnType = "Timestamp"
+)
 
 // Compression is a format that parts are packed in.
 // +kubebuilder:validation:Enum=Gzip;Zstd

@@ -99,6 +99,9 @@ func (r *run) describeGaps(job *v1alpha1.Job) string {
 }
 
 func (r *run) whereFailedTasksAre(job *v1alpha1.Job) string {
+	if job.Status.FailedTasks == 0 {
+		return "The file _FAILED, in each output that lacks them, lists the bad records."
+	}
 	if r.local {
 		return "The file _FAILED, in each output that lacks them, lists the failed tasks."
 	}

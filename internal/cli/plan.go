@@ -277,6 +277,9 @@ func (p plan) edges(stage plannedStage) (edges []edge) {
 		if shuffle := p.Stages[input.Stage].Layouts[input.Layout].Shuffle; shuffle != nil {
 			label = string(shuffle.By) + " " + label
 		}
+		if stage.ListsBadRecords {
+			label = "bad records"
+		}
 		edges = append(edges, edge{input.Stage, label})
 	}
 	for _, parent := range stage.After {
@@ -293,6 +296,8 @@ func (p plan) sinks(stage plannedStage) (sinks []string) {
 	switch {
 	case stage.State:
 		sinks = append(sinks, "checkpoint")
+	case stage.ListsBadRecords:
+		sinks = append(sinks, "_FAILED")
 	case stage.Writes && last.Write.Append:
 		sinks = append(sinks, "append "+planner.PathsOf(p.job, last).Write)
 	case stage.Writes:

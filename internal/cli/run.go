@@ -188,7 +188,7 @@ func (r *run) verdict(ctx context.Context, c client.Reader, jobs []*v1alpha1.Job
 			failures = append(failures, fmt.Errorf("job %s failed: %s: %s%s", job.Name, status.Reason, strings.TrimRight(status.Message, "\n"), r.afterFailure(ctx, c, job)))
 		case status.Phase != v1alpha1.PhaseSucceeded:
 			failures = append(failures, fmt.Errorf("job %s was deleted before it finished", job.Name))
-		case status.FailedTasks > 0:
+		case status.Reason == v1alpha1.ReasonSucceededWithGaps:
 			r.notef("warning: %s", r.describeGaps(job))
 		}
 	}

@@ -106,6 +106,9 @@ func describeBatch(b diagnosis.Batch) string {
 	if b.FailedTasks > 0 {
 		text += ", without " + count(int(b.FailedTasks), "failed task")
 	}
+	if b.BadRecords > 0 {
+		text += ", without " + count(int(b.BadRecords), "bad record")
+	}
 	for i := 0; b.Slow != nil && i < len(b.Slow.Causes); i++ {
 		text += "; " + oneLine(b.Slow.Causes[i].Message)
 	}

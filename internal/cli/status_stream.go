@@ -42,10 +42,17 @@ func streamText(r diagnosis.StreamReport, zone *time.Location) string {
 	}
 	p.section("Slow batches", slow)
 	p.section("Gaps", rowsOf(r.Recent, func(b diagnosis.Batch) string {
-		if b.FailedTasks == 0 {
+		var lacks []string
+		if b.FailedTasks > 0 {
+			lacks = append(lacks, fmt.Sprintf("%s of job %s failed for good", count(int(b.FailedTasks), "task"), b.Job))
+		}
+		if b.BadRecords > 0 {
+			lacks = append(lacks, count(int(b.BadRecords), "bad record")+" left out")
+		}
+		if lacks == nil {
 			return ""
 		}
-		return fmt.Sprintf("  %d\t%s of job %s failed for good", b.Batch, count(int(b.FailedTasks), "task"), b.Job)
+		return fmt.Sprintf("  %d\t%s", b.Batch, strings.Join(lacks, "; "))
 	}))
 	failed := rowsOf(r.FailedTimes, func(when string) string { return "  " + when })
 	if earlier := len(failed) - maxFailedTimeRows; earlier > 0 {

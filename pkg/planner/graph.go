@@ -20,14 +20,18 @@ type step struct {
 	after           []*step
 	// awaited is true if another step is `after` this one.
 	awaited bool
-	// gapSource is this step or an ancestor that has maxFailedTasks, if any has.
+	// gapSource is this step or an ancestor that has maxFailedTasks or maxBadRecords, if any has.
 	gapSource *step
+	// badSources are those of this step and all that it needs that have maxBadRecords.
+	badSources []*step
 	// newSource is this step or an ancestor that reads what is new, and stateSource one that has previous, if any does.
 	newSource, stateSource *step
 	// isState is true if some step's previous names this one.
 	isState bool
 	// files is true if its output is files.
 	files bool
+	// width is how many fields its lines have, or 0 if that is not known.
+	width int32
 
 	paths  Paths
 	reads  []location.Location
@@ -126,7 +130,9 @@ func (s *step) shuffleOf(parent *step, role v1alpha1.InputRole) *v1alpha1.Shuffl
 	if key, own := shuffle.JoinKeys[parent.Name]; own && role == v1alpha1.RoleJoin {
 		shuffle.Key = key
 	}
-	shuffle.JoinKeys = nil
+	if shuffle.JoinKeys = nil; role == v1alpha1.RoleJoin {
+		shuffle.Aggregate = nil
+	}
 	return &shuffle
 }
 
@@ -157,9 +163,11 @@ func (b *graphBuilder) describe(s *step) (err error) {
 		return err
 	}
 	s.slots = slots{cmp.Or(s.Parallelism, b.job.Spec.Parallelism), cmp.Or(s.SlotsPerPod, b.job.Spec.SlotsPerPod)}
-	s.gapSource = s.findSource(s.AllowsGaps(), func(parent *step) *step { return parent.gapSource })
+	s.gapSource = s.findSource(s.AllowsGaps() || s.MaxBadRecords() > 0, func(parent *step) *step { return parent.gapSource })
 	s.newSource = s.findSource(s.ReadsNew(), func(parent *step) *step { return parent.newSource })
 	s.stateSource = s.findSource(s.Previous != "", func(parent *step) *step { return parent.stateSource })
+	s.findBadSources()
+	s.width = s.findWidth()
 	s.files = s.Output == v1alpha1.OutputFiles || (s.Output == "" && s.PassesThrough() && s.takes(true))
 	for _, e := range s.inputs {
 		s.pathClaims = union(s.pathClaims, e.parent.pathClaims)

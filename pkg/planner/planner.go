@@ -7,7 +7,8 @@
 // A stage either stores its output or stages it for a write. A step that needs both gets a relay:
 // a further stage that runs no command and writes what the first stored. What is published is then
 // exactly what the other readers saw, even if the command is not repeatable. A step that a
-// `previous` names gets a relay too, which writes to the Stream's checkpoint.
+// `previous` names gets a relay too, which writes to the Stream's checkpoint, and so does one with
+// maxBadRecords, to list the records that it has left out.
 package planner
 
 import (
@@ -35,7 +36,7 @@ func Plan(job *v1alpha1.Job, resumed ...v1alpha1.StageSpec) ([]v1alpha1.StageSpe
 	if err := validate(job, steps); err != nil {
 		return nil, err
 	}
-	p := plan{job: job, resumed: resumed, stageOf: map[*step]int32{}, shuffledFrom: map[*step]int32{}}
+	p := plan{job: job, resumed: resumed, stageOf: map[*step]int32{}, shuffledFrom: map[*step]int32{}, badRecordsIn: map[*step]int32{}}
 	for _, s := range steps {
 		p.place(s)
 	}
@@ -55,6 +56,8 @@ type plan struct {
 	// stageOf is the stage that runs a step's command. shuffledFrom is the stage from which shuffles read the step's
 	// output: the same stage, or its relay.
 	stageOf, shuffledFrom map[*step]int32
+	// badRecordsIn is the relay that lists the records that a step has left out.
+	badRecordsIn map[*step]int32
 }
 
 func (p *plan) place(s *step) {
@@ -71,7 +74,10 @@ func (p *plan) place(s *step) {
 	stage.Files = s.files
 	stage.Claims = union(stage.Claims, s.claims)
 	if s.Collect || s.Cache != nil {
-		p.layout(id, nil)
+		p.layout(id, v1alpha1.Layout{})
+	}
+	if s.MaxBadRecords() > 0 {
+		p.listBadRecords(s)
 	}
 	// A cache holds the output unshuffled, since later jobs may want other shuffles. A relay does the shuffling.
 	if s.Cache != nil && slices.ContainsFunc(s.readers, func(e edge) bool { return e.shuffle != nil }) {
@@ -82,13 +88,22 @@ func (p *plan) place(s *step) {
 	}
 	if s.isState {
 		relay := p.relay(s)
-		p.stages[relay].Writes, p.stages[relay].State = true, true
+		p.stages[relay].State = true
+		p.write(relay, s)
 	}
 	if s.Write != nil {
-		if s.Collect || s.Cache != nil || s.isState || len(s.readers) > 0 {
+		if s.Collect || s.Cache != nil || s.isState || len(s.readers) > 0 || s.MaxBadRecords() > 0 {
 			id = p.relay(s)
 		}
-		p.stages[id].Writes = true
+		p.write(id, s)
+	}
+}
+
+// write makes a stage stage a step's output.
+func (p *plan) write(id int32, s *step) {
+	p.stages[id].Writes = true
+	for _, source := range s.badSources {
+		p.stages[id].After = union(p.stages[id].After, []int32{p.badRecordsIn[source]})
 	}
 }
 
@@ -99,7 +114,7 @@ func (p *plan) openStage(first *step) int32 {
 		if e.shuffle != nil {
 			parent = p.shuffledFrom[e.parent]
 		}
-		stage.Inputs = append(stage.Inputs, p.read(parent, e.role, e.shuffle))
+		stage.Inputs = append(stage.Inputs, p.read(parent, e.role, v1alpha1.Layout{Shuffle: e.shuffle}))
 	}
 	for _, earlier := range first.after {
 		stage.After = union(stage.After, []int32{p.stageOf[earlier]})
@@ -110,7 +125,7 @@ func (p *plan) openStage(first *step) int32 {
 func (p *plan) relay(s *step) int32 {
 	return p.add(v1alpha1.StageSpec{
 		Steps: []v1alpha1.StepName{s.Name}, Relay: true, Files: s.files, Claims: s.claims,
-		Inputs: []v1alpha1.StageInput{p.read(p.stageOf[s], v1alpha1.RoleFrom, nil)},
+		Inputs: []v1alpha1.StageInput{p.read(p.stageOf[s], v1alpha1.RoleFrom, v1alpha1.Layout{})},
 	})
 }
 
@@ -121,19 +136,19 @@ func (p *plan) add(stage v1alpha1.StageSpec) int32 {
 	return stage.ID
 }
 
-func (p *plan) read(parent int32, role v1alpha1.InputRole, shuffle *v1alpha1.Shuffle) v1alpha1.StageInput {
+func (p *plan) read(parent int32, role v1alpha1.InputRole, layout v1alpha1.Layout) v1alpha1.StageInput {
 	p.stages[parent].Type = v1alpha1.StageShuffleMap
-	return v1alpha1.StageInput{Stage: parent, Role: role, Layout: p.layout(parent, shuffle)}
+	return v1alpha1.StageInput{Stage: parent, Role: role, Layout: p.layout(parent, layout)}
 }
 
-// layout makes a stage store its output for a shuffle, or unshuffled for nil, and returns the layout's index.
-// Readers that want the same shuffle share a layout.
-func (p *plan) layout(id int32, shuffle *v1alpha1.Shuffle) int32 {
+// layout makes a stage store its output in some form, and returns that layout's index. Readers that want the same
+// shuffle share a layout.
+func (p *plan) layout(id int32, layout v1alpha1.Layout) int32 {
 	stage := &p.stages[id]
-	i := slices.IndexFunc(stage.Layouts, func(l v1alpha1.Layout) bool { return reflect.DeepEqual(l.Shuffle, shuffle) })
+	i := slices.IndexFunc(stage.Layouts, func(l v1alpha1.Layout) bool { return reflect.DeepEqual(l, layout) })
 	if i < 0 {
 		i = len(stage.Layouts)
-		stage.Layouts = append(stage.Layouts, v1alpha1.Layout{Shuffle: shuffle.DeepCopy()})
+		stage.Layouts = append(stage.Layouts, *layout.DeepCopy())
 	}
 	return int32(i)
 }
@@ -146,6 +161,8 @@ func pipeline(stage *v1alpha1.StageSpec) string {
 	switch {
 	case stage.State:
 		return names[0] + "(state)"
+	case stage.ListsBadRecords:
+		return names[0] + "(bad)"
 	case stage.Relay && stage.Writes:
 		return names[0] + "(write)"
 	case stage.Relay:

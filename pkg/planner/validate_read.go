@@ -18,15 +18,20 @@ func checkRead(read *v1alpha1.Read) error {
 		return nil
 	}
 	untouched := read.Format == v1alpha1.FormatBytes || read.Format == v1alpha1.FormatPaths
+	isTable := read.Format == v1alpha1.FormatCSV || read.Format == v1alpha1.FormatJSON || read.Format == v1alpha1.FormatParquet
 	switch {
+	case read.Columns != nil && !isTable:
+		return errors.New("read.columns needs format CSV, JSON or Parquet")
+	case read.MaxBadRecords > 0 && !isTable:
+		return errors.New("read.maxBadRecords needs format CSV, JSON or Parquet")
 	case read.SplitSize != nil && read.SplitSize.CmpInt64(1) < 0:
 		return fmt.Errorf("read.splitSize is %s, which is less than a byte", read.SplitSize)
 	case read.SplitSize != nil && read.Format == v1alpha1.FormatBytes:
 		return errors.New("read.splitSize does not apply to format Bytes, which gives each task one file")
-	case read.SkipHeader && untouched:
+	case read.SkipHeader && (untouched || isTable && read.Format != v1alpha1.FormatCSV):
 		return errors.New("read.skipHeader needs format Lines or CSV")
-	case read.Encoding != "" && untouched:
-		return errors.New("read.encoding needs format Lines or CSV")
+	case read.Encoding != "" && (untouched || read.Format == v1alpha1.FormatParquet):
+		return errors.New("read.encoding needs format Lines, CSV or JSON")
 	case read.Encoding != "":
 		if _, err := charset.Named(read.Encoding); err != nil {
 			return err
@@ -41,8 +46,10 @@ func checkDivision(read *v1alpha1.Read) error {
 	switch {
 	case read.LinesPerRecord > 0 && !isLines:
 		return errors.New("read.linesPerRecord needs format Lines")
-	case read.FilesPerTask > 0 && !isLines && !isPaths:
-		return errors.New("read.filesPerTask needs format Lines or Paths")
+	case read.FilesPerTask > 0 && read.Format == v1alpha1.FormatBytes:
+		return errors.New("read.filesPerTask does not apply to format Bytes, which gives each task one file")
+	case read.FilesPerTask > 1 && read.Format == v1alpha1.FormatCSV && !read.SkipHeader && read.Columns == nil:
+		return errors.New("read.filesPerTask would put the headers of CSV files among the rows; set read.columns or read.skipHeader")
 	case read.FilesPerTask > 0 && read.SplitSize != nil:
 		return errors.New("read.filesPerTask and read.splitSize both say how much a task gets; remove one")
 	case read.GroupBy == "":

@@ -17,8 +17,12 @@ func checkGaps(s *step) error {
 	}
 	for _, e := range s.inputs {
 		if source := e.parent.gapSource; source != nil && e.role != v1alpha1.RoleFrom {
-			return fmt.Errorf("has %s in %s, which would lack the rows of failed tasks of step %s and so give wrong results; remove that step's maxFailedTasks",
-				e.parent.Name, strings.ToLower(string(e.role)), source.Name)
+			lacking, setting := "the rows of failed tasks", "maxFailedTasks"
+			if !source.AllowsGaps() {
+				lacking, setting = "the bad records", "maxBadRecords"
+			}
+			return fmt.Errorf("has %s in %s, which would lack %s of step %s and so give wrong results; remove that step's %s",
+				e.parent.Name, strings.ToLower(string(e.role)), lacking, source.Name, setting)
 		}
 	}
 	return nil

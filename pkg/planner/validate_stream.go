@@ -76,6 +76,9 @@ func checkKafka(kafka *v1alpha1.Kafka) error {
 	if kafka == nil {
 		return nil
 	}
+	if kafka.Columns != nil && kafka.Format != v1alpha1.KafkaJSON {
+		return errors.New("kafka.columns needs format JSON")
+	}
 	for _, broker := range kafka.Brokers {
 		port := 0
 		if found := brokerAddress.FindStringSubmatch(broker); found != nil {

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -270,7 +271,7 @@ func (w *world) inherits(j *job, work *wire.Work) bool {
 	for _, each := range work.GetSteps() {
 		name := v1alpha1.StepName(each.GetName())
 		was, is := failed.spec.Step(name), j.spec.Step(name)
-		if !j.carriesOn(each.GetName()) || !slices.Equal(was.Items, is.Items) || (is.Write != nil && *is.Write != *was.Write) ||
+		if !j.carriesOn(each.GetName()) || !slices.Equal(was.Items, is.Items) || (is.Write != nil && !reflect.DeepEqual(is.Write, was.Write)) ||
 			(is.After != nil && !w.isRepeatOf(j)) {
 			return false
 		}

@@ -5298,6 +5298,17 @@ spec:
                           allOf:
                           - anyOf:
                             - properties:
+                                columns:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  columns:
+                                    not: {}
+                                required:
+                                - columns
+                          - anyOf:
+                            - properties:
                                 format:
                                   enum:
                                   - 'anything but null: give it a value, or remove it'
@@ -5307,6 +5318,17 @@ spec:
                                     not: {}
                                 required:
                                 - format
+                          - anyOf:
+                            - properties:
+                                maxBadRecords:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  maxBadRecords:
+                                    not: {}
+                                required:
+                                - maxBadRecords
                           - anyOf:
                             - properties:
                                 maxRecordsPerBatch:
@@ -5352,14 +5374,37 @@ spec:
                               minItems: 1
                               type: array
                               x-kubernetes-list-type: atomic
+                            columns:
+                              description: Columns are dotted paths into JSON values, which then become rows with these fields.
+                              items:
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              maxItems: 4096
+                              minItems: 1
+                              nullable: true
+                              type: array
+                              x-kubernetes-list-type: atomic
                             format:
                               default: Lines
-                              description: Format is Lines, for each value as a line, or Envelope, for a JSON object with partition, offset, timestamp, key and value.
+                              description: |-
+                                Format is Lines, for each value as a line; Envelope, for a JSON object with partition, offset, timestamp, key and
+                                value; or JSON, for values that are JSON objects.
                               enum:
                               - Lines
                               - Envelope
+                              - JSON
                               nullable: true
                               type: string
+                            maxBadRecords:
+                              description: |-
+                                MaxBadRecords is how many records may be left out of a Job, or of one batch, because they cannot be parsed or do
+                                not fit their type. They are listed in _FAILED.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
+                              nullable: true
+                              type: integer
                             maxRecordsPerBatch:
                               description: MaxRecordsPerBatch caps a batch of a Stream. Left out, a batch takes all that is new.
                               format: int64
@@ -9652,6 +9697,17 @@ spec:
                                 - allowRagged
                           - anyOf:
                             - properties:
+                                columns:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  columns:
+                                    not: {}
+                                required:
+                                - columns
+                          - anyOf:
+                            - properties:
                                 delimiter:
                                   enum:
                                   - 'anything but null: give it a value, or remove it'
@@ -9729,6 +9785,17 @@ spec:
                                 - linesPerRecord
                           - anyOf:
                             - properties:
+                                maxBadRecords:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  maxBadRecords:
+                                    not: {}
+                                required:
+                                - maxBadRecords
+                          - anyOf:
+                            - properties:
                                 maxFilesPerBatch:
                                   enum:
                                   - 'anything but null: give it a value, or remove it'
@@ -9793,6 +9860,19 @@ spec:
                               description: AllowRagged lets the records of a CSV file have any number of fields. Title and total rows do not need it.
                               nullable: true
                               type: boolean
+                            columns:
+                              description: |-
+                                Columns are the fields of each row, by name and in this order, whatever each file's own. CSV takes names from
+                                its header, JSON and Parquet take dotted paths, and name=value folders count as columns.
+                              items:
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              maxItems: 4096
+                              minItems: 1
+                              nullable: true
+                              type: array
+                              x-kubernetes-list-type: atomic
                             delimiter:
                               description: Delimiter is the character between the fields of a CSV file. Left out, it is a comma.
                               maxLength: 1
@@ -9801,7 +9881,7 @@ spec:
                               type: string
                             encoding:
                               description: |-
-                                Encoding is the character encoding of Lines or CSV files with no byte-order mark, such as Shift_JIS or windows-1252.
+                                Encoding is the character encoding of Lines, CSV or JSON files with no byte-order mark, such as Shift_JIS or windows-1252.
                                 Commands then get UTF-8. Left out, bytes pass unchanged.
                               maxLength: 40
                               nullable: true
@@ -9814,7 +9894,7 @@ spec:
                               nullable: true
                               type: string
                             filesPerTask:
-                              description: FilesPerTask gives each task so many whole files, for Paths and Lines. With a cache per Input, it gives at most so many.
+                              description: FilesPerTask gives each task so many whole files, for any format but Bytes. With a cache per Input, it gives at most so many.
                               format: int32
                               maximum: 10000
                               minimum: 1
@@ -9823,11 +9903,13 @@ spec:
                             format:
                               default: Lines
                               description: |-
-                                Format is what a task gets: whole Lines; CSV records as tab-separated lines; the Bytes of one
-                                file; or the Paths of files.
+                                Format is what a task gets: whole Lines; the rows of CSV, JSON or Parquet files, as tab-separated lines; the
+                                Bytes of one file; or the Paths of files.
                               enum:
                               - Lines
                               - CSV
+                              - JSON
+                              - Parquet
                               - Bytes
                               - Paths
                               nullable: true
@@ -9846,6 +9928,15 @@ spec:
                               format: int32
                               maximum: 1000000
                               minimum: 1
+                              nullable: true
+                              type: integer
+                            maxBadRecords:
+                              description: |-
+                                MaxBadRecords is how many records of CSV, JSON or Parquet files may be left out, in all, because they cannot be
+                                parsed or do not fit their type. They are listed in _FAILED.
+                              format: int32
+                              maximum: 2147483647
+                              minimum: 0
                               nullable: true
                               type: integer
                             maxFilesPerBatch:
@@ -9948,6 +10039,17 @@ spec:
                           allOf:
                           - anyOf:
                             - properties:
+                                aggregate:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  aggregate:
+                                    not: {}
+                                required:
+                                - aggregate
+                          - anyOf:
+                            - properties:
                                 by:
                                   enum:
                                   - 'anything but null: give it a value, or remove it'
@@ -10014,6 +10116,17 @@ spec:
                                 - sortBy
                           - anyOf:
                             - properties:
+                                splitHotKeys:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  splitHotKeys:
+                                    not: {}
+                                required:
+                                - splitHotKeys
+                          - anyOf:
+                            - properties:
                                 unsorted:
                                   enum:
                                   - 'anything but null: give it a value, or remove it'
@@ -10026,6 +10139,50 @@ spec:
                           description: Shuffle regroups the records of from and join.
                           nullable: true
                           properties:
+                            aggregate:
+                              description: |-
+                                Aggregate makes one line of each key's records in from: the key's fields, and then these results. Most of the
+                                work is done before the shuffle, so no key is hot.
+                              items:
+                                allOf:
+                                - anyOf:
+                                  - properties:
+                                      field:
+                                        enum:
+                                        - 'anything but null: give it a value, or remove it'
+                                  - not:
+                                      properties:
+                                        field:
+                                          not: {}
+                                      required:
+                                      - field
+                                description: Aggregate is one result for each key.
+                                properties:
+                                  field:
+                                    description: |-
+                                      Field is the position of the number, counted from 1. Count needs none; with one, it counts the records in which
+                                      that field is not null.
+                                    format: int32
+                                    maximum: 4096
+                                    minimum: 1
+                                    nullable: true
+                                    type: integer
+                                  op:
+                                    description: Op is Count, or the Sum, Min or Max of numbers. Sums are exact decimals, and nulls are skipped.
+                                    enum:
+                                    - Count
+                                    - Sum
+                                    - Min
+                                    - Max
+                                    type: string
+                                required:
+                                - op
+                                type: object
+                              maxItems: 256
+                              minItems: 1
+                              nullable: true
+                              type: array
+                              x-kubernetes-list-type: atomic
                             by:
                               default: Hash
                               description: |-
@@ -10060,7 +10217,7 @@ spec:
                             key:
                               description: |-
                                 Key lists the key's fields, counted from 1. Left out, the key is the first field, except
-                                that a Range with sortBy then has no key.
+                                that a Range with sortBy then has no key, and nor has a Single with aggregate.
                               items:
                                 format: int32
                                 maximum: 2147483647
@@ -10133,6 +10290,10 @@ spec:
                               nullable: true
                               type: array
                               x-kubernetes-list-type: atomic
+                            splitHotKeys:
+                              description: SplitHotKeys lets a key that is too large for one task go to several. Each gets all of that key's records in join.
+                              nullable: true
+                              type: boolean
                             unsorted:
                               description: 'Unsorted skips the sort of a Hash shuffle: records come in the order of the tasks that made them.'
                               nullable: true
@@ -10181,6 +10342,17 @@ spec:
                                 - append
                           - anyOf:
                             - properties:
+                                columns:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  columns:
+                                    not: {}
+                                required:
+                                - columns
+                          - anyOf:
+                            - properties:
                                 compression:
                                   enum:
                                   - 'anything but null: give it a value, or remove it'
@@ -10192,6 +10364,17 @@ spec:
                                 - compression
                           - anyOf:
                             - properties:
+                                format:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  format:
+                                    not: {}
+                                required:
+                                - format
+                          - anyOf:
+                            - properties:
                                 overwrite:
                                   enum:
                                   - 'anything but null: give it a value, or remove it'
@@ -10201,6 +10384,17 @@ spec:
                                     not: {}
                                 required:
                                 - overwrite
+                          - anyOf:
+                            - properties:
+                                partitionBy:
+                                  enum:
+                                  - 'anything but null: give it a value, or remove it'
+                            - not:
+                                properties:
+                                  partitionBy:
+                                    not: {}
+                                required:
+                                - partitionBy
                           description: Write publishes the output when the job succeeds.
                           nullable: true
                           properties:
@@ -10210,19 +10404,102 @@ spec:
                                 once, and _SUCCESS is absent meanwhile.
                               nullable: true
                               type: boolean
+                            columns:
+                              description: Columns give a name and a type to each tab-separated field of the step's lines. Every format but Lines needs them.
+                              items:
+                                allOf:
+                                - anyOf:
+                                  - properties:
+                                      scale:
+                                        enum:
+                                        - 'anything but null: give it a value, or remove it'
+                                  - not:
+                                      properties:
+                                        scale:
+                                          not: {}
+                                      required:
+                                      - scale
+                                - anyOf:
+                                  - properties:
+                                      type:
+                                        enum:
+                                        - 'anything but null: give it a value, or remove it'
+                                  - not:
+                                      properties:
+                                        type:
+                                          not: {}
+                                      required:
+                                      - type
+                                description: Column is one field of the rows that are written.
+                                properties:
+                                  name:
+                                    description: Name is the column's name in the parts.
+                                    maxLength: 1024
+                                    minLength: 1
+                                    type: string
+                                  scale:
+                                    description: Scale is how many of a Decimal's 38 digits follow the point.
+                                    format: int32
+                                    maximum: 38
+                                    minimum: 0
+                                    nullable: true
+                                    type: integer
+                                  type:
+                                    description: |-
+                                      Type is String, Int, Float, Decimal, Bool, Date or Timestamp. Left out, it is String. A value that does not fit
+                                      is BadInput.
+                                    enum:
+                                    - String
+                                    - Int
+                                    - Float
+                                    - Decimal
+                                    - Bool
+                                    - Date
+                                    - Timestamp
+                                    nullable: true
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 4096
+                              minItems: 1
+                              nullable: true
+                              type: array
+                              x-kubernetes-list-type: atomic
                             compression:
-                              description: Compression packs each part with Gzip or Zstd.
+                              description: Compression packs each part with Gzip or Zstd. Parquet packs its pages, with Zstd if this is left out.
                               enum:
                               - Gzip
                               - Zstd
+                              nullable: true
+                              type: string
+                            format:
+                              description: 'Format is that of the parts: Lines, CSV with a header, JSON with one object a line, or Parquet. Left out, it is Lines.'
+                              enum:
+                              - Lines
+                              - CSV
+                              - JSON
+                              - Parquet
                               nullable: true
                               type: string
                             overwrite:
                               description: |-
                                 Overwrite replaces an earlier job's output: all of a folder that has _SUCCESS, unless a folder below it has
                                 one too, or what an interrupted publish left. Other content fails the job. Without overwrite, any content does.
+                                With partitionBy, only the partitions that the job has rows for are replaced.
                               nullable: true
                               type: boolean
+                            partitionBy:
+                              description: PartitionBy names the columns that become name=value folders, outermost first. The parts leave those columns out.
+                              items:
+                                maxLength: 1024
+                                minLength: 1
+                                type: string
+                              maxItems: 4096
+                              minItems: 1
+                              nullable: true
+                              type: array
+                              x-kubernetes-list-type: atomic
                             path:
                               description: |-
                                 Path is a folder: pvc://CLAIM/..., s3://BUCKET/..., or an absolute path on a volume. It gets
@@ -10529,6 +10806,10 @@ spec:
                 items:
                   description: BatchReport says what a batch read, and where its time went.
                   properties:
+                    badRecords:
+                      description: BadRecords is how many records were left out under maxBadRecords.
+                      format: int64
+                      type: integer
                     batch:
                       description: Batch is the batch's number.
                       format: int64

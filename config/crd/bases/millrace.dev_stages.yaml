@@ -283,10 +283,46 @@ spec:
                 items:
                   description: Layout is a form in which output is stored.
                   properties:
+                    badRecords:
+                      description: BadRecords marks the layout that holds the records
+                        that were left out, in place of the output.
+                      type: boolean
                     shuffle:
                       description: Shuffle is what the output is arranged for. Left
                         out, it is stored as it is.
                       properties:
+                        aggregate:
+                          description: |-
+                            Aggregate makes one line of each key's records in from: the key's fields, and then these results. Most of the
+                            work is done before the shuffle, so no key is hot.
+                          items:
+                            description: Aggregate is one result for each key.
+                            properties:
+                              field:
+                                description: |-
+                                  Field is the position of the number, counted from 1. Count needs none; with one, it counts the records in which
+                                  that field is not null.
+                                format: int32
+                                maximum: 4096
+                                minimum: 1
+                                type: integer
+                              op:
+                                description: Op is Count, or the Sum, Min or Max of
+                                  numbers. Sums are exact decimals, and nulls are
+                                  skipped.
+                                enum:
+                                - Count
+                                - Sum
+                                - Min
+                                - Max
+                                type: string
+                            required:
+                            - op
+                            type: object
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
                         by:
                           default: Hash
                           description: |-
@@ -319,7 +355,7 @@ spec:
                         key:
                           description: |-
                             Key lists the key's fields, counted from 1. Left out, the key is the first field, except
-                            that a Range with sortBy then has no key.
+                            that a Range with sortBy then has no key, and nor has a Single with aggregate.
                           items:
                             format: int32
                             minimum: 1
@@ -367,6 +403,11 @@ spec:
                           maxItems: 32
                           type: array
                           x-kubernetes-list-type: atomic
+                        splitHotKeys:
+                          description: SplitHotKeys lets a key that is too large for
+                            one task go to several. Each gets all of that key's records
+                            in join.
+                          type: boolean
                         unsorted:
                           description: 'Unsorted skips the sort of a Hash shuffle:
                             records come in the order of the tasks that made them.'
@@ -375,6 +416,11 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              listsBadRecords:
+                description: |-
+                  ListsBadRecords marks a relay whose one task gathers the records that its step has left out, and fails if they
+                  are too many. The stages that write are after it, and put its list in _FAILED.
+                type: boolean
               packs:
                 description: Packs marks a relay in which each task takes many blocks,
                   if they are small.
@@ -441,6 +487,11 @@ spec:
                 description: Attempts is how many times the stage's commands have
                   been submitted.
                 format: int32
+                type: integer
+              badRecords:
+                description: BadRecords is how many records are in the list of a stage
+                  that has listsBadRecords.
+                format: int64
                 type: integer
               bytes:
                 description: Bytes is the size of the stored output, once it has a

@@ -76,6 +76,42 @@ spec:
                   1.
                 format: int32
                 type: integer
+              badRecords:
+                description: BadRecords are the lists of records that were left out,
+                  which a Seal adds to _FAILED.
+                items:
+                  description: Output identifies what a set of tasks made.
+                  properties:
+                    absent:
+                      description: |-
+                        Absent are the tasks that give no output, and is set with the digest. They have failed for good, or their
+                        parent task is absent, or their files were removed before the Job was resumed.
+                      type: string
+                    digest:
+                      description: Digest is a hash of the blocks' content. It is
+                        set once every task has succeeded or is absent.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    inputs:
+                      description: Inputs is a hash of all that the output depends
+                        on. Output with another hash is never used.
+                      pattern: ^[0-9a-f]{16}$
+                      type: string
+                    scope:
+                      description: 'Scope is the part of the stores that holds the
+                        blocks: the Job''s UID, or a cache''s name.'
+                      type: string
+                    tasks:
+                      description: Tasks is how many tasks make it.
+                      format: int32
+                      type: integer
+                  required:
+                  - inputs
+                  - scope
+                  - tasks
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               earlierSurvey:
                 description: EarlierSurvey is the listing of the Job that is resumed,
                   which a Survey keeps to and a Reuse compares with. It may be gone.

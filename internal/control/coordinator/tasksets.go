@@ -173,7 +173,7 @@ func reads(spec *v1alpha1.TaskSetSpec) (outputs []v1alpha1.Output) {
 	if spec.Kind != v1alpha1.KindRecord {
 		outputs = append(outputs, namesOfGaps(spec.Gaps...)...)
 	}
-	return outputs
+	return append(outputs, spec.BadRecords...)
 }
 
 // locality makes a one-to-one task prefer its parent task's node, and a shuffle's reader any node that holds much

@@ -8,7 +8,6 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
-	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/control/tracker"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/pkg/planner"
@@ -24,9 +23,6 @@ var (
 	}
 	wireRoles = map[v1alpha1.InputRole]wire.Input_Role{
 		v1alpha1.RoleFrom: wire.Input_ROLE_FROM, v1alpha1.RoleJoin: wire.Input_ROLE_JOIN, v1alpha1.RoleBroadcast: wire.Input_ROLE_BROADCAST,
-	}
-	wireCompressions = map[v1alpha1.Compression]wire.Write_Compression{
-		v1alpha1.CompressionGzip: wire.Write_COMPRESSION_GZIP, v1alpha1.CompressionZstd: wire.Write_COMPRESSION_ZSTD,
 	}
 )
 
@@ -84,6 +80,9 @@ func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set 
 	if spec.Survey != nil {
 		work.Survey = input(*spec.Survey, true)
 	}
+	for _, list := range spec.BadRecords {
+		work.BadRecordLists = append(work.BadRecordLists, input(list, true))
+	}
 	return work, located
 }
 
@@ -100,7 +99,7 @@ func (c *Coordinator) locate(output v1alpha1.Output, withHoldings bool) (in *wir
 }
 
 func wholeLayout(stage *v1alpha1.StageSpec) int32 {
-	return int32(slices.IndexFunc(stage.Layouts, func(layout v1alpha1.Layout) bool { return layout.Shuffle == nil }))
+	return int32(slices.IndexFunc(stage.Layouts, func(layout v1alpha1.Layout) bool { return layout == v1alpha1.Layout{} }))
 }
 
 func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, stage *v1alpha1.StageSpec) {
@@ -130,19 +129,13 @@ func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, 
 	if kind := work.GetKind(); !stage.Relay && (kind == wire.Kind_KIND_REUSE || kind == wire.Kind_KIND_SEAL) {
 		work.Items = job.Spec.Step(stage.Steps[0]).Items
 	}
+	if !stage.Relay || stage.ListsBadRecords {
+		work.BadRecords = wireBadRecords(job, job.Spec.Step(stage.Steps[0]))
+	}
 	work.Layouts = wireLayouts(job, stages, stage)
 	if stage.Writes {
 		work.Write = wireWrite(job, stage)
 	}
-}
-
-func wireWrite(job *v1alpha1.Job, stage *v1alpha1.StageSpec) *wire.Write {
-	write := planner.WriteOf(job, stage)
-	out := &wire.Write{Path: write.Path, Overwrite: write.Overwrite, Compression: wireCompressions[write.Compression], Staging: lineage.StagingName(job, stage)}
-	if write.Append {
-		out.AppendStamp = planner.AppendStamp(job)
-	}
-	return out
 }
 
 // buildTask adds to a Work what is particular to one task.

@@ -12,9 +12,14 @@ var wireShuffles = map[v1alpha1.ShuffleBy]wire.Shuffle_By{
 	v1alpha1.BySingle: wire.Shuffle_BY_SINGLE, v1alpha1.ByEach: wire.Shuffle_BY_EACH,
 }
 
+var wireOps = map[v1alpha1.AggregateOp]wire.Aggregate_Op{
+	v1alpha1.OpCount: wire.Aggregate_OP_COUNT, v1alpha1.OpSum: wire.Aggregate_OP_SUM, v1alpha1.OpMin: wire.Aggregate_OP_MIN, v1alpha1.OpMax: wire.Aggregate_OP_MAX,
+}
+
 func wireLayouts(job *v1alpha1.Job, stages []v1alpha1.Stage, stage *v1alpha1.StageSpec) (layouts []*wire.Shuffle) {
-	for _, layout := range stage.Layouts {
+	for i, layout := range stage.Layouts {
 		layouts = append(layouts, wireShuffle(layout.Shuffle))
+		layouts[i].BadRecords = layout.BadRecords
 	}
 	for i := range stages {
 		for _, input := range stages[i].Spec.Inputs {
@@ -37,10 +42,10 @@ func wireShuffle(shuffle *v1alpha1.Shuffle) *wire.Shuffle {
 	}
 	out := &wire.Shuffle{
 		By: wireShuffles[shuffle.By], Partitions: uint32(shuffle.Partitions), Separator: cmp.Or(shuffle.Separator, "\t"),
-		Key: convert[uint32](shuffle.Key), Unsorted: shuffle.Unsorted, JoinKeys: map[string]*wire.JoinKey{},
+		Key: convert[uint32](shuffle.KeyFields()), Unsorted: shuffle.Unsorted, JoinKeys: map[string]*wire.JoinKey{}, SplitHotKeys: shuffle.SplitHotKeys,
 	}
-	if len(shuffle.Key) == 0 && (shuffle.By != v1alpha1.ByRange || len(shuffle.SortBy) == 0) {
-		out.Key = []uint32{1}
+	for _, result := range shuffle.Aggregate {
+		out.Aggregate = append(out.Aggregate, &wire.Aggregate{Op: wireOps[result.Op], Field: uint32(result.Field)})
 	}
 	for step, key := range shuffle.JoinKeys {
 		out.JoinKeys[string(step)] = &wire.JoinKey{Fields: convert[uint32](key)}

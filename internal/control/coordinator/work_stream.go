@@ -59,14 +59,16 @@ func wireLook(order *wire.Look, job *v1alpha1.Job) *wire.Look {
 	return look
 }
 
+var wireKafkaFormats = map[v1alpha1.KafkaFormat]wire.Kafka_Format{
+	v1alpha1.KafkaEnvelope: wire.Kafka_FORMAT_ENVELOPE, v1alpha1.KafkaJSON: wire.Kafka_FORMAT_JSON,
+}
+
 func wireKafka(step *v1alpha1.Step, job *v1alpha1.Job) *wire.Kafka {
 	kafka := step.Kafka
 	out := &wire.Kafka{
 		Brokers: kafka.Brokers, Topic: kafka.Topic, MaxRecordsPerBatch: kafka.MaxRecordsPerBatch, Secret: kafka.Secret,
+		Format: wireKafkaFormats[kafka.Format], Columns: kafka.Columns,
 		AllowsGaps: slices.ContainsFunc(job.Spec.WithInputOf(step), (*v1alpha1.Step).AllowsGaps),
-	}
-	if kafka.Format == v1alpha1.KafkaEnvelope {
-		out.Format = wire.Kafka_FORMAT_ENVELOPE
 	}
 	if at, err := time.Parse(time.RFC3339, kafka.StartAt); err == nil {
 		out.Start, out.StartMillis = wire.Kafka_START_TIME, at.UnixMilli()

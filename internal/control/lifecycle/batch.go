@@ -33,6 +33,7 @@ func (d *decider) reportRun() {
 	}
 	report := d.Effort
 	report.Batch, report.Job, report.Started, report.FailedTasks = batch.Number, d.Job.Name, batch.Started, d.Status.FailedTasks
+	report.BadRecords = d.Status.BadRecords
 	report.ListingMillis, report.WaitingMillis = batch.ListingMillis, batch.WaitingMillis+report.WaitingMillis
 	report.RunningMillis = max(0, d.Now.Sub(batch.Started.Time).Milliseconds()-report.ListingMillis-report.WaitingMillis)
 	report.Millis = report.ListingMillis + report.WaitingMillis + report.RunningMillis

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,7 +31,7 @@ func (d *decider) setPhase(phase v1alpha1.Phase, waiting *v1alpha1.Cause) {
 func (d *decider) succeed() {
 	cause := v1alpha1.Cause{Reason: string(v1alpha1.PhaseSucceeded)}
 	d.Status.HoldsOutput, d.Status.Staging, d.Status.Reason, d.Status.Message = false, nil, "", ""
-	if d.Status.FailedTasks > 0 {
+	if d.Status.FailedTasks > 0 || d.Status.BadRecords > 0 {
 		cause = d.describeGaps().Clipped()
 		d.Status.Reason, d.Status.Message = cause.Reason, cause.Message
 	}
@@ -40,10 +41,17 @@ func (d *decider) succeed() {
 }
 
 func (d *decider) describeGaps() v1alpha1.Cause {
-	cause := v1alpha1.Cause{Reason: v1alpha1.ReasonSucceededWithGaps, Message: fmt.Sprintf("the output lacks %d failed tasks", d.Status.FailedTasks)}
-	if d.Status.FailedTasks == 1 {
-		cause.Message = "the output lacks 1 failed task"
+	var lacking []string
+	add := func(count int64, thing string) {
+		if count == 1 {
+			lacking = append(lacking, "1 "+thing)
+		} else if count > 1 {
+			lacking = append(lacking, fmt.Sprintf("%d %ss", count, thing))
+		}
 	}
+	add(d.Status.BadRecords, "bad record")
+	add(int64(d.Status.FailedTasks), "failed task")
+	cause := v1alpha1.Cause{Reason: v1alpha1.ReasonSucceededWithGaps, Message: "the output lacks " + strings.Join(lacking, " and ")}
 	for _, stage := range d.Stages {
 		if gaps := stage.Status.Gaps; len(gaps) > 0 {
 			cause.Message += fmt.Sprintf("; the first is step %s, %s", gaps[0].Step, lineage.DescribeFirstTask(gaps[0]))
@@ -92,13 +100,14 @@ func (d *decider) countProgress() {
 		return
 	}
 	var finished, succeeded, tasks int32
-	d.Status.FailedTasks = 0
+	d.Status.FailedTasks, d.Status.BadRecords = 0, 0
 	for i := range d.Stages {
 		stage := &d.Stages[i]
 		if stage.Finished() {
 			finished++
 		}
 		d.Status.FailedTasks += stage.Status.Failed
+		d.Status.BadRecords += stage.Status.BadRecords
 		succeeded, tasks = succeeded+stage.Status.Succeeded, tasks+stage.Status.Tasks
 	}
 	d.Status.Stages, d.Status.Tasks = fmt.Sprintf("%d/%d", finished, len(d.Stages)), fmt.Sprintf("%d/%d", succeeded, tasks)

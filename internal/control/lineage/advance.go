@@ -42,7 +42,7 @@ func (s *stage) advance() {
 	case s.ran() && !s.done() && !s.mayWrite():
 		s.waitForOutputCheck()
 	case s.ran() && !s.done():
-		s.ensureTaskSet(v1alpha1.TaskSetSpec{Kind: v1alpha1.KindSeal, Output: *s.status.Output, Gaps: s.gapsToList()})
+		s.ensureTaskSet(v1alpha1.TaskSetSpec{Kind: v1alpha1.KindSeal, Output: *s.status.Output, Gaps: s.gapsToList(), BadRecords: s.badRecordsToList()})
 	case s.status.Cached:
 		s.setPhase(v1alpha1.PhaseSkipped, "Cached", "the output is in Cache "+s.status.Key)
 	case s.ran():

@@ -30,6 +30,9 @@ func (g *graph) pullDemand() {
 			for _, source := range s.withGaps() {
 				source.wantInput = true
 			}
+			for _, earlier := range s.after {
+				earlier.wantBlocks = earlier.wantBlocks || earlier.spec.ListsBadRecords
+			}
 		}
 		s.needsWork = (s.wantRun && !s.ran()) || (s.wantBlocks && !s.inStores()) || (s.wantInput && s.lacksSurvey())
 

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/pkg/planner"
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
@@ -40,5 +41,14 @@ func essenceOf(job *v1alpha1.JobSpec, step *v1alpha1.Step) essence {
 	}
 	programJSON, _ := json.Marshal(program) // API types always marshal.
 	restJSON, _ := json.Marshal(spec)
-	return essence{Program: string(programJSON), Rest: string(restJSON)}
+	return essence{Program: string(programJSON), Rest: string(withNeeds(restJSON, job, step))}
+}
+
+// withNeeds adds what later steps need of a step's records, if that decides which of them it leaves out.
+func withNeeds(basis []byte, job *v1alpha1.JobSpec, step *v1alpha1.Step) []byte {
+	if step.MaxBadRecords() == 0 {
+		return basis
+	}
+	needs, _ := json.Marshal(planner.NeedsOf(job, step)) // API types always marshal.
+	return append(basis, needs...)
 }

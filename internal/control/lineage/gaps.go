@@ -107,6 +107,16 @@ func (s *stage) gapsToList() (listed []v1alpha1.StageGaps) {
 	return listed
 }
 
+// badRecordsToList returns the outputs that list the records which the stage's own output lacks.
+func (s *stage) badRecordsToList() (lists []v1alpha1.Output) {
+	for _, earlier := range s.after {
+		if earlier.status.BadRecords > 0 {
+			lists = append(lists, *earlier.status.Output)
+		}
+	}
+	return lists
+}
+
 func (s *stage) describeGaps() v1alpha1.StageGaps {
 	gaps := v1alpha1.StageGaps{StageOutput: v1alpha1.StageOutput{Stage: s.spec.ID, Output: *s.status.Output}, Gaps: s.gaps(), Survey: s.survey()}
 	if gaps.Absent = ""; s.inheritsInput() {

@@ -88,6 +88,8 @@ func (s *stage) unfinishedParent() *stage {
 // fixedTasks returns the number of tasks of a stage that needs no Survey.
 func (s *stage) fixedTasks() (tasks int32) {
 	switch first := s.first; {
+	case s.spec.ListsBadRecords:
+		return min(s.parents[0].status.Output.Tasks, 1)
 	case s.spec.Packs:
 		return packedTasks(&s.parents[0].status, s.Job.Spec.PlannedParallelism(s.spec))
 	case s.spec.Relay:
@@ -157,7 +159,9 @@ func (s *stage) acceptOutput() bool {
 	if _, due := s.recheck(); due {
 		return false
 	}
-	*output, s.status.Bytes = made, held.Bytes
+	if *output, s.status.Bytes = made, held.Bytes; s.spec.ListsBadRecords {
+		s.status.BadRecords = held.Records
+	}
 	if s.cachesByInput() {
 		s.saveInputCache()
 	} else if s.cached() && s.usesKey() && s.whole() {

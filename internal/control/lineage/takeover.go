@@ -19,7 +19,7 @@ func TakeOver(job *v1alpha1.Job, plan []v1alpha1.StageSpec, failed Facts, kept [
 	for i := range plan {
 		spec := &plan[i]
 		before := firstStage(old.stages, func(s *stage) bool {
-			return slices.Equal(s.spec.Steps, spec.Steps) && s.spec.Relay == spec.Relay && (!spec.Relay || s.spec.Writes == spec.Writes)
+			return slices.Equal(s.spec.Steps, spec.Steps) && s.spec.Relay == spec.Relay && (!spec.Relay || s.spec.Pipeline == spec.Pipeline)
 		})
 		var work *v1alpha1.EarlierWork
 		if before != nil {
@@ -47,6 +47,8 @@ func TakeOver(job *v1alpha1.Job, plan []v1alpha1.StageSpec, failed Facts, kept [
 			why = v1alpha1.NothingHadFinished
 		case spec.Writes != before.spec.Writes || !reflect.DeepEqual(spec.Layouts, before.spec.Layouts) || spec.Files != before.spec.Files:
 			why = "its output is now needed in another form, such as for another shuffle or write"
+		case spec.ListsBadRecords:
+			why = "bad records are always counted again"
 		case spec.Writes && !before.writesAs(job):
 			why = "its write has changed"
 		case spec.Writes && staging == "":
@@ -104,8 +106,11 @@ func hashSteps(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) []v1alpha1.Step
 // writesAs reports whether the stage staged the files that the same step of another Job would.
 func (s *stage) writesAs(other *v1alpha1.Job) bool {
 	step := other.Spec.Step(s.last.Name)
+	form := func(w *v1alpha1.Write) v1alpha1.Write {
+		return v1alpha1.Write{Compression: w.Compression, Format: w.Format, Columns: w.Columns, PartitionBy: w.PartitionBy}
+	}
 	return s.spec.Writes && planner.PathsOf(other, step).Write == planner.PathsOf(s.Job, s.last).Write &&
-		step.Write.Compression == s.last.Write.Compression
+		reflect.DeepEqual(form(step.Write), form(s.last.Write))
 }
 
 // workLeft returns what a stage of a failed Job leaves to a successor, or nil. A stage that has finished

@@ -76,6 +76,7 @@ type Kafka_Format int32
 const (
 	Kafka_FORMAT_LINES    Kafka_Format = 0
 	Kafka_FORMAT_ENVELOPE Kafka_Format = 1
+	Kafka_FORMAT_JSON     Kafka_Format = 2
 )
 
 // Enum value maps for Kafka_Format.
@@ -83,10 +84,12 @@ var (
 	Kafka_Format_name = map[int32]string{
 		0: "FORMAT_LINES",
 		1: "FORMAT_ENVELOPE",
+		2: "FORMAT_JSON",
 	}
 	Kafka_Format_value = map[string]int32{
 		"FORMAT_LINES":    0,
 		"FORMAT_ENVELOPE": 1,
+		"FORMAT_JSON":     2,
 	}
 )
 
@@ -129,7 +132,8 @@ type Kafka struct {
 	// The name of a Secret, which is mounted in a folder of that name under KafkaSecretsDir. Empty if there is none.
 	Secret string `protobuf:"bytes,7,opt,name=secret,proto3" json:"secret,omitempty"`
 	// Tasks that read these records may fail while the job goes on, so no task gets records of two partitions.
-	AllowsGaps    bool `protobuf:"varint,8,opt,name=allows_gaps,json=allowsGaps,proto3" json:"allows_gaps,omitempty"`
+	AllowsGaps    bool     `protobuf:"varint,8,opt,name=allows_gaps,json=allowsGaps,proto3" json:"allows_gaps,omitempty"`
+	Columns       []string `protobuf:"bytes,9,rep,name=columns,proto3" json:"columns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,11 +224,18 @@ func (x *Kafka) GetAllowsGaps() bool {
 	return false
 }
 
+func (x *Kafka) GetColumns() []string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
 var File_kafka_proto protoreflect.FileDescriptor
 
 const file_kafka_proto_rawDesc = "" +
 	"\n" +
-	"\vkafka.proto\x12\vmillrace.v1\"\x99\x03\n" +
+	"\vkafka.proto\x12\vmillrace.v1\"\xc4\x03\n" +
 	"\x05Kafka\x12\x18\n" +
 	"\abrokers\x18\x01 \x03(\tR\abrokers\x12\x14\n" +
 	"\x05topic\x18\x02 \x01(\tR\x05topic\x12.\n" +
@@ -234,15 +245,17 @@ const file_kafka_proto_rawDesc = "" +
 	"\x06format\x18\x06 \x01(\x0e2\x19.millrace.v1.Kafka.FormatR\x06format\x12\x16\n" +
 	"\x06secret\x18\a \x01(\tR\x06secret\x12\x1f\n" +
 	"\vallows_gaps\x18\b \x01(\bR\n" +
-	"allowsGaps\"=\n" +
+	"allowsGaps\x12\x18\n" +
+	"\acolumns\x18\t \x03(\tR\acolumns\"=\n" +
 	"\x05Start\x12\x12\n" +
 	"\x0eSTART_EARLIEST\x10\x00\x12\x10\n" +
 	"\fSTART_LATEST\x10\x01\x12\x0e\n" +
 	"\n" +
-	"START_TIME\x10\x02\"/\n" +
+	"START_TIME\x10\x02\"@\n" +
 	"\x06Format\x12\x10\n" +
 	"\fFORMAT_LINES\x10\x00\x12\x13\n" +
-	"\x0fFORMAT_ENVELOPE\x10\x01B9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
+	"\x0fFORMAT_ENVELOPE\x10\x01\x12\x0f\n" +
+	"\vFORMAT_JSON\x10\x02B9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 
 var (
 	file_kafka_proto_rawDescOnce sync.Once

@@ -29,7 +29,9 @@ const (
 	Read_FORMAT_BYTES Read_Format = 2
 	Read_FORMAT_PATHS Read_Format = 3
 	// Lines exactly as a step gave them, which is how a Stream's state is read.
-	Read_FORMAT_STATE Read_Format = 4
+	Read_FORMAT_STATE   Read_Format = 4
+	Read_FORMAT_JSON    Read_Format = 5
+	Read_FORMAT_PARQUET Read_Format = 6
 )
 
 // Enum value maps for Read_Format.
@@ -40,13 +42,17 @@ var (
 		2: "FORMAT_BYTES",
 		3: "FORMAT_PATHS",
 		4: "FORMAT_STATE",
+		5: "FORMAT_JSON",
+		6: "FORMAT_PARQUET",
 	}
 	Read_Format_value = map[string]int32{
-		"FORMAT_LINES": 0,
-		"FORMAT_CSV":   1,
-		"FORMAT_BYTES": 2,
-		"FORMAT_PATHS": 3,
-		"FORMAT_STATE": 4,
+		"FORMAT_LINES":   0,
+		"FORMAT_CSV":     1,
+		"FORMAT_BYTES":   2,
+		"FORMAT_PATHS":   3,
+		"FORMAT_STATE":   4,
+		"FORMAT_JSON":    5,
+		"FORMAT_PARQUET": 6,
 	}
 )
 
@@ -112,7 +118,8 @@ type Read struct {
 	// The files are those that the Stream's checkpoint has recorded for the batch.
 	OnlyNew bool `protobuf:"varint,19,opt,name=only_new,json=onlyNew,proto3" json:"only_new,omitempty"`
 	// 0 is no limit.
-	MaxFilesPerBatch uint32 `protobuf:"varint,20,opt,name=max_files_per_batch,json=maxFilesPerBatch,proto3" json:"max_files_per_batch,omitempty"`
+	MaxFilesPerBatch uint32   `protobuf:"varint,20,opt,name=max_files_per_batch,json=maxFilesPerBatch,proto3" json:"max_files_per_batch,omitempty"`
+	Columns          []string `protobuf:"bytes,21,rep,name=columns,proto3" json:"columns,omitempty"`
 	unknownFields    protoimpl.UnknownFields
 	sizeCache        protoimpl.SizeCache
 }
@@ -287,12 +294,19 @@ func (x *Read) GetMaxFilesPerBatch() uint32 {
 	return 0
 }
 
+func (x *Read) GetColumns() []string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
 var File_read_proto protoreflect.FileDescriptor
 
 const file_read_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"read.proto\x12\vmillrace.v1\"\x8e\x06\n" +
+	"read.proto\x12\vmillrace.v1\"\xce\x06\n" +
 	"\x04Read\x12\x14\n" +
 	"\x05paths\x18\x01 \x03(\tR\x05paths\x120\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x18.millrace.v1.Read.FormatR\x06format\x12\x1d\n" +
@@ -319,14 +333,17 @@ const file_read_proto_rawDesc = "" +
 	"keepsGoing\x12#\n" +
 	"\rlisted_before\x18\x12 \x01(\bR\flistedBefore\x12\x19\n" +
 	"\bonly_new\x18\x13 \x01(\bR\aonlyNew\x12-\n" +
-	"\x13max_files_per_batch\x18\x14 \x01(\rR\x10maxFilesPerBatch\"`\n" +
+	"\x13max_files_per_batch\x18\x14 \x01(\rR\x10maxFilesPerBatch\x12\x18\n" +
+	"\acolumns\x18\x15 \x03(\tR\acolumns\"\x85\x01\n" +
 	"\x06Format\x12\x10\n" +
 	"\fFORMAT_LINES\x10\x00\x12\x0e\n" +
 	"\n" +
 	"FORMAT_CSV\x10\x01\x12\x10\n" +
 	"\fFORMAT_BYTES\x10\x02\x12\x10\n" +
 	"\fFORMAT_PATHS\x10\x03\x12\x10\n" +
-	"\fFORMAT_STATE\x10\x04B\b\n" +
+	"\fFORMAT_STATE\x10\x04\x12\x0f\n" +
+	"\vFORMAT_JSON\x10\x05\x12\x12\n" +
+	"\x0eFORMAT_PARQUET\x10\x06B\b\n" +
 	"\x06_quoteB\t\n" +
 	"\a_escapeB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 

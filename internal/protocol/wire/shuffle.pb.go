@@ -81,6 +81,58 @@ func (Shuffle_By) EnumDescriptor() ([]byte, []int) {
 	return file_shuffle_proto_rawDescGZIP(), []int{0, 0}
 }
 
+type Aggregate_Op int32
+
+const (
+	Aggregate_OP_COUNT Aggregate_Op = 0
+	Aggregate_OP_SUM   Aggregate_Op = 1
+	Aggregate_OP_MIN   Aggregate_Op = 2
+	Aggregate_OP_MAX   Aggregate_Op = 3
+)
+
+// Enum value maps for Aggregate_Op.
+var (
+	Aggregate_Op_name = map[int32]string{
+		0: "OP_COUNT",
+		1: "OP_SUM",
+		2: "OP_MIN",
+		3: "OP_MAX",
+	}
+	Aggregate_Op_value = map[string]int32{
+		"OP_COUNT": 0,
+		"OP_SUM":   1,
+		"OP_MIN":   2,
+		"OP_MAX":   3,
+	}
+)
+
+func (x Aggregate_Op) Enum() *Aggregate_Op {
+	p := new(Aggregate_Op)
+	*p = x
+	return p
+}
+
+func (x Aggregate_Op) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Aggregate_Op) Descriptor() protoreflect.EnumDescriptor {
+	return file_shuffle_proto_enumTypes[1].Descriptor()
+}
+
+func (Aggregate_Op) Type() protoreflect.EnumType {
+	return &file_shuffle_proto_enumTypes[1]
+}
+
+func (x Aggregate_Op) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Aggregate_Op.Descriptor instead.
+func (Aggregate_Op) EnumDescriptor() ([]byte, []int) {
+	return file_shuffle_proto_rawDescGZIP(), []int{1, 0}
+}
+
 // Shuffle says how a reader wants its parents' output divided and ordered. Defaults are filled in.
 type Shuffle struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -88,7 +140,7 @@ type Shuffle struct {
 	// 0 lets the input's size decide. There is a SURVEY unless this is SINGLE, or HASH with partitions.
 	Partitions uint32 `protobuf:"varint,2,opt,name=partitions,proto3" json:"partitions,omitempty"`
 	Separator  string `protobuf:"bytes,3,opt,name=separator,proto3" json:"separator,omitempty"`
-	// Empty for a RANGE that is ordered by sort_by alone.
+	// Empty for a RANGE that is ordered by sort_by alone, and for a SINGLE that aggregates all records together.
 	Key      []uint32     `protobuf:"varint,4,rep,packed,name=key,proto3" json:"key,omitempty"`
 	SortBy   []*SortField `protobuf:"bytes,5,rep,name=sort_by,json=sortBy,proto3" json:"sort_by,omitempty"`
 	Unsorted bool         `protobuf:"varint,6,opt,name=unsorted,proto3" json:"unsorted,omitempty"`
@@ -98,8 +150,13 @@ type Shuffle struct {
 	OrderVersion uint32 `protobuf:"varint,8,opt,name=order_version,json=orderVersion,proto3" json:"order_version,omitempty"`
 	// Set for a join that names no separator. Input whose records all seem to use another separator is then refused.
 	CheckSeparator bool `protobuf:"varint,9,opt,name=check_separator,json=checkSeparator,proto3" json:"check_separator,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Applies to `from`, and not to joined inputs.
+	Aggregate    []*Aggregate `protobuf:"bytes,10,rep,name=aggregate,proto3" json:"aggregate,omitempty"`
+	SplitHotKeys bool         `protobuf:"varint,11,opt,name=split_hot_keys,json=splitHotKeys,proto3" json:"split_hot_keys,omitempty"`
+	// In a layout: it holds the records that the task has left out, and none of its output.
+	BadRecords    bool `protobuf:"varint,12,opt,name=bad_records,json=badRecords,proto3" json:"bad_records,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Shuffle) Reset() {
@@ -195,6 +252,80 @@ func (x *Shuffle) GetCheckSeparator() bool {
 	return false
 }
 
+func (x *Shuffle) GetAggregate() []*Aggregate {
+	if x != nil {
+		return x.Aggregate
+	}
+	return nil
+}
+
+func (x *Shuffle) GetSplitHotKeys() bool {
+	if x != nil {
+		return x.SplitHotKeys
+	}
+	return false
+}
+
+func (x *Shuffle) GetBadRecords() bool {
+	if x != nil {
+		return x.BadRecords
+	}
+	return false
+}
+
+type Aggregate struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Op    Aggregate_Op           `protobuf:"varint,1,opt,name=op,proto3,enum=millrace.v1.Aggregate_Op" json:"op,omitempty"`
+	// 0 makes a COUNT count every record.
+	Field         uint32 `protobuf:"varint,2,opt,name=field,proto3" json:"field,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Aggregate) Reset() {
+	*x = Aggregate{}
+	mi := &file_shuffle_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Aggregate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Aggregate) ProtoMessage() {}
+
+func (x *Aggregate) ProtoReflect() protoreflect.Message {
+	mi := &file_shuffle_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Aggregate.ProtoReflect.Descriptor instead.
+func (*Aggregate) Descriptor() ([]byte, []int) {
+	return file_shuffle_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Aggregate) GetOp() Aggregate_Op {
+	if x != nil {
+		return x.Op
+	}
+	return Aggregate_OP_COUNT
+}
+
+func (x *Aggregate) GetField() uint32 {
+	if x != nil {
+		return x.Field
+	}
+	return 0
+}
+
 type JoinKey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Fields        []uint32               `protobuf:"varint,1,rep,packed,name=fields,proto3" json:"fields,omitempty"`
@@ -204,7 +335,7 @@ type JoinKey struct {
 
 func (x *JoinKey) Reset() {
 	*x = JoinKey{}
-	mi := &file_shuffle_proto_msgTypes[1]
+	mi := &file_shuffle_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -216,7 +347,7 @@ func (x *JoinKey) String() string {
 func (*JoinKey) ProtoMessage() {}
 
 func (x *JoinKey) ProtoReflect() protoreflect.Message {
-	mi := &file_shuffle_proto_msgTypes[1]
+	mi := &file_shuffle_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -229,7 +360,7 @@ func (x *JoinKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JoinKey.ProtoReflect.Descriptor instead.
 func (*JoinKey) Descriptor() ([]byte, []int) {
-	return file_shuffle_proto_rawDescGZIP(), []int{1}
+	return file_shuffle_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *JoinKey) GetFields() []uint32 {
@@ -250,7 +381,7 @@ type SortField struct {
 
 func (x *SortField) Reset() {
 	*x = SortField{}
-	mi := &file_shuffle_proto_msgTypes[2]
+	mi := &file_shuffle_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -262,7 +393,7 @@ func (x *SortField) String() string {
 func (*SortField) ProtoMessage() {}
 
 func (x *SortField) ProtoReflect() protoreflect.Message {
-	mi := &file_shuffle_proto_msgTypes[2]
+	mi := &file_shuffle_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -275,7 +406,7 @@ func (x *SortField) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SortField.ProtoReflect.Descriptor instead.
 func (*SortField) Descriptor() ([]byte, []int) {
-	return file_shuffle_proto_rawDescGZIP(), []int{2}
+	return file_shuffle_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SortField) GetField() uint32 {
@@ -311,7 +442,7 @@ type HotKey struct {
 
 func (x *HotKey) Reset() {
 	*x = HotKey{}
-	mi := &file_shuffle_proto_msgTypes[3]
+	mi := &file_shuffle_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -323,7 +454,7 @@ func (x *HotKey) String() string {
 func (*HotKey) ProtoMessage() {}
 
 func (x *HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_shuffle_proto_msgTypes[3]
+	mi := &file_shuffle_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -336,7 +467,7 @@ func (x *HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HotKey.ProtoReflect.Descriptor instead.
 func (*HotKey) Descriptor() ([]byte, []int) {
-	return file_shuffle_proto_rawDescGZIP(), []int{3}
+	return file_shuffle_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *HotKey) GetKey() string {
@@ -357,7 +488,7 @@ var File_shuffle_proto protoreflect.FileDescriptor
 
 const file_shuffle_proto_rawDesc = "" +
 	"\n" +
-	"\rshuffle.proto\x12\vmillrace.v1\"\x8f\x04\n" +
+	"\rshuffle.proto\x12\vmillrace.v1\"\x8c\x05\n" +
 	"\aShuffle\x12'\n" +
 	"\x02by\x18\x01 \x01(\x0e2\x17.millrace.v1.Shuffle.ByR\x02by\x12\x1e\n" +
 	"\n" +
@@ -369,7 +500,12 @@ const file_shuffle_proto_rawDesc = "" +
 	"\bunsorted\x18\x06 \x01(\bR\bunsorted\x12?\n" +
 	"\tjoin_keys\x18\a \x03(\v2\".millrace.v1.Shuffle.JoinKeysEntryR\bjoinKeys\x12#\n" +
 	"\rorder_version\x18\b \x01(\rR\forderVersion\x12'\n" +
-	"\x0fcheck_separator\x18\t \x01(\bR\x0echeckSeparator\x1aQ\n" +
+	"\x0fcheck_separator\x18\t \x01(\bR\x0echeckSeparator\x124\n" +
+	"\taggregate\x18\n" +
+	" \x03(\v2\x16.millrace.v1.AggregateR\taggregate\x12$\n" +
+	"\x0esplit_hot_keys\x18\v \x01(\bR\fsplitHotKeys\x12\x1f\n" +
+	"\vbad_records\x18\f \x01(\bR\n" +
+	"badRecords\x1aQ\n" +
 	"\rJoinKeysEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12*\n" +
 	"\x05value\x18\x02 \x01(\v2\x14.millrace.v1.JoinKeyR\x05value:\x028\x01\"\\\n" +
@@ -379,7 +515,18 @@ const file_shuffle_proto_rawDesc = "" +
 	"\bBY_RANGE\x10\x02\x12\x12\n" +
 	"\x0eBY_ROUND_ROBIN\x10\x03\x12\r\n" +
 	"\tBY_SINGLE\x10\x04\x12\v\n" +
-	"\aBY_EACH\x10\x05\"!\n" +
+	"\aBY_EACH\x10\x05\"\x84\x01\n" +
+	"\tAggregate\x12)\n" +
+	"\x02op\x18\x01 \x01(\x0e2\x19.millrace.v1.Aggregate.OpR\x02op\x12\x14\n" +
+	"\x05field\x18\x02 \x01(\rR\x05field\"6\n" +
+	"\x02Op\x12\f\n" +
+	"\bOP_COUNT\x10\x00\x12\n" +
+	"\n" +
+	"\x06OP_SUM\x10\x01\x12\n" +
+	"\n" +
+	"\x06OP_MIN\x10\x02\x12\n" +
+	"\n" +
+	"\x06OP_MAX\x10\x03\"!\n" +
 	"\aJoinKey\x12\x16\n" +
 	"\x06fields\x18\x01 \x03(\rR\x06fields\"[\n" +
 	"\tSortField\x12\x14\n" +
@@ -404,26 +551,30 @@ func file_shuffle_proto_rawDescGZIP() []byte {
 	return file_shuffle_proto_rawDescData
 }
 
-var file_shuffle_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_shuffle_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_shuffle_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_shuffle_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_shuffle_proto_goTypes = []any{
 	(Shuffle_By)(0),   // 0: millrace.v1.Shuffle.By
-	(*Shuffle)(nil),   // 1: millrace.v1.Shuffle
-	(*JoinKey)(nil),   // 2: millrace.v1.JoinKey
-	(*SortField)(nil), // 3: millrace.v1.SortField
-	(*HotKey)(nil),    // 4: millrace.v1.HotKey
-	nil,               // 5: millrace.v1.Shuffle.JoinKeysEntry
+	(Aggregate_Op)(0), // 1: millrace.v1.Aggregate.Op
+	(*Shuffle)(nil),   // 2: millrace.v1.Shuffle
+	(*Aggregate)(nil), // 3: millrace.v1.Aggregate
+	(*JoinKey)(nil),   // 4: millrace.v1.JoinKey
+	(*SortField)(nil), // 5: millrace.v1.SortField
+	(*HotKey)(nil),    // 6: millrace.v1.HotKey
+	nil,               // 7: millrace.v1.Shuffle.JoinKeysEntry
 }
 var file_shuffle_proto_depIdxs = []int32{
 	0, // 0: millrace.v1.Shuffle.by:type_name -> millrace.v1.Shuffle.By
-	3, // 1: millrace.v1.Shuffle.sort_by:type_name -> millrace.v1.SortField
-	5, // 2: millrace.v1.Shuffle.join_keys:type_name -> millrace.v1.Shuffle.JoinKeysEntry
-	2, // 3: millrace.v1.Shuffle.JoinKeysEntry.value:type_name -> millrace.v1.JoinKey
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	5, // 1: millrace.v1.Shuffle.sort_by:type_name -> millrace.v1.SortField
+	7, // 2: millrace.v1.Shuffle.join_keys:type_name -> millrace.v1.Shuffle.JoinKeysEntry
+	3, // 3: millrace.v1.Shuffle.aggregate:type_name -> millrace.v1.Aggregate
+	1, // 4: millrace.v1.Aggregate.op:type_name -> millrace.v1.Aggregate.Op
+	4, // 5: millrace.v1.Shuffle.JoinKeysEntry.value:type_name -> millrace.v1.JoinKey
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_shuffle_proto_init() }
@@ -436,8 +587,8 @@ func file_shuffle_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_shuffle_proto_rawDesc), len(file_shuffle_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   5,
+			NumEnums:      2,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -206,9 +206,13 @@ type Work struct {
 	// Set in a Stream's Job.
 	Batch *Batch `protobuf:"bytes,26,opt,name=batch,proto3" json:"batch,omitempty"`
 	// For a LOOK.
-	Look          *Look `protobuf:"bytes,27,opt,name=look,proto3" json:"look,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Look *Look `protobuf:"bytes,27,opt,name=look,proto3" json:"look,omitempty"`
+	// Set if `read` or `kafka` may leave out records, and in the relay that lists those records.
+	BadRecords *BadRecords `protobuf:"bytes,28,opt,name=bad_records,json=badRecords,proto3" json:"bad_records,omitempty"`
+	// For a SEAL: the output of such relays, to add to _FAILED.
+	BadRecordLists []*Input `protobuf:"bytes,29,rep,name=bad_record_lists,json=badRecordLists,proto3" json:"bad_record_lists,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Work) Reset() {
@@ -426,6 +430,20 @@ func (x *Work) GetBatch() *Batch {
 func (x *Work) GetLook() *Look {
 	if x != nil {
 		return x.Look
+	}
+	return nil
+}
+
+func (x *Work) GetBadRecords() *BadRecords {
+	if x != nil {
+		return x.BadRecords
+	}
+	return nil
+}
+
+func (x *Work) GetBadRecordLists() []*Input {
+	if x != nil {
+		return x.BadRecordLists
 	}
 	return nil
 }
@@ -1541,7 +1559,7 @@ const file_work_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"work.proto\x12\vmillrace.v1\x1a\vkafka.proto\x1a\n" +
-	"read.proto\x1a\rshuffle.proto\x1a\fstream.proto\x1a\vwrite.proto\"\xf5\a\n" +
+	"read.proto\x1a\rshuffle.proto\x1a\fstream.proto\x1a\vtable.proto\x1a\vwrite.proto\"\xed\b\n" +
 	"\x04Work\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x11.millrace.v1.KindR\x04kind\x12\x10\n" +
@@ -1570,7 +1588,10 @@ const file_work_proto_rawDesc = "" +
 	"\x06absent\x18\x16 \x01(\fR\x06absent\x12*\n" +
 	"\x04gaps\x18\x17 \x03(\v2\x16.millrace.v1.StageGapsR\x04gaps\x12(\n" +
 	"\x05batch\x18\x1a \x01(\v2\x12.millrace.v1.BatchR\x05batch\x12%\n" +
-	"\x04look\x18\x1b \x01(\v2\x11.millrace.v1.LookR\x04look\"\xf1\x01\n" +
+	"\x04look\x18\x1b \x01(\v2\x11.millrace.v1.LookR\x04look\x128\n" +
+	"\vbad_records\x18\x1c \x01(\v2\x17.millrace.v1.BadRecordsR\n" +
+	"badRecords\x12<\n" +
+	"\x10bad_record_lists\x18\x1d \x03(\v2\x12.millrace.v1.InputR\x0ebadRecordLists\"\xf1\x01\n" +
 	"\x05Reuse\x123\n" +
 	"\asources\x18\x01 \x03(\v2\x19.millrace.v1.Reuse.SourceR\asources\x12*\n" +
 	"\x06stores\x18\x02 \x03(\v2\x12.millrace.v1.StoreR\x06stores\x12\x1a\n" +
@@ -1719,6 +1740,7 @@ var file_work_proto_goTypes = []any{
 	(*Write)(nil),               // 22: millrace.v1.Write
 	(*Batch)(nil),               // 23: millrace.v1.Batch
 	(*Look)(nil),                // 24: millrace.v1.Look
+	(*BadRecords)(nil),          // 25: millrace.v1.BadRecords
 }
 var file_work_proto_depIdxs = []int32{
 	0,  // 0: millrace.v1.Work.kind:type_name -> millrace.v1.Kind
@@ -1738,25 +1760,27 @@ var file_work_proto_depIdxs = []int32{
 	4,  // 14: millrace.v1.Work.gaps:type_name -> millrace.v1.StageGaps
 	23, // 15: millrace.v1.Work.batch:type_name -> millrace.v1.Batch
 	24, // 16: millrace.v1.Work.look:type_name -> millrace.v1.Look
-	15, // 17: millrace.v1.Reuse.sources:type_name -> millrace.v1.Reuse.Source
-	11, // 18: millrace.v1.Reuse.stores:type_name -> millrace.v1.Store
-	2,  // 19: millrace.v1.StageGaps.work:type_name -> millrace.v1.Work
-	16, // 20: millrace.v1.StageGaps.gaps:type_name -> millrace.v1.StageGaps.Gap
-	17, // 21: millrace.v1.Configuration.mounts:type_name -> millrace.v1.Configuration.Mount
-	18, // 22: millrace.v1.Step.variables:type_name -> millrace.v1.Step.VariablesEntry
-	1,  // 23: millrace.v1.Input.role:type_name -> millrace.v1.Input.Role
-	9,  // 24: millrace.v1.Input.dataset:type_name -> millrace.v1.Dataset
-	10, // 25: millrace.v1.Input.holdings:type_name -> millrace.v1.Holding
-	11, // 26: millrace.v1.Holding.store:type_name -> millrace.v1.Store
-	14, // 27: millrace.v1.Task.parent:type_name -> millrace.v1.Parent
-	11, // 28: millrace.v1.Task.store:type_name -> millrace.v1.Store
-	10, // 29: millrace.v1.Parent.holding:type_name -> millrace.v1.Holding
-	8,  // 30: millrace.v1.Reuse.Source.input:type_name -> millrace.v1.Input
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	25, // 17: millrace.v1.Work.bad_records:type_name -> millrace.v1.BadRecords
+	8,  // 18: millrace.v1.Work.bad_record_lists:type_name -> millrace.v1.Input
+	15, // 19: millrace.v1.Reuse.sources:type_name -> millrace.v1.Reuse.Source
+	11, // 20: millrace.v1.Reuse.stores:type_name -> millrace.v1.Store
+	2,  // 21: millrace.v1.StageGaps.work:type_name -> millrace.v1.Work
+	16, // 22: millrace.v1.StageGaps.gaps:type_name -> millrace.v1.StageGaps.Gap
+	17, // 23: millrace.v1.Configuration.mounts:type_name -> millrace.v1.Configuration.Mount
+	18, // 24: millrace.v1.Step.variables:type_name -> millrace.v1.Step.VariablesEntry
+	1,  // 25: millrace.v1.Input.role:type_name -> millrace.v1.Input.Role
+	9,  // 26: millrace.v1.Input.dataset:type_name -> millrace.v1.Dataset
+	10, // 27: millrace.v1.Input.holdings:type_name -> millrace.v1.Holding
+	11, // 28: millrace.v1.Holding.store:type_name -> millrace.v1.Store
+	14, // 29: millrace.v1.Task.parent:type_name -> millrace.v1.Parent
+	11, // 30: millrace.v1.Task.store:type_name -> millrace.v1.Store
+	10, // 31: millrace.v1.Parent.holding:type_name -> millrace.v1.Holding
+	8,  // 32: millrace.v1.Reuse.Source.input:type_name -> millrace.v1.Input
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_work_proto_init() }
@@ -1768,6 +1792,7 @@ func file_work_proto_init() {
 	file_read_proto_init()
 	file_shuffle_proto_init()
 	file_stream_proto_init()
+	file_table_proto_init()
 	file_write_proto_init()
 	file_work_proto_msgTypes[11].OneofWrappers = []any{}
 	file_work_proto_msgTypes[14].OneofWrappers = []any{}

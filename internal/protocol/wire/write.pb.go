@@ -70,6 +70,58 @@ func (Write_Compression) EnumDescriptor() ([]byte, []int) {
 	return file_write_proto_rawDescGZIP(), []int{0, 0}
 }
 
+type Write_Format int32
+
+const (
+	Write_FORMAT_LINES   Write_Format = 0
+	Write_FORMAT_CSV     Write_Format = 1
+	Write_FORMAT_JSON    Write_Format = 2
+	Write_FORMAT_PARQUET Write_Format = 3
+)
+
+// Enum value maps for Write_Format.
+var (
+	Write_Format_name = map[int32]string{
+		0: "FORMAT_LINES",
+		1: "FORMAT_CSV",
+		2: "FORMAT_JSON",
+		3: "FORMAT_PARQUET",
+	}
+	Write_Format_value = map[string]int32{
+		"FORMAT_LINES":   0,
+		"FORMAT_CSV":     1,
+		"FORMAT_JSON":    2,
+		"FORMAT_PARQUET": 3,
+	}
+)
+
+func (x Write_Format) Enum() *Write_Format {
+	p := new(Write_Format)
+	*p = x
+	return p
+}
+
+func (x Write_Format) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Write_Format) Descriptor() protoreflect.EnumDescriptor {
+	return file_write_proto_enumTypes[1].Descriptor()
+}
+
+func (Write_Format) Type() protoreflect.EnumType {
+	return &file_write_proto_enumTypes[1]
+}
+
+func (x Write_Format) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Write_Format.Descriptor instead.
+func (Write_Format) EnumDescriptor() ([]byte, []int) {
+	return file_write_proto_rawDescGZIP(), []int{0, 1}
+}
+
 type Write struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As the user wrote it.
@@ -79,7 +131,12 @@ type Write struct {
 	// If set, the output is added to what the folder holds, and its parts are named part-STAMP-NUMBER.
 	AppendStamp string `protobuf:"bytes,4,opt,name=append_stamp,json=appendStamp,proto3" json:"append_stamp,omitempty"`
 	// The name of the staging area. If it is empty, it is the StagingName of the Work's Job and stage.
-	Staging       string `protobuf:"bytes,20,opt,name=staging,proto3" json:"staging,omitempty"`
+	Staging string       `protobuf:"bytes,20,opt,name=staging,proto3" json:"staging,omitempty"`
+	Format  Write_Format `protobuf:"varint,5,opt,name=format,proto3,enum=millrace.v1.Write_Format" json:"format,omitempty"`
+	// Empty for lines that are written as they are.
+	Columns []*Column `protobuf:"bytes,6,rep,name=columns,proto3" json:"columns,omitempty"`
+	// The names of columns.
+	PartitionBy   []string `protobuf:"bytes,7,rep,name=partition_by,json=partitionBy,proto3" json:"partition_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,21 +206,51 @@ func (x *Write) GetStaging() string {
 	return ""
 }
 
+func (x *Write) GetFormat() Write_Format {
+	if x != nil {
+		return x.Format
+	}
+	return Write_FORMAT_LINES
+}
+
+func (x *Write) GetColumns() []*Column {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *Write) GetPartitionBy() []string {
+	if x != nil {
+		return x.PartitionBy
+	}
+	return nil
+}
+
 var File_write_proto protoreflect.FileDescriptor
 
 const file_write_proto_rawDesc = "" +
 	"\n" +
-	"\vwrite.proto\x12\vmillrace.v1\"\x89\x02\n" +
+	"\vwrite.proto\x12\vmillrace.v1\x1a\vtable.proto\"\xdf\x03\n" +
 	"\x05Write\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1c\n" +
 	"\toverwrite\x18\x02 \x01(\bR\toverwrite\x12@\n" +
 	"\vcompression\x18\x03 \x01(\x0e2\x1e.millrace.v1.Write.CompressionR\vcompression\x12!\n" +
 	"\fappend_stamp\x18\x04 \x01(\tR\vappendStamp\x12\x18\n" +
-	"\astaging\x18\x14 \x01(\tR\astaging\"O\n" +
+	"\astaging\x18\x14 \x01(\tR\astaging\x121\n" +
+	"\x06format\x18\x05 \x01(\x0e2\x19.millrace.v1.Write.FormatR\x06format\x12-\n" +
+	"\acolumns\x18\x06 \x03(\v2\x13.millrace.v1.ColumnR\acolumns\x12!\n" +
+	"\fpartition_by\x18\a \x03(\tR\vpartitionBy\"O\n" +
 	"\vCompression\x12\x14\n" +
 	"\x10COMPRESSION_NONE\x10\x00\x12\x14\n" +
 	"\x10COMPRESSION_GZIP\x10\x01\x12\x14\n" +
-	"\x10COMPRESSION_ZSTD\x10\x02B9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
+	"\x10COMPRESSION_ZSTD\x10\x02\"O\n" +
+	"\x06Format\x12\x10\n" +
+	"\fFORMAT_LINES\x10\x00\x12\x0e\n" +
+	"\n" +
+	"FORMAT_CSV\x10\x01\x12\x0f\n" +
+	"\vFORMAT_JSON\x10\x02\x12\x12\n" +
+	"\x0eFORMAT_PARQUET\x10\x03B9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 
 var (
 	file_write_proto_rawDescOnce sync.Once
@@ -177,19 +264,23 @@ func file_write_proto_rawDescGZIP() []byte {
 	return file_write_proto_rawDescData
 }
 
-var file_write_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_write_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_write_proto_msgTypes = make([]protoimpl.MessageInfo, 1)
 var file_write_proto_goTypes = []any{
 	(Write_Compression)(0), // 0: millrace.v1.Write.Compression
-	(*Write)(nil),          // 1: millrace.v1.Write
+	(Write_Format)(0),      // 1: millrace.v1.Write.Format
+	(*Write)(nil),          // 2: millrace.v1.Write
+	(*Column)(nil),         // 3: millrace.v1.Column
 }
 var file_write_proto_depIdxs = []int32{
 	0, // 0: millrace.v1.Write.compression:type_name -> millrace.v1.Write.Compression
-	1, // [1:1] is the sub-list for method output_type
-	1, // [1:1] is the sub-list for method input_type
-	1, // [1:1] is the sub-list for extension type_name
-	1, // [1:1] is the sub-list for extension extendee
-	0, // [0:1] is the sub-list for field type_name
+	1, // 1: millrace.v1.Write.format:type_name -> millrace.v1.Write.Format
+	3, // 2: millrace.v1.Write.columns:type_name -> millrace.v1.Column
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_write_proto_init() }
@@ -197,12 +288,13 @@ func file_write_proto_init() {
 	if File_write_proto != nil {
 		return
 	}
+	file_table_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_write_proto_rawDesc), len(file_write_proto_rawDesc)),
-			NumEnums:      1,
+			NumEnums:      2,
 			NumMessages:   1,
 			NumExtensions: 0,
 			NumServices:   0,
