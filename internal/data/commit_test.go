@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -51,7 +52,7 @@ func check(t *testing.T, d *commit.Destination) error {
 
 func startPart(t *testing.T, d *commit.Destination, index uint32, attemptID uint64, content string) *commit.Part {
 	t.Helper()
-	part, err := d.StageStream(t.Context(), index, attemptID)
+	part, err := d.StageStream(t.Context(), index, attemptID, shuffle.Budget{})
 	must(t, err)
 	_, err = io.WriteString(part, content)
 	must(t, err)
@@ -98,7 +99,7 @@ func TestEachTaskIsPublishedOnce(t *testing.T) {
 		if straggler.Commit() == nil {
 			t.Error("an attempt committed after the output was published")
 		}
-		if _, err := d.StageStream(t.Context(), 0, 9); !errors.Is(err, commit.ErrNoStaging) {
+		if _, err := d.StageStream(t.Context(), 0, 9, shuffle.Budget{}); !errors.Is(err, commit.ErrNoStaging) {
 			t.Errorf("a late attempt got %v", err)
 		}
 		want := tree{"new/out/part-00000": "second", "new/out/part-00001": "no newline", "new/out/part-00002": "", "new/out/_SUCCESS": ""}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -52,7 +53,7 @@ func cycle(t testing.TB, s *storage.Storage, work *wire.Work) {
 	must(t, err)
 	_, err = d.Check(t.Context())
 	must(t, err)
-	part, err := d.StageStream(t.Context(), 0, 1)
+	part, err := d.StageStream(t.Context(), 0, 1, shuffle.Budget{})
 	must(t, err)
 	_, err = io.WriteString(part, "row\n")
 	must(t, err)

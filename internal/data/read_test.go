@@ -110,7 +110,7 @@ func TestPathsCanBeOpened(t *testing.T) {
 			must(t, err)
 			got := make([]string, len(entries))
 			for i, entry := range entries {
-				in, err := formats.Open(t.Context(), s.Storage, read, entry, t.TempDir())
+				in, err := formats.Open(t.Context(), s.Storage, read, entry, t.TempDir(), nil)
 				must(t, err)
 				paths, err := io.ReadAll(in)
 				must(t, errors.Join(err, in.Close()))
@@ -163,7 +163,7 @@ func (s *site) first(t *testing.T, read *wire.Read) *formats.Input {
 	t.Helper()
 	entries, _, err := formats.Survey(t.Context(), s.Storage, read, 1, nil)
 	must(t, err)
-	in, err := formats.Open(t.Context(), s.Storage, read, entries[0], t.TempDir())
+	in, err := formats.Open(t.Context(), s.Storage, read, entries[0], t.TempDir(), nil)
 	must(t, err)
 	return in
 }
@@ -239,7 +239,7 @@ func benchmarkRead(b *testing.B, files int, content []byte, format wire.Read_For
 		entries, _, err := formats.Survey(b.Context(), s, read, 8, nil)
 		must(b, err)
 		for _, entry := range entries {
-			in, err := formats.Open(b.Context(), s, read, entry, "")
+			in, err := formats.Open(b.Context(), s, read, entry, "", nil)
 			must(b, err)
 			_, err = io.CopyBuffer(struct{ io.Writer }{io.Discard}, in, buffer)
 			must(b, errors.Join(err, in.Close()))

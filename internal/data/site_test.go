@@ -150,7 +150,7 @@ func (s *site) tasks(t *testing.T, read *wire.Read, paths ...string) ([]string, 
 	}
 	var inputs []string
 	for _, entry := range entries {
-		in, err := formats.Open(t.Context(), s.Storage, read, entry, "")
+		in, err := formats.Open(t.Context(), s.Storage, read, entry, "", nil)
 		if err != nil {
 			return nil, err
 		}

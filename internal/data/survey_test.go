@@ -44,7 +44,7 @@ func (s *site) run(t *testing.T, read *wire.Read, entry []byte) surveyed {
 	if read.GetFormat() == wire.Read_FORMAT_PATHS {
 		scratch = t.TempDir()
 	}
-	in, err := formats.Open(t.Context(), s.Storage, read, entry, scratch)
+	in, err := formats.Open(t.Context(), s.Storage, read, entry, scratch, nil)
 	if task.err = err; err == nil {
 		input, err := io.ReadAll(in)
 		task.input, task.err = string(input), errors.Join(err, in.Close())

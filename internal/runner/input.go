@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/data/formats"
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
@@ -23,8 +24,10 @@ type input struct {
 	wire.TaskInput
 	// source is the first step's standard input, or nil if that is empty.
 	source pipeline.Source
-	item   *string
-	size   int64
+	// rows, if set, has the same input as source, in batches of one width.
+	rows table.Reader
+	item *string
+	size int64
 	// dir is $MILLRACE_INPUTS, or "" if nothing arrives there.
 	dir string
 	// files are the paths of what `from` put in dir, if isFiles.
@@ -136,13 +139,15 @@ func (a *attempt) openSplit(ctx context.Context, in *input) error {
 	if err != nil {
 		return err
 	}
-	split, err := formats.Open(ctx, a.storage, a.work.GetRead(), entry, downloads)
+	split, err := formats.Open(ctx, a.storage, a.work.GetRead(), entry, downloads, a.badRecords())
 	if err != nil {
 		return err
 	}
 	in.closers = append(in.closers, split.Close)
 	in.size += split.Size
-	in.item = split.Item
+	if in.item = split.Item; split.SameWidth {
+		in.rows = split.Rows
+	}
 	in.source = func(_ context.Context, w io.Writer) error {
 		_, err := writers.Copy(a.countRecords(w), split)
 		return err
@@ -176,6 +181,9 @@ func (a *attempt) openFrom(ctx context.Context, in *input) error {
 	in.source = func(ctx context.Context, w io.Writer) error {
 		// A command that ends early should not wait for the rest of a long sort.
 		defer context.AfterFunc(ctx, cancel)()
+		if a.work.GetBadRecords() != nil {
+			return a.gatherBadRecords(blocks, w)
+		}
 		return blocks.CopyTo(w)
 	}
 	return nil

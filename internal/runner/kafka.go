@@ -21,6 +21,11 @@ func (a *attempt) divideTopic(ctx context.Context) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if a.work.GetBatch() == nil { // A Stream's next record may be the first to have a column.
+		if err := topic.FindColumns(ctx, offsets); err != nil {
+			return nil, err
+		}
+	}
 	return topic.Survey(ctx, offsets, int(a.work.GetParallelism()), a.work.GetBatch().GetSkip())
 }
 
@@ -54,7 +59,7 @@ func (a *attempt) openOffsets(ctx context.Context, in *input) error {
 	}
 	a.name.set(in.Name)
 	in.source = func(ctx context.Context, w io.Writer) error {
-		return a.topic(a.work.GetKafka()).Copy(ctx, writers.Counting(w, &a.inputBytes), entry, &a.read)
+		return a.topic(a.work.GetKafka()).Copy(ctx, writers.Counting(w, &a.inputBytes), entry, &a.read, a.badRecords())
 	}
 	return nil
 }

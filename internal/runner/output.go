@@ -3,8 +3,10 @@ package runner
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -13,6 +15,8 @@ import (
 type output struct {
 	// stream takes standard output. If nil, the log does.
 	stream io.Writer
+	// rows, if set, takes batches in place of stream.
+	rows table.Writer
 	// dir is $MILLRACE_OUTPUT, if the step makes files.
 	dir string
 	// commit stores or stages the output. It returns the block, if there is one.
@@ -38,6 +42,12 @@ func (a *attempt) openOutput(ctx context.Context, last *wire.Step, item *string)
 		block := a.blocks.NewOutput(item)
 		out.stream, out.abort = stepWriter(last, block), block.Abort
 		out.commit = func() (*wire.Block, error) { return block.Commit(ctx) }
+		if block.TakesRows() {
+			out.rows = block
+		}
+		if !slices.ContainsFunc(a.work.GetLayouts(), func(layout *wire.Shuffle) bool { return !layout.GetBadRecords() }) {
+			out.stream = nil // The block is only for the records that are left out.
+		}
 	case a.work.GetWrite() != nil:
 		err = a.stageStream(ctx, last, out)
 	}
@@ -62,14 +72,24 @@ func (a *attempt) stageStream(ctx context.Context, last *wire.Step, out *output)
 	if err != nil {
 		return err
 	}
-	part, err := destination.StageStream(ctx, a.task.GetIndex(), a.task.GetAttemptId())
+	part, err := destination.StageStream(ctx, a.task.GetIndex(), a.task.GetAttemptId(), a.blocks.Budget())
 	if err != nil {
 		return err
 	}
 	out.stream, out.abort = stepWriter(last, writers.Counting(part, &a.blocks.OutputBytes)), part.Abort
-	out.commit = func() (*wire.Block, error) { return nil, part.Commit() }
+	out.commit = func() (*wire.Block, error) {
+		err := part.Commit()
+		a.countStored(part.Size())
+		return nil, err
+	}
+	if part.TakesRows() {
+		out.rows = part
+	}
 	return nil
 }
+
+// countStored gives a size to output that was never lines, and so has not been counted.
+func (a *attempt) countStored(size int64) { a.blocks.OutputBytes.CompareAndSwap(0, size) }
 
 // stepWriter returns a writer that names the step in its errors.
 func stepWriter(step *wire.Step, to io.Writer) io.Writer {

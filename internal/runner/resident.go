@@ -48,6 +48,7 @@ func (a *attempt) pipeAround(ctx context.Context, steps []*wire.Step, at int, in
 	}
 	defer func() { _ = made.Close() }()
 	rest := *in
+	rest.rows = nil
 	rest.source = func(_ context.Context, w io.Writer) error {
 		_, err := writers.Copy(w, made)
 		return err

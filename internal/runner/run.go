@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/pipeline"
@@ -65,6 +67,10 @@ func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step, inputPassed 
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(a.work.GetLayouts(), (*wire.Shuffle).GetBadRecords) {
+		a.blocks.BadRecords = shuffle.NewBadRecords(a.settings.scratch)
+		defer a.blocks.BadRecords.Close()
+	}
 	in := &input{}
 	defer func() { _ = in.close() }()
 	if err := a.openInput(ctx, in); err != nil {
@@ -98,6 +104,7 @@ func (a *attempt) runSteps(ctx context.Context, steps []*wire.Step, inputPassed 
 	if err != nil {
 		return nil, toFailure(last.GetName(), err)
 	}
+	a.countStored(block.GetBytes())
 	return block, nil
 }
 
@@ -114,6 +121,8 @@ func (a *attempt) pipe(ctx context.Context, steps []*wire.Step, in *input, out *
 		return a.host.Run(ctx, pipeline.Pipeline{Commands: commands, Input: in.source, Output: out.stream, Log: a.log, Watched: a.task.GetWatched()})
 	case in.source == nil:
 		return nil
+	case in.rows != nil && out.rows != nil:
+		return a.passRows(ctx, in.rows, out.rows, steps[len(steps)-1])
 	}
 	to := out.stream
 	if to == nil {
@@ -123,6 +132,25 @@ func (a *attempt) pipe(ctx context.Context, steps []*wire.Step, in *input, out *
 	}
 	// The task has no process to kill, so only a failed write can stop the copy.
 	return in.source(ctx, writers.Cancellable(ctx, to))
+}
+
+// passRows is for steps with no command, between a table and something that needs no lines either.
+func (a *attempt) passRows(ctx context.Context, from table.Reader, to table.Writer, last *wire.Step) error {
+	for ctx.Err() == nil {
+		batch, err := from.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if a.work.GetBatch() != nil {
+			a.read.Records.Add(int64(batch.Rows))
+		}
+		if err := to.WriteBatch(batch); err != nil {
+			return toFailure(last.GetName(), err)
+		}
+	}
+	return ctx.Err()
 }
 
 // passFiles moves the files of all `from` parents into one output folder.

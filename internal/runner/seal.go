@@ -25,6 +25,9 @@ type failedTask struct {
 	ExitCode *int32  `json:"exitCode"`
 	Message  string  `json:"message"`
 
+	// Place and Record are set for a bad record, whose task has not failed.
+	Place  string `json:"place,omitempty"`
+	Record string `json:"record,omitempty"`
 	// name is the Name of its wire.TaskInput.
 	name string
 }
@@ -41,12 +44,15 @@ func (a *attempt) seal(ctx context.Context, destination *commit.Destination) err
 	if err != nil {
 		return err
 	}
-	if len(a.work.GetGaps())+len(inherited)+len(skipped) > 0 {
+	if len(a.work.GetGaps())+len(inherited)+len(skipped)+len(a.work.GetBadRecordLists()) > 0 {
 		gaps.List = func(to io.Writer) error {
 			if _, err := to.Write(inherited); err != nil {
 				return err
 			}
-			return a.listFailed(ctx, to, skipped)
+			if err := a.listFailed(ctx, to, skipped); err != nil {
+				return err
+			}
+			return a.copyBadRecords(ctx, to)
 		}
 	}
 	return destination.Seal(ctx, gaps)
@@ -63,17 +69,25 @@ func (a *attempt) listFailed(ctx context.Context, to io.Writer, tasks []*failedT
 			tasks = append(tasks, failed[index])
 		}
 	}
-	lines := json.NewEncoder(to)
-	lines.SetEscapeHTML(false)
+	list := a.failedList(to)
 	for _, task := range tasks {
-		if batch := a.work.GetBatch(); batch != nil {
-			task.Batch = new(batch.GetNumber())
-		}
-		if err := lines.Encode(task); err != nil {
+		if err := list(task); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// failedList returns a function that writes one line of _FAILED.
+func (a *attempt) failedList(to io.Writer) func(*failedTask) error {
+	lines := json.NewEncoder(to)
+	lines.SetEscapeHTML(false)
+	return func(task *failedTask) error {
+		if batch := a.work.GetBatch(); batch != nil {
+			task.Batch = new(batch.GetNumber())
+		}
+		return lines.Encode(task)
+	}
 }
 
 // describeFailed adds their inputs to a stage's gaps. The operator cannot, since a task may read thousands of files.

@@ -51,6 +51,8 @@ func (q *query) prepare(operation blockquery.Operation, working func() error) er
 		visit = q.count
 	case operation == blockquery.Describe:
 		visit = q.describe
+	case operation == blockquery.Measure:
+		visit = q.measure
 	case operation == blockquery.Sample && q.Step > 0:
 		visit, q.weights = q.sample, shuffle.Weights{}
 	case operation == blockquery.Fetch:
@@ -131,6 +133,15 @@ func (q *query) describeOpenBlock() error {
 	return err
 }
 
+func (q *query) measure(at slot) error {
+	if err := q.from.open(&q.block, at); err != nil {
+		return err
+	}
+	extent, _, err := q.block.Select(q.Layout, q.Span)
+	q.answer.Sizes = append(q.answer.Sizes, extent.Payload)
+	return err
+}
+
 func (q *query) sample(at slot) error {
 	if err := q.from.open(&q.block, at); err != nil {
 		return err
@@ -148,10 +159,10 @@ func (q *query) locate(at slot) error {
 		if at.index < w.First || at.index > w.Last {
 			return nil
 		}
-		if first = at.index == w.First; !first {
+		if first = at.index == w.First; !first && !w.SpansEach {
 			span.Low = nil
 		}
-		if at.index != w.Last {
+		if at.index != w.Last && !w.SpansEach {
 			span.High = nil
 		}
 	}

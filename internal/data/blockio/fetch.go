@@ -141,6 +141,9 @@ type source struct {
 	replies []*reply
 	// first and last are set if the reader's slice begins or ends in this input.
 	first, last *shuffle.Position
+	// share is set if the reader has only part of a hot key. position is that of the input among those read together.
+	share    *shuffle.Share
+	position int
 }
 
 // visit interleaves the stores' parts, so that they come in task order wherever they were kept.
@@ -174,6 +177,9 @@ func (s source) visit(t *Task, payload *shuffle.FrameReader, visit func(shuffle.
 
 func (s source) part(r *reply, payload *shuffle.FrameReader) shuffle.Part {
 	part := shuffle.Part{Step: r.input.GetStep(), Index: r.next.Index, Take: shuffle.AllRecords, Payload: payload}
+	if s.share != nil {
+		part.Window = new(s.share.Window(s.position, part.Index))
+	}
 	var start int64
 	if s.first != nil && s.first.Block == part.Index {
 		start = s.first.Record
@@ -191,10 +197,21 @@ func newSource(input *wire.Input, position int, partition shuffle.Partition) (so
 	if err != nil || partition.Empty {
 		return source{}, err
 	}
-	var s source
+	s := source{share: partition.Share, position: position}
 	query, window := blockquery.Query{Span: partition.Span}, blockquery.Window{Last: wire.MaxTasks}
 	if blocks := partition.Blocks; blocks != nil {
 		window.First, window.Last, query.Window = blocks[0], blocks[1], &window
+	}
+	if share := partition.Share; share != nil {
+		if position < share.First.Input || position > share.End.Input {
+			return source{}, nil
+		}
+		if query.Window, window.SpansEach = &window, true; position == share.First.Input {
+			window.First = share.First.Block
+		}
+		if position == share.End.Input {
+			window.Last = share.End.Block
+		}
 	}
 	if slice := partition.Slice; slice != nil {
 		if position < slice.First.Input || position > slice.Last.Input {

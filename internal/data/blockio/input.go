@@ -90,11 +90,11 @@ func ItemOf(work *wire.Work, entry []byte) (*string, error) {
 
 // OpenJoin opens the task's partition of one input that it joins.
 func (t *Task) OpenJoin(ctx context.Context, input *wire.Input) (*Input, error) {
-	how := t.Work.GetShuffle()
+	how := proto.CloneOf(t.Work.GetShuffle())
 	if key, own := how.GetJoinKeys()[input.GetStep()]; own {
-		how = proto.CloneOf(how)
 		how.Key = key.GetFields()
 	}
+	how.Aggregate = nil
 	return t.openPartition(ctx, []*wire.Input{input}, how)
 }
 
@@ -140,6 +140,9 @@ func (t *Task) openPartition(ctx context.Context, inputs []*wire.Input, how *wir
 		if err := json.Unmarshal(entry, &partition); err != nil {
 			return nil, fmt.Errorf("reading the task's partition: %w", err)
 		}
+	}
+	if inputs[0].GetRole() == wire.Input_ROLE_JOIN {
+		partition.Share = nil // Every task of a hot key gets all that it joins.
 	}
 	return t.open(ctx, inputs, how, partition)
 }
@@ -239,12 +242,17 @@ func (in *Input) CopyTo(to io.Writer) error {
 	// Nothing else would stop a cancelled task's merge, which no longer reads from any store.
 	to = writers.Cancellable(in.ctx, to)
 	if in.form == asLines {
-		return shuffle.WriteLines(to, in.task.Keys.Lines(in.how, in.span, in.Size), in.parts, in.how, in.span, in.task.budget())
+		return shuffle.WriteLines(to, in.task.Keys.Lines(in.how, in.span, in.Size), in.parts, in.how, in.span, in.task.Budget())
 	}
 	return in.parts(func(part shuffle.Part) error {
 		_, err := part.Payload.WriteTo(to)
 		return err
 	})
+}
+
+// EachLine visits the lines of an input that is not shuffled, each with the index of the task that made it.
+func (in *Input) EachLine(visit func(index uint32, line []byte) error) error {
+	return shuffle.EachLine(in.parts, visit)
 }
 
 // Unpack makes the folder dir/STEP for each parent, and puts the task's files of that parent in it.

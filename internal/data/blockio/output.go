@@ -18,6 +18,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -30,6 +31,8 @@ type Task struct {
 	Task   *wire.Task
 	// Input goes into the task's block. It is set before the output is started.
 	Input *wire.TaskInput
+	// BadRecords goes into the block too, if the Work has a layout for it.
+	BadRecords *shuffle.BadRecords
 	// Scratch is a folder for spills. Spill files are unlinked at once, so tasks may share the folder.
 	Scratch string
 	// Memory is the budget, in bytes, of each Output and of each Input while it is read.
@@ -44,10 +47,11 @@ type Task struct {
 	entry   []byte
 }
 
-func (t *Task) budget() shuffle.Budget { return shuffle.Budget{Memory: t.Memory, Scratch: t.Scratch} }
+// Budget is what each of the task's inputs and outputs may use.
+func (t *Task) Budget() shuffle.Budget { return shuffle.Budget{Memory: t.Memory, Scratch: t.Scratch} }
 
 func (t *Task) producer(item *string) shuffle.Producer {
-	return shuffle.Producer{Index: t.Task.GetIndex(), Item: item, Input: t.Input, Layouts: t.Work.GetLayouts(), Budget: t.budget()}
+	return shuffle.Producer{Index: t.Task.GetIndex(), Item: item, Input: t.Input, Layouts: t.Work.GetLayouts(), BadRecords: t.BadRecords, Budget: t.Budget()}
 }
 
 // An Output takes a task's standard output. The store sees none of it before Commit.
@@ -76,6 +80,19 @@ func (o *Output) Write(p []byte) (n int, err error) {
 		o.task.OutputBytes.Add(int64(n))
 	}
 	return n, o.err
+}
+
+// TakesRows reports whether the output may come through WriteBatch, in place of Write.
+func (o *Output) TakesRows() bool { return o.lines.TakesRows() }
+
+// WriteBatch implements table.Writer.
+func (o *Output) WriteBatch(b *table.Batch) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err == nil {
+		o.err = o.lines.WriteBatch(b)
+	}
+	return o.err
 }
 
 // Commit stores the block. It describes the block that the store keeps, which may be that of an earlier attempt.

@@ -119,11 +119,16 @@ func (t *Task) surveyItems(ctx context.Context, from []*wire.Input) (*wire.Block
 		return nil, err
 	}
 	defer in.Close()
-	return t.putEntries(ctx, func(add func([]byte) error) error { return shuffle.EachLine(in.parts, add) })
+	return t.putEntries(ctx, func(add func([]byte) error) error {
+		return in.EachLine(func(_ uint32, line []byte) error { return add(line) })
+	})
 }
 
 func (t *Task) plan(ctx context.Context, inputs []*wire.Input) ([]shuffle.Partition, error) {
 	how, parallelism := t.Work.GetShuffle(), t.Work.GetParallelism()
+	if how.GetSplitHotKeys() {
+		return t.planAroundHotKeys(ctx, inputs)
+	}
 	switch how.GetBy() {
 	case wire.Shuffle_BY_HASH:
 		buckets, err := t.sample(ctx, inputs, 1)

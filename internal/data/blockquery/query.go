@@ -27,6 +27,8 @@ const (
 	Count Operation = "count"
 	// Describe answers with Descriptions.
 	Describe Operation = "describe"
+	// Measure answers with Sizes.
+	Measure Operation = "measure"
 	// Sample answers with Samples.
 	Sample Operation = "sample"
 	// Fetch answers with Bytes, Parts, Before, Item, Census and OtherOrder. The parts follow, in order
@@ -60,6 +62,8 @@ type Query struct {
 type Window struct {
 	First uint32 `json:"first"`
 	Last  uint32 `json:"last"`
+	// SpansEach applies both ends of the span to every block after all.
+	SpansEach bool `json:"spansEach,omitempty"`
 }
 
 // An Answer opens the response to a Query.
@@ -72,6 +76,8 @@ type Answer struct {
 	Bytes int64 `json:"bytes,omitempty"`
 	// Records has a count for each block, in order of index.
 	Records []int64 `json:"records,omitempty"`
+	// Sizes has the payload that the span selects from each block, in order of index.
+	Sizes []int64 `json:"sizes,omitempty"`
 	// Descriptions has one for each block, in order of index.
 	Descriptions Descriptions `json:"descriptions,omitempty"`
 	// Samples stops short once it has more than wire.MaxTasks.

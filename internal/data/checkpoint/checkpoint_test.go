@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/data/formats"
+	"github.com/millrace-dev/millrace/internal/data/shuffle"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -348,7 +349,7 @@ func TestALookPublishesWhatAJobThatIsGoneHasCommitted(t *testing.T) {
 	destination, err := commit.Open(f.storage, &wire.Work{Write: write, Tasks: 1, Output: &wire.Dataset{Inputs: 1 << 63}})
 	f.Expect(err).NotTo(HaveOccurred())
 	f.Expect(destination.Check(t.Context())).To(BeEmpty())
-	part, err := destination.StageStream(t.Context(), 0, 1)
+	part, err := destination.StageStream(t.Context(), 0, 1, shuffle.Budget{})
 	f.Expect(err).NotTo(HaveOccurred())
 	f.Expect(part.Write([]byte("row\n"))).To(Equal(4))
 	f.Expect(part.Commit()).To(Succeed())

@@ -24,6 +24,7 @@ func (c *Checkpoint) Commit(ctx context.Context, jobUID string, batch *wire.Batc
 			write := sealed.GetWrite()
 			made.Outputs = append(made.Outputs, output{
 				Path: write.GetPath(), Overwrite: write.GetOverwrite(), AppendStamp: write.GetAppendStamp(), Staging: write.GetStaging(), Inputs: sealed.GetInputs(),
+				PartitionBy: write.GetPartitionBy(),
 			})
 			if sealed.GetState() != "" {
 				sizes, err := c.outside.Sealed(ctx, sealed)
@@ -54,7 +55,7 @@ func (c *Checkpoint) gaps(failed map[string][]string) (gaps map[string][]address
 func (c *Checkpoint) confirm(ctx context.Context, publishedJob string) error {
 	if c.Unconfirmed.Job != publishedJob {
 		for _, o := range c.Unconfirmed.Outputs {
-			write := &wire.Write{Path: o.Path, Overwrite: o.Overwrite, AppendStamp: o.AppendStamp, Staging: o.Staging}
+			write := &wire.Write{Path: o.Path, Overwrite: o.Overwrite, AppendStamp: o.AppendStamp, Staging: o.Staging, PartitionBy: o.PartitionBy}
 			if err := c.outside.Publish(ctx, &wire.Sealed{Write: write, Inputs: o.Inputs}); err != nil {
 				return err
 			}

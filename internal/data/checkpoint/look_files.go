@@ -48,7 +48,7 @@ func (s *search) findFiles(ctx context.Context, source *wire.Look_Source) error 
 	if len(files) > 0 {
 		put(&s.batch.Files, step, files)
 	}
-	if err == nil && len(files) > 0 && read.GetSkipHeader() {
+	if err == nil && len(files) > 0 && formats.ComparesHeaders(read) {
 		err = s.findHeader(ctx, step, read, chosen)
 	}
 	for _, group := range waiting.groups {

@@ -99,6 +99,8 @@ type output struct {
 	AppendStamp string `json:"appendStamp,omitempty"`
 	Staging     string `json:"staging"`
 	Inputs      uint64 `json:"inputs,string"`
+	// PartitionBy limits what Overwrite replaces.
+	PartitionBy []string `json:"partitionBy,omitempty"`
 }
 
 // newFile is a file as it was listed.

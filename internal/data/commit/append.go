@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,11 +20,11 @@ func (o output) appends() bool { return o.stamp != "" }
 
 // publishedName puts the stamp in the name of a part.
 func (o output) publishedName(m *manifest, f stagedFile) string {
-	name := string(f.Name)
+	partition, name := path.Split(string(f.Name))
 	if !o.appends() || m.OwnNames || !partPattern.MatchString(name) {
-		return name
+		return string(f.Name)
 	}
-	return partPrefix + o.stamp + "-" + strings.TrimPrefix(name, partPrefix)
+	return partition + partPrefix + o.stamp + "-" + strings.TrimPrefix(name, partPrefix)
 }
 
 // appendable fails unless the folder holds nothing but output, since a new _SUCCESS lets `overwrite` delete it all.

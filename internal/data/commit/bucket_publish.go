@@ -16,7 +16,7 @@ import (
 
 // In a bucket, publishing records its progress in two objects of the staging area. commitName holds the name of the
 // plan, or is empty if Clean came first. clearedName says that the old _SUCCESS is gone, so that any
-// _SUCCESS is the new one. For an append it says only that the folder has admitted the plan, and holds the list of what is kept.
+// _SUCCESS is the new one. It holds the list of what is kept. For an append it says only that the folder has admitted the plan.
 const clearedName = "cleared"
 
 // bucketPublisher is one run of Publish.
@@ -194,7 +194,7 @@ func (r *bucketPublisher) install(ctx context.Context) error {
 }
 
 func (r *bucketPublisher) deleteRestOfOld(ctx context.Context) error {
-	old, err := r.replaceable(ctx, r)
+	old, _, err := r.admit(ctx, r, r.plan)
 	// Once the staging area is gone, what was listed may be a later job's.
 	if err := cmp.Or(err, r.checkStaging(ctx)); err != nil {
 		return err

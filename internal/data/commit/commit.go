@@ -46,15 +46,17 @@ type Destination struct {
 	// Input is that of the task whose output is staged. Its signature lets a later Job reuse the files.
 	Input wire.TaskInput
 
-	target      target
-	tasks       uint32
-	compression wire.Write_Compression
+	target target
+	tasks  uint32
+	write  *wire.Write
 }
 
 // output is what every kind of storage needs to know of a Destination.
 type output struct {
 	folder    location.Location
 	overwrite bool
+	// partitionBy has the columns of the output's folders. With any, overwrite replaces only the plan's partitions.
+	partitionBy []string
 	// stamp is set if the output is appended. It goes into the names of the parts.
 	stamp string
 	// stagingName names the staging area. No other Job or stage has the same name, unless it resumes this one.
@@ -110,11 +112,12 @@ func Open(s *storage.Storage, work *wire.Work) (*Destination, error) {
 	o := output{
 		folder:      folder,
 		overwrite:   write.GetOverwrite(),
+		partitionBy: write.GetPartitionBy(),
 		stamp:       write.GetAppendStamp(),
 		stagingName: cmp.Or(write.GetStaging(), wire.StagingName(work.GetJobUid(), work.GetStage())),
 		inputs:      prefixOf(work.GetOutput()),
 	}
-	d := &Destination{output: o, tasks: work.GetTasks(), compression: write.GetCompression()}
+	d := &Destination{output: o, tasks: work.GetTasks(), write: write}
 	if folder.InBucket() {
 		d.target, err = newBucketTarget(s, o)
 	} else {

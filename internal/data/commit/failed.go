@@ -28,8 +28,24 @@ type Gaps struct {
 	List func(io.Writer) error
 }
 
-// addFailed stages _FAILED, and adds it to a plan.
+// addFailed stages _FAILED if the output needs a new one, and adds it to a plan.
 func (d *Destination) addFailed(ctx context.Context, p plan, list func(io.Writer) error) (plan, error) {
+	if list == nil && !d.replacesPartitions() {
+		return p, nil
+	}
+	_, err := d.target.sizeOf(ctx, FailedName)
+	repeatsOld := err == nil
+	if repeatsOld {
+		repeatsOld, err = d.keepsOldRows(ctx, p)
+	}
+	switch {
+	case ignore(err, fs.ErrNotExist) != nil:
+		return nil, err
+	case list == nil && !repeatsOld:
+		return p, nil
+	case list == nil:
+		list = func(io.Writer) error { return nil }
+	}
 	if slices.ContainsFunc(p, func(f stagedFile) bool { return strings.HasPrefix(string(f.Name)+"/", FailedName+"/") }) {
 		return nil, wire.Fatalf(wire.ReasonBadOutput, "a task left %q for %s, but that name is needed for the list of failed tasks", FailedName, d.folder)
 	}
@@ -42,7 +58,7 @@ func (d *Destination) addFailed(ctx context.Context, p plan, list func(io.Writer
 		f.Size += int64(len(b))
 		return upload.Write(b)
 	}))
-	if d.appends() {
+	if repeatsOld {
 		f.Repeats, err = d.copyOldFailed(ctx, buffered)
 	}
 	if err == nil {

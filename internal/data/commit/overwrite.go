@@ -27,7 +27,7 @@ const (
 )
 
 // partPattern matches the names of parts, with or without an append's stamp. They need no list to be recognised.
-var partPattern = regexp.MustCompile(`^part-([0-9]{8,}(T[0-9]{6})?-[0-9a-f]{8}-)?[0-9]{5,}(\.gz|\.zst)?$`)
+var partPattern = regexp.MustCompile(`^part-([0-9]{8,}(T[0-9]{6})?-[0-9a-f]{8}-)?[0-9]{5,}(\.csv|\.jsonl|\.parquet)?(\.gz|\.zst)?$`)
 
 // outputFolder is the place that a job publishes to, as it is now.
 type outputFolder interface {
@@ -45,15 +45,20 @@ type outputFolder interface {
 	isRoot() (bool, error)
 }
 
-// admit fails if the folder cannot take the plan. It returns the files that publishing would delete, or for an append
-// what appendable does.
+// admit fails if the folder cannot take the plan. It returns the files that publishing would delete, and a list that
+// stands for the output that stays, in the form of unfinishedName.
 func (o output) admit(ctx context.Context, folder outputFolder, p plan) (old []string, kept []byte, err error) {
-	if !o.appends() {
-		old, err = o.replaceable(ctx, folder)
-	} else if kept, err = o.appendable(ctx, folder); err == nil {
-		err = o.checkRoom(ctx, folder, p)
+	if o.appends() {
+		if kept, err = o.appendable(ctx, folder); err == nil {
+			err = o.checkRoom(ctx, folder, p)
+		}
+		return nil, kept, err
 	}
-	return old, kept, err
+	if old, err = o.replaceable(ctx, folder); err != nil || !o.replacesPartitions() {
+		return old, nil, err
+	}
+	old, staying, err := o.splitByPartition(old, p)
+	return old, formatNames(staying), err
 }
 
 // replaceable returns the files that publishing would delete, or fails if it may not delete them all.
@@ -71,6 +76,9 @@ func (o output) replaceable(ctx context.Context, folder outputFolder) (old []str
 func (o output) owned(ctx context.Context, folder outputFolder, held *ownership) (files []string, err error) {
 	var foreign []string
 	err = folder.walk(ctx, func(name string) bool {
+		if o.replacesPartitions() && strings.HasSuffix(name, "/") {
+			return true // Publishing leaves a folder empty for a moment, when it replaces all of its partitions.
+		}
 		if held != nil && held.owns(name) {
 			files = append(files, name)
 		} else {

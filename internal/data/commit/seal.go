@@ -35,7 +35,7 @@ func (d *Destination) Seal(ctx context.Context, gaps Gaps) error {
 		}
 	}
 	p, err := d.merge(chosen)
-	if err == nil && gaps.List != nil {
+	if err == nil {
 		p, err = d.addFailed(ctx, p, gaps.List)
 	}
 	if err != nil {

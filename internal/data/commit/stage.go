@@ -1,24 +1,17 @@
 package commit
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"strconv"
-	"sync/atomic"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
-	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -99,95 +92,6 @@ func (a *attempt) discard(ctx context.Context) {
 // cleanupContext returns a context that outlives a killed task by discardTimeout.
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
-}
-
-// Part stages one attempt's byte stream.
-type Part struct {
-	ctx     context.Context
-	attempt *attempt
-	upload  storage.Upload
-	buffer  *bufio.Writer
-	size    atomic.Int64
-	// compressor is nil without compression.
-	compressor io.WriteCloser
-	ended      bool
-}
-
-// StageStream starts the part of task `index`. It ends with Commit or Abort.
-func (d *Destination) StageStream(ctx context.Context, index uint32, attemptID uint64) (*Part, error) {
-	a, err := d.begin(ctx, index, attemptID)
-	if err != nil {
-		return nil, err
-	}
-	p := &Part{ctx: ctx, attempt: a, buffer: bufio.NewWriterSize(nil, 64<<10)}
-	name := partName(index, d.tasks)
-	switch d.compression {
-	case wire.Write_COMPRESSION_GZIP:
-		name += ".gz"
-		p.compressor = gzip.NewWriter(p.buffer)
-	case wire.Write_COMPRESSION_ZSTD:
-		name += ".zst"
-		p.compressor, err = zstd.NewWriter(p.buffer, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2<<20), zstd.WithZeroFrames(true))
-		if err != nil {
-			return nil, err
-		}
-	}
-	a.add(name)
-	if p.upload, err = d.target.create(ctx, a.Files[0].Staged, false); err != nil {
-		return nil, d.explain(err)
-	}
-	p.buffer.Reset(writers.Counting(p.upload, &p.size))
-	return p, nil
-}
-
-// partName pads all of a stage's numbers alike, so that names sort in task order.
-func partName(index, tasks uint32) string {
-	return fmt.Sprintf("%s%0*d", partPrefix, max(5, len(strconv.Itoa(int(tasks)-1))), index)
-}
-
-// Write adds to the part.
-func (p *Part) Write(b []byte) (n int, err error) {
-	if p.compressor != nil {
-		n, err = p.compressor.Write(b)
-	} else {
-		n, err = p.buffer.Write(b)
-	}
-	return n, p.attempt.explain(err)
-}
-
-// Commit makes the part durable, so that Seal may choose it. The commands must have succeeded and exited.
-func (p *Part) Commit() error {
-	if p.ended {
-		return fs.ErrClosed
-	}
-	if err := p.flush(); err != nil {
-		p.Abort()
-		return p.attempt.explain(err)
-	}
-	p.ended = true
-	return p.attempt.commit(p.ctx)
-}
-
-func (p *Part) flush() error {
-	if p.compressor != nil {
-		if err := p.compressor.Close(); err != nil {
-			return err
-		}
-	}
-	if err := p.buffer.Flush(); err != nil {
-		return err
-	}
-	p.attempt.Files[0].Size = p.size.Load()
-	return p.upload.Commit()
-}
-
-// Abort removes the part. After Commit it does nothing.
-func (p *Part) Abort() {
-	if !p.ended {
-		p.ended = true
-		p.upload.Abort()
-		p.attempt.discard(p.ctx)
-	}
 }
 
 // StageFolder stages the files under dir as the output of task `index`, and returns their size.

@@ -11,7 +11,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/data/storage"
 )
 
-// This file has the steps on a volume that only `append` takes.
+// This file has the steps on a volume that only `append` takes, and an `overwrite` of partitions once the old ones are away.
 
 // touchedEntries returns the entries of the output folder that an append would move or replace.
 func (t *volumeTarget) touchedEntries() (entries []fs.DirEntry) {

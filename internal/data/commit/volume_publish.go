@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
@@ -45,9 +46,12 @@ func (t *volumeTarget) storePlan(ctx context.Context, p plan, content []byte) er
 	}
 	var kept []byte
 	if t.appends() {
-		if kept, err = t.appendable(ctx, t); err != nil {
-			return err
-		}
+		kept, err = t.appendable(ctx, t)
+	} else if t.replacesPartitions() {
+		_, kept, err = t.admit(ctx, t, p)
+	}
+	if err != nil {
+		return err
 	}
 	success, err := successContent(t, kept, p)
 	if err != nil {
@@ -185,13 +189,10 @@ func (p plan) foldersIn(dir string) []string {
 // An append moves only _SUCCESS.
 func (t *volumeTarget) moveOldAway(ctx context.Context, commit string, p plan) error {
 	gate := filepath.Join(commit, gateName)
-	var old []fs.DirEntry
-	if !t.appends() {
-		// The entries are read before admit checks the folder, so that a file that appears after the check is not moved.
-		var err error
-		if old, err = t.oldEntries(); err != nil {
-			return err
-		}
+	// The entries are read before admit checks the folder, so that a file that appears after the check is not moved.
+	old, err := t.replacedEntries(p)
+	if err != nil {
+		return err
 	}
 	oldFiles, kept, err := t.admit(ctx, t, p)
 	if err != nil {
@@ -207,11 +208,40 @@ func (t *volumeTarget) moveOldAway(ctx context.Context, commit string, p plan) e
 		if err := folder.Sync(t.dir); err != nil {
 			return err
 		}
-		if err := moveEntries(ctx, old, t.dir, gate); err != nil {
+		if err := t.moveIntoGate(ctx, old, gate); err != nil {
 			return err
 		}
 	}
 	return removeGate(ctx, commit)
+}
+
+// replacedEntries returns the paths in the output folder that are moved away whole.
+func (t *volumeTarget) replacedEntries(p plan) (names []string, err error) {
+	switch {
+	case t.appends():
+		return nil, nil
+	case t.replacesPartitions():
+		return append(p.partitions(), FailedName), nil
+	}
+	entries, err := t.oldEntries()
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names, err
+}
+
+// moveIntoGate numbers the partitions, since the gate has no folders. Every publisher numbers them alike.
+func (t *volumeTarget) moveIntoGate(ctx context.Context, names []string, gate string) error {
+	for i, name := range names {
+		inGate := name
+		if t.replacesPartitions() {
+			inGate = strconv.Itoa(i)
+		}
+		if err := ignore(move(ctx, filepath.Join(t.dir, name), filepath.Join(gate, inGate)), fs.ErrNotExist); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // removeGate empties the gate into old/ and deletes it. Renaming the gate would not be enough: a rename by another
@@ -264,7 +294,7 @@ func (t *volumeTarget) install(ctx context.Context, assembled string, p plan) er
 		}
 		return move(ctx, assembled, t.dir)
 	}
-	if t.appends() {
+	if t.appends() || t.replacesPartitions() {
 		err = t.add(ctx, assembled, p)
 	} else {
 		err = t.fill(ctx, assembled, p)

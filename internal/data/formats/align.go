@@ -8,11 +8,12 @@ import (
 	"slices"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // A task usually finds the first line of its piece by itself, and reads past the piece's end to finish its last. That
 // will not do for records of several lines, which only counting can tell apart, nor for a piece that is hashed, which
-// must hold all that its task reads. The Survey moves such cuts forward to where records start.
+// must hold all that its task reads, nor for CSV and Parquet. The Survey moves such cuts forward to where records start.
 
 // alignment moves the cuts of one file.
 type alignment struct {
@@ -26,14 +27,29 @@ type alignment struct {
 	wanted, found []int64
 }
 
-// alignCuts changes starts in place. It reads each byte at most three times, and all pieces in parallel.
-func (s *survey) alignCuts(ctx context.Context, starts [][]int64) error {
-	perRecord := int64(max(s.read.GetLinesPerRecord(), 1))
+// alignCuts changes starts in place.
+func (s *survey) alignCuts(ctx context.Context, starts [][]int64, by divider) error {
 	var all []*alignment
 	for i, cuts := range starts {
-		if cuts != nil && (perRecord > 1 || s.read.GetByInput() && !s.files[i].InBucket()) {
-			all = append(all, &alignment{file: i, starts: cuts, lineEnds: make([]int64, len(cuts)+1), found: make([]int64, len(cuts)+1)})
+		if cuts != nil && (!s.isTable() || !by.aligned(s.files[i])) {
+			all = append(all, &alignment{file: i, starts: cuts})
 		}
+	}
+	switch s.read.GetFormat() {
+	case wire.Read_FORMAT_CSV:
+		return alignCSV(ctx, s, all)
+	case wire.Read_FORMAT_PARQUET:
+		return alignParquet(ctx, s, all)
+	}
+	return s.alignLines(ctx, all)
+}
+
+// alignLines reads each byte at most three times, and all pieces in parallel.
+func (s *survey) alignLines(ctx context.Context, all []*alignment) error {
+	perRecord := int64(max(s.read.GetLinesPerRecord(), 1))
+	all = slices.DeleteFunc(all, func(a *alignment) bool { return perRecord == 1 && (!s.read.GetByInput() || s.files[a.file].InBucket()) })
+	for _, a := range all {
+		a.lineEnds, a.found = make([]int64, len(a.starts)+1), make([]int64, len(a.starts)+1)
 	}
 	err := s.eachPiece(ctx, all, func(ctx context.Context, a *alignment, i int) (err error) {
 		most := s.files[a.file].Size

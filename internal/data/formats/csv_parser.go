@@ -1,7 +1,6 @@
 package formats
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -9,15 +8,14 @@ import (
 	"io"
 	"unicode"
 	"unicode/utf8"
-)
 
-var escapes = [256]string{'\t': `\t`, '\n': `\n`, '\r': `\r`, '\\': `\\`}
+	"github.com/millrace-dev/millrace/internal/data/table"
+)
 
 // A token is what ends a run of plain text.
 type token uint8
 
 const (
-	// noToken is the end of the buffer.
 	noToken token = iota
 	// otherToken is a special byte that turned out to be plain text. It is already in the record.
 	otherToken
@@ -55,7 +53,8 @@ type shape struct {
 // parser cuts a file into records, each a line of tab-separated, escaped fields.
 type parser struct {
 	dialect
-	in       *bufio.Reader
+	in       *window
+	origin   origin
 	maxBytes int
 	// spellings is ordered so that, of two that begin alike, the longer is tried first.
 	spellings []spelling
@@ -65,14 +64,15 @@ type parser struct {
 	// texts is what each token adds to a field in which it is plain text.
 	texts [tokenKinds]string
 
-	line   int
-	record []byte
-	shape  shape
+	// line is the number of the window's first line. The record there takes up so many of its bytes.
+	line, length int
+	record       []byte
+	shape        shape
 	// firstDelimiters counts the delimiters of the record's first line, and earlierDelimiters those of all its finished lines.
 	firstDelimiters, earlierDelimiters int
 }
 
-func newParser(in *bufio.Reader, d dialect, maxBytes int) *parser {
+func newParser(in *window, d dialect, maxBytes int) *parser {
 	p := &parser{dialect: d, in: in, maxBytes: maxBytes, line: 1}
 	// Python on Windows ends lines in CR CR LF unless it is told not to.
 	for _, s := range []spelling{{"\r\n", crlf}, {"\n", lf}, {"\r\r\n", crlf}, {"\r", cr}, {d.delimiter, delimiterToken}, {d.quote, quoteToken}, {d.escape, escapeToken}} {
@@ -83,7 +83,7 @@ func newParser(in *bufio.Reader, d dialect, maxBytes int) *parser {
 		if len(s.text) == 1 && !p.special[first] {
 			p.oneByte[first] = s.token
 		}
-		p.spellings, p.special[first], p.texts[s.token] = append(p.spellings, s), true, cmp.Or(escapes[first], s.text)
+		p.spellings, p.special[first], p.texts[s.token] = append(p.spellings, s), true, cmp.Or(table.Escapes[first], s.text)
 	}
 	p.texts[crlf] = p.texts[lf]
 	p.special['\t'], p.special['\\'] = true, true
@@ -99,10 +99,34 @@ const (
 	afterQuotes
 )
 
-// readRecord leaves the next record or blank line in p.record and p.shape.
-func (p *parser) readRecord() error {
-	p.record, p.shape, p.earlierDelimiters = p.record[:0], shape{line: p.line, lines: 1, fields: 1}, 0
-	state, fieldLine, fieldStart := unquoted, p.line, 0
+// readRecord leaves the window's first record or blank line in p.record and p.shape. It gives the same again until
+// accept is called. Any error but errShort and io.EOF is a fault of the record.
+func (p *parser) readRecord() error { return p.parse(unquoted) }
+
+func (p *parser) accept() {
+	p.in.advance(p.length)
+	p.line += p.shape.lines
+}
+
+// readWholeRecord fills the window as often as readRecord needs.
+func (p *parser) readWholeRecord() error {
+	for {
+		if err := p.readRecord(); !errors.Is(err, errShort) {
+			return err
+		}
+		if err := p.in.fill(); err != nil {
+			return err
+		}
+	}
+}
+
+// maxStoredBytes bounds a record as its file has it. The slack is for the quotes of one that is at the limit.
+func (p *parser) maxStoredBytes() int { return p.maxBytes + csvSampleBytes }
+
+// parse starts in some state of a record's field.
+func (p *parser) parse(state fieldState) error {
+	p.record, p.shape, p.length, p.earlierDelimiters = p.record[:0], shape{line: p.line, lines: 1, fields: 1}, 0, 0
+	fieldLine, fieldStart := p.line, 0
 	closedAfterBackslash := false
 	for {
 		before := len(p.record)
@@ -110,12 +134,13 @@ func (p *parser) readRecord() error {
 		if err != nil {
 			return err
 		}
-		if len(p.record) > p.maxBytes {
-			return fmt.Errorf("line %d: the record is longer than the limit of %d bytes; is a quote not closed? If so, %s", fieldLine, p.maxBytes, quotingRemedy)
+		if len(p.record) > p.maxBytes || p.length > p.maxStoredBytes() {
+			return fmt.Errorf("line %d: the record is longer than the limit of %d bytes; is a quote not closed? If so, %s",
+				p.origin.number(fieldLine), p.maxBytes, quotingRemedy)
 		}
 		if state == afterQuotes && (len(p.record) > before || t == escapeToken) {
 			return fmt.Errorf("line %d: text follows the quote that closes a field begun on line %d; write a quote inside a field twice, set read.delimiter if it is not %q, %s",
-				p.line, fieldLine, p.delimiter, quotingRemedy)
+				p.origin.number(p.lastLine()), p.origin.number(fieldLine), p.delimiter, quotingRemedy)
 		}
 
 		switch {
@@ -123,7 +148,7 @@ func (p *parser) readRecord() error {
 			state, p.record = unquoted, append(p.record, '\t')
 			fieldStart = len(p.record)
 			p.shape.fields++
-		case t <= otherToken:
+		case t == otherToken:
 		case t == escapeToken:
 			if err := p.readEscaped(); err != nil {
 				return err
@@ -136,12 +161,12 @@ func (p *parser) readRecord() error {
 			p.appendToken(t)
 		case t == quoteToken && len(bytes.TrimRight(p.record[fieldStart:], " ")) == 0:
 			// People who type CSV put a space between the delimiter and the quote.
-			state, fieldLine, p.record = quoted, p.line, p.record[:fieldStart]
+			state, fieldLine, p.record = quoted, p.lastLine(), p.record[:fieldStart]
 		case t == quoteToken:
 			p.shape.backslashQuote = closedAfterBackslash
 			p.appendToken(t)
 		case state == quoted && t == endOfFile:
-			return fmt.Errorf("line %d: a quote is never closed; close it, %s", fieldLine, quotingRemedy)
+			return fmt.Errorf("line %d: a quote is never closed; close it, %s", p.origin.number(fieldLine), quotingRemedy)
 		case state == quoted:
 			p.appendToken(t)
 		default:
@@ -150,6 +175,9 @@ func (p *parser) readRecord() error {
 	}
 }
 
+// lastLine is the number of the line that the parser has reached.
+func (p *parser) lastLine() int { return p.line + p.shape.lines - 1 }
+
 func (p *parser) endRecord(end token, blank bool) error {
 	if blank && end == endOfFile {
 		return io.EOF
@@ -157,7 +185,6 @@ func (p *parser) endRecord(end token, blank bool) error {
 	if p.shape.lines > 1 {
 		p.countLine()
 	}
-	p.line++
 	p.shape.end, p.shape.blank, p.record = end, blank, append(p.record, '\n')
 	return nil
 }
@@ -171,7 +198,6 @@ func (p *parser) appendToken(t token) {
 	case lf, crlf, cr:
 		p.countLine()
 		p.shape.lines++
-		p.line++
 	}
 }
 
@@ -196,44 +222,36 @@ func (p *parser) readEscaped() error {
 	return err
 }
 
-// nextToken appends buffered plain text to the record, and returns the token after it.
+// nextToken appends plain text to the record, and returns the token after it.
 func (p *parser) nextToken() (token, error) {
-	if p.in.Buffered() == 0 {
-		if _, err := p.in.Peek(1); errors.Is(err, io.EOF) {
-			return endOfFile, nil
-		} else if err != nil {
-			return noToken, err
-		}
-	}
-	window, _ := p.in.Peek(p.in.Buffered()) // Buffered bytes are peeked and discarded without fail.
+	rest := p.in.unread[p.length:]
 	n := 0
-	for n < len(window) && !p.special[window[n]] {
+	for n < len(rest) && !p.special[rest[n]] {
 		n++
 	}
-	p.record = append(p.record, window[:n]...)
-	if n == len(window) {
-		_, err := p.in.Discard(n)
-		return noToken, err
+	p.record, p.length = append(p.record, rest[:n]...), p.length+n
+	switch {
+	case n < len(rest):
+	case n > 0:
+		return otherToken, nil
+	case p.in.ended:
+		return endOfFile, nil
+	default:
+		return noToken, errShort
 	}
-	b := window[n]
+	b := rest[n]
 	if b >= '@' && b < utf8.RuneSelf && endsInHalfACharacter(p.record) {
-		return noToken, fmt.Errorf("line %d is not UTF-8, so a %q in it may be the second byte of a character; set read.encoding", p.line, b)
+		return noToken, fmt.Errorf("line %d is not UTF-8, so a %q in it may be the second byte of a character; set read.encoding", p.origin.number(p.lastLine()), b)
 	}
 	if t := p.oneByte[b]; t != noToken {
-		_, err := p.in.Discard(n + 1)
-		return t, err
+		p.length++
+		return t, nil
 	}
-	_, _ = p.in.Discard(n)
 	if t, err := p.acceptToken(); t != noToken || err != nil {
 		return t, err
 	}
-	if escape := escapes[b]; escape != "" {
-		p.record = append(p.record, escape...)
-	} else {
-		p.record = append(p.record, b)
-	}
-	_, err := p.in.Discard(1)
-	return otherToken, err
+	p.record, p.length = table.AppendEscaped(p.record, rest[n:n+1]), p.length+1
+	return otherToken, nil
 }
 
 // endsInHalfACharacter reports whether text may end in the first byte of a character of Shift_JIS, GBK or Big5,
@@ -248,12 +266,78 @@ func endsInHalfACharacter(text []byte) bool {
 
 // acceptToken consumes the token that comes next, if one does.
 func (p *parser) acceptToken() (token, error) {
-	next, err := peek(p.in, utf8.UTFMax)
+	next := p.in.unread[p.length:]
+	if len(next) < utf8.UTFMax && !p.in.ended {
+		return noToken, errShort
+	}
 	for _, s := range p.spellings {
 		if len(next) >= len(s.text) && string(next[:len(s.text)]) == s.text {
-			_, _ = p.in.Discard(len(s.text)) // Discarding peeked bytes cannot fail.
-			return s.token, err
+			p.length += len(s.text)
+			return s.token, nil
 		}
 	}
-	return noToken, err
+	return noToken, nil
+}
+
+// firstLine returns the window's first line, with its end.
+func (p *parser) firstLine() ([]byte, error) {
+	for {
+		if p.length = bytes.IndexAny(p.in.unread, "\r\n"); p.length >= 0 {
+			if _, err := p.acceptToken(); err == nil {
+				return p.in.unread[:p.length], nil
+			}
+		} else if p.in.ended {
+			return p.in.unread, nil
+		} else if len(p.in.unread) > p.maxStoredBytes() {
+			return nil, fmt.Errorf("line %d is longer than the limit of %d bytes", p.origin.number(p.line), p.maxBytes)
+		}
+		if err := p.in.fill(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// skipQuoted takes the window to start inside quotes, and moves it past the quote that closes them. It keeps no text,
+// and reports false if there is no such quote before this offset.
+func (p *parser) skipQuoted(until int64) (closed bool, err error) {
+	quote := []byte(p.quote)
+	for p.in.offset < until {
+		text := p.in.unread
+		at := bytes.Index(text, quote)
+		switch {
+		case at < 0 && p.in.ended, at >= 0 && p.in.offset+int64(at) >= until:
+			return false, nil
+		case at < 0 || at+2*len(quote) > len(text) && !p.in.ended:
+			// What is kept may be the start of a quote, and an escape before it.
+			safe := max(len(text)-3*utf8.UTFMax, 0)
+			for len(p.escape) > 1 && safe > 0 && !utf8.RuneStart(text[safe]) {
+				safe--
+			}
+			if p.endsInEscape(text[:safe]) {
+				safe -= len(p.escape)
+			}
+			if p.in.advance(safe); p.in.offset < until {
+				err = p.in.fill()
+			}
+		case p.endsInEscape(text[:at]):
+			p.in.advance(at + len(quote))
+		case bytes.HasPrefix(text[at+len(quote):], quote):
+			p.in.advance(at + 2*len(quote))
+		default:
+			p.in.advance(at + len(quote))
+			return true, nil
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// endsInEscape reports whether text ends in an escape that is not itself escaped.
+func (p *parser) endsInEscape(text []byte) (odd bool) {
+	for p.escape != "" && len(text) >= len(p.escape) && string(text[len(text)-len(p.escape):]) == p.escape {
+		text, odd = text[:len(text)-len(p.escape)], !odd
+	}
+	return odd
 }

@@ -17,13 +17,14 @@ const (
 	breakRemedy   = `put a field that holds a line break in quotes, or set read.escape if the file escapes it`
 )
 
-// table refuses records that a wrong quote or a stray line end may have joined or split.
+// A shapeChecker refuses records that a wrong quote or a stray line end may have joined or split.
 //
 // A file's records need not all have one width: titles stand above the table and totals below it. So the width is
 // measured at the file's start, and a record that does not fit is refused only if a field may be in the wrong column.
 // The measurements decide only whether to fail, with one exception: in a table of one column, a blank line is a row.
-type table struct {
+type shapeChecker struct {
 	dialect
+	origin      origin
 	allowRagged bool
 	// width is the usual number of fields, or 0 until it is known, and end the usual line end.
 	width int
@@ -55,17 +56,17 @@ type shortRun struct {
 func firstShapes(p *parser, whole bool) []shape {
 	var shapes []shape
 	for len(shapes) < tableSample && p.readRecord() == nil && (whole || p.shape.end != endOfFile) {
-		if !p.shape.blank {
+		if p.accept(); !p.shape.blank {
 			shapes = append(shapes, p.shape)
 		}
 	}
 	return shapes
 }
 
-func newTable(d dialect, shapes []shape, o options) table {
-	t := table{dialect: d, allowRagged: o.AllowRagged, width: usualWidth(shapes), end: lf}
+func newShapeChecker(d dialect, shapes []shape, o options) shapeChecker {
+	t := shapeChecker{dialect: d, allowRagged: o.AllowRagged, width: usualWidth(shapes), end: lf}
 	// A skipped header sets the width, unless it has one field or a blank line below it, as a title has.
-	if o.SkipHeader && len(shapes) > 1 && shapes[0].fields > 1 && shapes[1].line == shapes[0].line+shapes[0].lines {
+	if (o.SkipHeader || o.Columns != nil) && len(shapes) > 1 && shapes[0].fields > 1 && shapes[1].line == shapes[0].line+shapes[0].lines {
 		t.width = shapes[0].fields
 	}
 	var ends [tokenKinds]int
@@ -109,7 +110,7 @@ func usualWidth(shapes []shape) int {
 }
 
 // check must be given each record and blank line in turn.
-func (t *table) check(s *shape, record []byte) error {
+func (t *shapeChecker) check(s *shape, record []byte) error {
 	if s.blank || s.fields == 1 && t.width > 1 && len(bytes.TrimSpace(record)) == 0 {
 		t.afterBlank = true
 		return nil
@@ -129,22 +130,57 @@ func (t *table) check(s *shape, record []byte) error {
 	return nil
 }
 
+// checkStrictly judges each record by itself. It must have the first `named` fields, and any beyond the table's width
+// must be empty.
+func (t *shapeChecker) checkStrictly(s *shape, record []byte, named int) error {
+	if s.blank || s.fields == 1 && t.width > 1 && len(bytes.TrimSpace(record)) == 0 {
+		return nil
+	}
+	if err := t.checkAssumptions(s); err != nil {
+		return err
+	}
+	t.width = cmp.Or(t.width, s.fields)
+	if !t.allowRagged && (s.fields < cmp.Or(named, t.width) || s.fields > t.width && !t.endsInSpareDelimiters(s, record)) {
+		remedy := cmp.Or(t.splitFieldRemedy(record), "put a field that holds the delimiter or a line break in quotes")
+		return t.widthError(s, record, t.width, remedy+"; if the file is right as it is, set read.allowRagged")
+	}
+	t.previous.fields = t.width
+	return nil
+}
+
+// endsInSpareDelimiters reports whether a wide record has only empty fields to spare, which put none in the wrong column.
+func (t *shapeChecker) endsInSpareDelimiters(s *shape, record []byte) bool {
+	return bytes.HasSuffix(record, []byte(strings.Repeat("\t", s.fields-t.width)+"\n"))
+}
+
+// passPlain stands for the check of some plain records, which follow one of the table's width.
+func (t *shapeChecker) passPlain(endsInCRLF bool) {
+	if t.previous.end, t.afterBlank = lf, false; endsInCRLF {
+		t.previous.end = crlf
+	}
+}
+
+// resume makes the checker what it would be at a cut, which lies between two records of the table's width.
+func (t *shapeChecker) resume() {
+	t.begun, t.previous, t.afterBlank, t.mayWiden, t.short = true, shape{fields: t.width, end: t.end}, false, false, shortRun{}
+}
+
 // checkAssumptions refuses a record that another quote or escape would parse just as well, but differently.
-func (t *table) checkAssumptions(s *shape) error {
+func (t *shapeChecker) checkAssumptions(s *shape) error {
 	switch {
 	case s.backslashQuote && t.escapeAssumed:
-		return fmt.Errorf(`line %d: a backslash seems to escape a quote; set read.escape to '\' if it does, or to "" if it is plain text`, s.line)
+		return fmt.Errorf(`line %d: a backslash seems to escape a quote; set read.escape to '\' if it does, or to "" if it is plain text`, t.origin.number(s.line))
 	case s.linesLookLikeRecords && s.literalDelimiters > 0 && t.quoteAssumed && !t.standard():
 		return fmt.Errorf(`lines %d to %d look like records of their own, but quotes join them into one; set read.quote to "" if quotes are plain text, or to '"' if they enclose fields`,
-			s.line, s.line+s.lines-1)
+			t.origin.number(s.line), t.origin.number(s.line+s.lines-1))
 	}
 	return nil
 }
 
 // checkWidth judges a record if it, or the record before it, does not have the table's width.
-func (t *table) checkWidth(s *shape, record []byte) error {
+func (t *shapeChecker) checkWidth(s *shape, record []byte) error {
 	if t.followsOddEnd(s) {
-		return fmt.Errorf("line %d ends unlike the other lines, and it or the next does not have the table's %d fields; %s", s.line-1, t.width, breakRemedy)
+		return fmt.Errorf("line %d ends unlike the other lines, and it or the next does not have the table's %d fields; %s", t.origin.number(s.line-1), t.width, breakRemedy)
 	}
 	if t.mayWiden && s.fields == t.previous.fields && !t.afterBlank {
 		t.width, t.short = s.fields, shortRun{}
@@ -166,14 +202,12 @@ func (t *table) checkWidth(s *shape, record []byte) error {
 	case !t.begun:
 		return t.checkLong(s, record, true)
 	default:
-		// Extra delimiters at the end of a record put no field in the wrong column.
-		spare := bytes.HasSuffix(record, []byte(strings.Repeat("\t", s.fields-t.width)+"\n"))
-		return t.checkLong(s, record, spare || t.afterBlank)
+		return t.checkLong(s, record, t.endsInSpareDelimiters(s, record) || t.afterBlank)
 	}
 }
 
 // followsOddEnd reports whether the line end before s seems to be part of a field.
-func (t *table) followsOddEnd(s *shape) bool {
+func (t *shapeChecker) followsOddEnd(s *shape) bool {
 	odd := t.previous.end
 	if odd == t.end || odd == noToken || t.afterBlank {
 		return false
@@ -182,7 +216,7 @@ func (t *table) followsOddEnd(s *shape) bool {
 	return odd == cr || t.end == cr || t.end == crlf && s.end == crlf && t.begun
 }
 
-func (t *table) checkLong(s *shape, record []byte, excused bool) error {
+func (t *shapeChecker) checkLong(s *shape, record []byte, excused bool) error {
 	remedy := t.splitFieldRemedy(record)
 	if remedy == "" && excused {
 		return nil
@@ -195,7 +229,7 @@ func (s *shape) hidesDelimiters(width int) bool {
 	return s.literalDelimiters > 0 && s.fields-1+s.literalDelimiters == s.lines*(width-1)
 }
 
-func (t *table) checkShort(s *shape, record []byte) error {
+func (t *shapeChecker) checkShort(s *shape, record []byte) error {
 	hidesDelimiters := s.hidesDelimiters(t.width)
 	const hiddenRemedy = `set read.quote to "" if quotes are plain text, or leave out read.escape if that is`
 	if hidesDelimiters && (s.lines > 1 || t.begun && !t.standard()) {
@@ -212,7 +246,7 @@ func (t *table) checkShort(s *shape, record []byte) error {
 	switch {
 	case run.apart:
 	case run.delimiters == t.width-1:
-		return fmt.Errorf("lines %d to %d have the table's %d fields only between them; %s", run.line, s.line, t.width, breakRemedy)
+		return fmt.Errorf("lines %d to %d have the table's %d fields only between them; %s", t.origin.number(run.line), t.origin.number(s.line), t.width, breakRemedy)
 	case run.fault != nil:
 	case hidesDelimiters:
 		run.fault = t.widthError(s, record, t.width, hiddenRemedy)
@@ -222,13 +256,13 @@ func (t *table) checkShort(s *shape, record []byte) error {
 	return nil
 }
 
-func (t *table) widthError(s *shape, record []byte, want int, remedy string) error {
+func (t *shapeChecker) widthError(s *shape, record []byte, want int, remedy string) error {
 	shown := strings.ReplaceAll(excerpt(string(record[:len(record)-1])), "\t", t.delimiter)
-	return fmt.Errorf("line %d has %d where other records have %d fields: %q; %s", s.line, s.fields, want, shown, remedy)
+	return fmt.Errorf("line %d has %d where other records have %d fields: %q; %s", t.origin.number(s.line), s.fields, want, shown, remedy)
 }
 
 // splitFieldRemedy looks for a field that was split at a delimiter inside it, and says what to set. It returns "" if it finds none.
-func (t *table) splitFieldRemedy(record []byte) string {
+func (t *shapeChecker) splitFieldRemedy(record []byte) string {
 	fields := strings.Split(string(record), "\t")
 	for _, field := range fields[:len(fields)-1] {
 		field = strings.TrimLeft(field, " ")

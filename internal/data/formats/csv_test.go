@@ -5,7 +5,14 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/millrace-dev/millrace/internal/data/table"
 )
+
+func decodeCSV(r io.Reader, o options) (io.Reader, error) {
+	rows, err := openCSV(r, nil, o)
+	return table.ToLines(rows), err
+}
 
 // readCSV shows tabs as | and line ends as /.
 func readCSV(file string, o options) (string, error) {

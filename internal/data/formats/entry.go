@@ -37,6 +37,9 @@ func ParseEntry(entry []byte) (Entry, error) {
 		for _, n := range []uint64{uint64(p.Start), uint64(p.End), uint64(p.Size), p.Hash} {
 			basis = binary.AppendUvarint(basis, n)
 		}
+		if p.Context != 0 {
+			basis = binary.AppendUvarint(basis, p.Context)
+		}
 		// A file can turn bad without changing, when most others get another header. Its old output is then no use.
 		basis = protowire.AppendString(protowire.AppendString(basis, p.Version), p.Fault.Reason)
 	}

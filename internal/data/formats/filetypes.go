@@ -174,5 +174,8 @@ func (f *fileType) refusal() error {
 	if f.unpack != nil {
 		return fmt.Errorf("it holds %s data, which its name does not say; end the name in %s to have it unpacked, or %s", f.name, f.extensions[0], bytesRemedy)
 	}
+	if f.name == "Parquet" {
+		return fmt.Errorf("it holds Parquet data, not text; set read.format to Parquet, or %s", bytesRemedy)
+	}
 	return fmt.Errorf("it holds %s data, not text; %s", f.name, bytesRemedy)
 }

@@ -43,9 +43,9 @@ func linesHeader(r io.Reader, o options) (*header, error) {
 	return h, nil
 }
 
-// csvHeader returns the record that decodeCSV would skip, or nil if there is none.
+// csvHeader returns the record that read.skipHeader drops, or nil if there is none.
 func csvHeader(r io.Reader, o options) (*header, error) {
-	c, err := newCSVReader(r, o)
+	c, _, err := newCSVReader(r, nil, o)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func csvHeader(r io.Reader, o options) (*header, error) {
 	}
 	record := strings.TrimSuffix(string(c.record), "\n")
 	h := &header{text: strings.ReplaceAll(record, "\t", c.delimiter), columns: columnNames(record, "\t")}
-	if len(h.columns) < 2 && c.table.width > 1 {
+	if len(h.columns) < 2 && c.shapes.width > 1 {
 		h.columns = nil
 	}
 	return h, nil

@@ -3,12 +3,12 @@ package formats
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"sync"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -18,6 +18,10 @@ import (
 // ended. Close may interrupt a Read, and fails if a file that the commands were still using has changed.
 type Input struct {
 	io.ReadCloser
+	// Rows is set for a table. It gives the same input as batches, and may be used in place of Read.
+	Rows table.Reader
+	// SameWidth holds if all those rows have the same number of fields.
+	SameWidth bool
 	// Size is the task's share of its files, in bytes as they are stored.
 	Size int64
 	// Item is the task's item, if it has one.
@@ -26,7 +30,8 @@ type Input struct {
 
 // Open returns the input of the task that Survey described by entry.
 // Objects that a command must open by path are copied under scratch, which the caller removes.
-func Open(ctx context.Context, s *storage.Storage, read *wire.Read, entry []byte, scratch string) (*Input, error) {
+// bad, which may be nil, takes the records of a table that are left out.
+func Open(ctx context.Context, s *storage.Storage, read *wire.Read, entry []byte, scratch string, bad *table.BadRecords) (*Input, error) {
 	if len(entry) == 0 {
 		return nil, errors.New("the task's files have all been removed, so it has nothing to read")
 	}
@@ -48,7 +53,14 @@ func Open(ctx context.Context, s *storage.Storage, read *wire.Read, entry []byte
 		in.Item = new(pieces[0].String())
 	}
 	untilClosed, interrupt := context.WithCancel(ctx)
-	in.ReadCloser = &splitReader{reading: r, task: ctx, untilClosed: untilClosed, interrupt: interrupt, pieces: pieces}
+	split := &splitReader{reading: r, task: ctx, untilClosed: untilClosed, interrupt: interrupt, pieces: pieces, bad: bad}
+	if in.ReadCloser = split; r.isTable() {
+		in.Rows, in.SameWidth = split, read.GetColumns() != nil || r.rowsByRanges != nil
+		in.ReadCloser = struct {
+			io.Reader
+			io.Closer
+		}{table.ToLines(split), split}
+	}
 	return in, nil
 }
 
@@ -57,61 +69,83 @@ type splitReader struct {
 	reading
 	task, untilClosed context.Context
 	interrupt         context.CancelFunc
+	bad               *table.BadRecords
 
 	mu sync.Mutex
 	// pieces are those not yet finished. The first is open if stored is set.
 	pieces   storage.Split
 	stored   *storedReader
 	unpacked io.ReadCloser
-	content  io.Reader
-	err      error
+	// The open piece has rows if it is a table, and otherwise content.
+	content io.Reader
+	rows    table.Reader
+	err     error
 }
 
-func (r *splitReader) Read(p []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	n := 0
-	for n == 0 && len(p) > 0 && r.err == nil {
-		n, r.err = r.advance(p)
-	}
-	if n > 0 {
-		return n, nil
-	}
-	return 0, r.err
-}
-
-// advance takes one step: it opens a piece, reads from it or finishes it.
-func (r *splitReader) advance(p []byte) (int, error) {
-	if len(r.pieces) == 0 {
-		return 0, io.EOF
-	}
-	if err := r.untilClosed.Err(); err != nil {
+func (r *splitReader) Read(p []byte) (n int, err error) {
+	err = r.advance(func() (progressed bool, err error) {
+		n, err = r.content.Read(p)
+		return n > 0 || len(p) == 0, err
+	})
+	if err != nil {
 		return 0, err
 	}
-	if r.stored == nil {
-		return 0, r.open(r.pieces[0])
-	}
-	n, err := r.content.Read(p)
-	switch {
-	case err == nil:
-		return n, nil
-	case errors.Is(err, io.EOF):
-		return n, r.finish()
-	default:
-		return 0, r.explain(err)
-	}
+	return n, nil
 }
 
-func (r *splitReader) open(p storage.Piece) error {
-	stored, err := r.storage.Source(p.Location).Open(r.untilClosed, p.File, storage.Origin(p.Start), p.End)
-	if err != nil {
+// Next implements table.Reader.
+func (r *splitReader) Next() (batch *table.Batch, err error) {
+	err = r.advance(func() (progressed bool, err error) {
+		batch, err = r.rows.Next()
+		return err == nil, err
+	})
+	return batch, err
+}
+
+// advance opens and finishes pieces until read has got something from one.
+func (r *splitReader) advance(read func() (progressed bool, err error)) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.err == nil {
+		if len(r.pieces) == 0 {
+			return io.EOF
+		}
+		if r.err = r.untilClosed.Err(); r.err != nil {
+			break
+		}
+		if r.stored == nil {
+			r.err = r.open(r.pieces[0])
+			continue
+		}
+		progressed, err := read()
+		if errors.Is(err, io.EOF) {
+			r.err = r.finish()
+		} else if err != nil {
+			r.err, progressed = r.explain(err), false
+		}
+		if progressed {
+			return nil
+		}
+	}
+	return r.err
+}
+
+func (r *splitReader) open(p storage.Piece) (err error) {
+	if r.rowsByRanges != nil {
+		r.stored = r.byRanges(r.untilClosed, p.File)
+	} else if r.stored, err = r.inOrder(r.untilClosed, p.File, storage.Origin(p.Start), p.End); err != nil {
 		return err
 	}
-	r.stored = &storedReader{ReadCloser: stored}
-	if r.content, err = r.decodePiece(p); err != nil {
+	if r.isTable() {
+		r.rows, err = r.rowsOf(p)
+		r.rows = r.bad.Filter(r.rows)
+	} else {
+		r.content, err = r.decodePiece(p)
+		r.content = r.wholeRecords(r.content)
+	}
+	if err != nil {
 		return r.explain(err)
 	}
-	r.content = r.wholeRecords(r.content)
 	return nil
 }
 
@@ -121,15 +155,43 @@ func (r *splitReader) decodePiece(p storage.Piece) (io.Reader, error) {
 		return r.stored, nil
 	case !p.IsWhole():
 		return r.decodeRange(r.stored, p.Start, p.End, r.options(p.File))
-	case !isCompressed(p.Path):
-		return r.decode(r.stored, r.options(p.File))
+	}
+	content, err := r.contentOf(p)
+	if err != nil {
+		return nil, err
+	}
+	return r.decode(content, r.options(p.File))
+}
+
+func (r *splitReader) rowsOf(p storage.Piece) (table.Reader, error) {
+	o := r.options(p.File)
+	switch o.Bad, o.Origin = r.bad, r.originOf(r.untilClosed, p); {
+	case p.Size == 0:
+		return noRows{}, nil
+	case r.rowsByRanges != nil:
+		return r.rowsByRanges(r.untilClosed, r.stored, p, o)
+	}
+	content, err := r.contentOf(p)
+	if err != nil {
+		return nil, err
+	}
+	return r.format.rows(r.untilClosed, r.reading, p, content, o)
+}
+
+type noRows struct{}
+
+func (noRows) Next() (*table.Batch, error) { return nil, io.EOF }
+
+func (r *splitReader) contentOf(p storage.Piece) (io.Reader, error) {
+	if !isCompressed(p.Path) {
+		return r.stored, nil
 	}
 	unpacked, err := unpack(p.Path, r.stored)
 	if err != nil {
 		return nil, err
 	}
 	r.unpacked = unpacked
-	return r.decode(unpacked, r.options(p.File))
+	return unpacked, nil
 }
 
 // explain finds the cause of a failed read: a change of the file, the storage, or else the file's content.
@@ -148,7 +210,7 @@ func (r *splitReader) finish() error {
 	}
 	_ = r.stored.Close()
 	p := r.pieces[0]
-	r.pieces, r.stored, r.unpacked, r.content = r.pieces[1:], nil, nil, nil
+	r.pieces, r.stored, r.unpacked, r.content, r.rows = r.pieces[1:], nil, nil, nil, nil
 	return r.storage.VerifyRead(r.task, p)
 }
 
@@ -161,26 +223,4 @@ func (r *splitReader) Close() error {
 		return nil
 	}
 	return r.finish()
-}
-
-// storedReader remembers an error of the storage. A decoder might report that error as bad content, which is never retried.
-type storedReader struct {
-	io.ReadCloser
-	err error
-}
-
-func (s *storedReader) Read(p []byte) (int, error) {
-	n, err := s.ReadCloser.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		s.err = err
-	}
-	return n, err
-}
-
-// explain attributes a failed read of an unchanged file to the storage, if the storage has failed, and else to the content.
-func (s *storedReader) explain(f storage.File, err error) error {
-	if s.err != nil {
-		return fmt.Errorf("reading %s: %w", f, s.err)
-	}
-	return wire.Fatalf(wire.ReasonBadInput, "%s: %v", f, err)
 }

@@ -93,6 +93,11 @@ func (r resumedRules) starts(f storage.File) (starts []int64) {
 	return evenStarts(f.Size, int64(len(places)))
 }
 
+func (r resumedRules) aligned(f storage.File) bool {
+	earlier := r.places[f.Location][0]
+	return earlier.Size == f.Size && earlier.Version == f.Version && earlier.Fault.Err() == nil
+}
+
 func (r resumedRules) divide(files [][]storage.Piece) ([]storage.Split, error) {
 	if r.fresh.read.GetGroupBy() != "" {
 		if _, err := group(r.fresh.read, slices.Concat(files...)); err != nil {

@@ -30,14 +30,14 @@ type splitRules struct {
 }
 
 func newSplitRules(read *wire.Read, listed []storage.File, parallelism int) splitRules {
-	r := splitRules{format: formats[read.GetFormat()], read: read, packing: packing{files: 1, bytes: math.MaxInt64}}
+	r := splitRules{format: formatOf(read), read: read, packing: packing{files: 1, bytes: math.MaxInt64}}
 	switch {
-	case !r.packs:
 	case read.GetFilesPerTask() > 0:
 		r.packing.files = int(read.GetFilesPerTask())
 	case read.GetSplitSize() > 0:
-		r.cutSize = read.GetSplitSize()
-		r.packing = packing{files: maxFilesPerSplit, bytes: r.cutSize}
+		if r.cutSize = read.GetSplitSize(); r.packs {
+			r.packing = packing{files: maxFilesPerSplit, bytes: r.cutSize}
+		}
 	case r.canCut == nil:
 	case read.GetByInput():
 		r.cutSize = byInputSplitBytes
@@ -47,8 +47,8 @@ func newSplitRules(read *wire.Read, listed []storage.File, parallelism int) spli
 		for i := range listed {
 			total += listed[i].Size + openCostBytes
 		}
-		r.cutSize = min(max(divideUp(total, int64(max(parallelism, 1))), minSplitBytes), maxSplitBytes)
-		if !read.GetAllowsGaps() {
+		r.cutSize = min(max(divideUp(total, int64(max(parallelism, 1))), minSplitBytes, r.leastSplit), maxSplitBytes)
+		if r.packs && !read.GetAllowsGaps() {
 			r.packing = packing{files: maxFilesPerSplit, bytes: r.cutSize, openCost: openCostBytes}
 		}
 	}
@@ -63,7 +63,7 @@ func (r splitRules) ownTask(f storage.File) bool {
 }
 
 func (r splitRules) pieces(f storage.File) int64 {
-	if r.canCut == nil || r.cutSize == 0 || f.Size <= r.cutSize || r.ownTask(f) || isCompressed(f.Path) {
+	if r.canCut == nil || r.cutSize == 0 || f.Size <= r.cutSize || r.ownTask(f) || r.unpacks(f.Path) {
 		return 1
 	}
 	return divideUp(f.Size, r.cutSize)
@@ -80,6 +80,8 @@ func (r splitRules) starts(f storage.File) []int64 {
 	}
 	return starts
 }
+
+func (splitRules) aligned(storage.File) bool { return false }
 
 // evenStarts cuts size bytes into even pieces. If there are too few bytes, the last pieces are empty.
 func evenStarts(size, pieces int64) []int64 {

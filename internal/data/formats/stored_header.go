@@ -21,7 +21,7 @@ func CommonHeader(ctx context.Context, s *storage.Storage, read *wire.Read, file
 	lenient := proto.CloneOf(read)
 	lenient.AllowsGaps = true // A bad file is to fail its batch, which can say more than a Look.
 	survey := newSurvey(s, lenient, files)
-	if survey.header == nil {
+	if !ComparesHeaders(read) {
 		return nil, nil
 	}
 	headers, err := survey.readHeaders(ctx)

@@ -63,6 +63,8 @@ type divider interface {
 	// pieces is the most pieces that a file may be cut into, if its content allows. starts says where they should begin.
 	pieces(f storage.File) int64
 	starts(f storage.File) []int64
+	// aligned reports whether those starts are already where the file's records begin.
+	aligned(f storage.File) bool
 	// divide makes tasks of the pieces of each file. A piece of a cut file may be empty.
 	divide(files [][]storage.Piece) ([]storage.Split, error)
 }
@@ -88,9 +90,12 @@ func (s *survey) run(ctx context.Context, by divider) ([]storage.Split, error) {
 	if err := s.compareHeaders(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.findJSONColumns(ctx); err != nil {
+		return nil, err
+	}
 	starts, err := s.chooseCuts(ctx, by)
 	if err == nil {
-		err = s.alignCuts(ctx, starts)
+		err = s.alignCuts(ctx, starts, by)
 	}
 	if err != nil {
 		return nil, err
@@ -105,12 +110,27 @@ func (s *survey) run(ctx context.Context, by divider) ([]storage.Split, error) {
 	for i, f := range s.files {
 		n := max(len(starts[i]), 1)
 		byFile[i], pieces = pieces[:n:n], pieces[n:]
+		s.addContext(byFile[i])
 		if fault, bad := s.faults[i]; bad {
 			f.Fault = fault
 			byFile[i] = []storage.Piece{f.Whole()}
 		}
 	}
 	return by.divide(byFile)
+}
+
+// addContext gives each hashed piece of a file a hash of what else its rows depend on: the header of a CSV file, or
+// all of a Parquet file, whose row groups may reach past their piece.
+func (s *survey) addContext(pieces []storage.Piece) {
+	var context uint64
+	for i, p := range pieces {
+		if len(pieces) > 1 && p.Hash != 0 && (s.rowsByRanges != nil || i == 0 && s.read.GetFormat() == wire.Read_FORMAT_CSV) {
+			context += wire.DigestTerm(uint32(i), p.Hash)
+		}
+	}
+	for i := range pieces {
+		pieces[i].Context = context
+	}
 }
 
 // blame keeps a file's fatal error for the file's own task, if the read defers faults. It returns any other error.
@@ -172,20 +192,22 @@ func (s *survey) cut(starts [][]int64) (pieces []storage.Piece, fileOf []int) {
 
 // look opens a file at start for `at`, which reads little further than end. If that fails, look finds the cause.
 func (r reading) look(ctx context.Context, f storage.File, start, end int64, at func(io.Reader) error) error {
-	from := r.storage.Source(f.Location)
-	opened, err := from.Open(ctx, f, start, end)
+	stored, err := r.inOrder(ctx, f, start, end)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = opened.Close() }()
-	stored := &storedReader{ReadCloser: opened}
+	defer func() { _ = stored.Close() }()
 	if err = at(stored); err == nil {
 		return nil
 	}
+	return r.explainLook(ctx, f, stored, err)
+}
+
+func (r reading) explainLook(ctx context.Context, f storage.File, stored *storedReader, err error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if changed := from.Verify(ctx, f); changed != nil {
+	if changed := r.storage.Source(f.Location).Verify(ctx, f); changed != nil {
 		return changed
 	}
 	return stored.explain(f, err)

@@ -11,9 +11,15 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// compareHeaders refuses files whose skipped headers name different columns. A task cannot do this, since it may see only one file.
+// ComparesHeaders reports whether a read takes fields by position from files that name them, so that the names must agree.
+func ComparesHeaders(read *wire.Read) bool {
+	f := formatOf(read)
+	return read.GetColumns() == nil && (f.header != nil && read.GetSkipHeader() || f.rowsByRanges != nil)
+}
+
+// compareHeaders refuses files whose headers name different columns. A task cannot do this, since it may see only one file.
 func (s *survey) compareHeaders(ctx context.Context) error {
-	if !s.read.GetSkipHeader() || s.header == nil || (len(s.files) < 2 && s.required == nil) {
+	if !ComparesHeaders(s.read) || (len(s.files) < 2 && s.required == nil) {
 		return nil
 	}
 	headers, err := s.readHeaders(ctx)
@@ -24,13 +30,20 @@ func (s *survey) compareHeaders(ctx context.Context) error {
 	if model := s.model(headers); want == nil && model >= 0 {
 		want, whose, remedy = headers[model], s.files[model].String(), "read them in separate steps, or give them one header"
 	}
+	byPosition := "read.skipHeader"
+	if s.rowsByRanges != nil {
+		byPosition = "reading them whole"
+	}
+	if s.isTable() {
+		remedy += ", or name the columns in read.columns"
+	}
 	for i, got := range headers {
 		if got == nil || got == want || got.agrees(want) {
 			continue
 		}
 		gotText, wantText := got.contrast(want)
-		err := wire.Fatalf(wire.ReasonBadInput, "%s has the header %q, but %s has %q, so read.skipHeader would mix their columns; %s",
-			s.files[i], gotText, whose, wantText, remedy)
+		err := wire.Fatalf(wire.ReasonBadInput, "%s has the header %q, but %s has %q, so %s would mix their columns; %s",
+			s.files[i], gotText, whose, wantText, byPosition, remedy)
 		if err := s.blame(i, err); err != nil {
 			return err
 		}
@@ -93,26 +106,37 @@ func commonest(headers []*header) int {
 	return best
 }
 
-// headerOf returns nil for a file with no records. longWindow lets only one file at a time take much memory to unpack.
+// headerOf returns nil for a file with no records.
 func (r reading) headerOf(ctx context.Context, f storage.File, longWindow *sync.Mutex) (h *header, err error) {
-	if f.Size == 0 {
-		return nil, nil
+	if r.rowsByRanges != nil && f.Size > 0 {
+		return parquetHeader(ctx, r, f)
 	}
-	err = r.look(ctx, f, 0, headBytes, func(in io.Reader) (err error) {
-		if isCompressed(f.Path) {
-			unpacked, err := unpack(f.Path, in)
-			if err != nil {
-				return err
-			}
-			if unpacked.longWindow {
-				longWindow.Lock()
-				defer longWindow.Unlock()
-			}
-			defer func() { _ = unpacked.Close() }()
-			in = unpacked
-		}
+	err = r.lookInside(ctx, f, longWindow, func(in io.Reader) (err error) {
 		h, err = r.header(in, r.options(f))
 		return err
 	})
 	return h, err
+}
+
+// lookInside is look at the start of a file's content, unless the file is empty. longWindow lets only one file at a
+// time take much memory to unpack.
+func (r reading) lookInside(ctx context.Context, f storage.File, longWindow *sync.Mutex, at func(io.Reader) error) error {
+	if f.Size == 0 {
+		return nil
+	}
+	return r.look(ctx, f, 0, headBytes, func(in io.Reader) error {
+		if !isCompressed(f.Path) {
+			return at(in)
+		}
+		unpacked, err := unpack(f.Path, in)
+		if err != nil {
+			return err
+		}
+		if unpacked.longWindow {
+			longWindow.Lock()
+			defer longWindow.Unlock()
+		}
+		defer func() { _ = unpacked.Close() }()
+		return at(unpacked)
+	})
 }

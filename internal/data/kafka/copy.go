@@ -3,11 +3,13 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -18,12 +20,13 @@ type Stats struct {
 }
 
 // Copy writes the lines of one of Survey's entries. If it fails, what it has written must be thrown away.
-func (t *Topic) Copy(ctx context.Context, w io.Writer, entry []byte, stats *Stats) error {
+// bad, which may be nil, takes the records that are left out.
+func (t *Topic) Copy(ctx context.Context, w io.Writer, entry []byte, stats *Stats, bad *table.BadRecords) error {
 	task, err := decodeEntry(entry)
 	if err != nil {
 		return err
 	}
-	c, format := t.newCall(ctx), lineFormats[t.source.GetFormat()]
+	c, format := t.newCall(ctx), t.lineFormat(bad)
 	c.waited = &stats.WaitedNanos
 	out := &output{w: w, stats: stats}
 	for _, part := range task.Ranges {
@@ -32,7 +35,7 @@ func (t *Topic) Copy(ctx context.Context, w io.Writer, entry []byte, stats *Stat
 				return nil
 			}
 			if flaw := format.flaw(part.Partition, r); flaw != "" {
-				return wire.Fatalf(wire.ReasonBadInput, "the record at offset %d of %s %s", r.Offset, t.partitionName(part.Partition), flaw)
+				return t.setAside(bad, part.Partition, r, flaw)
 			}
 			format.write(out, part.Partition, r)
 			out.endLine()
@@ -46,12 +49,20 @@ func (t *Topic) Copy(ctx context.Context, w io.Writer, entry []byte, stats *Stat
 	return out.err
 }
 
+func (t *Topic) setAside(bad *table.BadRecords, partition int32, r *kgo.Record, flaw string) error {
+	at := table.Place{Input: t.partitionName(partition), Unit: "offset", Number: r.Offset}
+	if err := bad.SetAside(at, r.Value, fmt.Errorf("the record at %s of %s %s", at.Within(), at.Input, flaw)); err != nil {
+		return wire.Fatalf(wire.ReasonBadInput, "%v", err)
+	}
+	return nil
+}
+
 var errFound = errors.New("a record was found")
 
 // FirstRecord returns the offset of the first committed record in r that would give a line or an error,
 // or r.End if there is none. id is that of the Extent which r comes from.
 func (t *Topic) FirstRecord(ctx context.Context, id string, r Range) (int64, error) {
-	first, format := r.End, lineFormats[t.source.GetFormat()]
+	first, format := r.End, t.lineFormat(nil)
 	err := t.newCall(ctx).scan(id, r, glanceBytes, func(found *kgo.Record) error {
 		if !format.givesLine(found) {
 			return nil

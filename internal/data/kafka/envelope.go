@@ -9,6 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -52,7 +53,7 @@ func writeField(out *output, opening string, content []byte) {
 		out.buffer = append(out.buffer, `":null`...)
 		return
 	}
-	encode := appendEscaped
+	encode := table.AppendJSONEscaped
 	if !utf8.Valid(content) {
 		out.buffer, encode = append(out.buffer, "Base64"...), appendBase64
 	}
@@ -65,26 +66,3 @@ func writeField(out *output, opening string, content []byte) {
 }
 
 func appendBase64(b, content []byte) []byte { return base64.StdEncoding.AppendEncode(b, content) }
-
-// escapes has what follows the backslash, for each byte that JSON does not allow in a string.
-var escapes = func() (table [256]byte) {
-	for c := range ' ' {
-		table[c] = 'u'
-	}
-	table['"'], table['\\'], table['\n'], table['\r'], table['\t'] = '"', '\\', 'n', 'r', 't'
-	return table
-}()
-
-func appendEscaped(b, text []byte) []byte {
-	const hexDigits = "0123456789abcdef"
-	done := 0
-	for i, c := range text {
-		if escape := escapes[c]; escape != 0 {
-			b, done = append(append(b, text[done:i]...), '\\', escape), i+1
-			if escape == 'u' {
-				b = append(b, '0', '0', hexDigits[c>>4], hexDigits[c&0xf])
-			}
-		}
-	}
-	return append(b, text[done:]...)
-}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -18,7 +19,7 @@ type lineFormat struct {
 	givesLine func(*kgo.Record) bool
 	// flaw says why a record cannot be a line, and is empty if it can.
 	flaw func(partition int32, r *kgo.Record) string
-	// write adds the line without its end.
+	// write adds the line of the record that flaw has just accepted, without its end.
 	write func(out *output, partition int32, r *kgo.Record)
 }
 
@@ -29,6 +30,14 @@ var lineFormats = map[wire.Kafka_Format]lineFormat{
 		write:     func(out *output, _ int32, r *kgo.Record) { out.add(valueLine(r)) },
 	},
 	wire.Kafka_FORMAT_ENVELOPE: {givesLine: func(*kgo.Record) bool { return true }, flaw: envelopeFlaw, write: writeEnvelope},
+}
+
+// lineFormat returns the source's format, for one caller at a time. bad, which may be nil, says what its rows must fit.
+func (t *Topic) lineFormat(bad *table.BadRecords) lineFormat {
+	if t.source.GetFormat() == wire.Kafka_FORMAT_JSON {
+		return jsonFormat(table.NewJSONPicker(t.source.GetColumns()), bad)
+	}
+	return lineFormats[t.source.GetFormat()]
 }
 
 const flawTooLarge = "makes a line of more than 64 MiB"

@@ -66,7 +66,7 @@ func (t *Topic) divide(ranges []Range, parallelism int) (tasks [][]Range, err er
 
 // isolateBad cuts tasks before and after each bad record.
 func (c *call) isolateBad(id string, tasks [][]Range) (cut [][]Range, err error) {
-	format := lineFormats[c.source.GetFormat()]
+	format := c.lineFormat(nil)
 	var open []Range
 	add := func(r Range) {
 		if r.length() > 0 {

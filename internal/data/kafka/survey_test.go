@@ -77,8 +77,8 @@ func TestSurveyGivesEachBadRecordItsOwnTask(t *testing.T) {
 	r.Expect(tasks).To(Equal([][]Range{{{0, 0, 1}}, {{0, 1, 3}}, {{0, 3, 4}}, {{0, 4, 5}}, {{0, 5, 6}}, {{1, 0, 1}}, {{1, 1, 2}}}))
 	var good strings.Builder
 	for _, i := range []int{1, 4, 5} {
-		r.Expect(r.Copy(r.ctx, &good, entries[i], &r.stats)).To(Succeed())
+		r.Expect(r.Copy(r.ctx, &good, entries[i], &r.stats, nil)).To(Succeed())
 	}
 	r.Expect(good.String()).To(Equal("a\nb\nc\nd\n"))
-	r.Expect(r.Copy(r.ctx, io.Discard, entries[6], &r.stats)).To(beFatal(wire.ReasonBadInput, "offset 1 of partition 1"))
+	r.Expect(r.Copy(r.ctx, io.Discard, entries[6], &r.stats, nil)).To(beFatal(wire.ReasonBadInput, "offset 1 of partition 1"))
 }

@@ -61,7 +61,7 @@ func earlier(a, b *Example) *Example {
 // censusFields returns the fields that a shuffle looks at: those of its key, and then those of sortBy.
 // The API allows 32 of each.
 func censusFields(how *wire.Shuffle, files bool) (key, sortBy []field) {
-	if how.GetBy() == wire.Shuffle_BY_HASH || how.GetBy() == wire.Shuffle_BY_RANGE {
+	if how.GetBy() == wire.Shuffle_BY_HASH || how.GetBy() == wire.Shuffle_BY_RANGE || aggregates(how) {
 		key = keyFields(how, files)
 	}
 	return key, sortFields(how)
@@ -166,6 +166,9 @@ func isBlank(line []byte) bool { return len(bytes.TrimSpace(line)) == 0 }
 func (c *censusTaker) example(line []byte) *Example {
 	return &Example{Task: c.task, Start: bytes.Clone(line[:min(len(line), exampleBytes+1)])}
 }
+
+// settled reports whether no further record can change the census.
+func (c *censusTaker) settled() bool { return c.Lacking == 0 && c.Unsplit == 0 && len(c.numeric) == 0 }
 
 // result returns the census if it has found a problem, and otherwise nil.
 func (c *censusTaker) result() *Census {

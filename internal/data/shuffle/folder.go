@@ -106,6 +106,12 @@ func (f *Folder) Size() int64 { return f.size }
 func (f *Folder) WriteBlock(to io.Writer) error {
 	return writeBlock(to, f.producer.Budget.Scratch, f.producer.Item, func(w *blockWriter) (Summary, error) {
 		for _, how := range f.producer.Layouts {
+			if how.GetBadRecords() {
+				if err := f.producer.BadRecords.writeSection(w); err != nil {
+					return Summary{}, err
+				}
+				continue
+			}
 			if err := f.writeSection(w, how); err != nil {
 				return Summary{}, err
 			}

@@ -76,6 +76,7 @@ func (s *KeySample) noteGrowth() {
 // dividingFields returns the fields that decide which partition a line goes to.
 func dividingFields(how *wire.Shuffle) []field {
 	switch {
+	case aggregates(how): // No key is hot.
 	case how.GetBy() == wire.Shuffle_BY_RANGE && len(how.GetKey()) == 0:
 		return sortFields(how)
 	case how.GetBy() == wire.Shuffle_BY_RANGE, how.GetBy() == wire.Shuffle_BY_HASH:
@@ -90,26 +91,15 @@ func (s *KeySample) Lines(how *wire.Shuffle, span Span, size int64) io.Writer {
 	if len(fields) == 0 {
 		return io.Discard
 	}
-	w := &lineSampler{
-		sample: s, fields: fields, separator: []byte(how.GetSeparator()), stride: max(size/samplePoints, 1),
-		wanted: func([]byte) bool { return true },
-	}
-	if how.GetBy() == wire.Shuffle_BY_RANGE { // Its input has some lines of the neighbouring partitions.
-		order, _ := orderKeyer(how, false)
-		label := rangeLabeller(how)
-		w.wanted = func(line []byte) bool {
-			key, _ := order.key(line)
-			return span.contains(label(line, key))
-		}
-	}
-	return w
+	return &lineSampler{sample: s, fields: fields, separator: []byte(how.GetSeparator()), stride: max(size/samplePoints, 1), wanted: spanTest(how, span)}
 }
 
 type lineSampler struct {
 	sample    *KeySample
 	fields    []field
 	separator []byte
-	wanted    func(line []byte) bool
+	// wanted, if set, tells the lines of the partition from those of its neighbours.
+	wanted func(line []byte) bool
 	// stride is the mean distance between sampled bytes, and next is the distance to the next one.
 	stride, next int64
 	points       int
@@ -132,7 +122,7 @@ func (w *lineSampler) Write(p []byte) (int, error) {
 		}
 		weight := w.passPoints(min(end+1, len(p)))
 		// A line that is divided between two writes is left out.
-		if whole := length >= 0 && (start > 0 || !w.midLine); whole && w.wanted(p[start:end]) {
+		if whole := length >= 0 && (start > 0 || !w.midLine); whole && (w.wanted == nil || w.wanted(p[start:end])) {
 			w.sample.add(w.keyOf(p[start:end]), weight)
 		}
 	}

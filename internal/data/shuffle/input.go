@@ -19,7 +19,18 @@ type Part struct {
 	Index uint32
 	// The reader skips the first Skip lines of Payload, and wants the next Take.
 	Skip, Take int64
-	Payload    *FrameReader
+	// Window, if set, leaves out the lines that belong to other shares of a hot key.
+	Window  *ByteWindow
+	Payload *FrameReader
+}
+
+// writeTo reads the payload to its end, and writes the lines of the window.
+func (p Part) writeTo(to io.Writer) error {
+	if p.Window != nil {
+		to = &windowWriter{ByteWindow: *p.Window, to: to}
+	}
+	_, err := p.Payload.WriteTo(to)
+	return err
 }
 
 // Parts visits a reader's parts in task order, until visit fails. visit must read each part to its end.
@@ -31,10 +42,14 @@ func WriteLines(to, sample io.Writer, parts Parts, how *wire.Shuffle, span Span,
 	return Buffers.Buffered(to, func(w *bufio.Writer) error {
 		order, sorted := orderKeyer(how, false)
 		switch {
+		case aggregates(how):
+			return aggregateParts(w, parts, how, span, budget)
+		case !sorted && hashesWhole(how):
+			return eachRecord(parts, sample, spanTest(how, span), func(record []byte) error { return emitTo(w)(record, nil) })
 		case !sorted:
 			return concatenate(io.MultiWriter(sample, w), parts)
 		case how.GetBy() == wire.Shuffle_BY_HASH:
-			return sortParts(w, sample, parts, order, budget)
+			return sortParts(w, sample, parts, order, spanTest(how, span), budget)
 		default:
 			return mergeParts(w, sample, parts, order, rangeLabeller(how), span, budget)
 		}
@@ -42,15 +57,19 @@ func WriteLines(to, sample io.Writer, parts Parts, how *wire.Shuffle, span Span,
 }
 
 // EachLine visits the lines of the parts, without their newlines. A line is valid only during the call.
-func EachLine(parts Parts, visit func(line []byte) error) error {
-	return concatenate(&splitter{emit: func(record []byte) error { return visit(record[:len(record)-1]) }}, parts)
+// index is that of the task that made it.
+func EachLine(parts Parts, visit func(index uint32, line []byte) error) error {
+	return parts(func(part Part) error {
+		only := func(visit func(Part) error) error { return visit(part) }
+		return eachRecord(only, io.Discard, nil, func(record []byte) error { return visit(part.Index, record[:len(record)-1]) })
+	})
 }
 
 func concatenate(to io.Writer, parts Parts) error {
 	var w trimmer
 	return parts(func(part Part) error {
 		w = trimmer{to: to, skip: part.Skip, take: part.Take}
-		if _, err := part.Payload.WriteTo(&w); err != nil || !w.midLine {
+		if err := part.writeTo(&w); err != nil || !w.midLine {
 			return err
 		}
 		_, err := to.Write(newline)
@@ -90,13 +109,43 @@ func passLines(p []byte, count *int64) (n int) {
 	return n
 }
 
-func sortParts(to, sample io.Writer, parts Parts, order keyer, budget Budget) error {
+// eachRecord visits the records whose lines are wanted, or all if wanted is nil.
+func eachRecord(parts Parts, sample io.Writer, wanted func(line []byte) bool, visit func(record []byte) error) error {
+	split := &splitter{emit: visit}
+	if wanted != nil {
+		split.emit = func(record []byte) error {
+			if !wanted(record[:len(record)-1]) {
+				return nil
+			}
+			return visit(record)
+		}
+	}
+	return concatenate(io.MultiWriter(sample, split), parts)
+}
+
+func sortParts(to, sample io.Writer, parts Parts, order keyer, wanted func(line []byte) bool, budget Budget) error {
 	s := newSorter(order, budget)
 	defer s.reset()
-	if err := concatenate(io.MultiWriter(sample, &splitter{emit: s.add}), parts); err != nil {
+	if err := eachRecord(parts, sample, wanted, s.add); err != nil {
 		return err
 	}
 	return s.drain(emitTo(to))
+}
+
+// aggregateParts makes one line of each key's subtotals.
+func aggregateParts(to io.Writer, parts Parts, how *wire.Shuffle, span Span, budget Budget) error {
+	a := newAggregator(how, true, budget)
+	defer a.reset()
+	if err := concatenate(a.lines, parts); err != nil {
+		return err
+	}
+	wanted, write := spanTest(subtotalShuffle(how), span), emitTo(to)
+	return a.drain(func(record, key []byte) error {
+		if wanted != nil && !wanted(record[:len(record)-1]) {
+			return nil
+		}
+		return write(record, key)
+	})
 }
 
 // mergeParts merges parts that their tasks have sorted, leaving out the records of other spans
@@ -107,7 +156,7 @@ func mergeParts(to, sample io.Writer, parts Parts, order keyer, label labeller, 
 	defer sorted.reset()
 	arriving := io.MultiWriter(sample, sorted)
 	err := parts(func(part Part) error {
-		_, err := part.Payload.WriteTo(arriving)
+		err := part.writeTo(arriving)
 		sorted.endRun()
 		return err
 	})

@@ -3,6 +3,7 @@ package shuffle
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -12,6 +13,9 @@ import (
 
 // hashBuckets is how finely Hash divides output when the number of partitions is still open.
 const hashBuckets = 4096
+
+// wholeHash is the number of buckets that gives each hash its own.
+const wholeHash = math.MaxUint64
 
 // A keyer gives each record a key, such that comparing keys as bytes gives the wanted order.
 // A copy may be used at the same time as the original, provided that neither has been used yet.
@@ -48,6 +52,8 @@ func bucketKeyer(how *wire.Shuffle, files bool) keyer {
 	k := keyer{separator: []byte(how.GetSeparator()), fields: keyFields(how, files), buckets: hashBuckets}
 	if partitions := how.GetPartitions(); partitions > 0 {
 		k.buckets = uint64(partitions)
+	} else if hashesWhole(how) {
+		k.buckets = wholeHash
 	}
 	return k
 }
@@ -122,11 +128,15 @@ func (k *keyer) key(line []byte) (key []byte, offset int) {
 	} else {
 		key, offset = k.encode(line), -1
 	}
-	if k.buckets > 0 {
+	switch k.buckets {
+	case 0:
+		return key, offset
+	case wholeHash:
+		k.buffer = binary.BigEndian.AppendUint64(k.buffer[:0], xxh3.Hash(key))
+	default:
 		k.buffer = binary.BigEndian.AppendUint32(k.buffer[:0], uint32(xxh3.Hash(key)%k.buckets))
-		return k.buffer, -1
 	}
-	return key, offset
+	return k.buffer, -1
 }
 
 // fieldOf returns a field and its place in the line, or nil if the line has too few.

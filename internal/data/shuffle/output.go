@@ -1,12 +1,16 @@
 package shuffle
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -25,12 +29,17 @@ type Producer struct {
 	// Input is stored too, but is not in the digest: all attempts of a task have the same one.
 	Input   *wire.TaskInput
 	Layouts []*wire.Shuffle
-	Budget  Budget
+	// BadRecords is set if one of the layouts is for them.
+	BadRecords *BadRecords
+	Budget     Budget
 }
 
-// digest combines the hash of an output with the item.
+// digest combines the hash of an output with the item, and with the records that were left out.
 func (p Producer) digest(output uint64) uint64 {
 	all := binary.LittleEndian.AppendUint64(nil, output)
+	if p.BadRecords != nil {
+		all = binary.LittleEndian.AppendUint64(all, p.BadRecords.hash.Sum64())
+	}
 	if p.Item != nil {
 		all = append(append(all, 1), *p.Item...)
 	}
@@ -40,32 +49,60 @@ func (p Producer) digest(output uint64) uint64 {
 // Lines lays out a stream of output as a block.
 type Lines struct {
 	producer Producer
-	hash     xxh3.Hasher
-	size     int64
-	newlines int64
-	lastByte byte
-
-	// verbatim is the output as it came, for the layouts that have no sorter.
+	// layouts has a nil for the layout of bad records.
+	layouts []*layout
+	// stored sums up the output. If every layout aggregates, it sums up their subtotals instead.
+	stored     digester
+	aggregates bool
+	// verbatim is the output as it came, for the layouts that neither sort nor aggregate.
 	verbatim *spool
-	sorters  []*sorter
-	censuses []*censusTaker
 	// split is nil if no layout cares where lines end.
 	split *splitter
 }
 
+// A layout gathers the records of one section.
+type layout struct {
+	// how is the shuffle of those records. They are subtotals if there is an aggregator.
+	how        *wire.Shuffle
+	aggregator *aggregator
+	// Records go to the sorter, or else to the spool.
+	sorter *sorter
+	spool  *spool
+	// size is that of the records, once they are all there.
+	size   int64
+	census *censusTaker
+}
+
+// A digester sums up the lines that are written to it.
+type digester struct {
+	hash           xxh3.Hasher
+	size, newlines int64
+	midLine        bool
+}
+
+func (d *digester) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		_, _ = d.hash.Write(p) // A hash never fails.
+		d.size, d.newlines, d.midLine = d.size+int64(len(p)), d.newlines+int64(bytes.Count(p, newline)), p[len(p)-1] != '\n'
+	}
+	return len(p), nil
+}
+
 // NewLines starts a block. The result must be closed.
 func NewLines(p Producer) *Lines {
-	l := &Lines{producer: p, sorters: make([]*sorter, len(p.Layouts)), lastByte: '\n'}
+	l := &Lines{producer: p, layouts: make([]*layout, len(p.Layouts)), aggregates: slices.ContainsFunc(p.Layouts, aggregates)}
 	share := p.Budget.with(p.Budget.Memory / int64(max(len(p.Layouts), 1)))
 	for i, how := range p.Layouts {
-		l.censuses = append(l.censuses, newCensusTaker(how, false, p.Index))
-		if how.GetBy() == wire.Shuffle_BY_HASH {
-			// Only the reader knows which buckets it gets together, so sorting by key is left to it.
-			l.sorters[i] = newSorter(bucketKeyer(how, false), share)
-		} else if order, sorted := orderKeyer(how, false); sorted {
-			l.sorters[i] = newSorter(order, share)
-		} else {
-			l.verbatim = &spool{budget: share}
+		if how.GetBadRecords() {
+			continue
+		}
+		each := newLayout(how, p.Index, share)
+		if l.layouts[i] = each; each.aggregator == nil {
+			l.aggregates = false
+			if each.sorter == nil {
+				l.verbatim = cmp.Or(l.verbatim, each.spool)
+				each.spool = l.verbatim
+			}
 		}
 		if how.GetBy() != wire.Shuffle_BY_NONE {
 			l.split = &splitter{emit: l.addRecord}
@@ -74,19 +111,42 @@ func NewLines(p Producer) *Lines {
 	return l
 }
 
+func newLayout(how *wire.Shuffle, task uint32, budget Budget) *layout {
+	l := &layout{how: how, census: newCensusTaker(how, false, task)}
+	if aggregates(how) {
+		l.how, l.aggregator = subtotalShuffle(how), newAggregator(how, false, budget)
+		budget.Memory /= 2 // The aggregator's table is gone by the time that its sorter fills this one.
+	}
+	if how.GetBy() == wire.Shuffle_BY_HASH {
+		// Only the reader knows which buckets it gets together, so sorting by key is left to it.
+		l.sorter = newSorter(bucketKeyer(l.how, false), budget)
+	} else if order, sorted := orderKeyer(l.how, false); sorted {
+		l.sorter = newSorter(order, budget)
+	} else {
+		l.spool = &spool{budget: budget}
+	}
+	return l
+}
+
 // Write implements io.Writer. After an error, the block can only be closed.
 func (l *Lines) Write(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
+	if !l.aggregates {
+		_, _ = l.stored.Write(p) // It never fails.
 	}
-	_, _ = l.hash.Write(p) // A hash never fails.
-	l.size += int64(len(p))
-	l.newlines += int64(bytes.Count(p, newline))
-	l.lastByte = p[len(p)-1]
 	if l.verbatim != nil {
 		if _, err := l.verbatim.Write(p); err != nil {
 			return 0, err
 		}
+	}
+	for _, each := range l.layouts {
+		if each != nil && each.aggregator != nil {
+			if _, err := each.aggregator.lines.Write(p); err != nil {
+				return 0, err
+			}
+		}
+	}
+	if l.aggregates && !slices.ContainsFunc(l.layouts, func(each *layout) bool { return each != nil && !each.census.settled() }) {
+		l.split = nil
 	}
 	if l.split != nil {
 		return l.split.Write(p)
@@ -94,36 +154,53 @@ func (l *Lines) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (l *Lines) addRecord(record []byte) error {
-	for i, s := range l.sorters {
-		if s == nil {
+// TakesRows reports whether the output may come through WriteBatch, in place of Write.
+func (l *Lines) TakesRows() bool {
+	return l.aggregates && !slices.ContainsFunc(l.layouts, func(each *layout) bool { return each != nil && each.how.GetSeparator() != "\t" })
+}
+
+// WriteBatch implements table.Writer.
+func (l *Lines) WriteBatch(b *table.Batch) error {
+	for _, each := range l.layouts {
+		if each == nil {
 			continue
 		}
-		if err := s.add(record); err != nil {
+		each.census.Census = Census{} // The aggregator refuses rows that lack a field.
+		if err := each.aggregator.WriteBatch(b); err != nil {
 			return err
 		}
-		l.censuses[i].add(record[:len(record)-1], s.keyer.numbersParsed)
+	}
+	return nil
+}
+
+func (l *Lines) addRecord(record []byte) error {
+	for _, each := range l.layouts {
+		switch {
+		case each == nil:
+		case each.aggregator != nil:
+			each.census.add(record[:len(record)-1], false)
+		case each.sorter != nil:
+			if err := each.sorter.add(record); err != nil {
+				return err
+			}
+			each.census.add(record[:len(record)-1], each.sorter.keyer.numbersParsed)
+		}
 	}
 	return nil
 }
 
 // WriteBlock ends the output and writes its block.
 func (l *Lines) WriteBlock(to io.Writer) error {
-	if l.split != nil {
-		if err := l.split.finish(); err != nil {
-			return err
-		}
+	if err := l.finish(); err != nil {
+		return err
 	}
-	summary := Summary{Digest: l.producer.digest(l.hash.Sum64()), Bytes: l.size, Records: l.newlines}
-	if l.lastByte != '\n' {
+	summary := Summary{Digest: l.producer.digest(l.stored.hash.Sum64()), Bytes: l.stored.size, Records: l.stored.newlines}
+	if l.stored.midLine {
 		summary.Records++
 	}
 	return writeBlock(to, l.producer.Budget.Scratch, l.producer.Item, func(w *blockWriter) (Summary, error) {
-		for i, how := range l.producer.Layouts {
-			if err := l.writeSection(w, how, l.sorters[i]); err != nil {
-				return Summary{}, err
-			}
-			if err := w.writeNotes(how, l.censuses[i].result()); err != nil {
+		for i, each := range l.layouts {
+			if err := l.writeLayout(w, each, l.producer.Layouts[i]); err != nil {
 				return Summary{}, err
 			}
 		}
@@ -131,18 +208,69 @@ func (l *Lines) WriteBlock(to io.Writer) error {
 	})
 }
 
-func (l *Lines) writeSection(w *blockWriter, how *wire.Shuffle, s *sorter) error {
-	switch {
+// finish gives each layout the last of its records.
+func (l *Lines) finish() error {
+	if l.split != nil {
+		if err := l.split.finish(); err != nil {
+			return err
+		}
+	}
+	for _, each := range l.layouts {
+		if each == nil {
+			continue
+		}
+		if each.size = l.stored.size; each.aggregator == nil {
+			continue
+		}
+		var digested io.Writer = &l.stored
+		if !l.aggregates {
+			digested = io.Discard
+		}
+		if err := Buffers.Buffered(digested, each.takeSubtotals); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// takeSubtotals drains the aggregator. also gets its lines too.
+func (l *layout) takeSubtotals(also *bufio.Writer) error {
+	defer l.aggregator.reset()
+	l.size = 0
+	return l.aggregator.drain(func(record, _ []byte) (err error) {
+		_, _ = also.Write(record) // Flushing reports any error.
+		if l.size += int64(len(record)); l.sorter != nil {
+			return l.sorter.add(record)
+		}
+		_, err = l.spool.Write(record)
+		return err
+	})
+}
+
+func (l *Lines) writeLayout(w *blockWriter, each *layout, asked *wire.Shuffle) error {
+	if each == nil {
+		return l.producer.BadRecords.writeSection(w)
+	}
+	if err := each.writeSection(w, l.producer.Index); err != nil {
+		return err
+	}
+	return w.writeNotes(asked, each.census.result())
+}
+
+func (l *layout) writeSection(w *blockWriter, task uint32) error {
+	switch how, s := l.how, l.sorter; {
+	case hashesWhole(how):
+		return l.writeStraddling(w, task, s.longestKey, labelByKey, s.drain)
 	case how.GetBy() == wire.Shuffle_BY_HASH:
 		return writeBuckets(w, s)
 	case how.GetBy() == wire.Shuffle_BY_RANGE:
-		return l.writeStraddling(w, how, min(s.longestKey, maxLabelBytes), rangeLabeller(how), s.drain)
+		return l.writeStraddling(w, task, min(s.longestKey, maxLabelBytes), rangeLabeller(how), s.drain)
 	case how.GetBy() == wire.Shuffle_BY_ROUND_ROBIN:
-		return l.writeStraddling(w, how, ordinalBytes, labelByKey, l.numberRecords)
+		return l.writeStraddling(w, task, ordinalBytes, labelByKey, l.numberRecords)
 	case s != nil:
 		return w.section(0, false, func() error { return s.drain(emitTo(w)) })
 	default:
-		return w.section(0, false, func() error { return l.verbatim.copyTo(w) })
+		return w.section(0, false, func() error { return l.spool.copyTo(w) })
 	}
 }
 
@@ -171,11 +299,11 @@ func writeBuckets(w *blockWriter, s *sorter) error {
 }
 
 // writeStraddling writes ordered records in segments of about equal size, each labelled by its last record.
-func (l *Lines) writeStraddling(w *blockWriter, how *wire.Shuffle, width int, label labeller, records func(emitter) error) error {
-	segments := max(minSegments, segmentsPerPartition*int64(how.GetPartitions()))
+func (l *layout) writeStraddling(w *blockWriter, task uint32, width int, label labeller, records func(emitter) error) error {
+	segments := max(minSegments, segmentsPerPartition*int64(l.how.GetPartitions()))
 	usual := min(l.size/segments, maxSegmentBytes)
 	// The first segment's size depends on the task, or tasks with similar output would all cut at the same keys.
-	wanted := usual - scatter(l.producer.Index, usual)
+	wanted := usual - scatter(task, usual)
 	left := l.size
 	return w.section(width, true, func() error {
 		return records(func(record, key []byte) error {
@@ -193,14 +321,14 @@ func (l *Lines) writeStraddling(w *blockWriter, how *wire.Shuffle, width int, la
 }
 
 // numberRecords emits the records as they came, with their ordinals for keys.
-func (l *Lines) numberRecords(emit emitter) error {
+func (l *layout) numberRecords(emit emitter) error {
 	var split splitter
 	label := make([]byte, ordinalBytes)
 	split.emit = func(record []byte) error {
 		binary.BigEndian.PutUint64(label, uint64(split.records-1))
 		return emit(record, label)
 	}
-	if err := l.verbatim.copyTo(&split); err != nil {
+	if err := l.spool.copyTo(&split); err != nil {
 		return err
 	}
 	return split.finish()
@@ -208,12 +336,17 @@ func (l *Lines) numberRecords(emit emitter) error {
 
 // Close frees the memory and the scratch space. It may be called twice.
 func (l *Lines) Close() {
-	if l.verbatim != nil {
-		l.verbatim.reset()
-	}
-	for _, s := range l.sorters {
-		if s != nil {
-			s.reset()
+	for _, each := range l.layouts {
+		if each == nil {
+			continue
+		}
+		if each.aggregator != nil {
+			each.aggregator.reset()
+		}
+		if each.sorter != nil {
+			each.sorter.reset()
+		} else {
+			each.spool.reset()
 		}
 	}
 }

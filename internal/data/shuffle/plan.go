@@ -27,6 +27,8 @@ type Partition struct {
 	// Span is what the task reads of every block, unless it has a Slice.
 	Span  Span   `json:"span,omitzero"`
 	Slice *Slice `json:"slice,omitempty"`
+	// Share, if set, is the task's part of what Span selects from the steps in `from`.
+	Share *Share `json:"share,omitempty"`
 	// Blocks, if set, are the first and the last block that the task reads. No survey has them.
 	Blocks *[2]uint32 `json:"-"`
 }

@@ -64,6 +64,14 @@ func (b bucketSource) Open(ctx context.Context, f File, start, end int64) (io.Re
 	return &download{ctx: ctx, bucket: from, file: f, offset: start, end: end, overrun: firstOverrun}, nil
 }
 
+func (b bucketSource) ReadRange(ctx context.Context, f File, p []byte, offset int64) error {
+	from, err := b.Bucket(f.Location)
+	if err != nil {
+		return err
+	}
+	return readAndClose(&download{ctx: ctx, bucket: from, file: f, offset: offset, end: offset + int64(len(p))}, p)
+}
+
 func (b bucketSource) Verify(ctx context.Context, f File) error {
 	from, err := b.Bucket(f.Location)
 	if err != nil {

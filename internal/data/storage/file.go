@@ -51,6 +51,8 @@ type Piece struct {
 	Start, End int64
 	// Hash is set by [Volumes.Hash], and is otherwise 0.
 	Hash uint64
+	// Context is a hash of the other pieces that this one's rows depend on, or 0.
+	Context uint64
 }
 
 // IsWhole reports whether the piece is all of its file.
@@ -64,12 +66,13 @@ type Split []Piece
 
 // These flags are added to a piece's scheme in an entry, to announce what follows its texts.
 const (
-	hasFault = 1 << 5
-	hasHash  = 1 << 6
+	hasFault   = 1 << 5
+	hasHash    = 1 << 6
+	hasContext = 1 << 7
 )
 
 // Encode returns the split as an entry of a Survey's block: for each piece, four numbers, three texts, each after
-// its length, and then any hash and fault. Fingerprints hash these bytes, so a change here changes cache keys.
+// its length, and then any hash, context and fault. Fingerprints hash these bytes, so a change here changes cache keys.
 func (s Split) Encode() []byte {
 	size := 0
 	for i := range s {
@@ -87,6 +90,9 @@ func (p Piece) appendTo(entry []byte) []byte {
 	if p.Hash != 0 {
 		kind |= hasHash
 	}
+	if p.Context != 0 {
+		kind |= hasContext
+	}
 	if p.Fault != (Fault{}) {
 		kind |= hasFault
 	}
@@ -98,6 +104,9 @@ func (p Piece) appendTo(entry []byte) []byte {
 	}
 	if kind&hasHash != 0 {
 		entry = binary.AppendUvarint(binary.AppendUvarint(entry, p.Hash), uint64(p.Touched))
+	}
+	if kind&hasContext != 0 {
+		entry = binary.AppendUvarint(entry, p.Context)
 	}
 	if kind&hasFault != 0 {
 		entry = protowire.AppendString(protowire.AppendString(entry, p.Fault.Reason), p.Fault.Message)
@@ -131,10 +140,13 @@ func DecodeSplit(entry []byte) (Split, error) {
 	for valid && len(entry) > 0 {
 		var p Piece
 		kind := number()
-		p.Scheme, p.Size, p.Start, p.End = location.Scheme(kind&^(hasHash|hasFault)), number(), number(), number()
+		p.Scheme, p.Size, p.Start, p.End = location.Scheme(kind&^(hasHash|hasContext|hasFault)), number(), number(), number()
 		p.Root, p.Path, p.Version = text(), text(), text()
 		if kind&hasHash != 0 {
 			p.Hash, p.Touched = unsigned(), int64(unsigned())
+		}
+		if kind&hasContext != 0 {
+			p.Context = unsigned()
 		}
 		if kind&hasFault != 0 {
 			p.Fault = Fault{text(), text()}

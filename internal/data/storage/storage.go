@@ -59,6 +59,8 @@ type Source interface {
 	match(ctx context.Context, root location.Location, glob location.Glob) ([]File, error)
 	// Open reads a file from start to its listed size. The caller expects to stop soon after end.
 	Open(ctx context.Context, f File, start, end int64) (io.ReadCloser, error)
+	// ReadRange fills p from an offset of a file, and asks for no other bytes.
+	ReadRange(ctx context.Context, f File, p []byte, offset int64) error
 	// Verify fails if the file is no longer as it was listed.
 	Verify(ctx context.Context, f File) error
 	// Gone reports whether nothing is at a location.

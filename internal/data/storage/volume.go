@@ -134,6 +134,21 @@ func (v Volumes) Open(ctx context.Context, f File, start, _ int64) (io.ReadClose
 	return &volumeReader{file: opened, offset: start, size: f.Size}, nil
 }
 
+// ReadRange implements [Source].
+func (v Volumes) ReadRange(ctx context.Context, f File, p []byte, offset int64) error {
+	opened, err := v.Open(ctx, f, offset, f.Size)
+	if err != nil {
+		return err
+	}
+	return readAndClose(opened, p)
+}
+
+func readAndClose(opened io.ReadCloser, p []byte) error {
+	defer func() { _ = opened.Close() }() // Nothing was written.
+	_, err := io.ReadFull(opened, p)
+	return err
+}
+
 // volumeReader fails if the file ends before its listed size, so that a truncated file is not taken for complete.
 type volumeReader struct {
 	file         *os.File
