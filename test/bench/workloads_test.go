@@ -66,7 +66,7 @@ func compareWithXargs(t *testing.T, spec string) {
 	}.run(t, ns)
 }
 
-const sortSteps = `
+const sortSteps = harness.NoImage + `
 steps:
 - {name: lines, read: {paths: ["pvc://data/in"]}}
 - {name: sorted, from: [lines], shuffle: {by: Range, separator: " "}, write: {path: "pvc://data/out"}}`

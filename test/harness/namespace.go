@@ -180,9 +180,12 @@ func (ns *Namespace) Events() (lines []string, err error) {
 	return lines, err
 }
 
+// NoImage is a line of a spec that keeps Manifest from giving the Job an image.
+const NoImage = "# no image\n"
+
 // Manifest makes a Job's manifest from its name and its spec in YAML. The image is Debian unless the spec says otherwise.
 func Manifest(name, spec string) string {
-	if !strings.Contains("\n"+spec, "\nimage:") {
+	if !strings.Contains("\n"+spec, "\nimage:") && !strings.Contains(spec, NoImage) {
 		spec = "image: " + Debian + "\n" + spec
 	}
 	return fmt.Sprintf("apiVersion: %s\nkind: Job\nmetadata: {name: %s}\nspec:\n  %s\n",

@@ -75,7 +75,7 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) (*container, error
 	for _, arg := range append(spec.Command, spec.Args...) {
 		args = append(args, expand(arg, declared))
 	}
-	if args[0] == wire.RunnerPath {
+	if args[0] == wire.RunnerPath || args[0] == wire.ImageRunnerPath {
 		args = append(append([]string{}, k.runner...), args[1:]...)
 	}
 	cmd := exec.Command(args[0], args[1:]...)

@@ -23,7 +23,8 @@ const (
 // BuildDebug returns a pod like a task pod that takes no tasks, and waits for `runner debug` to be run in it. The
 // pod is named after its Secret. It lacks the Job's labels, so the operator leaves it alone.
 func (s Settings) BuildDebug(params Params, secret string) *corev1.Pod {
-	pod := s.Build(params)
+	pod := s.build(params)
+	s.installRunner(pod) // The CLI looks for the runner in one place.
 	pod.Name, pod.GenerateName = secret, ""
 	dropOwnerLabels(pod)
 	delete(pod.Annotations, servesAnnotation)

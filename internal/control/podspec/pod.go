@@ -60,6 +60,16 @@ type Params struct {
 
 // Build returns a task pod that lacks only its owner.
 func (s Settings) Build(params Params) *corev1.Pod {
+	pod := s.build(params)
+	// A kubelet takes up to a second to notice that an init container has ended, so a pod has none that it can do without.
+	if pod.Spec.Containers[0].Image != s.RunnerImage {
+		s.installRunner(pod)
+	}
+	return pod
+}
+
+// build returns a pod that runs the runner from its own image.
+func (s Settings) build(params Params) *corev1.Pod {
 	template := params.Kind.Template.DeepCopy()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
@@ -137,7 +147,7 @@ func (s Settings) addRunner(pod *corev1.Pod, params Params) {
 	if task.Image == "" {
 		task.Image, task.ImagePullPolicy = s.RunnerImage, s.RunnerPullPolicy
 	}
-	task.Command = []string{wire.RunnerPath}
+	task.Command = []string{wire.ImageRunnerPath}
 	repeatEnvFrom(task)
 	task.TerminationMessagePolicy = corev1.TerminationMessageFallbackToLogsOnError
 	task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{
@@ -157,19 +167,25 @@ func (s Settings) addRunner(pod *corev1.Pod, params Params) {
 		task.Env = podtemplate.MergeEnv(task.Env, []corev1.EnvVar{{Name: wire.EnvWorkingDir, Value: wire.WorkingDirShared}})
 	}
 	task.VolumeMounts = append(task.VolumeMounts,
-		corev1.VolumeMount{Name: runnerVolume, MountPath: wire.RunnerDir, ReadOnly: true},
 		corev1.VolumeMount{Name: tokenVolume, MountPath: wire.TokenDir, ReadOnly: true},
 		corev1.VolumeMount{Name: scratchVolume, MountPath: wire.ScratchDir})
 
 	token := corev1.ServiceAccountTokenProjection{Audience: wire.Audience, Path: path.Base(wire.TokenPath)}
 	pod.Spec.Volumes = append(pod.Spec.Volumes,
-		emptyDir(runnerVolume),
 		corev1.Volume{Name: tokenVolume, VolumeSource: corev1.VolumeSource{
 			Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{{ServiceAccountToken: &token}}},
 		}})
 	if volumeIndex(&pod.Spec, scratchVolume) < 0 { // Users may bring a larger or faster one.
 		pod.Spec.Volumes = append(pod.Spec.Volumes, emptyDir(scratchVolume))
 	}
+}
+
+// installRunner has a pod run a copy of the runner, which suits any image.
+func (s Settings) installRunner(pod *corev1.Pod) {
+	task := &pod.Spec.Containers[0]
+	task.Command = []string{wire.RunnerPath}
+	task.VolumeMounts = append(task.VolumeMounts, corev1.VolumeMount{Name: runnerVolume, MountPath: wire.RunnerDir, ReadOnly: true})
+	pod.Spec.Volumes = append(pod.Spec.Volumes, emptyDir(runnerVolume))
 	pod.Spec.InitContainers = append(pod.Spec.InitContainers, s.installer(pod))
 }
 

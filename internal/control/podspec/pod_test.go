@@ -93,7 +93,8 @@ func TestWhatIsAddedMeetsRestricted(t *testing.T) {
 		restricted := api.LevelVersion{Level: api.LevelRestricted, Version: api.LatestVersion()}
 		return policy.AggregateCheckResults(evaluator.EvaluatePod(restricted, &pod.ObjectMeta, &pod.Spec))
 	}
-	if result := judge(`podTemplate: {spec: {containers: [{name: task, securityContext: {
+	if result := judge(`image: debian
+podTemplate: {spec: {containers: [{name: task, securityContext: {
   runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}}]}}`); !result.Allowed {
 		t.Error(result.ForbiddenDetail())
 	}
@@ -102,8 +103,17 @@ func TestWhatIsAddedMeetsRestricted(t *testing.T) {
 	}
 }
 
+func TestOnlyAnotherImageNeedsTheInstaller(t *testing.T) {
+	start := func(pod *corev1.Pod) string {
+		return fmt.Sprint(len(pod.Spec.InitContainers), " ", pod.Spec.Containers[0].Command[0])
+	}
+	same(t, start(settings.Build(paramsFor(t, "{}"))), "0 "+wire.ImageRunnerPath)
+	same(t, start(settings.Build(paramsFor(t, "image: debian"))), "1 "+wire.RunnerPath)
+	same(t, start(settings.BuildDebug(paramsFor(t, "{}"), "secret")), "1 "+wire.RunnerPath)
+}
+
 func TestTheInstallerStartsInAPodOfRoot(t *testing.T) {
-	pod := settings.Build(paramsFor(t, "podTemplate: {spec: {securityContext: {runAsUser: 0}}}"))
+	pod := settings.Build(paramsFor(t, "{image: debian, podTemplate: {spec: {securityContext: {runAsUser: 0}}}}"))
 	same(t, pod.Spec.InitContainers[0].SecurityContext.RunAsUser, new(int64(nonRootUID)))
 }
 

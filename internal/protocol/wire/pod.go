@@ -43,7 +43,7 @@ const (
 	ImageRunnerPath = "/runner"
 	// RunnerDir is the volume that the runner is copied to.
 	RunnerDir = "/var/run/millrace/bin"
-	// RunnerPath is the task container's command.
+	// RunnerPath is the task container's command, in any other image than Millrace's.
 	RunnerPath = RunnerDir + "/runner"
 	// TokenDir is the projected volume that holds TokenPath.
 	TokenDir = "/var/run/millrace/identity"
