@@ -48,6 +48,7 @@ type Server struct {
 	publicKey []byte
 	http      *http.Server
 	limiter   *preauth.Limiter
+	maps      packMaps
 
 	credentials atomic.Pointer[credentials]
 	// epoch is the highest that an order has carried.
@@ -214,6 +215,7 @@ func (s *Server) queryBlocks(w http.ResponseWriter, r *http.Request, scope strin
 		return err
 	}
 	defer q.from.close()
+	q.from.maps = &s.maps
 	s.disk.touch(scope)
 
 	operation := blockquery.Operation(r.PathValue("operation"))

@@ -118,6 +118,12 @@ type datasetReader struct {
 	// large is the file of the block that was opened last.
 	large *os.File
 
+	// If maps is set, the pack is mapped once enough of its blocks have been opened.
+	maps        *packMaps
+	giveBackMap func()
+	opened      int
+	packed      packedBlock
+
 	window      []byte
 	windowFirst uint32
 }
@@ -163,7 +169,11 @@ func (r *datasetReader) slot(index uint32) (slot, bool) {
 // bytes returns the bytes of a block, which can be read until the next call.
 func (r *datasetReader) bytes(at slot) (io.ReaderAt, error) {
 	if at.offset != ownFile {
-		return io.NewSectionReader(r.pack, at.offset, at.length), nil
+		if r.opened++; r.opened == mapAfterBlocks && r.maps != nil {
+			r.packed.mapped, r.giveBackMap = r.maps.borrow(r.pack)
+		}
+		r.packed.pack, r.packed.offset, r.packed.length = r.pack, at.offset, at.length
+		return &r.packed, nil
 	}
 	_ = r.large.Close()
 	var err error
@@ -177,6 +187,7 @@ func (r *datasetReader) open(block *shuffle.Block, at slot) error {
 	if err != nil {
 		return err
 	}
+	block.CheapReads = at.offset != ownFile && r.packed.mapped != nil
 	if err := block.Open(bytes, at.length); err != nil {
 		return err
 	}
@@ -187,6 +198,9 @@ func (r *datasetReader) open(block *shuffle.Block, at slot) error {
 }
 
 func (r *datasetReader) close() {
+	if r.giveBackMap != nil {
+		r.giveBackMap()
+	}
 	for _, file := range []*os.File{r.slots, r.pack, r.large} {
 		_ = file.Close() // It was only read, and may be nil.
 	}

@@ -24,10 +24,10 @@ const (
 	noItem      = math.MaxUint32
 	// maxLabelBytes caps the keys that label segments and bound ranges.
 	maxLabelBytes = 256
-	// windowBytes is how much is read at once around a footer or an index entry.
-	windowBytes = 4 << 10
-	// guessMargin is how many index entries bracket looks to either side of its guess. Both fit in one window.
-	guessMargin = 36
+	// windowBytes is how much is read at once around a footer or an index entry, unless reads are cheap.
+	windowBytes, cheapWindowBytes = 4 << 10, 192
+	// maxGuesses is how many index entries bracket looks at.
+	maxGuesses = 8
 )
 
 // Summary describes the output that a block holds.
@@ -80,6 +80,8 @@ const (
 // Errors that are the block's fault match ErrDamaged.
 type Block struct {
 	Summary
+	// CheapReads says that a read costs little more than copying its bytes.
+	CheapReads bool
 
 	from                io.ReaderAt
 	size                int64
@@ -133,8 +135,12 @@ func (b *Block) peek(offset int64, length int) ([]byte, error) {
 	}
 	end := offset + int64(length)
 	if offset < b.windowStart || end > b.windowStart+int64(len(b.window)) {
-		b.windowStart = max(0, min(offset-windowBytes/2, b.size-windowBytes))
-		n := int(min(b.size, end+windowBytes/2) - b.windowStart)
+		width := int64(windowBytes)
+		if b.CheapReads {
+			width = cheapWindowBytes
+		}
+		b.windowStart = max(0, min(offset-width/2, b.size-width))
+		n := int(min(b.size, end+width/2) - b.windowStart)
 		if cap(b.window) < n {
 			b.window = make([]byte, n)
 		}
@@ -237,20 +243,21 @@ func (b *Block) bracket(s section, label []byte) (low, high int) {
 	if err != nil || len(last.label) != bucketBytes {
 		return 0, s.segments
 	}
-	buckets := uint64(binary.BigEndian.Uint32(last.label)) + 1
-	guess := int(min(uint64(binary.BigEndian.Uint32(label)), buckets) * uint64(s.segments) / buckets)
+	density := float64(s.segments) / (float64(binary.BigEndian.Uint32(last.label)) + 1)
+	wanted := float64(binary.BigEndian.Uint32(label))
 	low, high = 0, s.segments
-	for _, probe := range []int{guess - guessMargin, guess + guessMargin} {
-		if probe < low || probe >= high {
-			continue
-		}
-		if e, err := b.segmentEnd(s, probe); err != nil {
+	for guess, left := wanted*density, maxGuesses; low < high && left > 0; left-- {
+		probe := int(min(max(guess, float64(low)), float64(high-1)))
+		e, err := b.segmentEnd(s, probe)
+		if err != nil || len(e.label) != bucketBytes {
 			break
-		} else if bytes.Compare(e.label, label) < 0 {
+		}
+		if bytes.Compare(e.label, label) < 0 {
 			low = probe + 1
 		} else {
 			high = probe
 		}
+		guess = float64(probe) + (wanted-float64(binary.BigEndian.Uint32(e.label)))*density
 	}
 	return low, high
 }
