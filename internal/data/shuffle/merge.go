@@ -3,6 +3,7 @@ package shuffle
 import (
 	"bytes"
 	"math"
+	"math/bits"
 )
 
 const (
@@ -208,9 +209,17 @@ func (t *tournament) play(node int) player {
 // replay returns the next winner, once the last winner's cursor has advanced.
 func (t *tournament) replay(p player) player {
 	for node := (p.cursor + len(t.cursors)) / 2; node > 0; node /= 2 {
-		if t.beats(t.losers[node], p) {
-			t.losers[node], p = p, t.losers[node]
+		other := &t.losers[node]
+		if other.prefix == p.prefix {
+			if t.winsTie(*other, p) {
+				*other, p = p, *other
+			}
+			continue
 		}
+		// The processor cannot predict who wins, so the two are swapped under a mask and not after a branch.
+		_, otherWins := bits.Sub64(other.prefix, p.prefix, 0)
+		prefixes, cursors := (other.prefix^p.prefix)&-otherWins, (other.cursor^p.cursor)&-int(otherWins)
+		*other, p = player{other.prefix ^ prefixes, other.cursor ^ cursors}, player{p.prefix ^ prefixes, p.cursor ^ cursors}
 	}
 	return p
 }

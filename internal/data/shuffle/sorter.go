@@ -15,8 +15,10 @@ const (
 	entryCost = 48
 	// Fewer entries than this are sorted by insertion.
 	radixThreshold = 48
-	// Keys that agree on this many bytes are compared whole.
-	maxRadixDepth = 10 * prefixBytes
+	// Keys that are still tied after this many prefixes are compared whole.
+	maxRadixRounds = 10
+	// fetchBatch is how many records are brought into the cache at a time.
+	fetchBatch, cacheLineBytes = 64, 64
 )
 
 // An emitter is given records in order. It may keep neither argument.
@@ -121,20 +123,11 @@ func (s *sorter) spill() error {
 func (s *sorter) drainMemory(emit emitter) error {
 	defer s.freePages()
 	s.spare = slices.Grow(s.spare[:0], len(s.entries))[:len(s.entries)]
-	s.sort(s.entries, 0)
-
-	// Looking up a batch at a time lets the processor overlap the cache misses.
-	var batch [32]struct{ record, key []byte }
-	for entries := range slices.Chunk(s.entries, len(batch)) {
-		for i, e := range entries {
-			batch[i].record, batch[i].key = s.lookUp(e)
-		}
-		for i := range entries {
-			record := batch[i].record
-			s.touched += record[len(record)/2] + record[len(record)-1]
-		}
-		for i := range entries {
-			if err := emit(batch[i].record, batch[i].key); err != nil {
+	s.sort(s.entries, 0, maxRadixRounds)
+	for batch := range slices.Chunk(s.entries, fetchBatch) {
+		s.fetch(batch)
+		for _, e := range batch {
+			if err := emit(s.lookUp(e)); err != nil {
 				return err
 			}
 		}
@@ -142,8 +135,18 @@ func (s *sorter) drainMemory(emit emitter) error {
 	return nil
 }
 
+// fetch brings the start of each record into the cache. No read waits for another, so the processor overlaps the misses.
+func (s *sorter) fetch(batch []entry) {
+	var touched byte
+	for _, e := range batch {
+		rest := s.pages[e.page][e.offset:]
+		touched += rest[0] + rest[min(cacheLineBytes, len(rest)-1)] + rest[min(2*cacheLineBytes, len(rest)-1)]
+	}
+	s.touched = touched
+}
+
 // sort orders entries whose keys agree on their first depth bytes, and whose prefixes start there.
-func (s *sorter) sort(entries []entry, depth int) {
+func (s *sorter) sort(entries []entry, depth, rounds int) {
 	radixSort(entries, s.spare[:len(entries)])
 	for len(entries) > 0 {
 		n := 1
@@ -151,19 +154,49 @@ func (s *sorter) sort(entries []entry, depth int) {
 			n++
 		}
 		if n > 1 && truncated(entries[0].prefix) {
-			s.sortTies(entries[:n], depth+prefixBytes)
+			s.sortTies(entries[:n], depth+prefixBytes, rounds-1)
 		}
 		entries = entries[n:]
 	}
 }
 
-func (s *sorter) sortTies(entries []entry, depth int) {
-	if depth < maxRadixDepth {
-		for i, e := range entries {
+// takePrefixes gives the entries the prefixes that start at depth. It returns how many more bytes all their keys
+// agree on, and whether the keys are equal.
+func (s *sorter) takePrefixes(entries []entry, depth int) (agreed int, equal bool) {
+	_, shared := s.lookUp(entries[0])
+	shared, longest := shared[depth:], 0
+	for batch := range slices.Chunk(entries, fetchBatch) {
+		s.fetch(batch)
+		for i, e := range batch {
 			_, key := s.lookUp(e)
-			entries[i].prefix = prefixOf(key[depth:])
+			key = key[depth:]
+			batch[i].prefix, longest = prefixOf(key), max(longest, len(key))
+			if len(shared) > 0 && !bytes.HasPrefix(key, shared) {
+				shared = shared[:firstDifference(key, shared)]
+			}
 		}
-		s.sort(entries, depth)
+	}
+	return len(shared), len(shared) == longest
+}
+
+func firstDifference(a, b []byte) (at int) {
+	for at < min(len(a), len(b)) && a[at] == b[at] {
+		at++
+	}
+	return at
+}
+
+func (s *sorter) sortTies(entries []entry, depth, rounds int) {
+	if rounds > 0 {
+		agreed, equal := s.takePrefixes(entries, depth)
+		if equal {
+			return
+		}
+		if agreed >= prefixBytes {
+			depth += agreed
+			s.takePrefixes(entries, depth)
+		}
+		s.sort(entries, depth, rounds)
 		return
 	}
 	slices.SortFunc(entries, func(a, b entry) int {

@@ -46,6 +46,22 @@ func TestSorterIsStableWhateverTheMemory(t *testing.T) {
 	}
 }
 
+// Each key parts from the rest a little later than the one before, so that no round of prefixes settles them all.
+func TestSorterOrdersAStaircaseOfKeys(t *testing.T) {
+	order, _ := orderKeyer(byFirstField, false)
+	s := newSorter(order, Budget{Memory: 1 << 30})
+	defer s.reset()
+	var want, got []string
+	for _, step := range rand.New(rand.NewPCG(1, 0)).Perm(60 * maxRadixRounds) {
+		want = append(want, strings.Repeat("s", step/2)+[]string{"\n", "z\n"}[step%2])
+		check(t, s.add([]byte(want[len(want)-1])))
+	}
+	check(t, s.drain(func(record, _ []byte) error { got = append(got, string(record)); return nil }))
+	if slices.Sort(want); !slices.Equal(got, want) {
+		t.Error("the records came out in the wrong order")
+	}
+}
+
 func liveHeap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
