@@ -108,7 +108,13 @@ func (u *volumeUpload) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (u *volumeUpload) Commit() error { return errors.Join(u.file.Sync(), u.file.Close()) }
+func (u *volumeUpload) Commit() error {
+	err := u.file.Sync()
+	if u.sentToDisk > 0 {
+		dropFromCache(u.file)
+	}
+	return errors.Join(err, u.file.Close())
+}
 
 func (u *volumeUpload) Abort() { _ = u.file.Close() }
 

@@ -5,3 +5,5 @@ package commit
 import "os"
 
 func startWriteback(*os.File, int64, int64) {}
+
+func dropFromCache(*os.File) {}
