@@ -214,12 +214,17 @@ const (
 	firstWrite writeMode = "first write"
 	overwrite  writeMode = "overwrite"
 	appendTo   writeMode = "append"
+	// partitions is an overwrite that replaces one partition, adds one in a new folder, and keeps a third.
+	partitions writeMode = "partitions"
 )
 
-var writeModes = []writeMode{firstWrite, overwrite, appendTo}
+var writeModes = []writeMode{firstWrite, overwrite, appendTo, partitions}
 
 // newSealedOutput has a task that was reused, one that has run, and one that has failed.
 func newSealedOutput(t *testing.T, s *site, mode writeMode) sealedOutput {
+	if mode == partitions {
+		return newSealedPartitions(t, s)
+	}
 	c := sealedOutput{site: s, work: s.work("p/out", 3), after: tree{"p/out/_FAILED": "2\n", "p/out/d/b": "2", "p/out/d/c": "3", "p/out/_SUCCESS": ""}}
 	if mode != firstWrite {
 		c.before = tree{"p/out/_FAILED": "0\n", "p/out/d/old": "0", "p/out/_SUCCESS": "", "p/out/Stale": "0"}
@@ -236,6 +241,21 @@ func newSealedOutput(t *testing.T, s *site, mode writeMode) sealedOutput {
 	reuse(t, d, failed, 10)
 	stageFiles(t, d, 1, tree{"d/c": "3"})
 	must(t, d.Seal(t.Context(), gapsAt(2)))
+	c.sealed = s.tree()
+	return c
+}
+
+func newSealedPartitions(t *testing.T, s *site) sealedOutput {
+	kept := tree{"p/out/_SUCCESS": "", "p/out/_FAILED": "0\n", "p/out/a=3/b=1/part-00000": "kept\n"}
+	c := sealedOutput{
+		site: s, work: s.work("p/out", 1), before: union(kept, tree{"p/out/a=1/b=1/part-00000": "old\n", "p/out/a=1/b=1/part-00001": "old\n"}),
+		after: union(kept, tree{"p/out/a=1/b=1/part-00000": "new\n", "p/out/a=2/b=1/part-00000": "added\n"}),
+	}
+	s.put(c.before)
+	c.work.Write.Overwrite, c.work.Write.Columns, c.work.Write.PartitionBy = true, columns("a", "b", "v"), []string{"a", "b"}
+	d := s.checked(t, c.work)
+	must(t, startPart(t, d, 0, 1, "1\t1\tnew\n2\t1\tadded\n").Commit())
+	must(t, d.Seal(t.Context(), commit.Gaps{}))
 	c.sealed = s.tree()
 	return c
 }
@@ -335,7 +355,7 @@ func TestCleanAfterPublishKilledAtEveryStep(t *testing.T) {
 
 // One publisher pauses while another gets part of the way and dies, for every pair of steps.
 func TestPublishersInterleaveOnAVolume(t *testing.T) {
-	for _, mode := range []writeMode{overwrite, appendTo} {
+	for _, mode := range []writeMode{overwrite, appendTo, partitions} {
 		t.Run(string(mode), func(t *testing.T) { testInterleaving(t, newSealedOutput(t, newVolume(t), mode)) })
 	}
 }

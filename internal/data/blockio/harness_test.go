@@ -118,7 +118,10 @@ func (r *rig) produceWith(t failer, how *wire.Shuffle, tasks int, run func(*bloc
 
 // plan returns the work of a shuffled stage, surveyed if it needs to be.
 func (r *rig) plan(how *wire.Shuffle, inputs ...*wire.Input) (*wire.Work, error) {
-	work := r.newWork()
+	return r.planWork(r.newWork(), how, inputs...)
+}
+
+func (r *rig) planWork(work *wire.Work, how *wire.Shuffle, inputs ...*wire.Input) (*wire.Work, error) {
 	work.Shuffle, work.Inputs = how, inputs
 	switch {
 	case how.GetBy() == wire.Shuffle_BY_SINGLE:

@@ -123,7 +123,7 @@ func (r *bucketPublisher) clearOld(ctx context.Context) error {
 	if err := cmp.Or(obstacle, r.checkStaging(ctx)); err != nil {
 		return err
 	}
-	if list := unfinishedList(old, kept, r.plan); len(list) > 0 {
+	if list := r.unfinishedList(old, kept, r.plan); len(list) > 0 {
 		r.wroteUnfinished = true
 		if err := r.bucket.Put(ctx, r.prefix+unfinishedName, list); err != nil {
 			return err

@@ -76,9 +76,6 @@ func (o output) replaceable(ctx context.Context, folder outputFolder) (old []str
 func (o output) owned(ctx context.Context, folder outputFolder, held *ownership) (files []string, err error) {
 	var foreign []string
 	err = folder.walk(ctx, func(name string) bool {
-		if o.replacesPartitions() && strings.HasSuffix(name, "/") {
-			return true // Publishing leaves a folder empty for a moment, when it replaces all of its partitions.
-		}
 		if held != nil && held.owns(name) {
 			files = append(files, name)
 		} else {
@@ -154,8 +151,14 @@ func (o output) notEmpty(foreign []string, root bool) error {
 }
 
 // unfinishedList returns the content of unfinishedName, which is empty if no list is needed.
-func unfinishedList(old []string, kept []byte, p plan) []byte {
-	return slices.Concat(kept, formatNames(append(p.names(), old...)))
+func (o output) unfinishedList(old []string, kept []byte, p plan) []byte {
+	names := append(p.names(), old...)
+	if o.replacesPartitions() { // A folder is empty for a moment if all of its partitions are replaced.
+		for _, folder := range p.folders() {
+			names = append(names, folder+"/")
+		}
+	}
+	return slices.Concat(kept, formatNames(names))
 }
 
 // successContent returns what _SUCCESS holds. It is empty, except in a root, where it lists the files.

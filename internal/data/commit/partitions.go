@@ -34,7 +34,8 @@ func (o output) splitByPartition(old []string, p plan) (replaced, staying []stri
 		switch base := path.Base(name); {
 		case isReplaced || name == SuccessName || name == FailedName:
 			replaced = append(replaced, name)
-		case strings.HasPrefix(base, ".") || strings.HasPrefix(base, "_"): // Other engines leave checksums and summaries.
+		case strings.HasPrefix(base, ".") || strings.HasPrefix(base, "_") || strings.HasSuffix(name, "/"):
+			// Neither another engine's checksums and summaries nor an empty folder has rows.
 			staying = append(staying, name)
 		case !o.isInPartition(name):
 			return nil, nil, wire.Fatalf(wire.ReasonOutputNotEmpty,
@@ -50,7 +51,7 @@ func (o output) splitByPartition(old []string, p plan) (replaced, staying []stri
 func (o output) isInPartition(name string) bool {
 	folders := table.FoldersOf(name)
 	slices.Reverse(folders)
-	return strings.Count(name, "/") == len(folders) && slices.EqualFunc(folders, o.partitionBy, func(f table.Folder, column string) bool { return f.Name == column })
+	return !strings.HasSuffix(name, "/") && strings.Count(name, "/") == len(folders) && slices.EqualFunc(folders, o.partitionBy, func(f table.Folder, column string) bool { return f.Name == column })
 }
 
 // keepsOldRows reports whether some of the folder's rows stay beside the plan's. What they lack must then stay listed.

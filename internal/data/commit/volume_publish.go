@@ -198,7 +198,7 @@ func (t *volumeTarget) moveOldAway(ctx context.Context, commit string, p plan) e
 	if err != nil {
 		return err
 	}
-	if err := t.markUnfinished(ctx, gate, unfinishedList(oldFiles, kept, p)); err != nil {
+	if err := t.markUnfinished(ctx, gate, t.unfinishedList(oldFiles, kept, p)); err != nil {
 		return err
 	}
 	if len(oldFiles) > 0 || len(kept) > 0 {

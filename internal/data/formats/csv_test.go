@@ -2,6 +2,7 @@ package formats
 
 import (
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -146,6 +147,33 @@ func TestHeadersAgreeIfTheyNameTheSameColumns(t *testing.T) {
 			if errA != nil || errB != nil || a.agrees(b) != format.want || b.agrees(a) != format.want {
 				t.Errorf("%q and %q: errors %v and %v; want agreement %t as lines and %t as CSV", c.a, c.b, errA, errB, c.lines, c.csv)
 			}
+		}
+	}
+}
+
+func TestPlainRecordsAreWhatTheParserWouldMakeOfThem(t *testing.T) {
+	atoms := []string{"a", "bc", "", `"q"`, `""`, `"x,y"`, `"x|y"`, `"a""b"`, "\"\n\"", `5"`, ` "s"`, `\`, "\t", "é", "\x83", "\r", ",", "|", "\n", "\r\n", `"`}
+	for seed := range uint64(3000) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		o := options{MaxBytes: 1 << 20, Delimiter: []string{",", "|", "\t"}[seed%3], AllowRagged: random.IntN(2) == 0}
+		o.Quote, o.Escape = []*string{nil, new("")}[random.IntN(5)/4], []*string{nil, new(`\`), new("a")}[random.IntN(3)]
+		var file strings.Builder
+		width, kinds, end := 1+random.IntN(3), 3+random.IntN(len(atoms)-2), []string{"\n", "\r\n"}[random.IntN(2)]
+		for field := range width * 12 {
+			file.WriteString(atoms[random.IntN(1+random.IntN(kinds))] + []string{o.Delimiter, end}[(field%width+1)/width])
+		}
+		var results [2]string
+		for i := range results {
+			c, _, err := newCSVReader(strings.NewReader(file.String()), nil, o)
+			if err == nil && i == 1 {
+				c.plain = plainRecords{}
+			}
+			if results[i], err = drain(table.ToLines(c), err, 64); err != nil {
+				results[i] = err.Error()
+			}
+		}
+		if results[0] != results[1] {
+			t.Fatalf("%q with seed %d gave %q, and with the parser alone %q", file.String(), seed, results[0], results[1])
 		}
 	}
 }

@@ -71,6 +71,13 @@ func (v *values) decodeNumbers(physical format.Type, decoder encoding.Encoding, 
 	case format.Int64:
 		v.numbers, err = decoder.DecodeInt64(v.numbers, encoded)
 	case format.Int32:
+		if decoder.Encoding() == format.DeltaBinaryPacked { // DuckDB takes the differences of such numbers in 64 bits.
+			v.numbers, err = decoder.DecodeInt64(v.numbers, encoded)
+			for i, n := range v.numbers {
+				v.numbers[i] = int64(int32(n))
+			}
+			return err
+		}
 		v.int32s, err = decoder.DecodeInt32(v.int32s[:0], encoded)
 		for _, n := range v.int32s {
 			v.numbers = append(v.numbers, int64(n))
