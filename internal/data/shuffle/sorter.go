@@ -17,8 +17,8 @@ const (
 	radixThreshold = 48
 	// Keys that are still tied after this many prefixes are compared whole.
 	maxRadixRounds = 10
-	// fetchBatch is how many records are brought into the cache at a time.
-	fetchBatch, cacheLineBytes = 64, 64
+	// lookAhead is how many records are on their way into the cache while one is being read.
+	lookAhead = 16
 )
 
 // An emitter is given records in order. It may keep neither argument.
@@ -37,14 +37,6 @@ type sorter struct {
 	spare   []entry
 	used    int64
 	spilled *runs
-	// touched is written only so that the reads that bring records into the cache are not compiled away.
-	touched byte
-}
-
-// An entry stands for a record while sorting, so that most comparisons touch no record.
-type entry struct {
-	prefix       uint64
-	page, offset uint32
 }
 
 func newSorter(k keyer, budget Budget) *sorter {
@@ -67,7 +59,7 @@ func (s *sorter) add(record []byte) error {
 	last := s.pageWithRoom(size)
 	page := s.pages[last]
 	if len(s.entries) == cap(s.entries) {
-		s.entries = slices.Grow(s.entries, len(s.entries))
+		s.entries = append(s.budget.newList(max(2*len(s.entries), 16)), s.entries...)
 	}
 	s.entries = append(s.entries, entry{prefixOf(key), uint32(last), uint32(len(page))})
 	page = binary.LittleEndian.AppendUint32(page, uint32(len(record)))
@@ -122,28 +114,28 @@ func (s *sorter) spill() error {
 
 func (s *sorter) drainMemory(emit emitter) error {
 	defer s.freePages()
-	s.spare = slices.Grow(s.spare[:0], len(s.entries))[:len(s.entries)]
+	if cap(s.spare) < len(s.entries) {
+		s.spare = s.budget.newList(len(s.entries) + len(s.entries)/8) // The next task may have a few more.
+	}
 	s.sort(s.entries, 0, maxRadixRounds)
-	for batch := range slices.Chunk(s.entries, fetchBatch) {
-		s.fetch(batch)
-		for _, e := range batch {
-			if err := emit(s.lookUp(e)); err != nil {
-				return err
-			}
+	for i := range s.entries {
+		if err := emit(s.lookUpNext(s.entries[i:])); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// fetch brings the start of each record into the cache. No read waits for another, so the processor overlaps the misses.
-func (s *sorter) fetch(batch []entry) {
-	var touched byte
-	for _, e := range batch {
-		rest := s.pages[e.page][e.offset:]
-		touched += rest[0] + rest[min(cacheLineBytes, len(rest)-1)] + rest[min(2*cacheLineBytes, len(rest)-1)]
+// lookUpNext looks up the first of the entries, for a caller that will go on to the others. Their records are
+// scattered, and waiting for each to arrive from memory would be most of the cost of a sort.
+func (s *sorter) lookUpNext(entries []entry) (record, key []byte) {
+	if len(entries) > lookAhead {
+		s.prefetch(entries[lookAhead])
 	}
-	s.touched = touched
+	return s.lookUp(entries[0])
 }
+
+func (s *sorter) prefetch(e entry) { prefetch(&s.pages[e.page][e.offset]) }
 
 // sort orders entries whose keys agree on their first depth bytes, and whose prefixes start there.
 func (s *sorter) sort(entries []entry, depth, rounds int) {
@@ -163,17 +155,17 @@ func (s *sorter) sort(entries []entry, depth, rounds int) {
 // takePrefixes gives the entries the prefixes that start at depth. It returns how many more bytes all their keys
 // agree on, and whether the keys are equal.
 func (s *sorter) takePrefixes(entries []entry, depth int) (agreed int, equal bool) {
+	for _, e := range entries[:min(len(entries), lookAhead)] {
+		s.prefetch(e)
+	}
 	_, shared := s.lookUp(entries[0])
 	shared, longest := shared[depth:], 0
-	for batch := range slices.Chunk(entries, fetchBatch) {
-		s.fetch(batch)
-		for i, e := range batch {
-			_, key := s.lookUp(e)
-			key = key[depth:]
-			batch[i].prefix, longest = prefixOf(key), max(longest, len(key))
-			if len(shared) > 0 && !bytes.HasPrefix(key, shared) {
-				shared = shared[:firstDifference(key, shared)]
-			}
+	for i := range entries {
+		_, key := s.lookUpNext(entries[i:])
+		key = key[depth:]
+		entries[i].prefix, longest = prefixOf(key), max(longest, len(key))
+		if len(shared) > 0 && !bytes.HasPrefix(key, shared) {
+			shared = shared[:firstDifference(key, shared)]
 		}
 	}
 	return len(shared), len(shared) == longest
@@ -266,6 +258,8 @@ func (s *sorter) freePages() {
 // reset frees everything.
 func (s *sorter) reset() {
 	s.freePages()
+	s.budget.freeList(s.entries)
+	s.budget.freeList(s.spare)
 	s.entries, s.spare = nil, nil
 	s.spilled.reset()
 }

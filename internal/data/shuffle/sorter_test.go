@@ -62,6 +62,26 @@ func TestSorterOrdersAStaircaseOfKeys(t *testing.T) {
 	}
 }
 
+func TestSortersPassOnTheirLongLists(t *testing.T) {
+	order, _ := orderKeyer(byFirstField, false)
+	for _, records := range []int{3 * longList, longList, 5 * longList} {
+		s := newSorter(order, Budget{Memory: 4 * minSlabBudget})
+		for _, n := range rand.New(rand.NewPCG(1, 0)).Perm(records) {
+			check(t, s.add(fmt.Appendf(nil, "%09d\n", n)))
+		}
+		next := 0
+		check(t, s.drain(func(record, _ []byte) error {
+			if next++; string(record) != fmt.Sprintf("%09d\n", next-1) {
+				return fmt.Errorf("record %d is %q", next-1, record)
+			}
+			return nil
+		}))
+		if s.reset(); next != records {
+			t.Errorf("%d records came out as %d", records, next)
+		}
+	}
+}
+
 func liveHeap() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
