@@ -67,6 +67,9 @@ func Setup(mgr manager.Manager, c Coordinator, notifier Notifier, options Option
 			return []string{o.GetLabels()[podspec.OwnerLabel(o)]}
 		}))
 	}
+	// No controller watches namespaces, so the first Job would otherwise wait for their informer to start.
+	_, unwatched := mgr.GetCache().GetInformer(context.Background(), &corev1.Namespace{})
+	err = errors.Join(err, unwatched)
 	notifier.OnEvents(env.recordFindings)
 	for _, each := range New(env, c) {
 		err = errors.Join(err, each.addTo(mgr, notifier))
