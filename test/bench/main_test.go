@@ -24,7 +24,7 @@ import (
 var (
 	rounds    = flag.Int("rounds", 3, "how often to run each workload and its floor")
 	megabytes = flag.Int("megabytes", 1000, "the size of the input of sort and words")
-	slots     = flag.Int("slots", 6, "how many tasks a job may run at once")
+	slots     = flag.Int("slots", 6, "how many tasks a job may run at once, in pods of two slots; 0 leaves both to the defaults")
 	peerData  = flag.String("peer-data", "/data", "where the peer sees E2E_DATA")
 	peers     []string
 )
@@ -39,7 +39,12 @@ func TestMain(m *testing.M) {
 }
 
 // capacity gives a Job pods of two slots, to match the peer systems that it is compared with.
-func capacity() string { return fmt.Sprintf("parallelism: %d\nslotsPerPod: 2\n", *slots) }
+func capacity() string {
+	if *slots == 0 {
+		return ""
+	}
+	return fmt.Sprintf("parallelism: %d\nslotsPerPod: 2\n", *slots)
+}
 
 // comparison is one workload, to be timed in Millrace, at its floor and in the peers.
 type comparison struct {
