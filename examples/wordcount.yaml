@@ -10,6 +10,5 @@ spec:
     command: [awk, "{ for (i = 1; i <= NF; i++) print $i }"]
   - name: counts
     from: [words]
-    shuffle: {by: Hash}
-    command: [uniq, -c]
+    shuffle: {by: Hash, aggregate: [{op: Count}]}
     write: {path: "pvc://data/counts"}

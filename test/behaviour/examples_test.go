@@ -49,6 +49,8 @@ var examples = []example{
 	{"clicks", checkClicks},
 	{"nightly", checkNightly},
 	{"topic", checkTopic},
+	{"convert", checkConvert},
+	{"hot-keys", checkHotKeys},
 }
 
 func TestExamples(t *testing.T) {
@@ -61,6 +63,7 @@ func TestExamples(t *testing.T) {
 func TestEveryExampleHasACheck(t *testing.T) {
 	checked := []string{examplePath("dedupe-s3")}            // This example needs an S3 server: see s3_test.go.
 	checked = append(checked, examplePath("orders-resumed")) // checkOrders applies this one.
+	checked = append(checked, examplePath("revenue"))        // checkConvert applies this one.
 	for _, example := range examples {
 		checked = append(checked, examplePath(example.name))
 	}
@@ -81,7 +84,7 @@ func checkHello(_ *testing.T, ns *harness.Namespace, manifest string) {
 func checkWordCount(t *testing.T, ns *harness.Namespace, manifest string) {
 	putBooks(t, ns)
 	job := ns.Apply(manifest).Succeeds()
-	ns.SameLines(ns.Output("counts"), ns.Shell(bookWords+" | sort | uniq -c"))
+	ns.SameLines(ns.Output("counts"), ns.Shell(bookWords+` | sort | uniq -c | awk '{ print $2 "\t" $1 }'`))
 
 	stages := job.Stages()
 	ns.Expect(stages).To(HaveLen(2))

@@ -15,6 +15,7 @@ import (
 
 type failedLine struct {
 	Step, Input, Message string
+	Place, Record        string
 	Index                int
 	ExitCode             *int
 }

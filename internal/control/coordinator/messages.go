@@ -20,9 +20,12 @@ func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 		step = s.stage().Pipeline // Nobody knows which of its steps took the memory.
 	}
 	var message strings.Builder
-	if s.Spec.Kind == v1alpha1.KindRun {
+	switch {
+	case s.stage().ListsBadRecords:
+		fmt.Fprintf(&message, "step %s, listing its bad records on node %s", step, a.Node)
+	case s.Spec.Kind == v1alpha1.KindRun:
 		fmt.Fprintf(&message, "step %s, %s, on node %s", step, wire.NameTask(a.Index, a.Input), a.Node)
-	} else {
+	default:
 		fmt.Fprintf(&message, "step %s, %s on node %s", step, activities[s.Spec.Kind], a.Node)
 	}
 	reason := failure.GetReason()
@@ -34,7 +37,7 @@ func (s *set) describeSetFailure(failed *scheduler.SetFailure) *v1alpha1.Cause {
 	} else if failed.Record.Failures > 1 {
 		fmt.Fprintf(&message, ", after %d attempts", failed.Record.Failures)
 	}
-	if charged := s.chargedStep(failure); s.Spec.Kind == v1alpha1.KindRun && charged.AllowsGaps() && !failed.Disrupted && wire.BlamesTask(reason, failure.ExitCode) {
+	if charged := s.chargedStep(failure); s.Spec.Kind == v1alpha1.KindRun && !s.stage().Relay && charged.AllowsGaps() && !failed.Disrupted && wire.BlamesTask(reason, failure.ExitCode) {
 		fmt.Fprintf(&message, ", with %d failed before it, which is all that maxFailedTasks allows", s.failedTasks(charged.Name))
 	}
 	return new(v1alpha1.Cause{Reason: reason, Message: message.String() + ": " + describeFailure(failure)}.Clipped())

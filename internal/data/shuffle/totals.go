@@ -41,6 +41,8 @@ type totals struct {
 	// These have an element for each row of a batch.
 	packed [][keyWords]uint64
 	slots  []int
+	// padded takes a key that is too near the end of its buffer to be read as two words.
+	padded [8 * keyWords]byte
 	// touched is written only so that the reads that bring slots into the cache are not compiled away.
 	touched uint64
 }
@@ -120,12 +122,10 @@ func (t *totals) find(keys [][]byte) []int {
 		if n := len(key); n > shortKeyBytes {
 			first = xxh3.HashSeed(key, t.seeds[0])
 		} else {
-			var padded [8 * keyWords]byte
-			if cap(key) < len(padded) {
-				copy(padded[:], key)
-				key = padded[:]
+			if cap(key) < len(t.padded) {
+				key = append(t.padded[:0], key...)
 			}
-			key = key[:len(padded)] // What follows the key in its buffer is masked.
+			key = key[:len(t.padded)] // What follows the key in its buffer is masked.
 			first = binary.LittleEndian.Uint64(key) & keyMasks[n][0]
 			second = binary.LittleEndian.Uint64(key[8:])&keyMasks[n][1] | uint64(n+1)<<56
 		}

@@ -21,10 +21,10 @@ func NewMarker(marks ...byte) *Marker {
 
 // Find returns the offsets of the marks in order. They are valid until the next call.
 func (m *Marker) Find(text []byte) []uint16 {
-	found, n := m.found, 0
+	found, n := m.found, uint(0)
 	for i, b := range text {
 		found[n%MaxMarkedBytes] = uint16(i)
-		n += int(m.isMark[b])
+		n += uint(m.isMark[b])
 	}
 	return found[:n]
 }
