@@ -21,6 +21,8 @@ GENERATED := api internal/protocol/wire config charts docs/reference.md
 
 # The S3 tests start a SeaweedFS server, and are left out where there is none.
 WEED := $(or $(MILLRACE_WEED),$(wildcard bin/seaweedfs/bin/weed),$(shell command -v weed))
+# The tests against DuckDB are left out too where there is none.
+export MILLRACE_DUCKDB ?= $(wildcard $(BIN)/duckdb/bin/duckdb)
 
 # The packages whose tests start servers and mostly wait for them, slowest first.
 # cmd is here only because its packages have the same names as some in internal.
@@ -181,6 +183,9 @@ bin/protoc-gen-go-grpc: TOOL := google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1
 
 bin/buf bin/controller-gen bin/golangci-lint bin/helm bin/kind bin/protoc-gen-go bin/protoc-gen-go-grpc:
 	GOBIN=$(BIN) go install $(TOOL)
+
+bin/duckdb:
+	micromamba create --quiet --yes --prefix $(BIN)/duckdb --override-channels --channel conda-forge duckdb-cli=1.5.1
 
 bin/seaweedfs:
 	micromamba create --quiet --yes --prefix $(BIN)/seaweedfs --override-channels --channel conda-forge seaweedfs

@@ -15,7 +15,7 @@ jobs:
       with:
         go-version-file: go.mod
     - uses: mamba-org/setup-micromamba@v2
-    - run: make bin/seaweedfs
+    - run: make bin/seaweedfs bin/duckdb
     - run: make verify lint test
   kind:
     runs-on: ubuntu-latest

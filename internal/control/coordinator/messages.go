@@ -90,7 +90,7 @@ func (p *taskPod) describeLoss(attempts []*scheduler.Attempt, why *wire.Failure)
 }
 
 func (s *set) describeSkew(skew *scheduler.Skew) string {
-	remedy := "a few keys hold most of the records: add a field to shuffle.key, or combine records in the step before"
+	remedy := "a few keys hold most of the records: add a field to shuffle.key, or set shuffle.aggregate or shuffle.splitHotKeys"
 	switch {
 	case s.work.GetRead() != nil:
 		remedy = "a file that cannot be split is far larger than the rest: split it, or store it as uncompressed lines"
