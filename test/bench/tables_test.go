@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/millrace-dev/millrace/test/harness"
 )
@@ -20,11 +22,11 @@ import (
 
 const (
 	totalsStep = `
-- {name: totals, from: [orders], shuffle: {aggregate: [{op: Count}, {op: Sum, field: 2}]}, write: {path: "pvc://data/out"}}`
-	scanSteps = `
+- {name: totals, from: [orders], shuffle: {aggregate: [{op: Count}, {op: Sum, field: 2}]}, write: {path: "pvc://data/out", overwrite: true}}`
+	scanSteps = harness.NoImage + `
 steps:
 - {name: orders, read: {paths: ["pvc://data/%s"], format: Parquet, columns: [customer, cents]}}` + totalsStep
-	convertSteps = `
+	convertSteps = harness.NoImage + `
 steps:
 - name: orders
   read: {paths: ["pvc://data/%s"], format: CSV, columns: [id, day, customer, sku, quantity, cents, note]}
@@ -35,6 +37,8 @@ steps:
 )
 
 func tableComparison(ns *harness.Namespace, workload, spec string, check func()) comparison {
+	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: "data"}}
+	await(ns, claim, func() bool { return claim.Status.Phase == corev1.ClaimBound })
 	return comparison{
 		spec: spec, floor: func() { ns.Shell(`cat in/* >/dev/null; echo done`) }, check: func(*harness.Job) { check() },
 		peerArgs: []string{workload, peerPath(ns, "in"), peerPath(ns, "out")},
@@ -65,7 +69,7 @@ steps:
 func TestGroup(t *testing.T) {
 	ns := alone(t)
 	want := generateOrders(ns, "in")
-	tableComparison(ns, "group", `
+	tableComparison(ns, "group", harness.NoImage+`
 steps:
 - {name: orders, read: {paths: ["pvc://data/in"], format: CSV, columns: [customer, cents]}}`+totalsStep,
 		func() { ns.SameLines(ns.Output("out"), want) }).run(t, ns)
@@ -76,7 +80,7 @@ func TestConvert(t *testing.T) {
 	want := generateOrders(ns, "in")
 	tableComparison(ns, "convert", fmt.Sprintf(convertSteps, "in", "out"), func() {
 		t.Logf("the parts take %s", strings.TrimSpace(ns.Shell("mv out converted; du -sm converted | cut -f1"))+" MiB")
-		ns.Start(capacity() + fmt.Sprintf(scanSteps, "converted")).Succeeds().Delete()
+		ns.Apply(harness.Manifest("check", fmt.Sprintf(scanSteps, "converted"))).Succeeds().Delete()
 		ns.SameLines(ns.Output("out"), want)
 		ns.Shell("rm -r converted; echo done")
 	}).run(t, ns)

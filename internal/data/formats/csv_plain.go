@@ -75,6 +75,13 @@ func (p *plainRecords) take(rows *csvRows, start, line int) (end int, ranOut boo
 	mayBeHalf := delimiter >= '@'
 	next := 0
 	for row := rows.count; row < rows.most; row++ {
+		if after := next + len(fields); after+1 < len(marks) && !mayBeHalf {
+			if end, used := p.takeBare(rows, start, marks[next:after+1]); used > 0 {
+				rows.lines[row], rows.count = line, row+1
+				start, line, next = end, line+1, next+used
+				continue
+			}
+		}
 		from, first := start, next
 		for field := 0; ; field++ {
 			if next+2 >= len(marks) {
@@ -111,6 +118,35 @@ func (p *plainRecords) take(rows *csvRows, start, line int) (end int, ranOut boo
 	}
 	p.marks = marks[next:]
 	return start, false
+}
+
+// takeBare adds a record that has no quotes, if that is what comes next. Such a record can be checked without a branch
+// for each field, and then only the wanted fields cost anything. marks has one more than the record has fields.
+// It returns the record's end and how many marks it had, or 0 if it is of another kind.
+func (p *plainRecords) takeBare(rows *csvRows, start int, marks []uint16) (end, used int) {
+	text, last := p.text, len(marks)-2
+	var odd byte
+	for _, mark := range marks[:last] {
+		odd |= text[mark] ^ p.delimiter
+	}
+	end, used = int(marks[last]), last+1
+	if odd != 0 || end == start {
+		return 0, 0
+	}
+	if text[end] == '\r' {
+		end, used = end+1, used+1
+	}
+	if text[end] != '\n' {
+		return 0, 0
+	}
+	for _, field := range rows.wanted {
+		from := start
+		if field > 0 {
+			from = int(marks[field-1]) + 1
+		}
+		rows.fields[field][rows.count] = text[from:marks[field]]
+	}
+	return end + 1, used
 }
 
 // quoted follows an opening quote, which is the mark before next. It returns the text up to the closing one, and the

@@ -13,8 +13,9 @@ const maxBatchWidth = 4096
 type csvRows struct {
 	// choice is nil if every field is wanted.
 	choice []chosen[int]
-	// fields has, for each of a record's fields, that field of every row. It is nil for a field that is not wanted.
+	// fields has, for each of a record's fields, that field of every row. It is nil for a field that is not in wanted.
 	fields      [][][]byte
+	wanted      []int
 	width       int
 	lines       []int
 	count, most int
@@ -28,7 +29,7 @@ func (r *csvRows) choose(choice []chosen[int], width int) {
 	r.lines, r.batch.Columns = make([]int, r.most), make([]table.Column, len(choice))
 	for _, column := range choice {
 		if column.folder == nil {
-			r.fields[column.own] = make([][]byte, r.most)
+			r.fields[column.own], r.wanted = make([][]byte, r.most), append(r.wanted, column.own)
 		}
 	}
 }
@@ -44,9 +45,9 @@ func (r *csvRows) fit(width int) bool {
 	case r.count > 0 || width == 0 || width > maxBatchWidth:
 		return false
 	}
-	r.width, r.most = width, table.RowsPerBatch(width)
+	r.width, r.most, r.wanted = width, table.RowsPerBatch(width), r.wanted[:0]
 	for i := range width {
-		if i == len(r.fields) {
+		if r.wanted = append(r.wanted, i); i == len(r.fields) {
 			r.fields = append(r.fields, nil)
 		}
 		if len(r.fields[i]) < r.most {

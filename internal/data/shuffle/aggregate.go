@@ -39,8 +39,8 @@ type aggregator struct {
 
 	totals *totals
 	sorter *sorter
-	// emptied counts how often the table has gone to the sorter.
-	emptied int
+	// tables counts how often the table has gone to the sorter.
+	tables int
 
 	// joined has a batch's keys, if they are not one of its columns, and joinedText their bytes.
 	joined     [][]byte
@@ -91,9 +91,10 @@ func (a *aggregator) WriteBatch(b *table.Batch) error {
 		return table.BadRow(b.Place(0), fmt.Errorf("the shuffle names field %d, but the row has only %d", last, len(b.Columns)))
 	}
 	if !a.totals.makeRoom(b.Rows, a.memory) {
-		if err := a.emptyTable(); err != nil {
+		if err := a.sortTable(); err != nil {
 			return err
 		}
+		a.totals.empty()
 	}
 	keys := a.keysOf(b)
 	for from := 0; from < b.Rows; {
@@ -261,10 +262,10 @@ func combine(op wire.Aggregate_Op, a, b table.Number) table.Number {
 	return b
 }
 
-func (a *aggregator) emptyTable() error {
+// sortTable gives the sorter a line for each key of the table.
+func (a *aggregator) sortTable() error {
 	var line []byte
-	a.emptied++
-	defer a.totals.empty()
+	a.tables++
 	return a.totals.each(func(slot []uint64) error {
 		line = a.totals.appendKey(line[:0], slot)
 		for i, r := range a.results {
@@ -292,11 +293,11 @@ func (a *aggregator) drain(emit emitter) error {
 	if a.ofSubtotals && len(a.key) == 0 {
 		a.totals.find([][]byte{nil}) // Even no records have a count.
 	}
-	err := a.emptyTable()
-	if a.totals = nil; err != nil {
+	err := a.sortTable()
+	if a.totals.release(); err != nil {
 		return err
 	}
-	if a.emptied == 1 {
+	if a.tables == 1 {
 		return a.sorter.drain(emit)
 	}
 	var held, heldKey []byte
@@ -347,6 +348,6 @@ func (a *aggregator) combineLines(first, second []byte) ([]byte, error) {
 
 // reset frees everything.
 func (a *aggregator) reset() {
-	a.totals = nil
+	a.totals.release()
 	a.sorter.reset()
 }

@@ -1,9 +1,10 @@
 package shuffle
 
 import (
-	"bytes"
 	"encoding/binary"
 	"strconv"
+
+	"github.com/millrace-dev/millrace/internal/data/table"
 )
 
 // The first byte of a number's key places it among the others by sign and size. These are the bytes of
@@ -22,57 +23,17 @@ const (
 	maxIntDigits = 18
 )
 
-// A decimal is the pieces of a number, as they were written.
-type decimal struct {
-	negative, infinite, negativeExponent bool
-	whole, fraction, exponent            []byte
-}
-
-// parse accepts a decimal number or an infinity, with blanks around it such as `uniq -c` leaves.
-func (d *decimal) parse(text []byte) bool {
-	rest := bytes.TrimSpace(text)
-	d.negative, rest = cutSign(rest)
-	if d.whole, rest = cutDigits(rest); len(rest) > 0 && rest[0] == '.' {
-		d.fraction, rest = cutDigits(rest[1:])
-	} else if len(d.whole) == 0 {
-		d.infinite = bytes.EqualFold(rest, []byte("inf")) || bytes.EqualFold(rest, []byte("infinity"))
-		return d.infinite
-	}
-	if len(rest) > 0 && (rest[0] == 'e' || rest[0] == 'E') {
-		d.negativeExponent, rest = cutSign(rest[1:])
-		if d.exponent, rest = cutDigits(rest); len(d.exponent) == 0 {
-			return false
-		}
-	}
-	return len(rest) == 0 && len(d.whole)+len(d.fraction) > 0
-}
-
-func isNumber(text []byte) bool { return new(decimal).parse(text) }
-
-func cutSign(text []byte) (negative bool, rest []byte) {
-	if len(text) > 0 && (text[0] == '+' || text[0] == '-') {
-		return text[0] == '-', text[1:]
-	}
-	return false, text
-}
-
-func cutDigits(text []byte) (digits, rest []byte) {
-	n := 0
-	for n < len(text) && text[n]-'0' <= 9 {
-		n++
-	}
-	return text[:n], text[n:]
-}
+func isNumber(text []byte) bool { return new(table.Numeral).Parse(text) }
 
 // appendNumber appends a key that orders numbers exactly, is the same for every spelling of one number,
 // and is never a prefix of another number's key. The key is at most a few bytes longer than the text.
 func appendNumber(key, text []byte, descending bool) []byte {
-	var d decimal
-	if !d.parse(text) {
+	var d table.Numeral
+	if !d.Parse(text) {
 		return append(key, leadNoNumber)
 	}
 	// The number is 0.DIGITS times 10^(exponent+point), where DIGITS has no zero at either end.
-	whole, fraction := trimLeadingZeros(d.whole), trimTrailingZeros(d.fraction)
+	whole, fraction := trimLeadingZeros(d.Whole), trimTrailingZeros(d.Fraction)
 	point := len(whole)
 	if len(fraction) == 0 {
 		whole = trimTrailingZeros(whole)
@@ -83,34 +44,34 @@ func appendNumber(key, text []byte, descending bool) []byte {
 
 	start := len(key)
 	switch {
-	case d.infinite:
+	case d.Infinite:
 		key = append(key, leadInfinity)
 	case len(whole)+len(fraction) == 0:
 		return append(key, leadZero)
 	default:
-		key = appendDigits(d.appendExponent(key, int64(point)), whole, fraction)
+		key = appendDigits(appendExponent(key, &d, int64(point)), whole, fraction)
 	}
-	if d.negative != descending {
+	if d.Negative != descending {
 		invert(key[start:])
 	}
 	return key
 }
 
 // appendExponent writes the sum of the number's exponent and point.
-func (d *decimal) appendExponent(key []byte, point int64) []byte {
-	written := trimLeadingZeros(d.exponent)
-	if d.negativeExponent {
+func appendExponent(key []byte, d *table.Numeral, point int64) []byte {
+	written := trimLeadingZeros(d.Exponent)
+	if d.NegativeExponent {
 		point = -point
 	}
 	if len(written) > maxIntDigits {
-		return appendLongExponent(key, d.negativeExponent, written, point)
+		return appendLongExponent(key, d.NegativeExponent, written, point)
 	}
 	var size int64
 	for _, digit := range written {
 		size = 10*size + int64(digit-'0')
 	}
 	exponent := size + point
-	if d.negativeExponent {
+	if d.NegativeExponent {
 		exponent = -exponent
 	}
 	if size = max(exponent, -exponent); size <= maxShortExponent {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
+	"sync"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -20,8 +21,8 @@ const (
 	longKey       = 0xff << 56
 
 	firstSlots = 1 << 11
-	// hugePageBytes is the size from which a table is worth huge pages.
-	hugePageBytes = 4 << 20
+	// From largeTableWords on, a table is worth huge pages, and worth keeping for the next task.
+	largeTableWords = 1 << 16
 )
 
 // totals is a hash table from keys to the running results of an aggregate. A key and its results lie side by side in
@@ -50,7 +51,7 @@ type totals struct {
 // newTotals has random seeds, so that no input can be made to collide. They do not show, since keys leave it sorted.
 func newTotals(resultWords int) *totals {
 	t := &totals{stride: keyWords + resultWords, seeds: [2]uint64{rand.Uint64(), rand.Uint64()}}
-	t.resize(firstSlots)
+	t.moveTo(make([]uint64, firstSlots*t.stride))
 	return t
 }
 
@@ -62,21 +63,59 @@ func (t *totals) makeRoom(keys int, memory int64) bool {
 		return beside+int64(8*len(t.words)) <= memory || beside < chunkSize
 	}
 	// While the keys move, there is both the old table and the new.
+	room := int(memory-beside)/8 - len(t.words)
+	if len(t.words) >= largeTableWords {
+		if words := takeSpareTable(t.stride, 2*len(t.words), room); words != nil {
+			t.moveTo(words)
+			return true
+		}
+	}
 	for _, factor := range []int{4, 2} {
-		if beside+int64(8*len(t.words)*(1+factor)) <= memory && (factor == 2 || 8*len(t.words) < hugePageBytes) {
-			t.resize(factor * slots)
+		if size := factor * len(t.words); size <= room && (factor == 2 || size <= 16*largeTableWords) {
+			t.moveTo(newTable(size))
 			return true
 		}
 	}
 	return t.used == 0
 }
 
-func (t *totals) resize(slots int) {
-	old := t.words
-	t.words, t.mask = make([]uint64, slots*t.stride), slots-1
-	if size := 8 * len(t.words); size >= hugePageBytes {
-		preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&t.words[0])), size))
+func newTable(size int) []uint64 {
+	words := make([]uint64, size)
+	if size >= largeTableWords {
+		preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*size))
 	}
+	return words
+}
+
+// spareTables has the large tables of earlier tasks. The next task is likely to need one as large, and taking it saves
+// growing step by step, through pages that the kernel must clear.
+var spareTables sync.Pool
+
+type spareTable struct {
+	words  []uint64
+	stride int
+}
+
+func takeSpareTable(stride, least, most int) []uint64 {
+	spare, _ := spareTables.Get().(*spareTable)
+	if spare == nil || spare.stride != stride || len(spare.words) < least || len(spare.words) > most {
+		return nil
+	}
+	clear(spare.words)
+	return spare.words
+}
+
+// release gives up the table's memory.
+func (t *totals) release() {
+	if len(t.words) > largeTableWords {
+		spareTables.Put(&spareTable{t.words, t.stride})
+	}
+	*t = totals{}
+}
+
+func (t *totals) moveTo(words []uint64) {
+	old := t.words
+	t.words, t.mask = words, len(words)/t.stride-1
 	for ; len(old) > 0; old = old[t.stride:] {
 		if old[1] == 0 {
 			continue

@@ -134,13 +134,19 @@ func (p *LineParser) Close() (err error) {
 
 // parse takes whole lines.
 func (p *LineParser) parse(text []byte) error {
-	const blockBytes = 8 << 10
+	const markedBytes = 8 << 10
 	fields, separatorBytes := p.fields, len(p.separator)
 	most := len(fields[len(fields)-1])
 	start, field, rows := 0, 0, 0
-	for base := 0; base < len(text); base += blockBytes {
-		for _, mark := range p.marker.Find(text[base:min(base+blockBytes, len(text))]) {
-			end := base + int(mark)
+	for base := 0; base < len(text); base += markedBytes {
+		for marks := p.marker.Find(text[base:min(base+markedBytes, len(text))]); len(marks) > 0; marks = marks[1:] {
+			if len(fields) == 1 && field == 0 && !p.exact {
+				// One mark and one row are left for the code below, which ends the batch.
+				var taken int
+				taken, start = takeWords(fields[0][rows:most-1], text, start, base, marks[:len(marks)-1])
+				rows, marks = rows+taken, marks[taken:]
+			}
+			end := base + int(marks[0])
 			endsLine := text[end] == '\n'
 			if !endsLine && separatorBytes > 1 && !bytes.HasPrefix(text[end:], p.separator) {
 				continue
@@ -166,6 +172,20 @@ func (p *LineParser) parse(text []byte) error {
 		}
 	}
 	return p.flush(rows)
+}
+
+// takeWords fills a column with the lines from start on that have only one field. Their ends are at base plus each mark.
+// It returns how many it took, and where the next line starts.
+func takeWords(column [][]byte, text []byte, start, base int, marks []uint16) (taken, next int) {
+	marks = marks[:min(len(marks), len(column))]
+	for i, mark := range marks {
+		end := base + int(mark)
+		if text[end] != '\n' {
+			return i, start
+		}
+		column[i], start = text[start:end], end+1
+	}
+	return len(marks), start
 }
 
 // endLine completes a row whose line has so many fields.
