@@ -87,6 +87,15 @@ func (c *Cluster) Namespace(t testing.TB) *Namespace {
 	return ns
 }
 
+// For returns the same namespace for a subtest, which it then fails in the place of its own test.
+func (ns *Namespace) For(t testing.TB) *Namespace {
+	lent := *ns
+	lent.t, lent.WithT = t, gomega.NewWithT(t)
+	lent.SetDefaultEventuallyTimeout(Timeout)
+	lent.SetDefaultEventuallyPollingInterval(pollInterval)
+	return &lent
+}
+
 func (ns *Namespace) idle(ctx context.Context) bool {
 	var jobs v1alpha1.JobList
 	var streams v1alpha1.StreamList

@@ -6,12 +6,16 @@
 package s3test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -36,6 +40,7 @@ type Server struct {
 	// URL is the S3 endpoint.
 	URL string
 
+	place   Place
 	api     *s3.Client
 	process *os.Process
 	exited  chan struct{}
@@ -45,10 +50,30 @@ type Server struct {
 	buckets atomic.Int32
 }
 
+// Place is where a server listens. The zero value is this process's loopback.
+type Place struct {
+	// Host is an address of this machine, and Netns the path of the network namespace that has it, if that is another.
+	Host, Netns string
+}
+
+// Command returns the command line that runs a program where it can reach Host.
+func (p Place) Command(program ...string) []string {
+	if p.Netns == "" {
+		return program
+	}
+	return append([]string{"nsenter", "--net=" + p.Netns}, program...)
+}
+
 // Start runs a server until the test ends.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s, err := Launch()
+	return StartAt(t, Place{})
+}
+
+// StartAt is Start for a server that the pods of a real cluster must reach.
+func StartAt(t testing.TB, place Place) *Server {
+	t.Helper()
+	s, err := launch(place)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,12 +82,14 @@ func Start(t testing.TB) *Server {
 }
 
 // Launch runs a server until Stop, for several tests to share. It returns once objects can be written.
-func Launch() (*Server, error) {
+func Launch() (*Server, error) { return launch(Place{}) }
+
+func launch(place Place) (*Server, error) {
 	weed, err := findProgram()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{exited: make(chan struct{})}
+	s := &Server{place: place, exited: make(chan struct{})}
 	if s.dir, err = os.MkdirTemp("", "weed-"); err != nil {
 		return nil, err
 	}
@@ -94,11 +121,12 @@ func findProgram() (string, error) {
 }
 
 func (s *Server) spawn(weed string) error {
-	args := []string{
-		"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
+	host := cmp.Or(s.place.Host, "127.0.0.1")
+	args := s.place.Command(
+		weed, "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
 		"-master.volumeSizeLimitMB=1024", "-volume.max=1000", "-volume.minFreeSpace=0", "-filer", "-filer.localSocket=filer.sock",
-		"-s3", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0",
-	}
+		"-s3", "-s3.localSocket=s3.sock", "-s3.port.iceberg=0", "-s3.ip.bind="+host,
+	)
 	flags := []string{"s3.port", "s3.port.grpc", "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc"}
 	ports := make([]int, len(flags))
 	for i, flag := range flags {
@@ -111,17 +139,17 @@ func (s *Server) spawn(weed string) error {
 			s.sockets = append(s.sockets, fmt.Sprintf("/tmp/seaweedfs-%s-grpc-%d.sock", service, ports[i]))
 		}
 	}
-	s.URL = fmt.Sprintf("http://127.0.0.1:%d", ports[0])
+	s.URL = "http://" + net.JoinHostPort(host, strconv.Itoa(ports[0]))
 	s.api = s3.New(s3.Options{
 		BaseEndpoint: &s.URL, Region: region, UsePathStyle: true,
 		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, ""),
-	})
+	}, s.reachFromHere)
 
 	log, err := os.Create(filepath.Join(s.dir, "log"))
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(weed, args...)
+	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, log, log, dieWithParent()
 	cmd.Env = []string{
 		"HOME=" + s.dir, "TMPDIR=" + s.dir, "AWS_EC2_METADATA_DISABLED=true",
@@ -137,6 +165,15 @@ func (s *Server) spawn(weed string) error {
 		close(s.exited)
 	}()
 	return log.Close()
+}
+
+// reachFromHere has a client use the server's socket file if its address is in another network namespace.
+func (s *Server) reachFromHere(o *s3.Options) {
+	if s.place.Netns != "" {
+		o.HTTPClient = &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(s.dir, "s3.sock"))
+		}}}
+	}
 }
 
 func (s *Server) awaitReady() error {
@@ -180,4 +217,10 @@ func (s *Server) Env() []string {
 		"AWS_ACCESS_KEY_ID=" + accessKey, "AWS_SECRET_ACCESS_KEY=" + secretKey, "AWS_SESSION_TOKEN=",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 	}
+}
+
+// Curl returns the start of a shell command that sends signed requests to the server, and fails if one does.
+func (s *Server) Curl() string {
+	return strings.Join(s.place.Command("curl", "--no-progress-meter", "--fail", "--fail-early", "--noproxy", "'*'", "--aws-sigv4", "aws:amz:"+region+":s3",
+		"--user", accessKey+":"+secretKey, "-H", "x-amz-content-sha256:UNSIGNED-PAYLOAD", "--expect100-timeout", "0.001"), " ")
 }
