@@ -5,6 +5,7 @@ package data_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -279,4 +280,47 @@ func TestEmptyObjectWithKeysBelowItIsAFolder(t *testing.T) {
 	listed, err := s.List(t.Context(), &wire.Read{Paths: []string{"s3://bucket/in"}}, false)
 	must(t, err)
 	equal(t, "files", fmt.Sprint(listed), "[s3://bucket/in/done.txt s3://bucket/in/empty]")
+}
+
+func TestSmallObjectsAreFetchedAheadWithOneRequestEach(t *testing.T) {
+	t.Parallel()
+	s, files, want := newPrefix(t), tree{}, ""
+	for i := range 40 {
+		files[fmt.Sprintf("in/%02d", i)] = fmt.Sprintln(i)
+		want += fmt.Sprintln(i)
+	}
+	s.put(files)
+	var requests atomic.Int32
+	thirdIsAskedFor := make(chan struct{})
+	s.Storage = through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		requests.Add(1)
+		if strings.HasSuffix(r.URL.Path, "/in/01") {
+			<-thirdIsAskedFor
+		} else if strings.HasSuffix(r.URL.Path, "/in/02") {
+			close(thirdIsAskedFor)
+		}
+		next.ServeHTTP(w, r)
+	})
+	in := s.first(t, &wire.Read{Paths: []string{s.root + "in"}, FilesPerTask: 40})
+	requests.Store(0)
+	got, err := io.ReadAll(in)
+	must(t, errors.Join(err, in.Close()))
+	equal(t, "input", string(got), want)
+	equal(t, "requests, of which one verifies the first object", requests.Load(), 41)
+}
+
+func TestChangeToAnObjectFetchedAheadFailsTheTask(t *testing.T) {
+	t.Parallel()
+	s := newPrefix(t)
+	s.put(tree{"in/a": "old\n", "in/b": "old\n"})
+	s.Storage = through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if !strings.HasSuffix(r.URL.Path, "/in/b") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("ETag", `"another"`) // As from a server that ignores If-Match.
+		_, _ = io.WriteString(w, "new\n")
+	})
+	_, err := s.tasks(t, &wire.Read{FilesPerTask: 2}, "in")
+	wantFatal(t, err, wire.ReasonInputChanged, s.root+"in/b")
 }

@@ -53,7 +53,7 @@ func Open(ctx context.Context, s *storage.Storage, read *wire.Read, entry []byte
 		in.Item = new(pieces[0].String())
 	}
 	untilClosed, interrupt := context.WithCancel(ctx)
-	split := &splitReader{reading: r, task: ctx, untilClosed: untilClosed, interrupt: interrupt, pieces: pieces, bad: bad}
+	split := &splitReader{reading: r, task: ctx, untilClosed: untilClosed, interrupt: interrupt, pieces: pieces, queue: s.Queue(untilClosed, pieces), bad: bad}
 	if in.ReadCloser = split; r.isTable() {
 		in.Rows, in.SameWidth = split, read.GetColumns() != nil || r.rowsByRanges != nil
 		in.ReadCloser = struct {
@@ -74,6 +74,7 @@ type splitReader struct {
 	mu sync.Mutex
 	// pieces are those not yet finished. The first is open if stored is set.
 	pieces   storage.Split
+	queue    *storage.Queue
 	stored   *storedReader
 	unpacked io.ReadCloser
 	// The open piece has rows if it is a table, and otherwise content.
@@ -133,7 +134,7 @@ func (r *splitReader) advance(read func() (progressed bool, err error)) error {
 func (r *splitReader) open(p storage.Piece) (err error) {
 	if r.rowsByRanges != nil {
 		r.stored = r.byRanges(r.untilClosed, p.File)
-	} else if r.stored, err = r.inOrder(r.untilClosed, p.File, storage.Origin(p.Start), p.End); err != nil {
+	} else if r.stored, err = asStored(r.queue.Next()); err != nil {
 		return err
 	}
 	if r.isTable() {
@@ -211,7 +212,7 @@ func (r *splitReader) finish() error {
 	_ = r.stored.Close()
 	p := r.pieces[0]
 	r.pieces, r.stored, r.unpacked, r.content, r.rows = r.pieces[1:], nil, nil, nil, nil
-	return r.storage.VerifyRead(r.task, p)
+	return r.queue.Verify(r.task, p)
 }
 
 func (r *splitReader) Close() error {

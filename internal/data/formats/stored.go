@@ -21,7 +21,10 @@ type storedReader struct {
 
 // inOrder opens a file at start, for a caller that reads little further than end.
 func (r reading) inOrder(ctx context.Context, f storage.File, start, end int64) (*storedReader, error) {
-	stream, err := r.storage.Source(f.Location).Open(ctx, f, start, end)
+	return asStored(r.storage.Source(f.Location).Open(ctx, f, start, end))
+}
+
+func asStored(stream io.ReadCloser, err error) (*storedReader, error) {
 	if err != nil {
 		return nil, err
 	}

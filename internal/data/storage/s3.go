@@ -79,6 +79,10 @@ func (b s3Bucket) GetRange(ctx context.Context, o Object, start, end int64) (io.
 	if err != nil {
 		return nil, b.explain("read", o.Key, err)
 	}
+	if got.ETag != nil && unquote(got.ETag) != o.Version { // Some servers ignore If-Match.
+		_ = got.Body.Close()
+		return nil, ErrChanged
+	}
 	if got.ContentRange == nil && start > 0 {
 		_ = got.Body.Close()
 		return nil, errors.New("the server ignored the range that was asked for")
