@@ -480,3 +480,22 @@ func TestCompressedPartsDoNotDependOnTiming(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderOfManySmallFilesAndSomeLargeIsPublishedWhole(t *testing.T) {
+	onEachSite(t, func(t *testing.T, s *site) {
+		files := tree{"empty": "", "medium": strings.Repeat("m", 100_000), "even": strings.Repeat("e", 4<<20), "large": strings.Repeat("0123456", 1<<20)}
+		for i := range 50 {
+			files[fmt.Sprint("small/", i)] = fmt.Sprintln(i)
+		}
+		d := s.checked(t, s.work("out", 1))
+		stageFiles(t, d, 0, files)
+		sealAndPublish(t, d)
+		out := s.tree()
+		equal(t, "files", len(out), len(files)+1)
+		for name, content := range files {
+			if got, found := out["out/"+name]; !found || got != content {
+				t.Errorf("%s has %d bytes, want %d", name, len(got), len(content))
+			}
+		}
+	})
+}

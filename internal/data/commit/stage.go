@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strconv"
 	"time"
 
-	"github.com/millrace-dev/millrace/internal/data/folder"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -20,8 +17,6 @@ const (
 	manifestSuffix = ".manifest"
 	// discardTimeout bounds the removal of an attempt's files. Publish or Clean removes what is left.
 	discardTimeout = 5 * time.Second
-	// transfersAtOnce is below storage.RequestsAtOnce, since each transfer holds buffers.
-	transfersAtOnce = 4
 )
 
 // manifest lists the output of one complete attempt.
@@ -92,68 +87,4 @@ func (a *attempt) discard(ctx context.Context) {
 // cleanupContext returns a context that outlives a killed task by discardTimeout.
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
-}
-
-// StageFolder stages the files under dir as the output of task `index`, and returns their size.
-func (d *Destination) StageFolder(ctx context.Context, index uint32, attemptID uint64, dir string) (int64, error) {
-	a, err := d.begin(ctx, index, attemptID)
-	if err != nil {
-		return 0, err
-	}
-	a.OwnNames = true
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
-		return 0, wire.Fatalf(wire.ReasonBadOutput, "$MILLRACE_OUTPUT is no longer a folder")
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = root.Close() }()
-	if err := folder.Walk(folder.In(root), a.addEntry); err != nil {
-		return 0, err
-	}
-	err = storage.InParallel(ctx, transfersAtOnce, len(a.Files), func(ctx context.Context, i int) error {
-		return a.copyFile(ctx, root, &a.Files[i])
-	})
-	if err != nil {
-		a.discard(ctx)
-		return 0, d.explain(err)
-	}
-	var size int64
-	for _, f := range a.Files {
-		size += f.Size
-	}
-	return size, a.commit(ctx)
-}
-
-func (a *attempt) addEntry(e folder.Entry) error {
-	if e.Type().IsRegular() {
-		a.add(e.Path)
-	} else if !e.IsDir() {
-		return wire.Fatalf(wire.ReasonBadOutput, "%q in $MILLRACE_OUTPUT is a link or a special file; leave only files and folders there", e.Path)
-	}
-	return nil
-}
-
-func (a *attempt) copyFile(ctx context.Context, root *os.Root, f *stagedFile) error {
-	from, err := root.Open(string(f.Name))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = from.Close() }()
-	info, err := from.Stat()
-	if err != nil {
-		return err
-	}
-	to, err := a.target.create(ctx, f.Staged, info.Mode()&0o100 != 0)
-	if err != nil {
-		return err
-	}
-	if f.Size, err = io.Copy(to, from); err == nil {
-		err = to.Commit()
-	}
-	if err != nil {
-		to.Abort()
-	}
-	return err
 }

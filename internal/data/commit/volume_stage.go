@@ -3,7 +3,9 @@ package commit
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -108,9 +110,25 @@ func (u *volumeUpload) Write(p []byte) (int, error) {
 	return n, err
 }
 
+// ReadFrom has the kernel copy a file, which some file systems do without moving a byte. It starts to flush all that it writes.
+func (u *volumeUpload) ReadFrom(from io.Reader) (copied int64, err error) {
+	rest, limited := from.(*io.LimitedReader)
+	if !limited {
+		rest = &io.LimitedReader{R: from, N: math.MaxInt64}
+	}
+	for n := int64(writebackBytes); n == writebackBytes && rest.N > 0 && err == nil; {
+		// A file sees through only one LimitedReader to the file behind it.
+		n, err = u.file.ReadFrom(io.LimitReader(rest.R, min(rest.N, writebackBytes)))
+		rest.N, copied, u.size = rest.N-n, copied+n, u.size+n
+		startWriteback(u.file, u.sentToDisk, u.size-u.sentToDisk)
+		u.sentToDisk = u.size
+	}
+	return copied, err
+}
+
 func (u *volumeUpload) Commit() error {
 	err := u.file.Sync()
-	if u.sentToDisk > 0 {
+	if u.size > writebackBytes {
 		dropFromCache(u.file)
 	}
 	return errors.Join(err, u.file.Close())
