@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -46,6 +45,9 @@ type sharedCopy struct {
 	loans, returns atomic.Int64
 	// modified is set once a change is seen.
 	modified atomic.Bool
+
+	mu     sync.Mutex
+	spares []*linkTree
 }
 
 type copyEntry struct {
@@ -86,9 +88,9 @@ func (b *broadcasts) count(work *wire.Work, change int) {
 	}
 }
 
-// lend links a held broadcast into dir. If the pod has no unmodified copy, lend first calls fetch to make
-// one. The task must call giveBack when its processes are gone, and fail if that returns an error.
-func (b *broadcasts) lend(ctx context.Context, parent *wire.Input, dir string, fetch func(dir string) error) (giveBack func() error, err error) {
+// lend links a held broadcast into dir, which is one of folders. If the pod has no unmodified copy, lend first calls
+// fetch to make one. The task must call giveBack when its processes are gone, and fail if that returns an error.
+func (b *broadcasts) lend(ctx context.Context, parent *wire.Input, folders *workspace, dir string, fetch func(dir string) error) (giveBack func() error, err error) {
 	b.mu.Lock()
 	entry := b.entries[keyOf(parent)]
 	b.mu.Unlock()
@@ -105,9 +107,11 @@ func (b *broadcasts) lend(ctx context.Context, parent *wire.Input, dir string, f
 		}
 	}
 	shared := entry.copy
-	if err := shared.linkInto(dir); err != nil {
+	tree, err := shared.linkInto(dir)
+	if err != nil {
 		return nil, err
 	}
+	folders.salvage = append(folders.salvage, func() { shared.keepSpare(tree) })
 	loan := shared.loans.Add(1)
 	alone := shared.returns.Load() == loan-1
 	return func() error {
@@ -157,11 +161,7 @@ func (c *sharedCopy) protect(path string, entry fs.DirEntry, err error) error {
 		if err := os.Chmod(path, info.Mode()&^0o222); err != nil {
 			return err
 		}
-		// Backdating the file makes any write change its time, however coarse the file system's clock is.
-		if err := os.Chtimes(path, time.Time{}, info.ModTime().Add(-time.Minute)); err != nil {
-			return err
-		}
-		if info, err = os.Lstat(path); err != nil {
+		if info, err = backdate(path, info); err != nil {
 			return err
 		}
 	}
@@ -181,18 +181,4 @@ func (c *sharedCopy) intact() bool {
 		}
 	}
 	return !c.modified.Load()
-}
-
-func (c *sharedCopy) linkInto(dir string) (err error) {
-	for _, entry := range c.entries {
-		if target := filepath.Join(dir, entry.name); entry.info.IsDir() {
-			err = os.Mkdir(target, 0o777)
-		} else {
-			err = os.Link(filepath.Join(c.dir, entry.name), target)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -97,7 +97,7 @@ func (a *attempt) fetchJoin(ctx context.Context, in *input, parent *wire.Input) 
 }
 
 func (a *attempt) lendBroadcast(ctx context.Context, in *input, parent *wire.Input) error {
-	giveBack, err := a.broadcasts.lend(ctx, parent, in.dir, func(dir string) error {
+	giveBack, err := a.broadcasts.lend(ctx, parent, &a.folders, in.dir, func(dir string) error {
 		blocks, err := a.blocks.OpenWhole(ctx, parent)
 		if err != nil {
 			return err

@@ -190,6 +190,26 @@ func TestABroadcastIsFetchedOnceAndFreedWithItsLastWork(t *testing.T) {
 	p.Eventually(p.leftovers).Should(BeEmpty())
 }
 
+func TestABroadcastsFoldersGoToTheNextTaskOnlyAsTheyWereMade(t *testing.T) {
+	p := newPod(t)
+	inputs := []*wire.Input{as(wire.Input_ROLE_BROADCAST, p.stage(&wire.Work{Steps: filesScript("tree", "mkdir d; echo x >d/f")}))}
+	work := p.define(&wire.Work{Inputs: inputs, Steps: script("s", `cd $MILLRACE_INPUTS
+test "$(find tree | xargs)$(cat tree/d/f)" = "tree tree/d tree/d/fx"
+test ! -k tree/d
+ls -di tree/d | tr -d " " >>`+p.path("folders")+`
+eval "$MILLRACE_ITEM"`)})
+	for _, change := range []string{
+		":", ":", "touch tree/d/g", "rm tree/d/f", "echo y >y; mv y tree/d/f", "mv tree/d tree/e", "chmod +t tree/d", "rm -r tree",
+		"cp -a tree copy; chmod u+w copy/d/f; echo y >copy/d/f; rm -r tree; mv copy tree", ":",
+	} {
+		p.succeed(work, &wire.Task{Item: &change})
+	}
+	folders := p.lines("folders")
+	p.Expect(folders[1:3]).To(HaveEach(folders[0]))
+	p.forget(&wire.Forget{Works: []string{work.GetId()}})
+	p.Eventually(p.leftovers).Should(BeEmpty())
+}
+
 func TestNoTaskSucceedsOnABroadcastThatAnotherChanged(t *testing.T) {
 	p := newPod(t)
 	inputs := []*wire.Input{as(wire.Input_ROLE_BROADCAST, p.stage(&wire.Work{Steps: script("b", "echo x")}))}

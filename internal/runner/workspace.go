@@ -15,6 +15,8 @@ import (
 type workspace struct {
 	prefix      string
 	made, files []string
+	// salvage moves out what is worth keeping, before the rest is removed.
+	salvage []func()
 
 	tempDirs *tempDirs
 	borrowed []tempDir
@@ -59,6 +61,9 @@ func openPlain(path string, flags int) (*os.File, error) {
 }
 
 func (w *workspace) remove() error {
+	for _, salvage := range w.salvage {
+		salvage()
+	}
 	var errs []error
 	for _, file := range w.files {
 		if err := syscall.Unlink(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
