@@ -107,11 +107,11 @@ func New(env *Environment, c Coordinator) []Controller {
 		return Controller{Name: name, Reconciler: r, Watches: watches, Requests: env.singletonRequest}
 	}
 	return []Controller{
-		byJob("job", coordinator.JobReconciler, &jobReconciler{env, c}, job, stage, set, pod),
+		byJob("job", coordinator.JobReconciler, &jobReconciler{Environment: env, coordinator: c}, job, stage, set, pod),
 		byJob("stage", coordinator.StageReconciler, &stageReconciler{env, c}, job, stage, set),
 		byJob("taskset", coordinator.TaskSetReconciler, &taskSetReconciler{env, c}, job, stage, set),
 		byJob("pod", coordinator.PodReconciler, newPodReconciler(env, c), job, pod),
-		byStream("stream", coordinator.StreamReconciler, &streamReconciler{Environment: env, coordinator: c, writtenAt: map[types.NamespacedName]time.Time{}}, job),
+		byStream("stream", coordinator.StreamReconciler, &streamReconciler{Environment: env, coordinator: c}, job),
 		byStream("streampod", coordinator.StreamPodReconciler, streamPodReconciler{newPodReconciler(env, c)}, pod),
 		singleton("heartbeat", &heartbeatReconciler{env, c}),
 		singleton("retention", &retentionReconciler{Environment: env, coordinator: c}, &v1alpha1.Cache{}),

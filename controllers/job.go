@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,6 +18,10 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/lifecycle"
 	"github.com/millrace-dev/millrace/pkg/planner"
 )
+
+// countsInterval limits how often a Job's status is written only to count its stages and tasks. The API server
+// handles the whole spec with each write, which in a Job of many steps costs more than a short stage does.
+const countsInterval = time.Second
 
 type jobCoordinator interface {
 	// JobState says why a Job's tasks cannot run, and whether any still do.
@@ -32,6 +37,7 @@ type jobCoordinator interface {
 type jobReconciler struct {
 	*Environment
 	coordinator jobCoordinator
+	pace        pacer
 }
 
 func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -40,6 +46,7 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request
 		return reconcile.Result{}, err
 	} else if objects.job == nil {
 		r.held.forget(request.NamespacedName, "")
+		r.pace.forget(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
 	r.held.forget(request.NamespacedName, objects.job.UID)
@@ -64,6 +71,9 @@ func (r *jobReconciler) Reconcile(ctx context.Context, request reconcile.Request
 	decision := lifecycle.Decide(facts)
 	if objects.stages == nil && !objects.job.Over() {
 		decision.RecheckIn = maxBackoff // No watch fires when the API server stops refusing Stages.
+	}
+	if wait := r.pace.wait(request.NamespacedName, countsInterval, facts.Now); wait > 0 && lifecycle.OnlyCounts(&objects.job.Status, &decision.Status) {
+		decision.Status, decision.RecheckIn = objects.job.Status, sooner(decision.RecheckIn, wait)
 	}
 	return outcome(reconcile.Result{RequeueAfter: sooner(decision.RecheckIn, releaseIn)}, cmp.Or(r.apply(ctx, facts, decision), unreleased))
 }
@@ -179,6 +189,7 @@ func (r *jobReconciler) writeStatus(ctx context.Context, job *v1alpha1.Job, deci
 	if err := r.UpdateStatus(ctx, updated); err != nil {
 		return attempting("write the Job's status", err)
 	}
+	r.pace.written(client.ObjectKeyFromObject(job), r.Clock.Now())
 	r.recordTransition(job, updated, decision.Abandoned)
 	return nil
 }

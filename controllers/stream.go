@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,9 +35,7 @@ type streamCoordinator interface {
 type streamReconciler struct {
 	*Environment
 	coordinator streamCoordinator
-
-	mu        sync.Mutex
-	writtenAt map[types.NamespacedName]time.Time
+	pace        pacer
 }
 
 func (r *streamReconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -134,19 +131,15 @@ func (r *streamReconciler) writeStatus(ctx context.Context, object *v1alpha1.Str
 		return 0, nil
 	}
 	name, now := client.ObjectKeyFromObject(object), r.Clock.Now()
-	r.mu.Lock()
-	since := r.writtenAt[name]
+	wait = r.pace.wait(name, streamStatusInterval, now)
 	// A batch that follows a pause may be over before it is worth a write, which would only slow it.
 	if object.Status.Phase == v1alpha1.PhaseIdle && object.Status.Batches == decision.Status.Batches && decision.HasJob {
-		since = decision.Started
+		wait = decision.Started.Add(streamStatusInterval).Sub(now)
 	}
-	if wait = since.Add(streamStatusInterval).Sub(now); wait <= 0 {
-		r.writtenAt[name] = now
-	}
-	r.mu.Unlock()
 	if wait > 0 {
 		return wait, nil
 	}
+	r.pace.written(name, now)
 	updated := object.DeepCopy()
 	updated.Status = decision.Status
 	if err := r.UpdateStatus(ctx, updated); err != nil {
@@ -175,9 +168,7 @@ func (r *streamReconciler) finalize(ctx context.Context, object *v1alpha1.Stream
 
 func (r *streamReconciler) forget(name types.NamespacedName) {
 	r.coordinator.ForgetStream(name, "")
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.writtenAt, name)
+	r.pace.forget(name)
 }
 
 // streamPodReconciler is the podReconciler of Streams, whose pods outlast their batches.

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
@@ -26,6 +28,22 @@ func TestStatus(t *testing.T) {
 		})
 		s.equal("counted midway", midway, true)
 		s.equal("counted ahead", ahead, false)
+	})
+	play(t, "a Job's counts catch up once its stages stop changing", func(s *scenario) {
+		s.hold("last")
+		var written []v1alpha1.JobStatus
+		s.beforeWrite(func(object client.Object) {
+			if job, ok := object.(*v1alpha1.Job); ok {
+				written = append(written, job.Status)
+			}
+		})
+		j := s.start(jobOf(count("map", 2), shuffled("middle", 1, "map"), shuffled("last", 1, "middle")))
+		s.running("last", 0)
+		s.runFor(1100 * ms)
+		s.equal("the stages", written[len(written)-1].Stages, "2/3")
+		s.release("last")
+		s.succeeds(j)
+		s.equal("the tasks", written[len(written)-1].Tasks, "4/4")
 	})
 	play(t, "a TaskSet names its pod that went silent, and a new leader keeps the record", func(s *scenario) {
 		s.hold("map", 0)

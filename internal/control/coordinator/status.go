@@ -18,6 +18,8 @@ import (
 const (
 	// statusInterval limits how often a TaskSet's status is written, however many tasks finish.
 	statusInterval = time.Second
+	// firstStatusAfter spares a TaskSet that ends sooner the write which says that it runs.
+	firstStatusAfter = 200 * time.Millisecond
 	// These bound the lists in a status, so that it always fits in the API server.
 	maxRetryRecords = 1000
 	maxLosses       = 10
@@ -46,8 +48,8 @@ type statusState struct {
 	unrecorded []keptResult
 	recorded   int
 	// changed is true if the written status may be out of date, and urgent if the write should not wait.
-	changed, urgent bool
-	writtenAt       time.Time
+	changed, urgent    bool
+	addedAt, writtenAt time.Time
 }
 
 type keptResult struct {
@@ -120,6 +122,11 @@ func (s *set) statusDue(now time.Time) bool {
 	stoppedOnRecord := s.Status.Phase == v1alpha1.PhaseStopped
 	if s.Status.Phase == "" && !s.wanted && !s.job.Ending() && len(s.unrecorded) == 0 {
 		return false // The TaskSet is new, and its Stage's status is about to make it wanted.
+	}
+	// Other kinds are on record at once. A Check's status tells a new leader that there may be a staging area.
+	mayWait := s.Spec.Kind == v1alpha1.KindRun || s.Spec.Kind == v1alpha1.KindSurvey
+	if mayWait && s.Status.Phase == "" && s.wanted && !s.urgent && now.Sub(s.addedAt) < firstStatusAfter {
+		return false
 	}
 	justStopped := !s.wanted && !stoppedOnRecord
 	return s.urgent || justStopped || ((s.changed || s.wanted == stoppedOnRecord) && now.Sub(s.writtenAt) >= statusInterval)

@@ -73,7 +73,7 @@ func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
 		return nil, err
 	}
 	s := &set{TaskSet: object, id: id, job: j, busyAt: c.now, size: tasks.GetCardinality()}
-	s.statusState = statusState{lostPods: object.Status.LostPods, lostOutputs: object.Status.LostOutputs, read: object.Status.Read, changed: true}
+	s.statusState = statusState{lostPods: object.Status.LostPods, lostOutputs: object.Status.LostOutputs, read: object.Status.Read, changed: true, addedAt: c.now}
 	c.sets[id], j.sets = s, append(j.sets, s)
 	progress.Done.Or(s.takeRecordedGaps())
 	kind := j.kinds[object.Spec.Stage]
