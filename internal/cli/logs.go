@@ -4,8 +4,8 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -52,7 +52,7 @@ it prints one batch after another, and each line starts with [JOB STEP/TASK].`,
 		if flags.Changed("task") {
 			filter.Index = task
 		}
-		out := bufio.NewWriter(a.Out)
+		out := bufio.NewWriterSize(a.Out, 64<<10)
 		write := lineWriter(out, format.value, *prefix)
 		if stream != nil {
 			if filter.Step != "" {
@@ -145,15 +145,15 @@ func (in *inspector) logs(ctx context.Context, job *v1alpha1.Job, filter endpoin
 	}, nil
 }
 
-func originOf(line inspect.LogLine) string {
-	origin := fmt.Sprintf("%s/%d", line.Step, line.Index)
-	if line.Attempt > 1 {
-		origin += fmt.Sprint("#", line.Attempt)
-	}
+func appendOrigin(text []byte, line inspect.LogLine) []byte {
 	if line.Job != "" {
-		origin = line.Job + " " + origin
+		text = append(append(text, line.Job...), ' ')
 	}
-	return origin
+	text = strconv.AppendUint(append(append(text, printable(line.Step)...), '/'), uint64(line.Index), 10)
+	if line.Attempt > 1 {
+		text = strconv.AppendUint(append(text, '#'), uint64(line.Attempt), 10)
+	}
+	return text
 }
 
 func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine) error {
@@ -161,12 +161,13 @@ func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine)
 		encoder := jsonLines(out)
 		return func(line inspect.LogLine) error { return encoder.Encode(line) }
 	}
+	var text []byte
 	return func(line inspect.LogLine) error {
-		text := line.Text
-		if prefix {
-			text = "[" + originOf(line) + "] " + text
+		if text = text[:0]; prefix {
+			text = append(appendOrigin(append(text, '['), line), "] "...)
 		}
-		_, err := io.WriteString(out, printable(text)+"\n")
+		text = append(append(text, printable(line.Text)...), '\n')
+		_, err := out.Write(text)
 		return err
 	}
 }

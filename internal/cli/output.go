@@ -102,6 +102,9 @@ func alignColumns(rows []string) string {
 
 // printable replaces control characters, so that text from a task's command cannot control the user's terminal.
 func printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar

@@ -27,7 +27,8 @@ func (p *pod) journal(failed bool) string {
 	logs, err := p.cluster.Client("node1", jobUID).ReadLogs(p.t.Context(), p.store.Store, jobUID, storeapi.LogFilter{Failed: failed}, 0)
 	p.Expect(err).NotTo(HaveOccurred())
 	var text strings.Builder
-	for _, record := range logs.Records {
+	records, _ := storeapi.DecodeLogs(logs)
+	for _, record := range records {
 		text.Write(record.Text)
 	}
 	return text.String()

@@ -11,6 +11,7 @@ import (
 	"strconv"
 
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const (
@@ -124,7 +125,7 @@ func (d *disk) appendRecords(scope, name string, records []byte) error {
 }
 
 // readJournal returns the next records from a cursor on. A journal that does not exist is empty.
-func (d *disk) readJournal(scope, name string, cursor int64) (storeapi.Page[[]byte], error) {
+func (d *disk) readJournal(scope, name string, cursor int64) (*wire.JournalPage, error) {
 	var j journal
 	d.mu.Lock()
 	if found := d.journals[scope][name]; found != nil {
@@ -143,14 +144,14 @@ func (d *disk) readJournal(scope, name string, cursor int64) (storeapi.Page[[]by
 		encoded := make([]byte, min(f.end-from, storeapi.MaxAppendBytes))
 		n, err := readAt(filepath.Join(d.journalDir(scope, name), f.fileName()), encoded, from-f.start)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, io.EOF) {
-			return storeapi.Page[[]byte]{}, err
+			return nil, err
 		}
 		// The rest of a file that is torn, or was removed just now, counts as dropped.
 		if records, length := storeapi.ParseRecords(encoded[:n]); length > 0 {
-			return storeapi.Page[[]byte]{Records: records, Next: from + int64(length), Dropped: from - cursor}, nil
+			return &wire.JournalPage{Records: records, Next: from + int64(length), Dropped: from - cursor}, nil
 		}
 	}
-	return storeapi.Page[[]byte]{Next: j.end(), Dropped: j.end() - cursor}, nil
+	return &wire.JournalPage{Next: j.end(), Dropped: j.end() - cursor}, nil
 }
 
 func readAt(name string, p []byte, offset int64) (int, error) {

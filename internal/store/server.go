@@ -19,6 +19,8 @@ import (
 	"syscall"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
@@ -266,5 +268,9 @@ func (s *Server) readJournal(w http.ResponseWriter, r *http.Request, scope strin
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(w).Encode(page)
+	encoded, err := proto.Marshal(page)
+	if err == nil {
+		_, err = w.Write(encoded)
+	}
+	return err
 }

@@ -5,6 +5,7 @@ package diagnosis
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/operator/events"
@@ -58,6 +59,9 @@ func (h *History) Add(e events.Event) {
 	case events.TaskEnded:
 		// The start event's time is not used, since a resident command may have been loading after it.
 		delete(h.Running, e.Task.ID)
+		if len(h.Ended) == cap(h.Ended) {
+			h.Ended = slices.Grow(h.Ended, len(h.Ended)) // Left to append, a long list is copied far more often.
+		}
 		h.Ended = append(h.Ended, attemptOf(e))
 	case events.TaskSetStarted:
 		if h.tasks == nil {

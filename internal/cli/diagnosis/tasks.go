@@ -2,6 +2,7 @@ package diagnosis
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -80,10 +81,12 @@ func (all *Tasks) Add(e events.Event) {
 		all.ended[*e.Stage] = max(all.ended[*e.Stage], e.StageAttempt)
 	case e.Task != nil:
 		id := taskID{*e.Stage, e.Task.Index}
-		if all.tasks[id] == nil {
-			all.tasks[id] = &Task{Stage: id.stage, Index: id.index}
+		task := all.tasks[id]
+		if task == nil {
+			task = &Task{Stage: id.stage, Index: id.index}
+			all.tasks[id] = task
 		}
-		all.tasks[id].add(e)
+		task.add(e)
 	}
 }
 
@@ -137,8 +140,11 @@ func (all *Tasks) List(job *v1alpha1.Job, stages []v1alpha1.Stage, now time.Time
 	for i := range stages {
 		steps[stages[i].Spec.ID] = stages[i].Spec.Steps
 	}
-	for _, known := range all.tasks {
-		task := *known
+	// Sorting the keys is much quicker than sorting the tasks.
+	ids := slices.SortedFunc(maps.Keys(all.tasks), func(a, b taskID) int { return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.index, b.index)) })
+	list = slices.Grow(list, len(ids))
+	for _, id := range ids {
+		task := *all.tasks[id]
 		if task.Steps = steps[task.Stage]; task.Steps == nil {
 			continue
 		}
@@ -152,7 +158,6 @@ func (all *Tasks) List(job *v1alpha1.Job, stages []v1alpha1.Stage, now time.Time
 		}
 		list = append(list, task)
 	}
-	slices.SortFunc(list, func(a, b Task) int { return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Index, b.Index)) })
 	return list
 }
 

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -93,7 +94,7 @@ func (c *Client) Replay(ctx context.Context, job *v1alpha1.Job, step string, ind
 	if err != nil {
 		return endpoint.Replay{}, fmt.Errorf("asking for the right to debug: %w", err)
 	}
-	return get[endpoint.Replay](ctx, c, job, "replay", url.Values{"step": {step}, "index": {fmt.Sprint(index)}}, text)
+	return fromJSON[endpoint.Replay](c.get(ctx, job, "replay", url.Values{"step": {step}, "index": {fmt.Sprint(index)}}, text))
 }
 
 func (c *Client) createTicket(ctx context.Context, ticket client.Object) (string, error) {
@@ -122,27 +123,40 @@ func (c *Client) logSecret(ctx context.Context, namespace string) (string, error
 }
 
 // read makes a request that needs a LogTicket.
-func read[T any](ctx context.Context, c *Client, job *v1alpha1.Job, what string, query url.Values) (answer T, err error) {
+func (c *Client) read(ctx context.Context, job *v1alpha1.Job, what string, query url.Values) ([]byte, error) {
 	text, err := c.logSecret(ctx, job.Namespace)
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
-	return get[T](ctx, c, job, what, query, text)
+	return c.get(ctx, job, what, query, text)
 }
 
-func get[T any](ctx context.Context, c *Client, job *v1alpha1.Job, what string, query url.Values, secret string) (answer T, err error) {
+func (c *Client) readPage(ctx context.Context, job *v1alpha1.Job, journal string, query url.Values) (*wire.JournalPage, error) {
+	page := &wire.JournalPage{}
+	body, err := c.read(ctx, job, journal, query)
+	if err == nil && proto.Unmarshal(body, page) != nil {
+		err = errors.New("the operator's answer cannot be read; use a CLI of the operator's version")
+	}
+	return page, err
+}
+
+func fromJSON[T any](body []byte, err error) (answer T, _ error) {
+	if err == nil {
+		err = json.Unmarshal(body, &answer)
+	}
+	return answer, err
+}
+
+func (c *Client) get(ctx context.Context, job *v1alpha1.Job, what string, query url.Values, secret string) ([]byte, error) {
 	target := c.Route.URL + endpoint.JobPath(job.Namespace, job.Name, string(job.UID)) + what + "?" + query.Encode()
 	for giveUp := time.Now().Add(c.Patience); ; {
 		body, err := c.exchange(ctx, target, secret)
-		if err == nil {
-			return answer, json.Unmarshal(body, &answer)
-		}
 		if !errors.Is(err, ErrUnavailable) || time.Now().After(giveUp) {
-			return answer, err
+			return body, err
 		}
 		select {
 		case <-ctx.Done():
-			return answer, ctx.Err()
+			return nil, ctx.Err()
 		case <-time.After(retryInterval):
 		}
 	}

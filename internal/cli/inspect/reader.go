@@ -8,9 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/operator/endpoint"
 	"github.com/millrace-dev/millrace/internal/operator/events"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -33,18 +36,20 @@ type LogLine struct {
 
 // Logs reads what a Job's tasks have printed. It calls warn about each part that it cannot get.
 func (c *Client) Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(string)) Reader[LogLine] {
-	m := &merger[endpoint.LogRecord]{client: c, job: job, warn: warn, compare: func(a, b endpoint.LogRecord) int { return a.Time.Compare(b.Time) }}
-	m.fetch = func(ctx context.Context, store endpoint.Store, query url.Values) (endpoint.Page[endpoint.LogRecord], error) {
-		query.Set("step", filter.Step)
-		query.Set("failed", fmt.Sprint(filter.Failed))
-		if filter.Index != nil {
-			query.Set("index", fmt.Sprint(*filter.Index))
-		}
-		page, err := read[endpoint.Page[endpoint.LogRecord]](ctx, c, job, "logs", query)
-		if page.Dropped > 0 {
-			warn(fmt.Sprintf("%d bytes of the log on node %s are no longer kept", page.Dropped, store.Node))
-		}
-		return page, err
+	query := url.Values{"step": {filter.Step}, "failed": {fmt.Sprint(filter.Failed)}}
+	if filter.Index != nil {
+		query.Set("index", fmt.Sprint(*filter.Index))
+	}
+	m := &merger[endpoint.LogRecord]{
+		client: c, job: job, journal: "logs", query: query, warn: warn,
+		compare: func(a, b endpoint.LogRecord) int { return a.Time.Compare(b.Time) },
+		decode: func(store endpoint.Store, page *wire.JournalPage) []endpoint.LogRecord {
+			records, dropped := storeapi.DecodeLogs(page)
+			if page.Records = nil; dropped > 0 {
+				warn(fmt.Sprintf("%d bytes of the log on node %s are no longer kept", dropped, store.Node))
+			}
+			return records
+		},
 	}
 	return func(ctx context.Context, emit func(LogLine) error) error {
 		return m.drain(ctx, func(r endpoint.LogRecord) error {
@@ -61,22 +66,32 @@ func (c *Client) Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(st
 
 // Events reads a Job's events, with a Missed event for each gap. It calls warn about each store that it cannot read.
 func (c *Client) Events(job *v1alpha1.Job, warn func(string)) Reader[events.Event] {
-	m := &merger[*wire.EventBatch]{client: c, job: job, warn: warn, compare: events.Compare}
-	m.fetch = func(ctx context.Context, _ endpoint.Store, query url.Values) (endpoint.Page[*wire.EventBatch], error) {
-		encoded, err := read[endpoint.Page[[]byte]](ctx, c, job, "events", query)
-		page := endpoint.Page[*wire.EventBatch]{Next: encoded.Next, Trouble: encoded.Trouble}
-		for _, record := range encoded.Records {
-			// Skip a damaged record. Its events are on the other store too, or else are reported as Missed.
-			if batch, err := events.Decode(record); err == nil {
-				page.Records = append(page.Records, batch)
+	// Most records are on two stores, and decoding them is most of the work.
+	decoded := map[xxh3.Uint128]bool{}
+	m := &merger[*wire.EventBatch]{
+		client: c, job: job, journal: "events", query: url.Values{}, warn: warn, compare: events.Compare,
+		decode: func(_ endpoint.Store, page *wire.JournalPage) []*wire.EventBatch {
+			if len(page.Records) == 0 {
+				return nil
 			}
-		}
-		return page, err
+			record := page.Records[0] // A whole page would decode to about 100 MB.
+			page.Records = page.Records[1:]
+			hash := xxh3.Hash128(record)
+			if decoded[hash] {
+				return nil
+			}
+			decoded[hash] = true
+			batch, err := events.Decode(record)
+			if err != nil {
+				return nil // Its events are on the other store too, or else are reported as Missed.
+			}
+			return []*wire.EventBatch{batch}
+		},
 	}
 	var sequencer events.Sequencer
 	return func(ctx context.Context, emit func(events.Event) error) error {
 		return m.drain(ctx, func(batch *wire.EventBatch) error {
-			for _, event := range sequencer.Take(batch) {
+			for event := range sequencer.Take(batch) {
 				if err := emit(event); err != nil {
 					return err
 				}
@@ -90,7 +105,10 @@ func (c *Client) Events(job *v1alpha1.Job, warn func(string)) Reader[events.Even
 type merger[T any] struct {
 	client  *Client
 	job     *v1alpha1.Job
-	fetch   func(ctx context.Context, store endpoint.Store, query url.Values) (endpoint.Page[T], error)
+	journal string
+	query   url.Values
+	// decode takes at least one record off a page, if it has any.
+	decode  func(endpoint.Store, *wire.JournalPage) []T
 	compare func(a, b T) int
 	warn    func(string)
 	sources []*source[T]
@@ -98,8 +116,10 @@ type merger[T any] struct {
 
 type source[T any] struct {
 	endpoint.Store
-	cursor     int64
+	cursor int64
+	// unread comes before what is left of page.
 	unread     []T
+	page       *wire.JournalPage
 	unreadable bool
 }
 
@@ -130,7 +150,7 @@ func (m *merger[T]) drain(ctx context.Context, emit func(T) error) error {
 // findSources adds the stores that the operator lists. A store that is no longer listed stays a source: it may come
 // back, and if it does not, the user should be warned.
 func (m *merger[T]) findSources(ctx context.Context) error {
-	stores, err := read[[]endpoint.Store](ctx, m.client, m.job, "stores", nil)
+	stores, err := fromJSON[[]endpoint.Store](m.client.read(ctx, m.job, "stores", nil))
 	for _, store := range stores {
 		if !slices.ContainsFunc(m.sources, func(s *source[T]) bool { return s.ID == store.ID }) {
 			m.sources = append(m.sources, &source[T]{Store: store})
@@ -142,7 +162,13 @@ func (m *merger[T]) findSources(ctx context.Context) error {
 // fill fetches pages until a source has an unread record, is at its end, or cannot be read.
 func (m *merger[T]) fill(ctx context.Context, s *source[T]) error {
 	for len(s.unread) == 0 {
-		page, err := m.fetch(ctx, s.Store, url.Values{"store": {s.ID}, "cursor": {fmt.Sprint(s.cursor)}})
+		if len(s.page.GetRecords()) > 0 {
+			s.unread = m.decode(s.Store, s.page)
+			continue
+		}
+		m.query.Set("store", s.ID)
+		m.query.Set("cursor", fmt.Sprint(s.cursor))
+		page, err := m.client.readPage(ctx, m.job, m.journal, m.query)
 		if err != nil {
 			return err
 		}
@@ -152,7 +178,7 @@ func (m *merger[T]) fill(ctx context.Context, s *source[T]) error {
 		if s.unreadable = page.Trouble != ""; s.unreadable || page.Next == s.cursor {
 			break
 		}
-		s.unread, s.cursor = page.Records, page.Next
+		s.unread, s.page, s.cursor = m.decode(s.Store, page), page, page.Next
 	}
 	return nil
 }

@@ -10,13 +10,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
 	. "github.com/onsi/gomega"
+	"google.golang.org/protobuf/proto"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/operator/endpoint"
+	"github.com/millrace-dev/millrace/internal/operator/events"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 type ticketCounter struct {
@@ -37,7 +41,7 @@ func TestLogsAreMergedByTimeAndResumeAfterAnOutage(t *testing.T) {
 		g.Expect(path.Dir(r.URL.Path)).To(Equal("/api/v1/namespaces/sys/services/https:millrace:api/proxy/v1/namespaces/ns/jobs/job/uid"))
 		store := r.FormValue("store")
 		cursor, _ := strconv.Atoi(r.FormValue("cursor"))
-		page := endpoint.Page[endpoint.LogRecord]{Next: int64(cursor)}
+		page := &wire.JournalPage{Next: int64(cursor)}
 		switch {
 		case store == "":
 			g.Expect(json.NewEncoder(w).Encode([]endpoint.Store{{ID: "a", Node: "n1"}, {ID: "b", Node: "n2"}, {ID: "c", Node: "n3"}})).To(Succeed())
@@ -50,10 +54,12 @@ func TestLogsAreMergedByTimeAndResumeAfterAnOutage(t *testing.T) {
 			page.Trouble = "it is down"
 		case cursor < len(journals[store]):
 			at := journals[store][cursor]
-			page.Records, page.Next = []endpoint.LogRecord{{Time: time.Unix(int64(at), 0), Text: []byte(strconv.Itoa(at) + "\r\n")}}, page.Next+1
+			record, err := endpoint.LogRecord{Time: time.Unix(int64(at), 0), Text: []byte(strconv.Itoa(at) + "\r\n")}.Encode()
+			g.Expect(err).NotTo(HaveOccurred())
+			page.Records, page.Next = [][]byte{record}, page.Next+1
 			page.Dropped = map[int]int64{2: 99}[at]
 		}
-		g.Expect(json.NewEncoder(w).Encode(page)).To(Succeed())
+		_, _ = w.Write(marshal(g, page))
 	}))
 	defer operator.Close()
 
@@ -71,4 +77,41 @@ func TestLogsAreMergedByTimeAndResumeAfterAnOutage(t *testing.T) {
 	g.Expect(lines).To(Equal("123456"))
 	g.Expect(warnings).To(Equal([]string{"99 bytes of the log on node n2 are no longer kept", "what is kept on node n3 cannot be read: it is down"}))
 	g.Expect(user.tickets).To(Equal(1))
+}
+
+func marshal(g Gomega, message proto.Message) []byte {
+	encoded, err := proto.Marshal(message)
+	g.Expect(err).NotTo(HaveOccurred())
+	return encoded
+}
+
+func TestEventsComeOnceFromWhicheverStoreHasThem(t *testing.T) {
+	g := NewWithT(t)
+	compressor, err := zstd.NewWriter(nil)
+	g.Expect(err).NotTo(HaveOccurred())
+	// Each page has one batch of one event, whose index is its number.
+	journals := map[string][]uint32{"a": {0, 1, 3, 4}, "b": {0, 2, 3, 5}}
+	operator := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path.Base(r.URL.Path) == "stores" {
+			g.Expect(json.NewEncoder(w).Encode([]endpoint.Store{{ID: "a"}, {ID: "b"}})).To(Succeed())
+			return
+		}
+		cursor, _ := strconv.Atoi(r.FormValue("cursor"))
+		page := &wire.JournalPage{Next: int64(cursor)}
+		if journal := journals[r.FormValue("store")]; cursor < len(journal) {
+			batch := &wire.EventBatch{Epoch: 1, First: uint64(journal[cursor]), Events: []*wire.Event{{Type: wire.Event_TYPE_TASK_ENDED, Index: journal[cursor]}}}
+			page.Records, page.Next = [][]byte{compressor.EncodeAll(marshal(g, batch), nil)}, page.Next+1
+		}
+		_, _ = w.Write(marshal(g, page))
+	}))
+	defer operator.Close()
+
+	var got []uint32
+	read := (&Client{Route: Route{HTTP: operator.Client(), URL: operator.URL}, User: &ticketCounter{}}).Events(&v1alpha1.Job{}, nil)
+	g.Expect(read(t.Context(), func(event events.Event) error {
+		g.Expect(event.Type).To(Equal(events.TaskEnded))
+		got = append(got, event.Task.Index)
+		return nil
+	})).To(Succeed())
+	g.Expect(got).To(Equal([]uint32{0, 1, 2, 3, 4, 5}))
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -102,45 +103,44 @@ func mayHold(ctx context.Context, journals *storeapi.Client, store *wire.Store, 
 	})
 }
 
-func (s *Server) events(r *http.Request, job *v1alpha1.Job) (Page[[]byte], error) {
+func (s *Server) events(r *http.Request, job *v1alpha1.Job) (*wire.JournalPage, error) {
 	uid := string(job.UID)
-	return readPage(s, r, func(store *wire.Store, cursor int64) (Page[[]byte], error) {
-		page, err := s.Journals.clientFor(uid).ReadJournal(r.Context(), store, uid, storeapi.JournalEvents, cursor)
-		return Page[[]byte]{Records: page.Records, Next: page.Next, Dropped: page.Dropped}, err
+	return s.readPage(r, func(store *wire.Store, cursor int64) (*wire.JournalPage, error) {
+		return s.Journals.clientFor(uid).ReadJournal(r.Context(), store, uid, storeapi.JournalEvents, cursor)
 	})
 }
 
-func (s *Server) logs(r *http.Request, job *v1alpha1.Job) (Page[LogRecord], error) {
+func (s *Server) logs(r *http.Request, job *v1alpha1.Job) (*wire.JournalPage, error) {
 	uid, query := string(job.UID), r.URL.Query()
 	filter := LogFilter{Step: query.Get("step"), Failed: query.Get("failed") == "true"}
 	if query.Has("index") {
 		index, err := taskIndex(r)
 		if err != nil {
-			return Page[LogRecord]{}, err
+			return nil, err
 		}
 		filter.Index = &index
 	}
-	return readPage(s, r, func(store *wire.Store, cursor int64) (Page[LogRecord], error) {
-		logs, err := s.Journals.clientFor(uid).ReadLogs(r.Context(), store, uid, filter, cursor)
-		return Page[LogRecord]{Records: logs.Records, Next: logs.Next, Dropped: logs.Dropped}, err
+	return s.readPage(r, func(store *wire.Store, cursor int64) (*wire.JournalPage, error) {
+		return s.Journals.clientFor(uid).ReadLogs(r.Context(), store, uid, filter, cursor)
 	})
 }
 
 // readPage reads from the store and cursor that a request names. A store's error goes into the page's
 // Trouble, so that the reader can go on with the other stores.
-func readPage[T any](s *Server, r *http.Request, read func(*wire.Store, int64) (Page[T], error)) (page Page[T], err error) {
+func (s *Server) readPage(r *http.Request, read func(*wire.Store, int64) (*wire.JournalPage, error)) (*wire.JournalPage, error) {
 	query := r.URL.Query()
 	cursor, err := strconv.ParseInt(query.Get("cursor"), 10, 64)
 	if err != nil || cursor < 0 {
-		return page, refuse(http.StatusBadRequest, "the cursor must be a whole number")
+		return nil, refuse(http.StatusBadRequest, "the cursor must be a whole number")
 	}
 	stores, err := s.connectedStores()
 	i := slices.IndexFunc(stores, func(store coordinator.StoreUse) bool { return store.GetId() == query.Get("store") })
 	if i < 0 {
-		return Page[T]{Trouble: "its store is not connected"}, err
+		return &wire.JournalPage{Trouble: "its store is not connected"}, err
 	}
-	if page, err = read(stores[i].Store, cursor); err != nil {
-		page = Page[T]{Trouble: err.Error()}
+	page, err := read(stores[i].Store, cursor)
+	if err != nil {
+		page = &wire.JournalPage{Trouble: strings.ToValidUTF8(err.Error(), "?")}
 	}
 	return page, nil
 }

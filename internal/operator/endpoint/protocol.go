@@ -16,9 +16,11 @@ const SecretHeader = "Millrace-Ticket"
 // JobPath is the path of a Job. Below it are:
 //
 //	stores                                       []Store
-//	logs?store=&cursor=[&step=&index=&failed=]   Page[LogRecord]
-//	events?store=&cursor=                        Page[[]byte], for events.Decode
+//	logs?store=&cursor=[&step=&index=&failed=]   wire.JournalPage, for storeapi.DecodeLogs
+//	events?store=&cursor=                        wire.JournalPage, for events.Decode
 //	replay?step=&index=                          Replay
+//
+// Pages are sent as protocol buffers, and the rest as JSON.
 func JobPath(namespace, name, uid string) string {
 	return "/v1/namespaces/" + namespace + "/jobs/" + name + "/" + uid + "/"
 }
@@ -27,16 +29,6 @@ func JobPath(namespace, name, uid string) string {
 type Store struct {
 	ID   string `json:"id"`
 	Node string `json:"node"`
-}
-
-// Page is the next part of a journal. It is the last if Next is the cursor that was asked for.
-type Page[T any] struct {
-	Records []T   `json:"records"`
-	Next    int64 `json:"next"`
-	// Dropped is how many bytes before these records the journal no longer has.
-	Dropped int64 `json:"dropped,omitempty"`
-	// Trouble says why the store could not be read.
-	Trouble string `json:"trouble,omitempty"`
 }
 
 // Logs are passed on in the stores' own types.

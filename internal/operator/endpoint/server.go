@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/operator/dispatch"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 	"github.com/millrace-dev/millrace/internal/protocol/preauth"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // maxRequests bounds the requests that are answered at once, and so the pages in memory. Refused clients try again.
@@ -55,15 +57,27 @@ func (s *Server) Handler() http.Handler {
 	debugTicket := func() client.Object { return &v1alpha1.DebugTicket{} }
 	busy := make(chan struct{}, maxRequests)
 	mux, job := http.NewServeMux(), "GET "+JobPath("{namespace}", "{name}", "{uid}")
-	mux.Handle(job+"stores", handle(s, busy, logTicket, s.stores))
-	mux.Handle(job+"logs", handle(s, busy, logTicket, s.logs))
-	mux.Handle(job+"events", handle(s, busy, logTicket, s.events))
-	mux.Handle(job+"replay", handle(s, busy, debugTicket, s.replay))
+	mux.Handle(job+"stores", handle(s, busy, logTicket, s.stores, asJSON))
+	mux.Handle(job+"logs", handle(s, busy, logTicket, s.logs, asProto))
+	mux.Handle(job+"events", handle(s, busy, logTicket, s.events, asProto))
+	mux.Handle(job+"replay", handle(s, busy, debugTicket, s.replay, asJSON))
 	return mux
 }
 
+func asJSON[T any](value T) (body []byte, contentType string, err error) {
+	body, err = json.Marshal(value)
+	return body, "application/json", err
+}
+
+func asProto(page *wire.JournalPage) (body []byte, contentType string, err error) {
+	body, err = proto.Marshal(page)
+	return body, "application/x-protobuf", err
+}
+
 // handle lets a request through only with a ticket of one kind in the Job's namespace.
-func handle[T any](s *Server, busy chan struct{}, ticket func() client.Object, answer func(*http.Request, *v1alpha1.Job) (T, error)) http.HandlerFunc {
+func handle[T any](s *Server, busy chan struct{}, ticket func() client.Object, answer func(*http.Request, *v1alpha1.Job) (T, error),
+	encode func(T) (body []byte, contentType string, err error),
+) http.HandlerFunc {
 	serve := func(w http.ResponseWriter, r *http.Request) error {
 		job, err := s.admit(r, ticket())
 		if err != nil {
@@ -79,9 +93,12 @@ func handle[T any](s *Server, busy chan struct{}, ticket func() client.Object, a
 		if err != nil {
 			return err
 		}
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(value) // It fails only if the caller has left.
-		return nil
+		body, contentType, err := encode(value)
+		if err == nil {
+			w.Header().Set("Content-Type", contentType)
+			_, _ = w.Write(body) // It fails only if the caller has left.
+		}
+		return err
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		err := serve(w, r)

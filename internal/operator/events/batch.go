@@ -3,6 +3,7 @@ package events
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -47,14 +48,32 @@ type Sequencer struct {
 	epoch, next uint64
 }
 
-// Take returns a batch's new events, after a Missed event for any that should have come before them.
-func (s *Sequencer) Take(batch *wire.EventBatch) (taken []Event) {
-	if batch.GetEpoch() < s.epoch || len(batch.GetEvents()) == 0 {
-		return nil
+// Take yields a batch's new events, after a Missed event for any that should have come before them.
+func (s *Sequencer) Take(batch *wire.EventBatch) iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		if batch.GetEpoch() < s.epoch || len(batch.GetEvents()) == 0 {
+			return
+		}
+		for _, missed := range s.skipTo(batch) {
+			if !yield(missed) {
+				return
+			}
+		}
+		for i, event := range batch.GetEvents() {
+			if number := batch.GetFirst() + uint64(i); number >= s.next {
+				if s.next = number + 1; !yield(fromWire(event)) {
+					return
+				}
+			}
+		}
 	}
+}
+
+// skipTo returns a Missed event for each gap before a batch.
+func (s *Sequencer) skipTo(batch *wire.EventBatch) (gaps []Event) {
 	first := batch.GetEvents()[0]
 	missed := func(count uint64, reason, message string) {
-		taken = append(taken, Event{
+		gaps = append(gaps, Event{
 			Type: Missed, Time: time.UnixMilli(first.GetUnixMillis()).UTC(), Namespace: first.GetNamespace(), Job: first.GetJob(),
 			Count: count, Reason: reason, Message: message,
 		})
@@ -69,10 +88,5 @@ func (s *Sequencer) Take(batch *wire.EventBatch) (taken []Event) {
 		count := batch.GetFirst() - s.next
 		missed(count, "NotKept", fmt.Sprintf("%d events are not in the stores", count))
 	}
-	for i, event := range batch.GetEvents() {
-		if number := batch.GetFirst() + uint64(i); number >= s.next {
-			taken, s.next = append(taken, fromWire(event)), number+1
-		}
-	}
-	return taken
+	return gaps
 }

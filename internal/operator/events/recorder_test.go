@@ -57,7 +57,7 @@ func (s *stores) read(g Gomega) (seen []string) {
 	slices.SortFunc(batches, Compare)
 	var sequencer Sequencer
 	for _, batch := range batches {
-		for _, event := range sequencer.Take(batch) {
+		for event := range sequencer.Take(batch) {
 			if event.Type == Missed {
 				seen = append(seen, fmt.Sprint("-", event.Count))
 			} else {

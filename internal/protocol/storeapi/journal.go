@@ -1,6 +1,7 @@
 package storeapi
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -8,6 +9,8 @@ import (
 	"hash/crc32"
 	"net/http"
 	"strconv"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -34,17 +37,8 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// journalPath is the path of a journal. Records are POSTed to it, and a GET with ?cursor=N returns a Page.
+// journalPath is the path of a journal. Records are POSTed to it, and a GET with ?cursor=N returns a wire.JournalPage.
 func journalPath(scope, name string) string { return "/v1/journals/" + scope + "/" + name }
-
-// A Page is some consecutive records of a journal. At the journal's end, Next is the cursor that was asked for.
-type Page[Record any] struct {
-	Records []Record `json:"records"`
-	// Next is the cursor of the following page.
-	Next int64 `json:"next"`
-	// Dropped is how many bytes between the given cursor and these records are no longer kept.
-	Dropped int64 `json:"dropped"`
-}
 
 // appendRecord encodes a record as it is sent and stored: a checksum, a length and the record's bytes.
 // The checksum covers the length too.
@@ -89,12 +83,16 @@ func (c *Client) Append(ctx context.Context, store *wire.Store, scope, name stri
 
 // ReadJournal returns the records that follow a cursor. The first cursor is 0.
 // A page is empty only at the journal's end. To follow a journal, ask again with the page's Next.
-func (c *Client) ReadJournal(ctx context.Context, store *wire.Store, scope, name string, cursor int64) (Page[[]byte], error) {
-	target := journalPath(scope, name) + "?cursor=" + strconv.FormatInt(cursor, 10)
-	var page Page[[]byte]
-	text, err := c.exchange(ctx, store, http.MethodGet, target, nil)
-	if err == nil {
-		err = json.Unmarshal(text, &page)
+func (c *Client) ReadJournal(ctx context.Context, store *wire.Store, scope, name string, cursor int64) (*wire.JournalPage, error) {
+	page := &wire.JournalPage{}
+	encoded, err := c.exchange(ctx, store, http.MethodGet, journalPath(scope, name)+"?cursor="+strconv.FormatInt(cursor, 10), nil)
+	if err != nil {
+		return page, err
+	} else if isJSON(encoded) {
+		return page, json.Unmarshal(encoded, page)
 	}
-	return page, err
+	return page, proto.Unmarshal(encoded, page)
 }
+
+// isJSON tells what a store or runner of an earlier version has encoded. They go on working during an upgrade.
+func isJSON(encoded []byte) bool { return bytes.HasPrefix(encoded, []byte("{")) }

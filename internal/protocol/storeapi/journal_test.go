@@ -35,16 +35,23 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func (r *rig) readLogs(t *testing.T, filter storeapi.LogFilter, cursor int64) storeapi.Page[storeapi.LogRecord] {
+// wholeLog is all the pages from a cursor on.
+type wholeLog struct {
+	Records       []storeapi.LogRecord
+	Next, Dropped int64
+}
+
+func (r *rig) readLogs(t *testing.T, filter storeapi.LogFilter, cursor int64) wholeLog {
 	t.Helper()
-	all := storeapi.Page[storeapi.LogRecord]{Next: cursor}
+	all := wholeLog{Next: cursor}
 	for {
 		logs, err := r.client.ReadLogs(t.Context(), r.store.Store, scope, filter, all.Next)
 		check(t, err)
 		if logs.Next == all.Next {
 			return all
 		}
-		all = storeapi.Page[storeapi.LogRecord]{Records: append(all.Records, logs.Records...), Next: logs.Next, Dropped: all.Dropped + logs.Dropped}
+		records, dropped := storeapi.DecodeLogs(logs)
+		all = wholeLog{Records: append(all.Records, records...), Next: logs.Next, Dropped: all.Dropped + dropped}
 	}
 }
 
@@ -74,6 +81,18 @@ func TestLogsAreFilteredAndFollowed(t *testing.T) {
 		if diff := cmp.Diff(c.want, c.got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestLogsOfAnEarlierVersionAreReadAndBadRecordsCounted(t *testing.T) {
+	r := newRig(t)
+	old := `{"stage":1,"step":"a","index":2,"attempt":1,"stream":"stderr","time":"1970-01-01T00:00:05Z","text":"aGkK"}`
+	check(t, r.client.Append(t.Context(), r.store.Store, scope, storeapi.JournalLogs, [][]byte{[]byte("{torn"), {0xff}, []byte(old)}))
+	r.log(t, storeapi.LogRecord{Step: "a"}, storeapi.LogRecord{Step: "b"})
+	want := []storeapi.LogRecord{{Stage: 1, Step: "a", Index: 2, Attempt: 1, Stream: storeapi.Stderr, Time: time.Unix(5, 0), Text: []byte("hi\n")}, {Step: "a"}}
+	logs := r.readLogs(t, storeapi.LogFilter{Step: "a"}, 0)
+	if diff := cmp.Diff(want, logs.Records); diff != "" || logs.Dropped != 6 {
+		t.Errorf("dropped %d bytes, and (-want +got):\n%s", logs.Dropped, diff)
 	}
 }
 

@@ -3,7 +3,10 @@ package storeapi
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -26,6 +29,43 @@ type LogRecord struct {
 	Failed bool `json:"failed,omitempty"`
 	// Text is one or more lines, and at most 512 KiB.
 	Text []byte `json:"text"`
+}
+
+// Encode returns the record as a journal keeps it.
+func (r LogRecord) Encode() ([]byte, error) {
+	return proto.Marshal(&wire.LogRecord{
+		Stage: r.Stage, Step: r.Step, Index: r.Index, Attempt: r.Attempt, Stream: r.Stream,
+		UnixSeconds: r.Time.Unix(), Nanos: int32(r.Time.Nanosecond()), Failed: r.Failed, Text: r.Text,
+	})
+}
+
+// decodeLog uses scratch, which spares each record an allocation.
+func decodeLog(encoded []byte, scratch *wire.LogRecord) (r LogRecord, err error) {
+	if isJSON(encoded) {
+		old := &LogRecord{}
+		err = json.Unmarshal(encoded, old)
+		return *old, err
+	}
+	err = proto.Unmarshal(encoded, scratch)
+	return LogRecord{
+		Stage: scratch.GetStage(), Step: scratch.GetStep(), Index: scratch.GetIndex(), Attempt: scratch.GetAttempt(), Stream: scratch.GetStream(),
+		Time: time.Unix(scratch.GetUnixSeconds(), int64(scratch.GetNanos())).UTC(), Failed: scratch.GetFailed(), Text: scratch.GetText(),
+	}, err
+}
+
+// DecodeLogs returns the records of a page of logs, and how many bytes before or among them are lost.
+func DecodeLogs(page *wire.JournalPage) (records []LogRecord, dropped int64) {
+	records, dropped = make([]LogRecord, 0, len(page.GetRecords())), page.GetDropped()
+	var scratch wire.LogRecord
+	for _, encoded := range page.GetRecords() {
+		// Any task of the job can append, and one bad record must not hide the rest.
+		if record, err := decodeLog(encoded, &scratch); err != nil {
+			dropped += int64(len(encoded))
+		} else {
+			records = append(records, record)
+		}
+	}
+	return records, dropped
 }
 
 // LogFilter chooses log records. The zero value chooses all that tasks printed.
@@ -51,7 +91,7 @@ func logJournal(failed bool) string {
 func (c *Client) AppendLogs(ctx context.Context, store *wire.Store, scope string, records []LogRecord) error {
 	encoded := map[bool][][]byte{}
 	for _, record := range records {
-		text, err := json.Marshal(record)
+		text, err := record.Encode()
 		if err != nil {
 			return err
 		}
@@ -65,21 +105,15 @@ func (c *Client) AppendLogs(ctx context.Context, store *wire.Store, scope string
 	return nil
 }
 
-// ReadLogs returns the records of the next page that match a filter, which may be none.
-func (c *Client) ReadLogs(ctx context.Context, store *wire.Store, scope string, filter LogFilter, cursor int64) (Page[LogRecord], error) {
+// ReadLogs returns the next page, for DecodeLogs, without the records that do not match a filter. That may leave none.
+func (c *Client) ReadLogs(ctx context.Context, store *wire.Store, scope string, filter LogFilter, cursor int64) (*wire.JournalPage, error) {
 	page, err := c.ReadJournal(ctx, store, scope, logJournal(filter.Failed), cursor)
-	if err != nil {
-		return Page[LogRecord]{}, err
+	if filter.Step != "" || filter.Index != nil {
+		var scratch wire.LogRecord
+		page.Records = slices.DeleteFunc(page.GetRecords(), func(encoded []byte) bool {
+			record, err := decodeLog(encoded, &scratch)
+			return err == nil && !filter.matches(record)
+		})
 	}
-	logs := Page[LogRecord]{Next: page.Next, Dropped: page.Dropped}
-	for _, text := range page.Records {
-		var record LogRecord
-		// Any task of the job can append, and one bad record must not hide the rest.
-		if json.Unmarshal(text, &record) != nil {
-			logs.Dropped += int64(len(text))
-		} else if filter.matches(record) {
-			logs.Records = append(logs.Records, record)
-		}
-	}
-	return logs, nil
+	return page, err
 }
