@@ -324,3 +324,47 @@ func TestChangeToAnObjectFetchedAheadFailsTheTask(t *testing.T) {
 	_, err := s.tasks(t, &wire.Read{FilesPerTask: 2}, "in")
 	wantFatal(t, err, wire.ReasonInputChanged, s.root+"in/b")
 }
+
+func TestManyObjectsAreDeletedTogetherOrElseOneByOne(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		answer, lastKey string
+		wantSingle      int32
+	}{
+		"together":      {lastKey: "a&<b>"},
+		"refused":       {answer: "<Error><Code>NotImplemented</Code></Error>", lastKey: "last", wantSingle: 21},
+		"partly failed": {answer: "<DeleteResult><Error><Key>0</Key><Code>InternalError</Code></Error></DeleteResult>", lastKey: "last", wantSingle: 21},
+		"unfit for XML": {lastKey: "ke\rpt", wantSingle: 21},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, doomed := newPrefix(t), tree{c.lastKey: ""}
+			for i := range 20 {
+				doomed[fmt.Sprint(i)] = ""
+			}
+			s.put(union(doomed, tree{"kept": ""}))
+			var single atomic.Int32
+			at, err := location.Parse(s.root)
+			must(t, err)
+			bucket, err := through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if r.Method == http.MethodDelete {
+					single.Add(1)
+				} else if c.answer != "" {
+					if strings.HasPrefix(c.answer, "<Error>") {
+						w.WriteHeader(http.StatusNotImplemented)
+					}
+					_, _ = io.WriteString(w, c.answer)
+					return
+				}
+				next.ServeHTTP(w, r)
+			}).Bucket(at)
+			must(t, err)
+			var keys []string
+			for name := range doomed {
+				keys = append(keys, at.Path+"/"+name)
+			}
+			must(t, bucket.DeleteAll(t.Context(), keys))
+			equal(t, "what is left", s.tree(), tree{"kept": ""})
+			equal(t, "single requests", single.Load(), c.wantSingle)
+		})
+	}
+}

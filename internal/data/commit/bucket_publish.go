@@ -275,9 +275,10 @@ func (t *bucketTarget) removeStaging(ctx context.Context) error {
 	return t.deleteAll(ctx, t.staging, slices.Sorted(maps.Keys(left)))
 }
 
-// deleteAll makes a request for each object, because servers disagree on the checksum that a batch needs.
 func (t *bucketTarget) deleteAll(ctx context.Context, prefix string, names []string) error {
-	return storage.InParallel(ctx, storage.RequestsAtOnce, len(names), func(ctx context.Context, i int) error {
-		return t.bucket.Delete(ctx, prefix+names[i])
-	})
+	keys := make([]string, len(names))
+	for i, name := range names {
+		keys[i] = prefix + name
+	}
+	return t.bucket.DeleteAll(ctx, keys)
 }

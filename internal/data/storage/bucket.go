@@ -30,6 +30,8 @@ type Bucket interface {
 	Copy(ctx context.Context, from, to string, size int64) error
 	// Delete removes an object, if there is one.
 	Delete(ctx context.Context, key string) error
+	// DeleteAll is Delete for many keys, in any order.
+	DeleteAll(ctx context.Context, keys []string) error
 }
 
 // Multipart is also implemented by a Bucket that builds large objects from parts, and keeps the parts of a writer that died.

@@ -115,11 +115,3 @@ func (b s3Bucket) PutIfAbsent(ctx context.Context, key string, content []byte) e
 	}
 	return err
 }
-
-func (b s3Bucket) Delete(ctx context.Context, key string) error {
-	_, err := b.api.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
-	if err = b.explain("delete", key, err); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}
