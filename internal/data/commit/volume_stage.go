@@ -116,9 +116,13 @@ func (u *volumeUpload) ReadFrom(from io.Reader) (copied int64, err error) {
 	if !limited {
 		rest = &io.LimitedReader{R: from, N: math.MaxInt64}
 	}
+	to := io.Writer(u.file)
+	if rest.N <= smallFileBytes {
+		to = struct{ io.Writer }{to} // For a small file the kernel's copy is slower, and may first flush the original.
+	}
 	for n := int64(writebackBytes); n == writebackBytes && rest.N > 0 && err == nil; {
 		// A file sees through only one LimitedReader to the file behind it.
-		n, err = u.file.ReadFrom(io.LimitReader(rest.R, min(rest.N, writebackBytes)))
+		n, err = io.Copy(to, io.LimitReader(rest.R, min(rest.N, writebackBytes)))
 		rest.N, copied, u.size = rest.N-n, copied+n, u.size+n
 		startWriteback(u.file, u.sentToDisk, u.size-u.sentToDisk)
 		u.sentToDisk = u.size
