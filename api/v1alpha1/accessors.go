@@ -17,8 +17,10 @@ import (
 
 // Step returns the step of this name, or nil.
 func (s *JobSpec) Step(name StepName) *Step {
-	if i := slices.IndexFunc(s.Steps, func(step Step) bool { return step.Name == name }); i >= 0 {
-		return &s.Steps[i]
+	for i := range s.Steps { // slices.IndexFunc would copy each step.
+		if s.Steps[i].Name == name {
+			return &s.Steps[i]
+		}
 	}
 	return nil
 }
