@@ -91,13 +91,13 @@ func (m fileMaker) readObjects(b bucketBed, size int) trial {
 // published is a trial whose Job writes to the bucket. It downloads the output before the check, and then deletes it.
 func (b bucketBed) published(spec, floor, check string) trial {
 	trial := b.job(spec, floor, check)
-	compare, clear := trial.check, trial.clear
+	compare, clearJob := trial.check, trial.clear
 	eachKey := func(config string) {
 		b.Put("keys", strings.Join(b.server.Keys(b.t, b.bucket, "out/"), "\n"))
 		b.sh("mkdir -p out; <keys %s", b.curl(config))
 	}
 	trial.check = func() { eachKey(`url URL/&\n-o &`); compare() }
-	trial.clear = func() { eachKey(`url URL/&\n-X DELETE`); clear() }
+	trial.clear = func() { eachKey(`url URL/&\n-X DELETE`); clearJob() }
 	return trial
 }
 

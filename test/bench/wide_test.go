@@ -102,9 +102,9 @@ func (b bed) empty() {
 func (b bed) settle() { b.sh(`sync; [ ! -d in ] || find in -type f -exec cat {} + >/dev/null`) }
 
 // sh runs a script, formatted as by fmt.Sprintf, in the claim's folder.
-func (b bed) sh(format string, args ...any) string {
+func (b bed) sh(format string, args ...any) {
 	b.t.Helper()
-	return strings.TrimPrefix(b.Shell("echo; "+fmt.Sprintf(format, args...)), "\n")
+	b.Shell("echo; " + fmt.Sprintf(format, args...)) // Shell takes a script that prints nothing for a broken one.
 }
 
 // twoCores gives a Job as many slots as its floor has cores.
