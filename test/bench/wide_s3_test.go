@@ -31,7 +31,9 @@ func s3Features(suite *testing.T) []feature {
 			} else if server == nil {
 				server = s3test.StartAt(suite, place)
 			}
-			return prepare(bucketBed{b, server, server.Bucket(b.t)}, size)
+			bucket := server.Bucket(b.t)
+			server.Put(b.t, bucket, "first", []byte("write")) // A bucket's first write is slow, and would fall to the floor.
+			return prepare(bucketBed{b, server, bucket}, size)
 		}
 	}
 	small, large := smallFiles, largeFiles
