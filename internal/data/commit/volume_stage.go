@@ -96,6 +96,9 @@ func (t *volumeTarget) create(_ context.Context, name string, executable bool) (
 // writebackBytes is how much of a file is written before the kernel is told to flush it, so that Commit has little to wait for.
 const writebackBytes = 4 << 20
 
+// cachedBytes is the end of a growing file that stays in the page cache, since it may not be on disk yet.
+const cachedBytes = 4 * writebackBytes
+
 type volumeUpload struct {
 	file             *os.File
 	size, sentToDisk int64
@@ -105,7 +108,9 @@ func (u *volumeUpload) Write(p []byte) (int, error) {
 	n, err := u.file.Write(p)
 	if u.size += int64(n); u.size-u.sentToDisk > writebackBytes {
 		startWriteback(u.file, u.sentToDisk, writebackBytes)
-		u.sentToDisk += writebackBytes
+		if u.sentToDisk += writebackBytes; u.sentToDisk > cachedBytes {
+			dropFromCache(u.file, u.sentToDisk-cachedBytes)
+		}
 	}
 	return n, err
 }
@@ -133,7 +138,7 @@ func (u *volumeUpload) ReadFrom(from io.Reader) (copied int64, err error) {
 func (u *volumeUpload) Commit() error {
 	err := u.file.Sync()
 	if u.size > writebackBytes {
-		dropFromCache(u.file)
+		dropFromCache(u.file, u.size)
 	}
 	return errors.Join(err, u.file.Close())
 }

@@ -6,4 +6,4 @@ import "os"
 
 func startWriteback(*os.File, int64, int64) {}
 
-func dropFromCache(*os.File) {}
+func dropFromCache(*os.File, int64) {}
