@@ -121,7 +121,7 @@ func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader cli
 	for i := range jobs.Items {
 		job, uid := &jobs.Items[i], string(jobs.Items[i].UID)
 		// A Job with failed tasks keeps its blocks, so that it can be debugged or resumed.
-		withGaps := job.Status.Reason == v1alpha1.ReasonSucceededWithGaps && job.Status.FailedTasks > 0
+		withGaps := job.Status.Reason == v1alpha1.ReasonSucceededWithGaps
 		n.journals[uid], n.blocks[uid], n.namespaces[uid] = true, withGaps || job.Status.Phase != v1alpha1.PhaseSucceeded, job.Namespace
 		byUID[uid], n.failed[uid] = job, withGaps || job.Failing()
 	}

@@ -100,7 +100,7 @@ func (r *run) describeGaps(job *v1alpha1.Job) string {
 
 func (r *run) whereFailedTasksAre(job *v1alpha1.Job) string {
 	if job.Status.FailedTasks == 0 {
-		return "The file _FAILED, in each output that lacks them, lists the bad records."
+		return "The tasks' logs name the first bad records, and the file _FAILED, in each output that is written, lists them all."
 	}
 	if r.local {
 		return "The file _FAILED, in each output that lacks them, lists the failed tasks."

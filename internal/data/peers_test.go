@@ -1,6 +1,7 @@
 package data_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/millrace-dev/millrace/internal/data/commit"
+	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -114,6 +116,19 @@ func TestParquetFromDuckDB(t *testing.T) {
 		run("copy (select 'a' || chr(9) as s, 9223372036854775807 as n, {x: [1, 2]} as o, null as z) to 'DIR/a.json' (array " + array + ")")
 		s.expectRows(t, &wire.Read{Format: wire.Read_FORMAT_JSON, Columns: []string{"s", "n", "o.x", "z"}}, "a.json", "a\\t\t9223372036854775807\t[1,2]\t\\N\n")
 	}
+}
+
+func TestLongEntryOfADictionaryMakesSmallBatches(t *testing.T) {
+	s := newVolume(t)
+	duckDB(t, s)("copy (select repeat('x', 499999) || chr(10) as s from range(600)) to 'DIR/a.parquet' (dictionary_size_limit 100, string_dictionary_page_size_limit 10000000)")
+	read := &wire.Read{Paths: []string{s.root + "a.parquet"}, Format: wire.Read_FORMAT_PARQUET}
+	entries, _, err := formats.Survey(t.Context(), s.Storage, read, 1, nil)
+	must(t, err)
+	in, err := formats.Open(t.Context(), s.Storage, read, entries[0], "", nil)
+	must(t, err)
+	batch, err := in.Rows.Next()
+	must(t, errors.Join(err, in.Close()))
+	equal(t, "rows in a batch", batch.Rows, 1)
 }
 
 func TestDamagedParquetIsBadInputAndNeverACrash(t *testing.T) {

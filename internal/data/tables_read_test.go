@@ -73,6 +73,9 @@ func TestJSONValuesKeepTheirText(t *testing.T) {
 	got, err = s.tasks(t, &wire.Read{Format: wire.Read_FORMAT_JSON}, "b")
 	must(t, err)
 	equal(t, "whole records", got, []string{`{"a":"\n "}` + "\n{}\n"})
+	got, err = s.tasks(t, &wire.Read{Format: wire.Read_FORMAT_JSON, Columns: []string{"."}}, "b")
+	must(t, err)
+	equal(t, "whole records as a column", got, []string{`{"a":"\\n "}` + "\n{}\n"})
 }
 
 func TestTableThatCannotBeReadNamesThePlace(t *testing.T) {
@@ -82,6 +85,7 @@ func TestTableThatCannotBeReadNamesThePlace(t *testing.T) {
 		read          *wire.Read
 		file, mention string
 	}{
+		{csv, "Sales\na,b\n1,2\n", "remove the title"},
 		{csv, "a,b\n1,2\nTotal\n", "line 3 has 1 where"}, {csv, "a,b\n1,2,3\n", "line 2 has 3 where"}, {csv, "a,a\n1,2\n", "more than once"},
 		{json, "{\"a\":1}\n{\"a\":\n", "line 2 is not JSON"}, {json, "{\n \"a\": 1\n}\n", "one object on each line"}, {json, "{\"a\":1}\n7\n", "line 2 is not a JSON object"},
 		{json, `[{"a":1},{"a":2}`, "record 3 of the array"}, {json, `[{"a":1}] [`, "more follows the array"}, {json, `[{"a":1},2]`, "record 2 is not a JSON object"},
@@ -119,6 +123,16 @@ func TestBadRecordsAreSetAsideOneByOne(t *testing.T) {
 		_, _, err = s.lenientTasks(t, read, &wire.BadRecords{Limit: 3, Needs: allowed.GetNeeds()}, "in")
 		wantFatal(t, err, wire.ReasonBadInput, "the 3 of maxBadRecords")
 	}
+}
+
+func TestOnlyRecordsCanBeBadRecords(t *testing.T) {
+	s, allowed := newVolume(t), &wire.BadRecords{Limit: 100, Needs: []*wire.Column{{Field: 2, Type: wire.Column_TYPE_NUMBER}}}
+	s.put(tree{"pretty": "{\n\"id\": 1,\n\"items\": [\n{\"id\": 78}\n]\n}", "ragged": "a,1\nb\na,3\n"})
+	_, _, err := s.lenientTasks(t, &wire.Read{Format: wire.Read_FORMAT_JSON, SplitSize: 5}, allowed, "pretty")
+	wantFatal(t, err, wire.ReasonBadInput, "spans several lines")
+	got, left, err := s.lenientTasks(t, &wire.Read{Format: wire.Read_FORMAT_CSV, AllowRagged: true}, allowed, "ragged")
+	must(t, err)
+	equal(t, "rows, and the one that is too short", append(got, left...), []string{"a\t1\na\t3\n", "line 2: b"})
 }
 
 // awkwardCSV makes a file whose quoted fields look like records, and whose plain ones have loose quotes.

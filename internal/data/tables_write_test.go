@@ -49,7 +49,9 @@ func (s *site) writeRows(t *testing.T, path string, write *wire.Write, lines str
 			t.Errorf("a glob could take the staged file %s for a part", name)
 		}
 	}
-	must(t, d.Seal(t.Context(), gaps))
+	if err := d.Seal(t.Context(), gaps); err != nil {
+		return err
+	}
 	return d.Publish(t.Context())
 }
 
@@ -130,10 +132,11 @@ func TestValueThatDoesNotFitNamesItsLineAndColumn(t *testing.T) {
 
 func TestPartitionsKeepAnyTextInsideTheOutput(t *testing.T) {
 	onEachSite(t, func(t *testing.T, s *site) {
-		lines := "../x\t01\ta\n\\N\t2\tb\n50% a=b\\n\t\\N\tc\n../x\t1\td\n__HIVE_DEFAULT_PARTITION__\t3\te\n"
+		lines := "../x\t01\ta\n\\N\t2\tb\n50% a=b\\n\t\\N\tc\n../x\t1\td\n__HIVE_DEFAULT_PARTITION__\t3\te\nx.crdownload\t4\tf\n"
 		must(t, s.writeRows(t, "out", &wire.Write{Columns: columns("k", "n Int", "v"), PartitionBy: []string{"n", "k"}, Format: wire.Write_FORMAT_CSV}, lines, commit.Gaps{}))
 		equal(t, "files", s.tree(), tree{
-			"out/_SUCCESS": "", "out/n=1/k=..%2Fx/part-00000.csv": "v\na\nd\n", "out/n=2/k=__HIVE_DEFAULT_PARTITION__/part-00000.csv": "v\nb\n",
+			"out/n=4/k=x.crdownload/part-00000.csv": "v\nf\n",
+			"out/_SUCCESS":                          "", "out/n=1/k=..%2Fx/part-00000.csv": "v\na\nd\n", "out/n=2/k=__HIVE_DEFAULT_PARTITION__/part-00000.csv": "v\nb\n",
 			"out/n=3/k=%5F_HIVE_DEFAULT_PARTITION__/part-00000.csv": "v\ne\n", "out/n=__HIVE_DEFAULT_PARTITION__/k=50%25 a%3Db%0A/part-00000.csv": "v\nc\n",
 		})
 		got, err := s.tasks(t, &wire.Read{Format: wire.Read_FORMAT_CSV, Columns: []string{"k", "n", "v"}}, "out")
@@ -178,8 +181,9 @@ func TestOverwriteReplacesOnlyThePartitionsThatHaveRows(t *testing.T) {
 				equal(t, what+" is marked", marked, true)
 				equal(t, what, got, want)
 			}
-			must(t, write("1\ta\told\n1\tb\told\n2\ta\told\n", commit.Gaps{List: func(w io.Writer) error { _, err := io.WriteString(w, "lacks\n"); return err }}, "day", "shop"))
-			must(t, write("1\ta\tnew\n3\ta\tnew\n", commit.Gaps{}, "day", "shop"))
+			lacking := commit.Gaps{List: func(w io.Writer) error { _, err := io.WriteString(w, "lacks\n"); return err }}
+			must(t, write("1\ta\told\n1\tb\told\n2\ta\told\n", lacking, "day", "shop"))
+			must(t, write("1\ta\tnew\n3\ta\tnew\n", lacking, "day", "shop"))
 			must(t, write("", commit.Gaps{}, "day", "shop"))
 			mixed := tree{"day=1/shop=a/part-00000": "new\n", "day=1/shop=b/part-00000": "old\n", "day=2/shop=a/part-00000": "old\n", "day=3/shop=a/part-00000": "new\n"}
 			has("the mixed output", union(mixed, tree{"_FAILED": "lacks\n"}))
@@ -190,6 +194,19 @@ func TestOverwriteReplacesOnlyThePartitionsThatHaveRows(t *testing.T) {
 			has("the output once all of it is new", mixed)
 		}
 	})
+}
+
+func TestOverwriteLeavesNoPartitionTwiceAndNoMixOfFormats(t *testing.T) {
+	for old, mention := range map[string]string{
+		"out/city=New%20York/month=1/data_0.csv": "has spelt city=New%20York/month=1", "out/city=New York/month=01/data_0.csv": "month=01",
+		"out/city=Oslo/month=1/part-00000.parquet": "another format",
+	} {
+		s, before := newVolume(t), tree{"out/_SUCCESS": "", old: "old"}
+		s.put(before)
+		write := &wire.Write{Columns: columns("city", "month Int", "v"), PartitionBy: []string{"city", "month"}, Format: wire.Write_FORMAT_CSV, Overwrite: true}
+		wantFatal(t, s.writeRows(t, "out", write, "New York\t1\tnew\n", commit.Gaps{}), wire.ReasonOutputNotEmpty, mention)
+		equal(t, "files", s.tree(), before)
+	}
 }
 
 func TestAppendAddsPartsToPartitions(t *testing.T) {

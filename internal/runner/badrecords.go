@@ -15,14 +15,20 @@ import (
 // A record that is left out goes three ways: into its task's block, from all the blocks into one list, and from there
 // into the _FAILED of each output.
 
+// loggedBadRecords is how many of them a task also names in its log, since a Job may write nothing.
+const loggedBadRecords = 10
+
 // badRecords returns what takes the records that the task leaves out, or nil if it may leave out none.
 func (a *attempt) badRecords() *table.BadRecords {
 	var to io.Writer = a.blocks.BadRecords
 	if a.blocks.BadRecords == nil { // A replay stores nothing.
 		to = io.Discard
 	}
-	lines := json.NewEncoder(to)
+	lines, count := json.NewEncoder(to), 0
 	return table.NewBadRecords(a.work.GetBadRecords(), func(record table.BadRecord) {
+		if count++; count <= loggedBadRecords {
+			a.log.Note(a.firstStep(), "left out a record of "+wire.Printable(record.Input)+": "+record.Message)
+		}
 		_ = lines.Encode(record) // The block cannot be written after an error.
 	})
 }

@@ -30,8 +30,7 @@ type step struct {
 	isState bool
 	// files is true if its output is files.
 	files bool
-	// width is how many fields its lines have, or 0 if that is not known.
-	width int32
+	rows  rowShape
 
 	paths  Paths
 	reads  []location.Location
@@ -167,7 +166,7 @@ func (b *graphBuilder) describe(s *step) (err error) {
 	s.newSource = s.findSource(s.ReadsNew(), func(parent *step) *step { return parent.newSource })
 	s.stateSource = s.findSource(s.Previous != "", func(parent *step) *step { return parent.stateSource })
 	s.findBadSources()
-	s.width = s.findWidth()
+	s.rows = s.findRows()
 	s.files = s.Output == v1alpha1.OutputFiles || (s.Output == "" && s.PassesThrough() && s.takes(true))
 	for _, e := range s.inputs {
 		s.pathClaims = union(s.pathClaims, e.parent.pathClaims)

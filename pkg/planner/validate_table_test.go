@@ -38,6 +38,8 @@ func TestTablesThatCannotWorkAreRefused(t *testing.T) {
 		files + "{name: a, from: [f], shuffle: {" + count + "}}":                 "need lines, and f gives Files",
 		shuffle("splitHotKeys: true, by: Range, key: [1], sortBy: [{field: 2}]"): "would break the order",
 
+		write("columns: [{name: b}, {name: a}]"):                                                            "in another order",
+		"{name: a, read: {paths: [/in], format: JSON}, write: {path: 'pvc://d/o', columns: [{name: doc}]}}": "is the whole object",
 		write("format: Parquet"):                                                "needs write.columns",
 		write("columns: [{name: a}]"):                                           "has 1 columns, but the step's rows have 2",
 		write("columns: [{name: a}, {name: A}]"):                                `has "A" twice`,

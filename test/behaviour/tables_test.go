@@ -68,6 +68,20 @@ steps:
 	ns.Expect(ns.Files()).NotTo(ContainElement(Or(HavePrefix("refused/"), Equal("apart-first/_FAILED"))))
 }
 
+func TestBadRecordsBesideFiles(t *testing.T) {
+	ns := harness.New(t)
+	ns.Put("in.csv", "k,v\na,1\nb\n")
+	ns.Start(`
+steps:
+- name: rows
+  read: {paths: ["pvc://data/in.csv"], format: CSV, columns: [k, v], maxBadRecords: 1}
+  script: cat >$MILLRACE_OUTPUT/x
+  output: Files
+  write: {path: "pvc://data/out"}`).Succeeds()
+	ns.Same(ns.Get("out/x"), "a\t1\n")
+	ns.Expect(readFailed(ns, "out")).To(HaveExactElements(HaveField("Record", "b")))
+}
+
 func TestValueThatDoesNotFitNamesInputLineAndColumn(t *testing.T) {
 	ns := harness.New(t)
 	ns.Put("in.csv", "id,cents\n1,\"5\n\"\n2,1.5\n")

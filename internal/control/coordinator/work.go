@@ -75,6 +75,7 @@ func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set 
 		inBulk := edge.Role != v1alpha1.RoleFrom || work.GetShuffle() != nil || spec.Kind != v1alpha1.KindRun
 		in, from := input(parent.Output, inBulk), &stages[parent.Stage].Spec
 		in.Step, in.Files, in.Role, in.Layout = string(from.LastStep()), from.Files, wireRoles[edge.Role], uint32(edge.Layout)
+		in.Files = in.GetFiles() && !stage.ListsBadRecords
 		work.Inputs = append(work.Inputs, in)
 	}
 	if spec.Survey != nil {

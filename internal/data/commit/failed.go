@@ -2,6 +2,7 @@ package commit
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -30,18 +32,11 @@ type Gaps struct {
 
 // addFailed stages _FAILED if the output needs a new one, and adds it to a plan.
 func (d *Destination) addFailed(ctx context.Context, p plan, list func(io.Writer) error) (plan, error) {
-	if list == nil && !d.replacesPartitions() {
-		return p, nil
-	}
-	_, err := d.target.sizeOf(ctx, FailedName)
-	repeatsOld := err == nil
-	if repeatsOld {
-		repeatsOld, err = d.keepsOldRows(ctx, p)
-	}
+	repeatsOld, err := d.keepsOldFailed(ctx, p)
 	switch {
-	case ignore(err, fs.ErrNotExist) != nil:
+	case err != nil:
 		return nil, err
-	case list == nil && !repeatsOld:
+	case list == nil && (!repeatsOld || d.appends()):
 		return p, nil
 	case list == nil:
 		list = func(io.Writer) error { return nil }
@@ -58,17 +53,53 @@ func (d *Destination) addFailed(ctx context.Context, p plan, list func(io.Writer
 		f.Size += int64(len(b))
 		return upload.Write(b)
 	}))
+	var lines io.Writer = buffered
+	if d.replacesPartitions() { // The same job may be run again and again.
+		lines = withoutRepeats(buffered)
+	}
 	if repeatsOld {
-		f.Repeats, err = d.copyOldFailed(ctx, buffered)
+		f.Repeats, err = d.copyOldFailed(ctx, lines)
 	}
 	if err == nil {
-		err = cmp.Or(list(buffered), buffered.Flush())
+		err = cmp.Or(list(lines), buffered.Flush())
 	}
 	if err != nil {
 		upload.Abort()
 		return nil, err
 	}
 	return append(p, f), cmp.Or(upload.Commit(), d.removeIfLate(ctx, f.Staged))
+}
+
+// keepsOldFailed reports whether the folder's _FAILED, if it has one, is still needed for rows that stay.
+func (d *Destination) keepsOldFailed(ctx context.Context, p plan) (bool, error) {
+	if !d.replacesPartitions() {
+		return d.appends(), nil
+	}
+	staying, err := d.stayingParts(ctx, p)
+	if err != nil || len(staying) == 0 {
+		return false, err
+	}
+	_, err = d.target.sizeOf(ctx, FailedName)
+	return err == nil, ignore(err, fs.ErrNotExist)
+}
+
+// withoutRepeats passes on each whole line once.
+func withoutRepeats(to io.Writer) io.Writer {
+	var partial []byte
+	seen := map[xxh3.Uint128]bool{}
+	return writers.Func(func(b []byte) (n int, err error) {
+		for piece := range bytes.Lines(b) {
+			if partial = append(partial, piece...); piece[len(piece)-1] != '\n' {
+				break
+			}
+			if hash := xxh3.Hash128(partial); !seen[hash] && err == nil {
+				seen[hash] = true
+				_, err = to.Write(partial)
+			}
+			partial = partial[:0]
+		}
+		return len(b), err
+	})
 }
 
 // copyOldFailed writes the folder's _FAILED, if it has one, and returns its size.

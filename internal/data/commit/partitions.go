@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-dev/millrace/internal/data/parts"
 	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -31,13 +32,10 @@ func (o output) splitByPartition(old []string, p plan) (replaced, staying []stri
 	partitions := p.partitions()
 	for _, name := range old {
 		_, isReplaced := slices.BinarySearch(partitions, path.Dir(name))
-		switch base := path.Base(name); {
+		switch {
 		case isReplaced || name == SuccessName || name == FailedName:
 			replaced = append(replaced, name)
-		case strings.HasPrefix(base, ".") || strings.HasPrefix(base, "_") || strings.HasSuffix(name, "/"):
-			// Neither another engine's checksums and summaries nor an empty folder has rows.
-			staying = append(staying, name)
-		case !o.isInPartition(name):
+		case !isBesideRows(name) && !o.isInPartition(name):
 			return nil, nil, wire.Fatalf(wire.ReasonOutputNotEmpty,
 				"write.overwrite cannot replace single partitions of %s: it holds %q, which is not partitioned by %s; choose another path, or empty the folder",
 				o.folder, name, strings.Join(o.partitionBy, " and "))
@@ -51,18 +49,49 @@ func (o output) splitByPartition(old []string, p plan) (replaced, staying []stri
 func (o output) isInPartition(name string) bool {
 	folders := table.FoldersOf(name)
 	slices.Reverse(folders)
-	return !strings.HasSuffix(name, "/") && strings.Count(name, "/") == len(folders) && slices.EqualFunc(folders, o.partitionBy, func(f table.Folder, column string) bool { return f.Name == column })
+	return strings.Count(name, "/") == len(folders) && slices.EqualFunc(folders, o.partitionBy, func(f table.Folder, column string) bool { return f.Name == column })
 }
 
-// keepsOldRows reports whether some of the folder's rows stay beside the plan's. What they lack must then stay listed.
-func (d *Destination) keepsOldRows(ctx context.Context, p plan) (bool, error) {
-	if !d.replacesPartitions() {
-		return d.appends(), nil
-	}
+// stayingParts returns the old files whose rows stay beside the plan's. It fails if the two would not make one table.
+func (d *Destination) stayingParts(ctx context.Context, p plan) ([]string, error) {
 	old, err := d.replaceable(ctx, d.target)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	_, staying, err := d.splitByPartition(old, p)
-	return slices.ContainsFunc(staying, d.isInPartition), err
+	staying = slices.DeleteFunc(staying, func(name string) bool { return !d.isInPartition(name) || isBesideRows(name) })
+	partitions := p.partitions()
+	for _, name := range staying {
+		usual := d.usualFolder(name)
+		if _, replaced := slices.BinarySearch(partitions, usual); replaced {
+			return nil, wire.Fatalf(wire.ReasonOutputNotEmpty, "write.overwrite cannot replace the partition %s of %s, which another tool has spelt %s; rename or remove that folder",
+				usual, d.folder, path.Dir(name))
+		}
+		if !parts.MayHaveFormat(name, d.write.GetFormat()) {
+			return nil, wire.Fatalf(wire.ReasonOutputNotEmpty,
+				"write.overwrite would leave %q in %s, beside parts of another format; choose another path, or empty the folder", name, d.folder)
+		}
+	}
+	return staying, err
+}
+
+// usualFolder returns a file's partition as Millrace spells it.
+func (d *Destination) usualFolder(name string) string {
+	var usual []byte
+	for _, folder := range slices.Backward(table.FoldersOf(name)) {
+		columns := d.write.GetColumns()
+		column := columns[slices.IndexFunc(columns, func(c *wire.Column) bool { return c.GetName() == folder.Name })]
+		value, _, err := table.SpellerOf(column)(nil, folder.Field)
+		if err != nil {
+			return "" // No row of the plan can have this value.
+		}
+		usual = append(table.AppendFolder(usual, folder.Name, table.Unescape(value, new([]byte))), '/')
+	}
+	return strings.TrimSuffix(string(usual), "/")
+}
+
+// isBesideRows holds for another engine's checksums and summaries, and for an empty folder.
+func isBesideRows(name string) bool {
+	base := path.Base(name)
+	return strings.HasPrefix(base, ".") || strings.HasPrefix(base, "_") || strings.HasSuffix(name, "/")
 }

@@ -125,6 +125,7 @@ func (c *csvReader) readHeader(o options) error {
 	for i, name := range names {
 		names[i] = strings.TrimSpace(string(table.Unescape([]byte(name), new([]byte))))
 	}
+	tableWidth := c.shapes.width
 	c.shapes.width, c.named = len(names), len(names)
 	for c.named > 1 && names[c.named-1] == "" {
 		c.named--
@@ -132,6 +133,8 @@ func (c *csvReader) readHeader(o options) error {
 	choice, err := chooseColumns(o, names[:c.named], func(name string) (int, bool, error) { return findName(names, name) })
 	if err == nil {
 		c.rows.choose(choice, len(names))
+	} else if c.named == 1 && tableWidth > 1 {
+		err = fmt.Errorf("%w, or remove the title above the header", err)
 	}
 	return err
 }

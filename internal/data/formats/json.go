@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/data/table"
@@ -38,6 +39,9 @@ func newJSONReader(content io.Reader, p storage.Piece, o options) (*jsonReader, 
 		return nil, err
 	}
 	head, err := peek(in, lineBufferSize)
+	if spansLines.Match(head) {
+		return nil, errors.New("its first object spans several lines; " + jsonRemedy + ", as `jq -c` writes them")
+	}
 	if opensArray(head) {
 		r.records = newJSONArray(in, o)
 	} else {
@@ -46,12 +50,16 @@ func newJSONReader(content io.Reader, p storage.Piece, o options) (*jsonReader, 
 	return r, err
 }
 
+// spansLines matches the start of a file that is laid out for people. Some of its lines would pass for records.
+var spansLines = regexp.MustCompile(`^\s*\{[ \t\r]*\n\s*"`)
+
 func opensArray(head []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(head), []byte{'['}) }
 
 // canCutJSON reports whether the file that r reads is JSON Lines that can be read from the middle.
 func canCutJSON(r io.Reader, o options) (bool, error) {
 	head, err := io.ReadAll(io.LimitReader(r, headBytes))
-	if err != nil || !bytes.HasPrefix(bytes.TrimSpace(bytes.TrimPrefix(head, []byte(utf8Mark))), []byte{'{'}) {
+	if err != nil || !bytes.HasPrefix(bytes.TrimSpace(bytes.TrimPrefix(head, []byte(utf8Mark))), []byte{'{'}) ||
+		spansLines.Match(bytes.TrimPrefix(head, []byte(utf8Mark))) {
 		return false, err
 	}
 	return canCutLines(bytes.NewReader(head), o)

@@ -19,7 +19,6 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/types"
 
-	"github.com/millrace-dev/millrace/internal/data/table"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/kafkatest"
 )
@@ -33,7 +32,6 @@ type reader struct {
 	t     testing.TB
 	ctx   context.Context
 	stats Stats
-	bad   *table.BadRecords
 
 	mu        sync.Mutex
 	obstacles []string
@@ -105,7 +103,7 @@ func (r *reader) copyTo(w io.Writer, e Extent) error {
 	if err != nil {
 		return err
 	}
-	return r.Copy(r.ctx, w, entry, &r.stats, r.bad)
+	return r.Copy(r.ctx, w, entry, &r.stats, nil)
 }
 
 func (r *reader) read(e Extent) (string, error) {

@@ -9,9 +9,6 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// nestedBatchBytes is about how much JSON is made ahead for one batch.
-const nestedBatchBytes = 256 << 10
-
 // nestedReader puts a struct, a list or a map together from its leaves, as JSON. The first leaf below a node shows by
 // its levels whether that node is present, and whether it repeats.
 type nestedReader struct {
@@ -30,7 +27,7 @@ func (r *nestedReader) ready(rows int) (int, error) {
 	if len(r.made) > 0 {
 		return min(rows, len(r.made)), nil
 	}
-	for r.text = r.text[:0]; len(r.made) < rows && len(r.text) < nestedBatchBytes && r.err == nil; {
+	for r.text = r.text[:0]; len(r.made) < rows && len(r.text) < batchBytes && r.err == nil; {
 		r.json = r.json[:0]
 		field, start := table.Null, len(r.text)
 		if r.appendField(r.top); string(r.json) != "null" {

@@ -23,8 +23,9 @@ type pages struct {
 	codec format.CompressionCodec
 	in    *bufio.Reader
 	// left counts the levels in the pages that have not been read.
-	left       int64
-	dictionary values
+	left         int64
+	dictionary   values
+	longestEntry int
 
 	// The page has so many levels that have not been taken. definitions and repetitions are empty if all are the
 	// highest, or all 0.
@@ -92,7 +93,9 @@ func (p *pages) readPage() error {
 		if err != nil {
 			return err
 		}
-		return p.dictionary.decode(p.leaf, format.Plain, data, int(header.DictionaryPageHeader.V.NumValues))
+		err = p.dictionary.decode(p.leaf, format.Plain, data, int(header.DictionaryPageHeader.V.NumValues))
+		p.longestEntry = p.dictionary.longest()
+		return err
 	case format.DataPage:
 		return p.decodeV1(&header)
 	case format.DataPageV2:

@@ -17,6 +17,9 @@ import (
 // All the leaves of a reader share readAheadBytes, each within these bounds. In a bucket, each read is a request.
 const readAheadBytes, minReadBytes, maxReadBytes = 16 << 20, 32 << 10, 4 << 20
 
+// batchBytes is about the most text that one column adds to a batch, beyond what its page holds.
+const batchBytes = 256 << 10
+
 // A Column is one of a file's columns, or a field of a struct.
 type Column struct{ node *node }
 
@@ -151,6 +154,9 @@ type flatReader struct {
 
 func (r *flatReader) ready(rows int) (int, error) {
 	err := r.require()
+	if r.of == &r.dictionary { // Every row may repeat its longest entry, and be copied on its way.
+		rows = min(rows, 1+batchBytes/(1+r.longestEntry))
+	}
 	return min(rows, r.levels), err
 }
 

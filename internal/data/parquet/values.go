@@ -29,6 +29,13 @@ type values struct {
 
 func (v *values) bytes(i int) []byte { return v.data[v.offsets[i]:v.offsets[i+1]] }
 
+func (v *values) longest() (length int) {
+	for i := 1; i < len(v.offsets); i++ {
+		length = max(length, int(v.offsets[i]-v.offsets[i-1]))
+	}
+	return length
+}
+
 // decode replaces the values by the first count of those that are encoded.
 func (v *values) decode(leaf *node, how format.Encoding, encoded []byte, count int) (err error) {
 	if v.count, v.numbers, v.offsets = count, v.numbers[:0], v.offsets[:0]; count == 0 {

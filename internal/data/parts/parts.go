@@ -8,6 +8,8 @@ package parts
 
 import (
 	"io"
+	"path"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -50,6 +52,17 @@ var formats = map[wire.Write_Format]format{
 	wire.Write_FORMAT_PARQUET: {extension: ".parquet", packsItself: true, start: func(to io.Writer, o options) encoder {
 		return parquet.NewWriter(to, o.columns, o.compression, o.budget.Memory/2)
 	}},
+}
+
+// MayHaveFormat reports whether a file can be of a format, as far as its name shows.
+func MayHaveFormat(name string, wanted wire.Write_Format) bool {
+	extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst"))
+	for other, f := range formats {
+		if f.extension != "" && f.extension == extension {
+			return other == wanted
+		}
+	}
+	return true
 }
 
 // A Writer takes one task's output: as text, or as batches if TakesRows. It ends with Close, or else with Abort.

@@ -54,8 +54,8 @@ type result struct {
 	word int
 }
 
-// mayBeLacking reports whether a line can be too short for the result. Count takes a missing field for null.
-func (r result) mayBeLacking() bool { return r.field > 1 && r.op != wire.Aggregate_OP_COUNT }
+// mayBeLacking reports whether a line can be too short for the result.
+func (r result) mayBeLacking() bool { return r.field > 1 }
 
 func newAggregator(how *wire.Shuffle, ofSubtotals bool, budget Budget) *aggregator {
 	subtotals := subtotalShuffle(how)

@@ -13,6 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// WholeRecord is the path of the object itself.
+const WholeRecord = "."
+
 // A JSONPicker makes a row of each JSON object, from the values at some dotted paths. With no paths, the row's only
 // field is the object itself, on one line and with no escapes added.
 type JSONPicker struct {
@@ -78,6 +81,9 @@ func (p *JSONPicker) Add(record []byte) error {
 	}
 	for i := range p.Fields {
 		p.Fields[i] = append(p.Fields[i], p.Missing[i])
+	}
+	for _, column := range p.wanted[WholeRecord].columns {
+		p.Fields[column][p.Rows()-1], p.seen[column] = p.fieldOf(gjson.Result{Type: gjson.JSON}, record), true
 	}
 	// The string shares the record's bytes, and none of it outlives this call.
 	p.pickFrom(gjson.Result{Type: gjson.JSON, Raw: unsafe.String(&record[0], len(record))}, record, 0)

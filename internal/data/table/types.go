@@ -236,11 +236,11 @@ func NewChecker(columns []*wire.Column) *Checker {
 	return c
 }
 
-// Check returns the first Misfit of one row. It passes over the fields that the row lacks.
+// Check returns the first Misfit of one row.
 func (c *Checker) Check(fields [][][]byte, row int) (err error) {
 	for i, column := range c.columns {
 		if int(column.GetField()) > len(fields) {
-			continue
+			return fmt.Errorf("field %d: the row has only %d", column.GetField(), len(fields))
 		}
 		field := fields[column.GetField()-1][row]
 		if c.spare, _, err = c.spellers[i](c.spare[:0], field); err != nil {

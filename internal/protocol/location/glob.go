@@ -38,6 +38,15 @@ func (s segment) matches(name string) bool {
 	return matched && !s.skips(name)
 }
 
+// matchesFolder never skips a partition for the end of its name, since that is a value in somebody's rows.
+func (s segment) matchesFolder(name string) bool {
+	if s.pattern == "" || !isPartition(name) || hidden(name) {
+		return s.matches(name)
+	}
+	matched, _ := path.Match(s.pattern, name) // Compile has checked the syntax.
+	return matched
+}
+
 // anyName is what a name must match below a folder that has matched.
 var anyName = segment{pattern: "*"}
 
@@ -188,10 +197,10 @@ func (p Position) Enter(name string) Position {
 	for _, i := range p.next {
 		switch {
 		case i == len(p.segments) || p.segments[i].anyFolders():
-			if !anyName.skips(name) {
+			if anyName.matchesFolder(name) {
 				inside.add(i)
 			}
-		case p.segments[i].matches(name):
+		case p.segments[i].matchesFolder(name):
 			inside.add(i + 1)
 		}
 	}
