@@ -53,9 +53,9 @@ func TestColumnsAreFoundByNameInEveryFile(t *testing.T) {
 			must(t, err)
 			equal(t, path, got, []string{want})
 
-			read.Columns = []string{"id", "nmae"}
+			read.Columns = []string{"id", "nickname"}
 			_, err = s.tasks(t, read, path)
-			wantFatal(t, err, wire.ReasonBadInput, s.root+path+"/day=1/a.", `"nmae"`, `"id", "`, `"day"`)
+			wantFatal(t, err, wire.ReasonBadInput, s.root+path+"/day=1/a.", `"nickname"`, `"id", "`, `"day"`)
 		}
 	})
 }

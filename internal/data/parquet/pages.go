@@ -159,7 +159,7 @@ func (p *pages) decode(levels int, repetitions, definitions []byte, encoding for
 		p.definitions = nil
 	}
 	p.left, p.levels, p.next, p.of = p.left-int64(levels), levels, 0, &p.plain
-	if encoding != format.PlainDictionary && encoding != format.RLEDictionary {
+	if encoding != format.PlainDictionary && encoding != format.RLEDictionary { //nolint:staticcheck // Spark still writes the older encoding.
 		return p.plain.decode(p.leaf, encoding, data, present)
 	}
 	if p.of = &p.dictionary; present == 0 {

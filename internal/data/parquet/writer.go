@@ -31,7 +31,7 @@ var fastZstd = &zstd.Codec{Level: zstd.SpeedFastest}
 
 // A Writer writes batches to one Parquet file. Every column may hold nulls.
 type Writer struct {
-	file    *pq.Writer
+	file    *pq.Writer //nolint:staticcheck // Its successor wants a Go type for the rows, and ours are known only at run time.
 	columns []*wire.Column
 	// groupRows and groupBytes are those of the open row group, before it is packed.
 	groupRows, groupBytes, mostBytes int

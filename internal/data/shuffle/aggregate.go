@@ -231,9 +231,10 @@ func (a *aggregator) parse(field []byte) (table.Number, error) {
 func foldSmall(op wire.Aggregate_Op, cell []uint64, units int64, scale int) bool {
 	old := int64(cell[0])
 	next := old + units
-	if op == wire.Aggregate_OP_MIN {
+	switch op {
+	case wire.Aggregate_OP_MIN:
 		next = min(old, units)
-	} else if op == wire.Aggregate_OP_MAX {
+	case wire.Aggregate_OP_MAX:
 		next = max(old, units)
 	}
 	if cell[1] != uint64(scale+1) || op == wire.Aggregate_OP_SUM && (old^next)&(units^next) < 0 {
