@@ -58,6 +58,7 @@ func TestAJobWithGapsSucceedsWithAWarning(t *testing.T) {
 	g := NewWithT(t)
 	job := failedJob("j", inPhase(v1alpha1.PhaseSucceeded))
 	job.Status.FailedTasks, job.Status.Message = 2, "the output lacks 2 failed tasks"
+	job.Status.Reason = v1alpha1.ReasonSucceededWithGaps
 	var said strings.Builder
 	r := runIn("mine")
 	r.ErrOut = &said
