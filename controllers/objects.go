@@ -1,9 +1,7 @@
 package controllers
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -33,27 +31,8 @@ func (e *Environment) load(ctx context.Context, name types.NamespacedName) (jobO
 	if err != nil {
 		return jobObjects{}, err
 	}
-	sortLarge(sets, func(a, b *v1alpha1.TaskSet) int { return cmp.Compare(a.Name, b.Name) })
+	v1alpha1.SortTaskSets(sets)
 	return jobObjects{job: job, stages: allStages(stages), stagesSoFar: stages, sets: sets}, nil
-}
-
-// sortLarge sorts positions, and then the objects in one pass. slices.SortFunc would copy two for each comparison, which a Job of many stages feels.
-func sortLarge[T v1alpha1.Stage | v1alpha1.TaskSet](objects []T, compare func(a, b *T) int) {
-	from := make([]int, len(objects))
-	for i := range from {
-		from[i] = i
-	}
-	slices.SortFunc(from, func(a, b int) int { return compare(&objects[a], &objects[b]) })
-	for start := range from {
-		// Each swap puts one object in its place, and hands on the one that the cycle began with.
-		at := start
-		for from[at] != start {
-			next := from[at]
-			objects[at], objects[next] = objects[next], objects[at]
-			from[at], at = at, next
-		}
-		from[at] = at
-	}
 }
 
 // allStages sorts a Job's Stages, or returns nil if some are missing.
@@ -61,7 +40,7 @@ func allStages(stages []v1alpha1.Stage) []v1alpha1.Stage {
 	if len(stages) == 0 || len(stages) != int(stages[0].Spec.Stages) {
 		return nil
 	}
-	sortLarge(stages, func(a, b *v1alpha1.Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
+	v1alpha1.SortStages(stages)
 	return stages
 }
 

@@ -148,7 +148,31 @@ func (s *Stage) Finished() bool {
 
 // SortStages puts a Job's Stages in order of id.
 func SortStages(stages []Stage) {
-	slices.SortFunc(stages, func(a, b Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
+	sortLarge(stages, func(a, b *Stage) int { return cmp.Compare(a.Spec.ID, b.Spec.ID) })
+}
+
+// SortTaskSets puts TaskSets in order of name.
+func SortTaskSets(sets []TaskSet) {
+	sortLarge(sets, func(a, b *TaskSet) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// sortLarge sorts positions, and then the objects in one pass. slices.SortFunc would copy two for each comparison, which a Job of many stages feels.
+func sortLarge[T Stage | TaskSet](objects []T, compare func(a, b *T) int) {
+	from := make([]int, len(objects))
+	for i := range from {
+		from[i] = i
+	}
+	slices.SortFunc(from, func(a, b int) int { return compare(&objects[a], &objects[b]) })
+	for start := range from {
+		// Each swap puts one object in its place, and hands on the one that the cycle began with.
+		at := start
+		for from[at] != start {
+			next := from[at]
+			objects[at], objects[next] = objects[next], objects[at]
+			from[at], at = at, next
+		}
+		from[at] = at
+	}
 }
 
 // LatestTaskSet returns a stage's last TaskSet of a kind, or nil.

@@ -192,9 +192,13 @@ func (ns *Namespace) Events() (lines []string, err error) {
 // NoImage is a line of a spec that keeps Manifest from giving the Job an image.
 const NoImage = "# no image\n"
 
+func needsImage(spec string) bool {
+	return !strings.Contains("\n"+spec, "\nimage:") && !strings.Contains(spec, NoImage)
+}
+
 // Manifest makes a Job's manifest from its name and its spec in YAML. The image is Debian unless the spec says otherwise.
 func Manifest(name, spec string) string {
-	if !strings.Contains("\n"+spec, "\nimage:") && !strings.Contains(spec, NoImage) {
+	if needsImage(spec) {
 		spec = "image: " + Debian + "\n" + spec
 	}
 	return fmt.Sprintf("apiVersion: %s\nkind: Job\nmetadata: {name: %s}\nspec:\n  %s\n",

@@ -24,7 +24,7 @@ type Stream struct {
 // StreamManifest makes a Stream's manifest from its name, its own fields and its job, in YAML. The image is Debian unless the job says otherwise.
 func StreamManifest(name, spec, job string) string {
 	indent := func(text, by string) string { return by + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n"+by) }
-	if !strings.Contains("\n"+job, "\nimage:") && !strings.Contains(job, NoImage) {
+	if needsImage(job) {
 		job = "image: " + Debian + "\n" + strings.TrimSpace(job)
 	}
 	return fmt.Sprintf("apiVersion: %s\nkind: Stream\nmetadata: {name: %s}\nspec:\n%s\n  job:\n%s\n", v1alpha1.GroupVersion, name, indent(spec, "  "), indent(job, "    "))

@@ -103,12 +103,7 @@ func (p *Part) Commit() error {
 }
 
 // Size returns the size of the part's files so far.
-func (p *Part) Size() (size int64) {
-	for _, f := range p.attempt.Files {
-		size += f.Size
-	}
-	return size
-}
+func (p *Part) Size() int64 { return p.attempt.size() }
 
 // Abort removes the part. After Commit it does nothing.
 func (p *Part) Abort() {

@@ -88,3 +88,10 @@ func (a *attempt) discard(ctx context.Context) {
 func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), discardTimeout)
 }
+
+func (a *attempt) size() (total int64) {
+	for _, f := range a.Files {
+		total += f.Size
+	}
+	return total
+}

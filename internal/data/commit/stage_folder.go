@@ -41,11 +41,7 @@ func (d *Destination) StageFolder(ctx context.Context, index uint32, attemptID u
 		a.discard(ctx)
 		return 0, d.explain(err)
 	}
-	var size int64
-	for _, f := range a.Files {
-		size += f.Size
-	}
-	return size, a.commit(ctx)
+	return a.size(), a.commit(ctx)
 }
 
 func (a *attempt) addEntry(e folder.Entry) error {

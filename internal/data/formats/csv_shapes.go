@@ -111,7 +111,7 @@ func usualWidth(shapes []shape) int {
 
 // check must be given each record and blank line in turn.
 func (t *shapeChecker) check(s *shape, record []byte) error {
-	if s.blank || s.fields == 1 && t.width > 1 && len(bytes.TrimSpace(record)) == 0 {
+	if t.isBlank(s, record) {
 		t.afterBlank = true
 		return nil
 	}
@@ -133,7 +133,7 @@ func (t *shapeChecker) check(s *shape, record []byte) error {
 // checkStrictly judges each record by itself. It must have the first `named` fields, and any beyond the table's width
 // must be empty.
 func (t *shapeChecker) checkStrictly(s *shape, record []byte, named int) error {
-	if s.blank || s.fields == 1 && t.width > 1 && len(bytes.TrimSpace(record)) == 0 {
+	if t.isBlank(s, record) {
 		return nil
 	}
 	if err := t.checkAssumptions(s); err != nil {
@@ -146,6 +146,11 @@ func (t *shapeChecker) checkStrictly(s *shape, record []byte, named int) error {
 	}
 	t.previous.fields = t.width
 	return nil
+}
+
+// isBlank also holds for a line of spaces, unless the table has one column.
+func (t *shapeChecker) isBlank(s *shape, record []byte) bool {
+	return s.blank || s.fields == 1 && t.width > 1 && len(bytes.TrimSpace(record)) == 0
 }
 
 // endsInSpareDelimiters reports whether a wide record has only empty fields to spare, which put none in the wrong column.

@@ -21,6 +21,8 @@ const (
 	maxPageBytes   = 1 << 30
 )
 
+var errEncrypted = errors.New("it is encrypted, and Millrace has no key")
+
 // A File is a Parquet file whose footer has been read.
 type File struct {
 	from   io.ReaderAt
@@ -52,7 +54,7 @@ func readFooter(from io.ReaderAt, size int64) ([]byte, error) {
 	}
 	switch ending := string(tail[max(len(tail)-len(magic), 0):]); {
 	case ending == "PARE":
-		return nil, errors.New("it is encrypted, and Millrace has no key")
+		return nil, errEncrypted
 	case ending != magic || size < int64(len(magic)+trailerBytes):
 		return nil, errors.New("it does not end as a Parquet file does; it is of another format, truncated, or still being written")
 	}

@@ -46,7 +46,7 @@ func (p *pages) open(f *File, chunk *format.ColumnChunk, readBytes int) error {
 	start := chunkStart(meta)
 	switch {
 	case chunk.CryptoMetadata.Value != nil:
-		return errors.New("it is encrypted, and Millrace has no key")
+		return errEncrypted
 	case chunk.FilePath != "":
 		return errors.New("it is a summary whose data is in other files; read those")
 	case start < 0 || meta.TotalCompressedSize < 0 || start > f.size-meta.TotalCompressedSize:

@@ -67,8 +67,7 @@ func (q *Queue) fetch(p Piece) chan fetched {
 		content := make([]byte, p.Size)
 		from, err := q.read(p)
 		if err == nil {
-			_, err = io.ReadFull(from, content)
-			_ = from.Close() // It was only read.
+			err = readAndClose(from, content)
 		}
 		arrival <- fetched{content, err}
 	}()

@@ -73,17 +73,11 @@ type Number struct {
 
 // ParseNumber reads a finite Numeral. The result's scale is the number of digits that it has after the point.
 func ParseNumber(text []byte) (Number, error) {
-	if units, scale, ok := ParseSmall(text); ok {
-		return Number{Units: units, Scale: scale}, nil
-	}
 	return parseAnyNumber(text, MaxDigits)
 }
 
 // ParseSum is ParseNumber for a sum of such numbers, which may be somewhat longer.
 func ParseSum(text []byte) (Number, error) {
-	if units, scale, ok := ParseSmall(text); ok {
-		return Number{Units: units, Scale: scale}, nil
-	}
 	return parseAnyNumber(text, 2*MaxDigits)
 }
 
@@ -112,6 +106,9 @@ func ParseSmall(text []byte) (units int64, scale int, ok bool) {
 }
 
 func parseAnyNumber(text []byte, most int) (Number, error) {
+	if units, scale, ok := ParseSmall(text); ok {
+		return Number{Units: units, Scale: scale}, nil
+	}
 	var d Numeral
 	if !d.Parse(text) || d.Infinite {
 		return Number{}, errNoNumber
