@@ -25,7 +25,7 @@ func subtotalShuffle(how *wire.Shuffle) *wire.Shuffle {
 	return subtotals
 }
 
-// An aggregator gives one line for each key, in order of key, whatever its memory. When its table is full, the table's
+// An aggregator gives one line for each key, whatever its memory. When its table is full, the table's
 // lines go to a sorter, which spills. Lines of one key then meet as the sorter is drained.
 type aggregator struct {
 	separator []byte
@@ -39,8 +39,8 @@ type aggregator struct {
 
 	totals *totals
 	sorter *sorter
-	// tables counts how often the table has gone to the sorter.
-	tables int
+	// overflowed is set once a full table has gone to the sorter.
+	overflowed bool
 
 	// joined has a batch's keys, if they are not one of its columns, and joinedText their bytes.
 	joined     [][]byte
@@ -91,7 +91,8 @@ func (a *aggregator) WriteBatch(b *table.Batch) error {
 		return table.BadRow(b.Place(0), fmt.Errorf("the shuffle names field %d, but the row has only %d", last, len(b.Columns)))
 	}
 	if !a.totals.makeRoom(b.Rows, a.memory) {
-		if err := a.sortTable(); err != nil {
+		a.overflowed = true
+		if err := a.eachLine(a.sorter.add); err != nil {
 			return err
 		}
 		a.totals.empty()
@@ -263,10 +264,9 @@ func combine(op wire.Aggregate_Op, a, b table.Number) table.Number {
 	return b
 }
 
-// sortTable gives the sorter a line for each key of the table.
-func (a *aggregator) sortTable() error {
+// eachLine visits a line for each key of the table.
+func (a *aggregator) eachLine(visit func(line []byte) error) error {
 	var line []byte
-	a.tables++
 	return a.totals.each(func(slot []uint64) error {
 		line = a.totals.appendKey(line[:0], slot)
 		for i, r := range a.results {
@@ -282,24 +282,27 @@ func (a *aggregator) sortTable() error {
 			}
 		}
 		line = append(line, '\n')
-		return a.sorter.add(line)
+		return visit(line)
 	})
 }
 
-// drain ends the input, and emits each key's line.
-func (a *aggregator) drain(emit emitter) error {
+// drain ends the input, and visits each key's line. Only a reader's lines are sure to be in order of key.
+func (a *aggregator) drain(visit func(line []byte) error) error {
 	if err := a.lines.Close(); err != nil {
 		return err
 	}
 	if a.ofSubtotals && len(a.key) == 0 {
 		a.totals.find([][]byte{nil}) // Even no records have a count.
 	}
-	err := a.sortTable()
+	if !a.ofSubtotals && !a.overflowed {
+		return a.eachLine(visit)
+	}
+	err := a.eachLine(a.sorter.add)
 	if a.totals.release(); err != nil {
 		return err
 	}
-	if a.tables == 1 {
-		return a.sorter.drain(emit)
+	if !a.overflowed {
+		return a.sorter.drain(func(line, _ []byte) error { return visit(line) })
 	}
 	var held, heldKey []byte
 	err = a.sorter.drain(func(record, key []byte) (err error) {
@@ -308,7 +311,7 @@ func (a *aggregator) drain(emit emitter) error {
 			held, err = a.combineLines(held, record)
 			return err
 		case held != nil:
-			err = emit(held, heldKey)
+			err = visit(held)
 		}
 		held, heldKey = append(held[:0], record...), append(heldKey[:0], key...)
 		return err
@@ -316,7 +319,7 @@ func (a *aggregator) drain(emit emitter) error {
 	if err != nil || held == nil {
 		return err
 	}
-	return emit(held, heldKey)
+	return visit(held)
 }
 
 // combineLines joins the lines of one key, in the memory of the first.

@@ -33,3 +33,8 @@ func (b Budget) nextChunk(held int) *chunk {
 	}
 	return (*chunk)(slab)
 }
+
+// element is what this package's large buffers hold.
+type element interface {
+	byte | uint32 | uint64 | entry
+}

@@ -2,4 +2,4 @@
 
 package shuffle
 
-func preferHugePages([]byte) {}
+func preferHugePages[T element]([]T) {}

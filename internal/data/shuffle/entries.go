@@ -29,7 +29,7 @@ func (b Budget) newList(room int) []entry {
 		return (*kept)[:0]
 	}
 	list := make([]entry, room)
-	preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&list[0])), room*entryBytes))
+	preferHugePages(list)
 	return list[:0]
 }
 

@@ -140,11 +140,11 @@ func aggregateParts(to io.Writer, parts Parts, how *wire.Shuffle, span Span, bud
 		return err
 	}
 	wanted, write := spanTest(subtotalShuffle(how), span), emitTo(to)
-	return a.drain(func(record, key []byte) error {
+	return a.drain(func(record []byte) error {
 		if wanted != nil && !wanted(record[:len(record)-1]) {
 			return nil
 		}
-		return write(record, key)
+		return write(record, nil)
 	})
 }
 

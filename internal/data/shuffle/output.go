@@ -1,7 +1,6 @@
 package shuffle
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/binary"
@@ -115,7 +114,7 @@ func newLayout(how *wire.Shuffle, task uint32, budget Budget) *layout {
 	l := &layout{how: how, census: newCensusTaker(how, false, task)}
 	if aggregates(how) {
 		l.how, l.aggregator = subtotalShuffle(how), newAggregator(how, false, budget)
-		budget.Memory /= 2 // The aggregator's table is gone by the time that its sorter fills this one.
+		budget.Memory /= 2 // The other half is the aggregator's table, or its sorter once the table is gone.
 	}
 	if how.GetBy() == wire.Shuffle_BY_HASH {
 		// Only the reader knows which buckets it gets together, so sorting by key is left to it.
@@ -222,29 +221,32 @@ func (l *Lines) finish() error {
 		if each.size = l.stored.size; each.aggregator == nil {
 			continue
 		}
-		var digested io.Writer = &l.stored
-		if !l.aggregates {
-			digested = io.Discard
-		}
-		if err := Buffers.Buffered(digested, each.takeSubtotals); err != nil {
+		records, hashes, err := each.takeSubtotals()
+		if err != nil {
 			return err
+		}
+		if l.aggregates {
+			_, _ = l.stored.hash.Write(binary.LittleEndian.AppendUint64(nil, hashes)) // A hash never fails.
+			l.stored.size, l.stored.newlines = l.stored.size+each.size, l.stored.newlines+records
 		}
 	}
 	return nil
 }
 
-// takeSubtotals drains the aggregator. also gets its lines too.
-func (l *layout) takeSubtotals(also *bufio.Writer) error {
+// takeSubtotals drains the aggregator. The order of its lines depends on its memory, which may differ between attempts,
+// so their hashes are added up.
+func (l *layout) takeSubtotals() (records int64, hashes uint64, err error) {
 	defer l.aggregator.reset()
 	l.size = 0
-	return l.aggregator.drain(func(record, _ []byte) (err error) {
-		_, _ = also.Write(record) // Flushing reports any error.
+	err = l.aggregator.drain(func(record []byte) (err error) {
+		records, hashes = records+1, hashes+xxh3.Hash(record)
 		if l.size += int64(len(record)); l.sorter != nil {
 			return l.sorter.add(record)
 		}
 		_, err = l.spool.Write(record)
 		return err
 	})
+	return records, hashes, err
 }
 
 func (l *Lines) writeLayout(w *blockWriter, each *layout, asked *wire.Shuffle) error {

@@ -2,4 +2,8 @@
 
 package shuffle
 
+import "unsafe"
+
 func prefetch(*byte) {}
+
+func prefetchEach(unsafe.Pointer, int, []int) {}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -20,18 +21,22 @@ const (
 	shortKeyBytes = 15
 	longKey       = 0xff << 56
 
-	firstSlots = 1 << 11
-	// From largeTableWords on, a table is worth huge pages, and worth keeping for the next task.
-	largeTableWords = 1 << 16
+	firstSlots = 1 << 10
+	// placesPerSlot keeps the index at most half full.
+	placesPerSlot = 2
+	// From largeTableSlots on, a table is worth huge pages, and worth keeping for the next task.
+	largeTableSlots = 1 << 14
 )
 
 // totals is a hash table from keys to the running results of an aggregate. A key and its results lie side by side in
-// one slot, so that a record costs one miss of the cache at most.
+// one slot. The slots are packed in order of arrival, so frequent keys share the processor's cache, and only the small
+// index has gaps: memory that is touched for the first time costs more than the hashing does.
 type totals struct {
-	// words has the slots, of stride words each. No more than half of them are used.
-	words      []uint64
-	stride     int
-	mask, used int
+	// words has the slots, of stride words each. The first slot is no key's, and stays zero.
+	words  []uint64
+	stride int
+	// index has the first word of each key's slot, at or after the key's home, and 0 in every other place.
+	index []uint32
 	// longKeys has each long key after its length.
 	longKeys []byte
 	// large has the results that outgrow their slot, and largeBytes is about their size.
@@ -44,102 +49,104 @@ type totals struct {
 	slots  []int
 	// padded takes a key that is too near the end of its buffer to be read as two words.
 	padded [8 * keyWords]byte
-	// touched is written only so that the reads that bring slots into the cache are not compiled away.
-	touched uint64
 }
 
-// newTotals has random seeds, so that no input can be made to collide. They do not show, since keys leave it sorted.
+// newTotals has random seeds, so that no input can be made to collide. They decide nothing but places in the index.
 func newTotals(resultWords int) *totals {
 	t := &totals{stride: keyWords + resultWords, seeds: [2]uint64{rand.Uint64(), rand.Uint64()}}
-	t.moveTo(make([]uint64, firstSlots*t.stride))
+	t.words = make([]uint64, t.stride)
+	t.moveTo(newTableMemory(firstSlots, t.stride))
 	return t
 }
 
 // makeRoom grows the table to take so many more keys. It reports false if that would take more than this much memory,
 // unless the table is empty.
 func (t *totals) makeRoom(keys int, memory int64) bool {
-	slots, beside := t.mask+1, int64(2*len(t.longKeys)+t.largeBytes)
-	if 2*(t.used+keys) <= slots {
-		return beside+int64(8*len(t.words)) <= memory || beside < chunkSize
+	slots, needed := len(t.index)/placesPerSlot, len(t.words)/t.stride+keys
+	slotBytes, beside := int64(8*t.stride+4*placesPerSlot), int64(2*len(t.longKeys)+t.largeBytes)
+	if needed <= slots {
+		return beside+int64(slots)*slotBytes <= memory || beside < chunkSize
 	}
 	// While the keys move, there is both the old table and the new.
-	room := int(memory-beside)/8 - len(t.words)
-	if len(t.words) >= largeTableWords {
-		if words := takeSpareTable(t.stride, 2*len(t.words), room); words != nil {
-			t.moveTo(words)
-			return true
-		}
+	least, most := 1<<bits.Len(uint(needed-1)), int((memory-beside)/slotBytes)-slots
+	if spare := takeSpareTable(t.stride, least, most); spare != nil {
+		t.moveTo(spare)
+		return true
 	}
-	for _, factor := range []int{4, 2} {
-		if size := factor * len(t.words); size <= room && (factor == 2 || size <= 16*largeTableWords) {
-			t.moveTo(newTable(size))
-			return true
-		}
+	switch {
+	case 2*least <= most/2:
+		t.moveTo(newTableMemory(2*least, t.stride)) // Room for slots costs little until they are used.
+	case least <= most || len(t.words) == t.stride:
+		t.moveTo(newTableMemory(least, t.stride))
+	default:
+		return false
 	}
-	return t.used == 0
+	return true
 }
 
-func newTable(size int) []uint64 {
-	words := make([]uint64, size)
-	if size >= largeTableWords {
-		preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*size))
+// tableMemory is the words and the index of an empty table.
+type tableMemory struct {
+	words []uint64
+	index []uint32
+}
+
+// newTableMemory takes a power of two.
+func newTableMemory(slots, stride int) *tableMemory {
+	m := &tableMemory{make([]uint64, slots*stride), make([]uint32, slots*placesPerSlot)}
+	if slots >= largeTableSlots {
+		preferHugePages(m.words)
+		preferHugePages(m.index)
 	}
-	return words
+	return m
 }
 
 // spareTables has the large tables of earlier tasks. The next task is likely to need one as large, and taking it saves
 // growing step by step, through pages that the kernel must clear.
 var spareTables sync.Pool
 
-type spareTable struct {
-	words  []uint64
-	stride int
-}
-
-func takeSpareTable(stride, least, most int) []uint64 {
-	spare, _ := spareTables.Get().(*spareTable)
-	if spare == nil || spare.stride != stride || len(spare.words) < least || len(spare.words) > most {
+// takeSpareTable returns memory for between least and most slots, or nil.
+func takeSpareTable(stride, least, most int) *tableMemory {
+	if least < largeTableSlots {
+		return nil
+	}
+	spare, _ := spareTables.Get().(*tableMemory)
+	if spare == nil {
+		return nil
+	}
+	if slots := len(spare.index) / placesPerSlot; cap(spare.words) != slots*stride || slots < least || slots > most {
 		return nil
 	}
 	clear(spare.words)
-	return spare.words
+	clear(spare.index)
+	return spare
 }
 
 // release gives up the table's memory.
 func (t *totals) release() {
-	if len(t.words) > largeTableWords {
-		spareTables.Put(&spareTable{t.words, t.stride})
+	if len(t.index) > placesPerSlot*largeTableSlots {
+		spareTables.Put(&tableMemory{t.words, t.index})
 	}
 	*t = totals{}
 }
 
-func (t *totals) moveTo(words []uint64) {
-	old := t.words
-	t.words, t.mask = words, len(words)/t.stride-1
-	for ; len(old) > 0; old = old[t.stride:] {
-		if old[1] == 0 {
-			continue
+func (t *totals) moveTo(m *tableMemory) {
+	t.words, t.index = append(m.words[:0], t.words...), m.index
+	for at := t.stride; at < len(t.words); at += t.stride {
+		place := t.home(t.words[at], min(t.words[at+1], longKey))
+		for t.index[place] != 0 {
+			place = t.after(place)
 		}
-		at := t.home(old[0], min(old[1], longKey))
-		for t.words[at+1] != 0 {
-			at = t.after(at)
-		}
-		copy(t.words[at:], old[:t.stride])
+		t.index[place] = uint32(at)
 	}
 }
 
-// home returns the first word of the slot in which the search for a key starts.
+// home returns the place in the index at which the search for a key starts.
 func (t *totals) home(first, second uint64) int {
 	high, low := bits.Mul64(first^t.seeds[0], second^t.seeds[1])
-	return int((high^low)*0x9e3779b97f4a7c15>>32) & t.mask * t.stride
+	return int((high^low)*0x9e3779b97f4a7c15>>32) & (len(t.index) - 1)
 }
 
-func (t *totals) after(slot int) int {
-	if slot += t.stride; slot == len(t.words) {
-		return 0
-	}
-	return slot
-}
+func (t *totals) after(place int) int { return (place + 1) & (len(t.index) - 1) }
 
 // keyMasks keep so many bytes of two words.
 var keyMasks = func() (masks [shortKeyBytes + 1][keyWords]uint64) {
@@ -150,12 +157,30 @@ var keyMasks = func() (masks [shortKeyBytes + 1][keyWords]uint64) {
 }()
 
 // find returns the first word of each key's slot, having added the keys that are new. There must be room for them.
-// It works in three passes, so that the processor can wait for many slots at once.
+//
+// A rare key waits for memory twice: for its place in the index, and then for its slot. So keys pass through three
+// steps in small groups, and each group's memory arrives while the groups beside it are worked on.
 func (t *totals) find(keys [][]byte) []int {
+	const groupKeys = 64
 	if len(t.slots) < len(keys) {
 		t.packed, t.slots = make([][keyWords]uint64, len(keys)), make([]int, len(keys))
 	}
-	packed, slots, words := t.packed[:len(keys)], t.slots[:len(keys)], t.words
+	group := func(start int) (from, to int) {
+		return min(max(start, 0), len(keys)), min(max(start+groupKeys, 0), len(keys))
+	}
+	for start := 0; start < len(keys)+2*groupKeys; start += groupKeys {
+		from, to := group(start)
+		t.findHomes(keys[from:to], t.packed[from:to], t.slots[from:to])
+		from, to = group(start - groupKeys)
+		t.guessSlots(t.slots[from:to])
+		from, to = group(start - 2*groupKeys)
+		t.correctSlots(keys[from:to], t.packed[from:to], t.slots[from:to])
+	}
+	return t.slots[:len(keys)]
+}
+
+func (t *totals) findHomes(keys [][]byte, packed [][keyWords]uint64, homes []int) {
+	packed, homes = packed[:len(keys)], homes[:len(keys)]
 	for i, key := range keys {
 		first, second := uint64(0), uint64(longKey)
 		if n := len(key); n > shortKeyBytes {
@@ -168,31 +193,41 @@ func (t *totals) find(keys [][]byte) []int {
 			first = binary.LittleEndian.Uint64(key) & keyMasks[n][0]
 			second = binary.LittleEndian.Uint64(key[8:])&keyMasks[n][1] | uint64(n+1)<<56
 		}
-		packed[i], slots[i] = [keyWords]uint64{first, second}, t.home(first, second)
+		packed[i], homes[i] = [keyWords]uint64{first, second}, t.home(first, second)
 	}
-	var touched uint64
-	for _, at := range slots {
-		touched += words[at+1]
-	}
-	t.touched += touched
-	for i, at := range slots {
-		if words[at] != packed[i][0] || words[at+1] != packed[i][1] {
-			slots[i] = t.search(at, packed[i], keys[i])
-		}
-	}
-	return slots
+	prefetchEach(unsafe.Pointer(&t.index[0]), 4, homes)
 }
 
-// search goes on from a key's home until it finds the key, or an empty slot to put it in.
-func (t *totals) search(at int, packed [keyWords]uint64, key []byte) int {
-	for ; ; at = t.after(at) {
+// guessSlots replaces each home with the slot that the index has there.
+func (t *totals) guessSlots(homes []int) {
+	index := t.index
+	for i, home := range homes {
+		homes[i] = int(index[home])
+	}
+	prefetchEach(unsafe.Pointer(&t.words[0]), 8, homes)
+}
+
+func (t *totals) correctSlots(keys [][]byte, packed [][keyWords]uint64, slots []int) {
+	packed, words := packed[:len(slots)], t.words
+	for i, at := range slots {
+		if words[at] != packed[i][0] || words[at+1] != packed[i][1] {
+			slots[i] = t.search(packed[i], keys[i])
+		}
+	}
+}
+
+// search goes on from a key's home until it finds the key, or an empty place to put it in.
+func (t *totals) search(packed [keyWords]uint64, key []byte) int {
+	for place := t.home(packed[0], packed[1]); ; place = t.after(place) {
+		at := int(t.index[place])
 		switch slot := t.words[at : at+keyWords]; {
-		case slot[1] == 0:
-			if slot[0], slot[1] = packed[0], packed[1]; packed[1] == longKey {
-				slot[1] += uint64(len(t.longKeys))
+		case at == 0:
+			at = len(t.words)
+			t.words, t.index[place] = t.words[:at+t.stride], uint32(at)
+			if t.words[at], t.words[at+1] = packed[0], packed[1]; packed[1] == longKey {
+				t.words[at+1] += uint64(len(t.longKeys))
 				t.longKeys = append(binary.LittleEndian.AppendUint32(t.longKeys, uint32(len(key))), key...)
 			}
-			t.used++
 			return at
 		case slot[0] != packed[0]:
 		case packed[1] != longKey && slot[1] == packed[1]:
@@ -244,13 +279,11 @@ func (t *totals) setNumber(cell []uint64, n table.Number) {
 	}
 }
 
-// each visits the used slots, in no order.
+// each visits the keys' slots, in order of arrival.
 func (t *totals) each(visit func(slot []uint64) error) error {
-	for rest := t.words; len(rest) > 0; rest = rest[t.stride:] {
-		if rest[1] != 0 {
-			if err := visit(rest[:t.stride]); err != nil {
-				return err
-			}
+	for slot := range slices.Chunk(t.words[t.stride:], t.stride) {
+		if err := visit(slot); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -258,5 +291,6 @@ func (t *totals) each(visit func(slot []uint64) error) error {
 
 func (t *totals) empty() {
 	clear(t.words)
-	t.used, t.longKeys, t.large, t.largeBytes = 0, t.longKeys[:0], nil, 0
+	clear(t.index)
+	t.words, t.longKeys, t.large, t.largeBytes = t.words[:t.stride], t.longKeys[:0], nil, 0
 }
