@@ -22,7 +22,9 @@ type tempDirs struct {
 }
 
 type tempDir struct {
-	path    string
+	path string
+	// folder stays open, since opening it costs more than listing it does.
+	folder  *os.File
 	created unix.Stat_t
 }
 
@@ -39,13 +41,17 @@ func (t *tempDirs) take() (dir tempDir, err error) {
 	if err := os.Mkdir(dir.path, 0o777); err != nil {
 		return dir, err
 	}
-	return dir, unix.Lstat(dir.path, &dir.created)
+	if err := unix.Lstat(dir.path, &dir.created); err != nil {
+		return dir, err
+	}
+	dir.folder, err = openPlain(dir.path, unix.O_RDONLY|unix.O_DIRECTORY)
+	return dir, err
 }
 
 // giveBack reuses or removes a folder. All processes of the command that had it must be gone.
 func (t *tempDirs) giveBack(dir tempDir) error {
 	if !dir.untouched() {
-		return removeTree(dir.path)
+		return errors.Join(dir.folder.Close(), removeTree(dir.path))
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -62,11 +68,9 @@ func (d tempDir) untouched() bool {
 	if now.Atim = d.created.Atim; now != d.created {
 		return false
 	}
-	folder, err := openPlain(d.path, unix.O_RDONLY|unix.O_DIRECTORY)
-	if err != nil {
+	if _, err := d.folder.Seek(0, io.SeekStart); err != nil {
 		return false
 	}
-	defer func() { _ = folder.Close() }()
-	_, err = folder.Readdirnames(1)
+	_, err := d.folder.Readdirnames(1)
 	return errors.Is(err, io.EOF)
 }

@@ -1,10 +1,8 @@
 package storeapi
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"net/http"
@@ -88,11 +86,6 @@ func (c *Client) ReadJournal(ctx context.Context, store *wire.Store, scope, name
 	encoded, err := c.exchange(ctx, store, http.MethodGet, journalPath(scope, name)+"?cursor="+strconv.FormatInt(cursor, 10), nil)
 	if err != nil {
 		return page, err
-	} else if isJSON(encoded) {
-		return page, json.Unmarshal(encoded, page)
 	}
 	return page, proto.Unmarshal(encoded, page)
 }
-
-// isJSON tells what a store or runner of an earlier version has encoded. They go on working during an upgrade.
-func isJSON(encoded []byte) bool { return bytes.HasPrefix(encoded, []byte("{")) }

@@ -1,6 +1,7 @@
 package storeapi
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
@@ -41,7 +42,7 @@ func (r LogRecord) Encode() ([]byte, error) {
 
 // decodeLog uses scratch, which spares each record an allocation.
 func decodeLog(encoded []byte, scratch *wire.LogRecord) (r LogRecord, err error) {
-	if isJSON(encoded) {
+	if bytes.HasPrefix(encoded, []byte("{")) { // Earlier releases stored records as JSON.
 		old := &LogRecord{}
 		err = json.Unmarshal(encoded, old)
 		return *old, err

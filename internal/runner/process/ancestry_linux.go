@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -24,8 +25,9 @@ const firstMark = 1 << 40
 // setsid and `env -i`, and unlike a cgroup it needs no privilege.
 type ancestry struct {
 	lastMark uint64
-	// orphanList is the file that lists the children of the main thread, which adopts all orphans.
-	orphanList string
+	// orphanList is the file that lists the children of the main thread, which adopts all orphans. It is nil if the
+	// kernel was built without it.
+	orphanList *os.File
 	oomScore   *os.File
 	ownScore   []byte
 }
@@ -34,7 +36,8 @@ func newAncestry() (*ancestry, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil && os.Getpid() != 1 {
 		return nil, err
 	}
-	a := &ancestry{lastMark: firstMark, orphanList: fmt.Sprintf("/proc/self/task/%d/children", os.Getpid())}
+	a := &ancestry{lastMark: firstMark}
+	a.orphanList, _ = os.Open(fmt.Sprintf("/proc/self/task/%d/children", os.Getpid()))
 	// A sandbox may hide the score. Commands then share the runner's.
 	if score, err := os.ReadFile("/proc/self/oom_score_adj"); err == nil {
 		a.ownScore = score
@@ -108,10 +111,10 @@ func (a *ancestry) children() ([]int, error) {
 	if _, err := peekChild(); errors.Is(err, unix.ECHILD) {
 		return nil, nil
 	}
-	list, err := os.ReadFile(a.orphanList)
-	if errors.Is(err, fs.ErrNotExist) { // A kernel can be built without this file.
+	if a.orphanList == nil {
 		return scanChildren()
 	}
+	list, err := io.ReadAll(io.NewSectionReader(a.orphanList, 0, math.MaxInt64))
 	var pids []int
 	for field := range bytes.FieldsSeq(list) {
 		if pid, err := strconv.Atoi(string(field)); err == nil {
