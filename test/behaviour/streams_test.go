@@ -376,3 +376,16 @@ func TestPlainJobsAppendToOneFolder(t *testing.T) {
 	}
 	ns.SameLines(ns.Output("out"), "one\ntwo\n")
 }
+
+// The survey of the input and the check of the output start together, in the pod's two slots.
+func TestAWaitForAPodCountsHoweverManyTasksThenStart(t *testing.T) {
+	ns := harness.New(t)
+	ns.Put("in/a", "a\n")
+	stream := ns.StartStream("every: 1h", harness.NoImage+`
+parallelism: 2
+slotsPerPod: 2
+steps:
+- {name: lines, read: {paths: ["pvc://data/in"]}}
+- {name: sorted, from: [lines], shuffle: {}, write: {path: "pvc://data/out", overwrite: true}}`)
+	ns.Expect(stream.Publishes(1).Recent[0].WaitingMillis).To(BeNumerically(">", 0))
+}

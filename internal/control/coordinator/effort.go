@@ -27,10 +27,10 @@ func (c *Coordinator) Effort(uid types.UID) (report v1alpha1.BatchReport) {
 	return report
 }
 
-// noteWait is told of a launch. It counts the time until the pod was there as a wait, if the TaskSet had nothing else to run.
+// noteWait is told of a launch. It counts the time until the pod was there as a wait, if the Job had nothing else running.
 // What followed, such as the pause before a retry, is not the pod's doing.
 func (c *Coordinator) noteWait(s *set, p *taskPod) {
-	if j := s.job; p.firstHeard.After(s.busyAt) && len(c.scheduler.AttemptsOn(p.id())) == 1 && c.scheduler.Running(j.id()) == 1 {
+	if j := s.job; p.firstHeard.After(s.busyAt) && !c.scheduler.RunningBefore(j.id(), c.now) {
 		j.waited += max(min(p.firstHeard.Sub(s.busyAt), p.firstHeard.Sub(j.waitedUntil)), 0)
 		j.waitedUntil = c.now
 	}

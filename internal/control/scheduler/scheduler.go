@@ -224,6 +224,18 @@ func (s *Scheduler) Running(id JobID) (running int) {
 	return running
 }
 
+// RunningBefore reports whether a job has an attempt that started before this time.
+func (s *Scheduler) RunningBefore(id JobID, before time.Time) bool {
+	if j := s.jobs[id]; j != nil {
+		for _, p := range j.pods {
+			if slices.ContainsFunc(p.attempts, func(a *Attempt) bool { return a.Started.Before(before) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // launchOn starts at most one attempt on a pod, and reports whether it did.
 func (s *Scheduler) launchOn(now time.Time, p *pod) bool {
 	j := p.job
