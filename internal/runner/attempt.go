@@ -54,7 +54,9 @@ type attempt struct {
 func (s *services) newAttempt(work *wire.Work, task *wire.Task) *attempt {
 	return &attempt{
 		services: s, work: work, task: task, clock: attemptClock{started: time.Now()},
-		blocks:  &blockio.Task{Client: s.stores, Work: work, Task: task, Scratch: s.settings.scratch, Memory: s.settings.sortBytes()},
+		blocks: &blockio.Task{
+			Client: s.stores, Work: work, Task: task, EntryCache: &s.entries, Scratch: s.settings.scratch, Memory: s.settings.sortBytes(),
+		},
 		log:     s.logger.Task(work, task),
 		folders: s.newWorkspace(),
 	}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace-dev/millrace/internal/data/blockio"
 	"github.com/millrace-dev/millrace/internal/data/kafka"
 	"github.com/millrace-dev/millrace/internal/data/storage"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
@@ -30,6 +31,7 @@ type services struct {
 	stores     *storeapi.Client
 	logger     *tasklog.Logger
 	broadcasts *broadcasts
+	entries    blockio.EntryCache
 	tempDirs   *tempDirs
 	residents  *residents
 

@@ -44,6 +44,7 @@ func asFailure(t failer, err error, class wire.Failure_Class, text string) *wire
 
 // A rig plays the operator and the runners, around real stores.
 type rig struct {
+	entries blockio.EntryCache
 	tb      testing.TB
 	cluster *storetest.Cluster
 	stores  []*storetest.Store
@@ -72,7 +73,7 @@ func (r *rig) newWork() *wire.Work {
 
 func (r *rig) task(work *wire.Work, index int) *blockio.Task {
 	return &blockio.Task{
-		Client: r.client, Work: work, Scratch: r.scratch, Memory: r.memory,
+		Client: r.client, Work: work, EntryCache: &r.entries, Scratch: r.scratch, Memory: r.memory,
 		Task: &wire.Task{Index: uint32(index), Store: r.stores[r.place(index)].Store},
 	}
 }

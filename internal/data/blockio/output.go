@@ -29,6 +29,8 @@ type Task struct {
 	Client *storeapi.Client
 	Work   *wire.Work
 	Task   *wire.Task
+	// EntryCache is shared by the tasks of a pod.
+	EntryCache *EntryCache
 	// Input goes into the task's block. It is set before the output is started.
 	Input *wire.TaskInput
 	// BadRecords goes into the block too, if the Work has a layout for it.

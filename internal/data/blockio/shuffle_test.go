@@ -401,7 +401,7 @@ func TestBytesAreCountedByWhereTheyCameFrom(t *testing.T) {
 	}
 }
 
-func TestSurveyEntriesAreFetchedOneByOne(t *testing.T) {
+func TestEachTaskGetsItsOwnSurveyEntry(t *testing.T) {
 	r := newRig(t, 1)
 	work, entries := r.newWork(), make([][]byte, 5000)
 	for i := 1; i < len(entries); i++ {
@@ -413,13 +413,24 @@ func TestSurveyEntriesAreFetchedOneByOne(t *testing.T) {
 		t.Errorf("the survey has %d records", block.GetRecords())
 	}
 	work.Survey = &wire.Input{Dataset: work.GetOutput(), Holdings: []*wire.Holding{storetest.Holding(r.stores[0].Store, block)}}
-	for _, i := range []int{0, 1, 255, 256, 4999} {
+	for _, i := range []int{0, 1, 2, 64, 65, 256, 255, 4990, 4999} {
 		if entry, err := r.task(work, i).SurveyEntry(t.Context()); err != nil || string(entry) != string(entries[i]) {
 			t.Errorf("entry %d is %q, %v", i, entry, err)
 		}
 	}
 	if entry, err := r.task(work, 5000).SurveyEntry(t.Context()); err == nil {
 		t.Errorf("there is an entry past the end: %q", entry)
+	}
+
+	elsewhere := newRig(t, 1)
+	entries[4999] = []byte("listed again")
+	block, err = elsewhere.task(work, 0).PutSurvey(t.Context(), entries)
+	check(t, err)
+	work.Survey.Holdings = []*wire.Holding{storetest.Holding(elsewhere.stores[0].Store, block)}
+	task := elsewhere.task(work, 4999)
+	task.EntryCache = &r.entries
+	if entry, err := task.SurveyEntry(t.Context()); err != nil || string(entry) != "listed again" {
+		t.Errorf("the entry of a survey that was made again is %q, %v", entry, err)
 	}
 }
 

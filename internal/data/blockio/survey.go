@@ -1,7 +1,6 @@
 package blockio
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,49 +32,6 @@ func (t *Task) PutSurvey(ctx context.Context, entries [][]byte) (*wire.Block, er
 
 func (t *Task) putEntries(ctx context.Context, list func(add func([]byte) error) error) (*wire.Block, error) {
 	return t.upload(ctx, 0, func(to io.Writer) error { return shuffle.WriteEntries(to, t.Scratch, list) })
-}
-
-// SurveyEntry returns the task's entry in its stage's survey. It fetches that entry alone, and once.
-func (t *Task) SurveyEntry(ctx context.Context) ([]byte, error) {
-	t.entryMu.Lock()
-	defer t.entryMu.Unlock()
-	if t.entry != nil {
-		return t.entry, nil
-	}
-	payload, err := t.readSurvey(ctx, t.Work.GetSurvey(), shuffle.EntrySpan(t.Task.GetIndex()))
-	if err != nil {
-		return nil, err
-	}
-	t.entry, err = shuffle.ParseEntry(payload)
-	return t.entry, err
-}
-
-// Entries returns all the entries of a survey, or nil if there is no survey.
-func (t *Task) Entries(ctx context.Context, survey *wire.Input) ([][]byte, error) {
-	if survey == nil {
-		return nil, nil
-	}
-	payload, err := t.readSurvey(ctx, survey, shuffle.Span{})
-	if err != nil {
-		return nil, err
-	}
-	return shuffle.ParseEntries(payload)
-}
-
-func (t *Task) readSurvey(ctx context.Context, survey *wire.Input, span shuffle.Span) ([]byte, error) {
-	if len(survey.GetHoldings()) == 0 {
-		return nil, errors.New("the task's stage has no survey")
-	}
-	// A separate Task keeps the survey's bytes out of t's counts of input.
-	reader := &Task{Client: t.Client}
-	in, err := reader.openBlock(ctx, survey, survey.GetHoldings()[0], blockquery.Query{Span: span})
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	payload := bytes.NewBuffer(make([]byte, 0, in.Size))
-	err = in.CopyTo(payload)
-	return payload.Bytes(), err
 }
 
 // SurveyShuffle divides the stage's shuffled inputs among tasks, and stores the survey.

@@ -26,8 +26,10 @@ func KeySpan(label []byte) Span { return Span{Low: label, High: successor(label)
 // BucketSpan is the span of one hash bucket. With fixed partitions, that is one task's.
 func BucketSpan(bucket uint32) Span { return KeySpan(binary.BigEndian.AppendUint32(nil, bucket)) }
 
-// EntrySpan is the span of one entry in a block that WriteEntries wrote.
-func EntrySpan(index uint32) Span { return KeySpan(OrdinalLabel(int64(index))) }
+// EntrySpan is the span of so many entries in a block that WriteEntries wrote.
+func EntrySpan(first uint32, count int) Span {
+	return Span{Low: OrdinalLabel(int64(first)), High: successor(OrdinalLabel(int64(first) + int64(count) - 1))}
+}
 
 // OrdinalLabel is the label of the nth record of a block, counted from 0.
 func OrdinalLabel(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }

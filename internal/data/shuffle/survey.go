@@ -10,7 +10,7 @@ import (
 )
 
 // WriteEntries writes a block whose only layout has one segment for each entry that list adds.
-// EntrySpan selects one.
+// EntrySpan selects some.
 func WriteEntries(to io.Writer, scratch string, list func(add func(entry []byte) error) error) error {
 	return writeBlock(to, scratch, nil, func(w *blockWriter) (Summary, error) {
 		var summary Summary
@@ -37,16 +37,7 @@ func WriteEntries(to io.Writer, scratch string, list func(add func(entry []byte)
 	})
 }
 
-// ParseEntry returns the entry in the payload of one segment of a block that WriteEntries wrote.
-func ParseEntry(payload []byte) ([]byte, error) {
-	entries, err := ParseEntries(payload)
-	if err != nil || len(entries) != 1 {
-		return nil, damaged("it does not hold the entry")
-	}
-	return entries[0], nil
-}
-
-// ParseEntries returns the entries in the payload of several such segments.
+// ParseEntries returns the entries in the payload of some segments of a block that WriteEntries wrote.
 func ParseEntries(payload []byte) (entries [][]byte, err error) {
 	for len(payload) > 0 {
 		if len(payload) < 4 || int(binary.LittleEndian.Uint32(payload)) > len(payload)-4 {
