@@ -6,20 +6,13 @@
 package blockio
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
-	"net/http"
-	"strconv"
 	"sync"
 	"sync/atomic"
 
-	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
 	"github.com/millrace-dev/millrace/internal/data/table"
-	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
@@ -126,59 +119,4 @@ func (t *Task) CommitFiles(ctx context.Context, dir string, item *string) (*wire
 	defer folder.Close()
 	t.OutputBytes.Add(folder.Size())
 	return t.upload(ctx, t.Task.GetIndex(), folder.WriteBlock)
-}
-
-// upload streams a block to the task's store while write makes it.
-func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) error) (*wire.Block, error) {
-	k := t.Client.NewCall(ctx, t.Task.GetStore())
-	defer k.Close()
-	k.StopWatchdog()
-
-	reader, writer := io.Pipe()
-	// The transport waits for a read of the body to return, even when the request is cancelled.
-	defer context.AfterFunc(k.Context(), func() { _ = reader.Close() })()
-	sent := make(chan error, 1)
-	go func() {
-		err := k.Send(http.MethodPut, blockquery.DatasetPath(t.Work.GetOutput())+strconv.Itoa(int(index)), uploadBody{reader})
-		_ = reader.Close() // Closing a pipe never fails.
-		sent <- err
-	}()
-
-	writeErr := write(writers.Func(func(p []byte) (int, error) {
-		k.StartWatchdog()
-		defer k.StopWatchdog()
-		return writer.Write(p)
-	}))
-	k.StartWatchdog()
-	_ = writer.CloseWithError(writeErr)
-	sendErr := <-sent
-	if writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {
-		return nil, writeErr
-	}
-	if sendErr != nil {
-		return nil, sendErr
-	}
-
-	var kept shuffle.Summary
-	text, err := io.ReadAll(k)
-	if err == nil {
-		err = json.Unmarshal(text, &kept)
-	}
-	if err != nil {
-		return nil, k.Fail(err)
-	}
-	return kept.Describe(index), nil
-}
-
-var uploadBuffers = writers.NewPool(512 << 10)
-
-// An uploadBody sends itself in large chunks. net/http's chunks are small, and take three packets each.
-type uploadBody struct{ *io.PipeReader }
-
-func (b uploadBody) WriteTo(w io.Writer) (n int64, err error) {
-	err = uploadBuffers.Buffered(w, func(buffer *bufio.Writer) (err error) {
-		n, err = buffer.ReadFrom(b.PipeReader)
-		return err
-	})
-	return n, err
 }
