@@ -22,7 +22,7 @@ type Task struct {
 	Client *storeapi.Client
 	Work   *wire.Work
 	Task   *wire.Task
-	// EntryCache is shared by the tasks of a pod.
+	// EntryCache is shared by the tasks of a pod. A task of a stage with a survey needs one.
 	EntryCache *EntryCache
 	// Input goes into the task's block. It is set before the output is started.
 	Input *wire.TaskInput

@@ -1,6 +1,7 @@
 package blockio_test
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"flag"
@@ -407,13 +408,18 @@ func TestEachTaskGetsItsOwnSurveyEntry(t *testing.T) {
 	for i := 1; i < len(entries); i++ {
 		entries[i] = fmt.Appendf(nil, "entry\n%d", i)
 	}
+	entries[100] = bytes.Repeat([]byte("too large for a page"), 20_000)
 	block, err := r.task(work, 0).PutSurvey(t.Context(), entries)
 	check(t, err)
 	if block.GetRecords() != 5000 {
 		t.Errorf("the survey has %d records", block.GetRecords())
 	}
 	work.Survey = &wire.Input{Dataset: work.GetOutput(), Holdings: []*wire.Holding{storetest.Holding(r.stores[0].Store, block)}}
-	for _, i := range []int{0, 1, 2, 64, 65, 256, 255, 4990, 4999} {
+	var inOrder []int
+	for i := range 300 {
+		inOrder = append(inOrder, i)
+	}
+	for _, i := range append(inOrder, 255, 4990, 4998, 4999) {
 		if entry, err := r.task(work, i).SurveyEntry(t.Context()); err != nil || string(entry) != string(entries[i]) {
 			t.Errorf("entry %d is %q, %v", i, entry, err)
 		}

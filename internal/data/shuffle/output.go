@@ -114,7 +114,7 @@ func newLayout(how *wire.Shuffle, task uint32, budget Budget) *layout {
 	l := &layout{how: how, census: newCensusTaker(how, false, task)}
 	if aggregates(how) {
 		l.how, l.aggregator = subtotalShuffle(how), newAggregator(how, false, budget)
-		budget.Memory /= 2 // The other half is the aggregator's table, or its sorter once the table is gone.
+		budget.Memory /= 2 // The aggregator still holds its lines while they come here.
 	}
 	if how.GetBy() == wire.Shuffle_BY_HASH {
 		// Only the reader knows which buckets it gets together, so sorting by key is left to it.

@@ -21,7 +21,8 @@ const (
 	shortKeyBytes = 15
 	longKey       = 0xff << 56
 
-	firstSlots = 1 << 10
+	// firstSlots is more than the rows of a batch, so a table that has been emptied has room for one.
+	firstSlots = 2 * table.MaxBatchRows
 	// placesPerSlot keeps the index at most half full.
 	placesPerSlot = 2
 	// From largeTableSlots on, a table is worth huge pages, and worth keeping for the next task.
@@ -32,7 +33,7 @@ const (
 // one slot. The slots are packed in order of arrival, so frequent keys share the processor's cache, and only the small
 // index has gaps: memory that is touched for the first time costs more than the hashing does.
 type totals struct {
-	// words has the slots, of stride words each. The first slot is no key's, and stays zero.
+	// words has the slots, of stride words each. The first slot is no key's, and stays zero. So is all beyond the last.
 	words  []uint64
 	stride int
 	// index has the first word of each key's slot, at or after the key's home, and 0 in every other place.
@@ -84,13 +85,13 @@ func (t *totals) makeRoom(keys int, memory int64) bool {
 	return true
 }
 
-// tableMemory is the words and the index of an empty table.
+// tableMemory is the words and the index of a table.
 type tableMemory struct {
 	words []uint64
 	index []uint32
 }
 
-// newTableMemory takes a power of two.
+// newTableMemory returns room for so many slots, which must be a power of two.
 func newTableMemory(slots, stride int) *tableMemory {
 	m := &tableMemory{make([]uint64, slots*stride), make([]uint32, slots*placesPerSlot)}
 	if slots >= largeTableSlots {
@@ -104,7 +105,7 @@ func newTableMemory(slots, stride int) *tableMemory {
 // growing step by step, through pages that the kernel must clear.
 var spareTables sync.Pool
 
-// takeSpareTable returns memory for between least and most slots, or nil.
+// takeSpareTable returns cleared memory for between least and most slots, or nil.
 func takeSpareTable(stride, least, most int) *tableMemory {
 	if least < largeTableSlots {
 		return nil
@@ -123,7 +124,7 @@ func takeSpareTable(stride, least, most int) *tableMemory {
 
 // release gives up the table's memory.
 func (t *totals) release() {
-	if len(t.index) > placesPerSlot*largeTableSlots {
+	if len(t.index) >= placesPerSlot*largeTableSlots {
 		spareTables.Put(&tableMemory{t.words, t.index})
 	}
 	*t = totals{}

@@ -53,8 +53,11 @@ func (b *Batch) Fields(earlier [][][]byte) [][][]byte {
 	return columns
 }
 
+// MaxBatchRows bounds the rows of every batch.
+const MaxBatchRows = 512
+
 // RowsPerBatch returns how many rows of so many columns stay in the processor's nearer caches.
-func RowsPerBatch(columns int) int { return min(max(4096/max(columns, 1), 16), 512) }
+func RowsPerBatch(columns int) int { return min(max(4096/max(columns, 1), 16), MaxBatchRows) }
 
 // A Reader gives batches that are not empty, and then io.EOF.
 type Reader interface {
