@@ -128,11 +128,13 @@ func (s *Stream) Delete() {
 	s.ns.AwaitGone(stream)
 }
 
-// Drop makes a file appear whole on the claim, as a careful producer does.
+// Drop makes a file appear whole on the claim, as a careful producer does. The file is dated a second ago. Otherwise a
+// Stream would wait for it to settle, and files that are dropped before the Stream starts could fall into different batches.
 func (ns *Namespace) Drop(path, content string) {
 	ns.t.Helper()
 	hidden := filepath.Join(filepath.Dir(path), "."+filepath.Base(path))
 	ns.Put(hidden, content)
+	ns.Must(os.Chtimes(filepath.Join(ns.Dir, hidden), time.Time{}, time.Now().Add(-time.Second)))
 	ns.Must(os.Rename(filepath.Join(ns.Dir, hidden), filepath.Join(ns.Dir, path)))
 }
 
