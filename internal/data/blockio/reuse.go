@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -87,12 +86,8 @@ func (t *Task) adopt(ctx context.Context, store *wire.Store, adoptions []*blockq
 		return nil, err
 	}
 	var held wire.Inventory
-	answer, err := io.ReadAll(call)
-	if err == nil {
-		err = proto.Unmarshal(answer, &held)
-	}
-	if err != nil {
-		return nil, call.Fail(err)
+	if err := call.Decode(func(body []byte) error { return proto.Unmarshal(body, &held) }); err != nil {
+		return nil, err
 	}
 	return held.GetBlocks(), nil
 }

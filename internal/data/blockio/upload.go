@@ -32,12 +32,8 @@ func (t *Task) upload(ctx context.Context, index uint32, write func(io.Writer) e
 		return nil, err
 	}
 	var kept shuffle.Summary
-	text, err := io.ReadAll(k)
-	if err == nil {
-		err = json.Unmarshal(text, &kept)
-	}
-	if err != nil {
-		return nil, k.Fail(err)
+	if err := k.Decode(func(body []byte) error { return json.Unmarshal(body, &kept) }); err != nil {
+		return nil, err
 	}
 	return kept.Describe(index), nil
 }

@@ -102,6 +102,18 @@ func (k *Call) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// Decode gives the whole body of the response to decode. The store is blamed for a body that decode refuses.
+func (k *Call) Decode(decode func(body []byte) error) error {
+	body, err := io.ReadAll(k)
+	if err == nil {
+		err = decode(body)
+	}
+	if err != nil {
+		return k.Fail(err)
+	}
+	return nil
+}
+
 // Fail turns err into a failure that blames the store, unless the caller's context has ended.
 func (k *Call) Fail(err error) error {
 	switch {
