@@ -23,6 +23,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/data/commit"
 	"github.com/millrace-dev/millrace/internal/data/formats"
 	"github.com/millrace-dev/millrace/internal/data/storage"
+	"github.com/millrace-dev/millrace/internal/data/writers"
 	"github.com/millrace-dev/millrace/internal/protocol/location"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/s3test"
@@ -308,6 +309,39 @@ func TestSmallObjectsAreFetchedAheadWithOneRequestEach(t *testing.T) {
 	equal(t, "input", string(got), want)
 	equal(t, "requests, of which one verifies the first object", requests.Load(), 41)
 }
+
+func TestOnlyTheNamedColumnsOfParquetAreFetched(t *testing.T) {
+	t.Parallel()
+	const rows, wideBytes = 2000, 4000
+	s, wide := newPrefix(t), noise(rows*wideBytes)
+	var lines, want strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&lines, "%d\t%x\n", i, wide[i*wideBytes:][:wideBytes])
+		fmt.Fprintln(&want, i)
+	}
+	must(t, s.writeRows(t, "table", &wire.Write{Format: wire.Write_FORMAT_PARQUET, Columns: columns("n Int", "wide")}, lines.String(), commit.Gaps{}))
+
+	var fetched atomic.Int64
+	s.Storage = through(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		next.ServeHTTP(countingResponse{w, writers.Counting(w, &fetched)}, r)
+	})
+	s.expectRows(t, &wire.Read{Format: wire.Read_FORMAT_PARQUET, Columns: []string{"n"}}, "table", want.String())
+	if narrow := fetched.Load(); narrow > int64(len(wide))/10 {
+		t.Errorf("the narrow column cost %d bytes, beside a wide one of %d", narrow, len(wide))
+	}
+	s.expectRows(t, &wire.Read{Format: wire.Read_FORMAT_PARQUET}, "table", lines.String())
+	if all := fetched.Load(); all < int64(len(wide)) {
+		t.Errorf("only %d bytes were counted, though the wide column has %d", all, len(wide))
+	}
+}
+
+// A countingResponse sends its body through a writer that counts it.
+type countingResponse struct {
+	http.ResponseWriter
+	body io.Writer
+}
+
+func (r countingResponse) Write(p []byte) (int, error) { return r.body.Write(p) }
 
 func TestChangeToAnObjectFetchedAheadFailsTheTask(t *testing.T) {
 	t.Parallel()
