@@ -19,7 +19,7 @@ E2E_REPOSITORY ?= docker.io/library/millrace
 BIN := $(CURDIR)/bin
 HELM ?= bin/helm
 LDFLAGS := -X github.com/millrace-dev/millrace/internal/cli.version=$(VERSION)
-GENERATED := api internal/protocol/wire config charts docs/reference.md
+GENERATED := api internal/protocol/wire config charts docs/reference/api.md
 
 # The tests of buckets start these servers, and are left out unless each is in bin/ or on the PATH.
 BUCKET_SERVERS := seaweedfs/bin/weed minio/bin/minio fake-gcs-server azurite/bin/azurite-blob
@@ -85,7 +85,7 @@ manifests: bin/controller-gen ## Generate the CRDs, the manager's roles, the Hel
 	go run ./hack/crdtrim config/crd/bases/*.yaml
 	bin/controller-gen rbac:roleName=millrace-manager paths='{./controllers/...,./internal/...}' output:rbac:artifacts:config=config/rbac
 	go run ./hack/render chart millrace:dev charts/millrace
-	go run ./hack/reference docs/reference.md
+	go run ./hack/reference docs/reference/api.md
 
 .PHONY: verify
 verify: $(HELM) ## Check that generated files are current and that the chart installs what config/ does.

@@ -2,7 +2,7 @@
 // pods, and serves them to any caller with a grant. It reports what it holds to the operator and frees
 // what the operator orders, but goes on serving while the operator is away. Before it stops, or its node is
 // drained, other stores take over what it holds. Its entry point is [Run].
-// docs/block-format.md describes the files on disk. For object stores such as S3, see data/buckets.
+// docs/reference/block-format.md describes the files on disk. For object stores such as S3, see data/buckets.
 package store
 
 import (

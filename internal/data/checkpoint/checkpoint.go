@@ -6,7 +6,7 @@
 //  2. [Checkpoint.Commit] records the batch's sealed output. From here on its input counts as read.
 //  3. The Job publishes that output. The next Look confirms this, and publishes the output itself if the Job is gone.
 //
-// record.go has the format, which docs/checkpoint-format.md describes. An error that no retry can mend is a fatal *wire.Failure.
+// record.go has the format, which docs/reference/checkpoint-format.md describes. An error that no retry can mend is a fatal *wire.Failure.
 package checkpoint
 
 import (

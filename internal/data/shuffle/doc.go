@@ -6,5 +6,5 @@
 // Throughout, a "reader" is a task that reads blocks, and a layout is one way of dividing a block for readers.
 //
 // The same output always gives the same block, and the same parts the same input, whatever the
-// memory budget. docs/block-format.md describes the bytes, and defines section, segment, label and census.
+// memory budget. docs/reference/block-format.md describes the bytes, and defines section, segment, label and census.
 package shuffle

@@ -72,7 +72,7 @@ func (o outputs) reachableBy(leftover process.Leftover) bool {
 }
 
 // A monitor decides what to do about the leftovers of a command that has succeeded. It has no I/O or
-// clock of its own. docs/commands.md states its rules, under "Background processes".
+// clock of its own. docs/concepts/commands.md states its rules, under "Background processes".
 //
 // A process that will write again looks the same as one that never will. So leftovers are waited for,
 // and the step fails when a limit is reached. There are two exceptions, which are stopped without
