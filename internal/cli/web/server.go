@@ -41,7 +41,7 @@ func New(host string, source Source) *Server {
 	v := &viewer{source: source}
 	s.mux.Handle("GET /{secret}/api/jobs", asJSON(v.jobs))
 	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}", asJSON(v.job))
-	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}/logs", asJSON(v.logs))
+	serveLogs(s.mux, source)
 	s.mux.Handle("GET /{secret}/api/streams", asJSON(v.streams))
 	s.mux.Handle("GET /{secret}/api/streams/{namespace}/{name}", asJSON(v.stream))
 	s.mux.HandleFunc("GET /{secret}/{file}", func(w http.ResponseWriter, r *http.Request) {

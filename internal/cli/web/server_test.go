@@ -12,13 +12,12 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/inspect"
-	"github.com/millrace-dev/millrace/internal/operator/endpoint"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
 const host = "127.0.0.1:4040"
 
-// busyJob ends a task, and prints 600 lines, each time that it is read.
+// busyJob ends a task each time that it is read.
 type busyJob struct{ Source }
 
 func (busyJob) Jobs(context.Context) ([]v1alpha1.Job, error) { return nil, nil }
@@ -30,15 +29,6 @@ func (busyJob) Job(context.Context, string, string) (*v1alpha1.Job, []v1alpha1.S
 func (busyJob) Events(*v1alpha1.Job, func(string)) inspect.Reader[events.Event] {
 	return func(_ context.Context, emit func(events.Event) error) error {
 		return emit(events.Event{Type: events.TaskEnded, Stage: new(int32(0)), Task: &events.Task{}})
-	}
-}
-
-func (busyJob) Logs(*v1alpha1.Job, endpoint.LogFilter, func(string)) inspect.Reader[inspect.LogLine] {
-	return func(_ context.Context, emit func(inspect.LogLine) error) (err error) {
-		for i := 0; i < 600 && err == nil; i++ {
-			err = emit(inspect.LogLine{})
-		}
-		return err
 	}
 }
 
@@ -78,18 +68,4 @@ func TestAPageGetsOnlyTheAttemptsThatItLacks(t *testing.T) {
 	watch := ask("").Watch
 	g.Expect(ask("from=1&watch=" + watch)).To(And(HaveField("From", 1), HaveField("Ended", HaveLen(1))))
 	g.Expect(ask("from=2&watch=earlier")).To(And(HaveField("From", 0), HaveField("Ended", HaveLen(3))))
-}
-
-func TestLogsAreBounded(t *testing.T) {
-	g, s := NewWithT(t), New(host, busyJob{})
-	ask := func(step string) (log tail) {
-		g.Expect(json.Unmarshal(get(s, s.URL()+"api/jobs/ns/job/logs?step="+step, nil).Body.Bytes(), &log)).To(Succeed())
-		return log
-	}
-	ask("first")
-	g.Expect(ask("first")).To(And(HaveField("Total", 1200), HaveField("Lines", HaveLen(maxLogLines))))
-	for i := range maxWatches {
-		ask(strings.Repeat("x", i))
-	}
-	g.Expect(ask("first").Total).To(Equal(600), "it should have been forgotten, and read anew")
 }

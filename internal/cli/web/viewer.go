@@ -3,15 +3,12 @@ package web
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
@@ -23,7 +20,6 @@ import (
 const (
 	// maxWatches is how many histories, and how many logs, are kept between requests.
 	maxWatches  = 4
-	maxLogLines = 1000
 	maxWarnings = 5
 )
 
@@ -44,7 +40,6 @@ type Source interface {
 type viewer struct {
 	source    Source
 	histories watches[events.Event, diagnosis.History]
-	tails     watches[inspect.LogLine, tail]
 }
 
 func (v *viewer) jobs(r *http.Request) ([]diagnosis.Job, error) {
@@ -90,40 +85,6 @@ func (v *viewer) job(r *http.Request) (jobUpdate, error) {
 		update.Running = slices.Collect(maps.Values(history.Running))
 	}
 	return update, nil
-}
-
-// tail is the end of a log.
-type tail struct {
-	Lines []inspect.LogLine `json:"lines,omitempty"`
-	Total int               `json:"total"`
-	Gaps  []string          `json:"gaps,omitempty"`
-}
-
-func (t *tail) add(line inspect.LogLine) {
-	t.Lines, t.Total = append(t.Lines, line), t.Total+1
-	t.Lines = t.Lines[max(len(t.Lines)-maxLogLines, 0):]
-}
-
-func (v *viewer) logs(r *http.Request) (tail, error) {
-	filter := endpoint.LogFilter{Step: r.FormValue("step"), Failed: r.FormValue("failed") == "true"}
-	if text := r.FormValue("task"); text != "" {
-		index, err := strconv.ParseUint(text, 10, 32)
-		if err != nil {
-			return tail{}, apierrors.NewBadRequest("the task must be a whole number")
-		}
-		filter.Index = new(uint32(index))
-	}
-	job, _, err := v.source.Job(r.Context(), r.PathValue("namespace"), r.PathValue("name"))
-	if err != nil {
-		return tail{}, err
-	}
-	w := v.tails.get(fmt.Sprint(job.UID, "?", r.URL.RawQuery), func(warn func(string)) inspect.Reader[inspect.LogLine] {
-		return v.source.Logs(job, filter, warn)
-	})
-	w.Lock()
-	defer w.Unlock()
-	w.state.Gaps = w.catchUp(r.Context(), w.state.add)
-	return w.state, nil
 }
 
 // watch is a Reader and the state that has been built from its records.
