@@ -34,6 +34,12 @@ type Job struct {
 // MaxJobNameLength leaves room for the names of a Job's children.
 const MaxJobNameLength = 45
 
+// MaxFilesBytes is the most text that a Job's files may hold in all, and MaxFiles the most files.
+const (
+	MaxFilesBytes = 512 << 10
+	MaxFiles      = 100
+)
+
 // JobList is a list of Jobs.
 // +kubebuilder:object:root=true
 type JobList struct {
@@ -48,6 +54,7 @@ type JobList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.env) == has(oldSelf.env) && (!has(self.env) || self.env == oldSelf.env)",message="env is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.resources) == has(oldSelf.resources) && (!has(self.resources) || self.resources == oldSelf.resources)",message="resources is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.podTemplate) == has(oldSelf.podTemplate) && (!has(self.podTemplate) || self.podTemplate == oldSelf.podTemplate)",message="podTemplate is immutable"
+// +kubebuilder:validation:XValidation:rule="(has(self.files) ? self.files : {}) == (has(oldSelf.files) ? oldSelf.files : {})",message="files is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.tasksPerPod) == has(oldSelf.tasksPerPod) && (!has(self.tasksPerPod) || self.tasksPerPod == oldSelf.tasksPerPod)",message="tasksPerPod is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.heartbeatTimeout) == has(oldSelf.heartbeatTimeout) && (!has(self.heartbeatTimeout) || duration(self.heartbeatTimeout) == duration(oldSelf.heartbeatTimeout))",message="heartbeatTimeout is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.speculation) == has(oldSelf.speculation) && (!has(self.speculation) || self.speculation == oldSelf.speculation)",message="speculation is immutable"
@@ -65,6 +72,14 @@ type JobSpec struct {
 
 	// The defaults for every step's pods.
 	PodFields `json:",inline"`
+
+	// Files are small scripts and other text for every step's command, by name, such as up.py or lib/util.py. They are
+	// in the folder $MILLRACE_FILES, and in the working directory if the task has one of its own. They may hold 512 KiB in all.
+	// +kubebuilder:validation:MaxProperties=100
+	// +kubebuilder:validation:XValidation:rule="self.map(name, size(self[name])).sum() <= 524288",message="files may hold at most 512 KiB in all; put larger ones in the image, on a volume or in a bucket"
+	// +kubebuilder:validation:XValidation:rule="self.all(name, !name.matches('(^|/)[.]{0,2}(/|$)'))",message="a name in files must be a relative path such as up.py or lib/util.py, with no . or .. in it"
+	// +optional
+	Files map[string]string `json:"files,omitempty"`
 
 	// Parallelism is the most tasks that run at once.
 	// +kubebuilder:default=8

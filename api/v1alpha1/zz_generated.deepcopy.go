@@ -422,6 +422,13 @@ func (in *JobSpec) DeepCopyInto(out *JobSpec) {
 		}
 	}
 	in.PodFields.DeepCopyInto(&out.PodFields)
+	if in.Files != nil {
+		in, out := &in.Files, &out.Files
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	in.Retry.DeepCopyInto(&out.Retry)
 	if in.HeartbeatTimeout != nil {
 		in, out := &in.HeartbeatTimeout, &out.HeartbeatTimeout

@@ -79,6 +79,17 @@ spec:
                   - batch
             - anyOf:
               - properties:
+                  files:
+                    enum:
+                    - 'anything but null: give it a value, or remove it'
+              - not:
+                  properties:
+                    files:
+                      not: {}
+                  required:
+                  - files
+            - anyOf:
+              - properties:
                   heartbeatTimeout:
                     enum:
                     - 'anything but null: give it a value, or remove it'
@@ -454,6 +465,20 @@ spec:
                 maxItems: 1000
                 type: array
                 x-kubernetes-list-type: atomic
+              files:
+                additionalProperties:
+                  type: string
+                description: |-
+                  Files are small scripts and other text for every step's command, by name, such as up.py or lib/util.py. They are
+                  in the folder $MILLRACE_FILES, and in the working directory if the task has one of its own. They may hold 512 KiB in all.
+                maxProperties: 100
+                nullable: true
+                type: object
+                x-kubernetes-validations:
+                - message: files may hold at most 512 KiB in all; put larger ones in the image, on a volume or in a bucket
+                  rule: self.map(name, size(self[name])).sum() <= 524288
+                - message: a name in files must be a relative path such as up.py or lib/util.py, with no . or .. in it
+                  rule: self.all(name, !name.matches('(^|/)[.]{0,2}(/|$)'))
               heartbeatTimeout:
                 description: |-
                   HeartbeatTimeout is how long a task pod may send no heartbeat before it counts as lost. Left
@@ -10672,6 +10697,8 @@ spec:
               rule: has(self.resources) == has(oldSelf.resources) && (!has(self.resources) || self.resources == oldSelf.resources)
             - message: podTemplate is immutable
               rule: has(self.podTemplate) == has(oldSelf.podTemplate) && (!has(self.podTemplate) || self.podTemplate == oldSelf.podTemplate)
+            - message: files is immutable
+              rule: '(has(self.files) ? self.files : {}) == (has(oldSelf.files) ? oldSelf.files : {})'
             - message: tasksPerPod is immutable
               rule: has(self.tasksPerPod) == has(oldSelf.tasksPerPod) && (!has(self.tasksPerPod) || self.tasksPerPod == oldSelf.tasksPerPod)
             - message: heartbeatTimeout is immutable

@@ -157,6 +157,17 @@ spec:
                 allOf:
                 - anyOf:
                   - properties:
+                      files:
+                        enum:
+                        - 'anything but null: give it a value, or remove it'
+                  - not:
+                      properties:
+                        files:
+                          not: {}
+                      required:
+                      - files
+                - anyOf:
+                  - properties:
                       heartbeatTimeout:
                         enum:
                         - 'anything but null: give it a value, or remove it'
@@ -367,6 +378,22 @@ spec:
                     maxItems: 1000
                     type: array
                     x-kubernetes-list-type: atomic
+                  files:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      Files are small scripts and other text for every step's command, by name, such as up.py or lib/util.py. They are
+                      in the folder $MILLRACE_FILES, and in the working directory if the task has one of its own. They may hold 512 KiB in all.
+                    maxProperties: 100
+                    nullable: true
+                    type: object
+                    x-kubernetes-validations:
+                    - message: files may hold at most 512 KiB in all; put larger ones
+                        in the image, on a volume or in a bucket
+                      rule: self.map(name, size(self[name])).sum() <= 524288
+                    - message: a name in files must be a relative path such as up.py
+                        or lib/util.py, with no . or .. in it
+                      rule: self.all(name, !name.matches('(^|/)[.]{0,2}(/|$)'))
                   heartbeatTimeout:
                     description: |-
                       HeartbeatTimeout is how long a task pod may send no heartbeat before it counts as lost. Left
