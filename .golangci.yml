@@ -45,6 +45,7 @@ linters:
           - *control
           - &controllers github.com/millrace-dev/millrace/controllers
           - &operator github.com/millrace-dev/millrace/internal/operator
+          - github.com/millrace-dev/millrace/internal/data/blockio # The CLI cannot reach the stores, so the endpoint reads kept output for it.
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/**", "!${base-path}/internal/cli/local/**", "!$test"]

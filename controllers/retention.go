@@ -17,7 +17,11 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-const sweepInterval = time.Second
+const (
+	sweepInterval = time.Second
+	// keptOutputGrace is how long after a Job's end a full store spares its kept output, so that whoever waits can read it.
+	keptOutputGrace = 10 * time.Minute
+)
 
 type retentionCoordinator interface {
 	// HeldScopes lists the Jobs and Caches of which the stores hold blocks, and journals.
@@ -34,18 +38,18 @@ type retentionReconciler struct {
 	coordinator retentionCoordinator
 	// namespaces maps each scope that is needed to its namespace. An entry stays while any store holds the scope.
 	namespaces map[string]string
-	// failed has the scopes of failed Jobs, for as long.
-	failed map[string]bool
+	// spare remembers the same of needs, for as long.
+	spare map[string]bool
 }
 
 // needs are the scopes whose blocks, and whose journals, must be kept.
 type needs struct {
 	blocks, journals map[string]bool
 	namespaces       map[string]string
-	// inUse are the caches that unfinished Jobs read or fill, and the scopes of the Jobs that they resume.
+	// inUse are the caches that unfinished Jobs read or fill, the scopes of the Jobs that they resume, and newly kept output.
 	inUse []string
-	// failed are the scopes of Jobs that have failed or have gaps, deleted ones included if a successor needs them.
-	failed map[string]bool
+	// spare are the scopes of Jobs that have failed, have gaps or keep output, deleted ones included if a successor needs them.
+	spare map[string]bool
 	// ended are the Jobs that run no more tasks.
 	ended   map[string]bool
 	expired []v1alpha1.Cache
@@ -57,13 +61,13 @@ func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request
 	// The stores are read before the API. A Job exists before its blocks do, so a later read cannot miss their owner.
 	blocks, journals := r.coordinator.HeldScopes()
 	held := slices.Concat(blocks, journals)
-	needed := &needs{blocks: map[string]bool{}, journals: map[string]bool{}, namespaces: map[string]string{}, failed: map[string]bool{}, ended: map[string]bool{}}
+	needed := &needs{blocks: map[string]bool{}, journals: map[string]bool{}, namespaces: map[string]string{}, spare: map[string]bool{}, ended: map[string]bool{}}
 	if err := r.addNeeds(ctx, needed, r.Client, metav1.NamespaceAll); err != nil {
 		return reconcile.Result{}, err
 	}
 	r.remember(needed, held)
 	r.coordinator.RankScopes(coordinator.Ranking{
-		InUse: needed.inUse, Spare: slices.DeleteFunc(slices.Clone(blocks), func(scope string) bool { return !needed.failed[scope] }),
+		InUse: needed.inUse, Spare: slices.DeleteFunc(slices.Clone(blocks), func(scope string) bool { return !needed.spare[scope] }),
 		Ended: maps.Clone(needed.ended), Namespaces: r.namespaces,
 	})
 	// A Cache that cannot be deleted still counts as needed, so it need not hold up the rest of the sweep.
@@ -85,11 +89,11 @@ func (r *retentionReconciler) Reconcile(ctx context.Context, _ reconcile.Request
 }
 
 func (r *retentionReconciler) remember(cached *needs, held []string) {
-	earlier, failed := r.namespaces, r.failed
-	r.namespaces, r.failed = maps.Clone(cached.namespaces), maps.Clone(cached.failed)
+	earlier, spare := r.namespaces, r.spare
+	r.namespaces, r.spare = maps.Clone(cached.namespaces), maps.Clone(cached.spare)
 	for _, scope := range held {
 		if namespace, known := earlier[scope]; known {
-			r.namespaces[scope], r.failed[scope] = namespace, r.failed[scope] || failed[scope]
+			r.namespaces[scope], r.spare[scope] = namespace, r.spare[scope] || spare[scope]
 		}
 	}
 }
@@ -104,7 +108,7 @@ func (r *retentionReconciler) namespacesToConfirm(cached *needs, held []string) 
 		case !cached.lacks(scope):
 		case !known:
 			return []string{metav1.NamespaceAll}
-		case (wire.IsCacheScope(scope) || r.failed[scope]) && !slices.Contains(namespaces, namespace):
+		case (wire.IsCacheScope(scope) || r.spare[scope]) && !slices.Contains(namespaces, namespace):
 			namespaces = append(namespaces, namespace)
 		}
 	}
@@ -126,10 +130,15 @@ func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader cli
 	byUID := map[string]*v1alpha1.Job{}
 	for i := range jobs.Items {
 		job, uid := &jobs.Items[i], string(jobs.Items[i].UID)
-		// A Job with failed tasks keeps its blocks, so that it can be debugged or resumed.
-		withGaps := job.Status.Reason == v1alpha1.ReasonSucceededWithGaps
-		n.journals[uid], n.blocks[uid], n.namespaces[uid] = true, withGaps || job.Status.Phase != v1alpha1.PhaseSucceeded, job.Namespace
-		byUID[uid], n.failed[uid], n.ended[uid] = job, withGaps || job.Failing(), job.Status.Phase.Finished()
+		// A Job with failed tasks keeps its blocks too, so that it can be debugged or resumed.
+		succeeded := job.Status.Phase == v1alpha1.PhaseSucceeded
+		keepsOutput := succeeded && slices.ContainsFunc(job.Spec.Steps, func(step v1alpha1.Step) bool { return step.KeepOutput })
+		spare := keepsOutput || job.Failing() || job.Status.Reason == v1alpha1.ReasonSucceededWithGaps
+		n.journals[uid], n.blocks[uid], n.namespaces[uid] = true, spare || !succeeded, job.Namespace
+		byUID[uid], n.spare[uid], n.ended[uid] = job, spare, job.Status.Phase.Finished()
+		if ended := job.Status.CompletionTime; keepsOutput && ended != nil && r.Clock.Now().Sub(ended.Time) < keptOutputGrace {
+			n.inUse = append(n.inUse, uid)
+		}
 	}
 	stages.Items = append(stages.Items, held...)
 	for i := range stages.Items {
@@ -139,7 +148,7 @@ func (r *retentionReconciler) addNeeds(ctx context.Context, n *needs, reader cli
 			continue
 		}
 		for _, scope := range lineage.Scopes(job, stage) {
-			n.blocks[scope], n.namespaces[scope], n.failed[scope] = true, stage.Namespace, !wire.IsCacheScope(scope)
+			n.blocks[scope], n.namespaces[scope], n.spare[scope] = true, stage.Namespace, !wire.IsCacheScope(scope)
 			if !job.Ending() {
 				n.inUse = append(n.inUse, scope)
 			}

@@ -112,6 +112,11 @@ type Step struct {
 	// +optional
 	Collect bool `json:"collect,omitempty"`
 
+	// KeepOutput leaves the output, of any size, in the stores until the Job is deleted, for `millrace results` to print.
+	// It has one copy, which is lost with its node, so use write for what must last.
+	// +optional
+	KeepOutput bool `json:"keepOutput,omitempty"`
+
 	// Cache keeps the output for later jobs of the namespace.
 	// +optional
 	Cache *CachePolicy `json:"cache,omitempty"`

@@ -309,6 +309,9 @@ func (p plan) sinks(stage plannedStage) (sinks []string) {
 	if last.Collect && !stage.Relay {
 		sinks = append(sinks, "collect")
 	}
+	if last.KeepOutput && !stage.Relay {
+		sinks = append(sinks, "keepOutput")
+	}
 	if last.Cache != nil && !stage.Relay {
 		sinks = append(sinks, "cache")
 	}

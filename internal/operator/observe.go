@@ -23,9 +23,6 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
-// apiTimeout bounds a response to the CLI, so that a caller that stops reading cannot hold a connection for ever.
-const apiTimeout = time.Minute
-
 // maxUnauthenticatedConns limits the connections to the CLI's API that have not yet presented a ticket.
 const maxUnauthenticatedConns = 256
 
@@ -77,7 +74,7 @@ func (r *replica) observe(mgr manager.Manager, current *term.Term, dispatcher *d
 
 func (r *replica) serveAPI(ctx context.Context, current *term.Term, cli *endpoint.Server) error {
 	api := preauth.HTTPServer(cli.Handler())
-	api.TLSConfig, api.WriteTimeout = current.Authority.ServerTLS(time.Now, r.options.CertificateLifetime), apiTimeout
+	api.TLSConfig, api.WriteTimeout = current.Authority.ServerTLS(time.Now, r.options.CertificateLifetime), endpoint.WriteTimeout
 	api.ErrorLog = slog.NewLogLogger(logr.ToSlogHandler(r.options.Log.WithName("api")), slog.LevelInfo)
 	serve := func(listener net.Listener) error { return api.ServeTLS(cli.Preauth.Listener(listener), "", "") }
 	return listenAndServe(ctx, "the CLI", r.options.APIAddress, serve, func() { _ = api.Close() })

@@ -12,7 +12,7 @@ func (p *plan) fusedParent(s *step) *step {
 		return nil
 	}
 	parent := s.inputs[0].parent
-	neededElsewhere := len(parent.readers) > 1 || parent.awaited || parent.isState || parent.Write != nil || parent.Collect || parent.Cache != nil ||
+	neededElsewhere := len(parent.readers) > 1 || parent.awaited || parent.isState || parent.Write != nil || parent.storesWhole() ||
 		parent.MaxBadRecords() > 0
 	fused := p.stages[p.stageOf[parent]].Steps
 	isResident := func(name v1alpha1.StepName) bool { return p.job.Spec.Step(name).Resident }

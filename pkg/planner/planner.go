@@ -74,7 +74,7 @@ func (p *plan) place(s *step) {
 	stage.Steps = append(stage.Steps, s.Name)
 	stage.Files = s.files
 	stage.Claims = union(stage.Claims, s.claims)
-	if s.Collect || s.Cache != nil {
+	if s.storesWhole() {
 		p.layout(id, v1alpha1.Layout{})
 	}
 	if s.MaxBadRecords() > 0 {
@@ -93,12 +93,15 @@ func (p *plan) place(s *step) {
 		p.write(relay, s)
 	}
 	if s.Write != nil {
-		if s.Collect || s.Cache != nil || s.isState || len(s.readers) > 0 || s.MaxBadRecords() > 0 {
+		if s.storesWhole() || s.isState || len(s.readers) > 0 || s.MaxBadRecords() > 0 {
 			id = p.relay(s)
 		}
 		p.write(id, s)
 	}
 }
+
+// storesWhole reports whether the step's output is wanted in the stores as it is, whatever other steps read of it.
+func (s *step) storesWhole() bool { return s.Collect || s.KeepOutput || s.Cache != nil }
 
 // write makes a stage stage a step's output.
 func (p *plan) write(id int32, s *step) {

@@ -17,7 +17,7 @@ import (
 // that would have no effect.
 func validate(job *v1alpha1.Job, steps []*step) error {
 	for _, s := range steps {
-		if err := cmp.Or(checkCommand(s), checkResident(s, job.Spec.Batch != nil), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s), checkTable(s),
+		if err := cmp.Or(checkCommand(s), checkResident(s, job.Spec.Batch != nil), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s), checkKeptOutput(job, s), checkTable(s),
 			checkGaps(s), checkSource(&job.Spec, s), checkCache(s), checkPaths(s, steps), checkRepeatedRead(job, s), checkRepeatedWrite(job, s),
 			checkCheckpoint(&job.Spec, s)); err != nil {
 			return fmt.Errorf("step %s: %w", s.Name, err)
@@ -83,6 +83,22 @@ func checkOutput(s *step) error {
 		return errors.New("collect needs output: Lines")
 	case s.Write != nil && s.Write.Compression != "":
 		return errors.New("write.compression needs output: Lines; files are published as they are")
+	}
+	return nil
+}
+
+func checkKeptOutput(job *v1alpha1.Job, s *step) error {
+	switch {
+	case !s.KeepOutput:
+		return nil
+	case s.files:
+		return errors.New("keepOutput needs output: Lines; use write for files")
+	case s.Collect:
+		return errors.New("has both collect and keepOutput; choose collect for up to 256 KiB of text, and keepOutput for more")
+	case job.Spec.Batch != nil:
+		return errors.New("keepOutput cannot be used in a Stream, which deletes its Jobs; use write or collect")
+	case s.Cache != nil:
+		return fmt.Errorf("has both cache and keepOutput, but a cache may expire first; add a step with from: [%s] and keepOutput", s.Name)
 	}
 	return nil
 }

@@ -5083,6 +5083,17 @@ spec:
                         - kafka
                   - anyOf:
                     - properties:
+                        keepOutput:
+                          enum:
+                          - 'anything but null: give it a value, or remove it'
+                    - not:
+                        properties:
+                          keepOutput:
+                            not: {}
+                        required:
+                        - keepOutput
+                  - anyOf:
+                    - properties:
                         maxFailedTasks:
                           enum:
                           - 'anything but null: give it a value, or remove it'
@@ -5597,6 +5608,12 @@ spec:
                       - brokers
                       - topic
                       type: object
+                    keepOutput:
+                      description: |-
+                        KeepOutput leaves the output, of any size, in the stores until the Job is deleted, for `millrace results` to print.
+                        It has one copy, which is lost with its node, so use write for what must last.
+                      nullable: true
+                      type: boolean
                     maxFailedTasks:
                       anyOf:
                       - type: integer

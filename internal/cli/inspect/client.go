@@ -6,6 +6,7 @@ package inspect
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -147,59 +148,79 @@ func fromJSON[T any](body []byte, err error) (answer T, _ error) {
 	return answer, err
 }
 
-func (c *Client) get(ctx context.Context, job *v1alpha1.Job, what string, query url.Values, secret string) ([]byte, error) {
-	target := c.Route.URL + endpoint.JobPath(job.Namespace, job.Name, string(job.UID)) + what + "?" + query.Encode()
+func (c *Client) get(ctx context.Context, job *v1alpha1.Job, what string, query url.Values, secret string) (body []byte, err error) {
+	err = c.patiently(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		return c.exchange(ctx, job, what, query, secret, func(answer io.Reader) error {
+			body, err = io.ReadAll(answer)
+			return unavailable(err)
+		})
+	})
+	return body, err
+}
+
+// patiently tries again while the operator is unavailable, until Patience is spent.
+func (c *Client) patiently(ctx context.Context, try func() error) error {
 	for giveUp := time.Now().Add(c.Patience); ; {
-		body, err := c.exchange(ctx, target, secret)
-		if !errors.Is(err, ErrUnavailable) || time.Now().After(giveUp) {
-			return body, err
+		if err := try(); !errors.Is(err, ErrUnavailable) || time.Now().After(giveUp) {
+			return err
 		}
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return ctx.Err()
 		case <-time.After(retryInterval):
 		}
 	}
 }
 
-func (c *Client) exchange(ctx context.Context, target, secret string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
+// unavailable marks an error of the connection as one that a later request may not have.
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, err)
+}
+
+// exchange makes one request, and gives read the body of a good answer.
+func (c *Client) exchange(ctx context.Context, job *v1alpha1.Job, what string, query url.Values, secret string, read func(io.Reader) error) error {
+	target := c.Route.URL + endpoint.JobPath(job.Namespace, job.Name, string(job.UID)) + what + "?" + query.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	request.Header.Set(endpoint.SecretHeader, secret)
 	response, err := c.Route.HTTP.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return unavailable(err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
-	}
 	if response.StatusCode == http.StatusOK {
-		return body, nil
+		return read(response.Body)
 	}
+	body, err := io.ReadAll(response.Body)
+	return cmp.Or(unavailable(err), refusal(response.StatusCode, body))
+}
 
+// refusal is the error for an answer other than OK, from the operator or from the API server's proxy.
+func refusal(code int, body []byte) error {
 	message := string(bytes.TrimSpace(body))
 	var status metav1.Status
 	fromProxy := json.Unmarshal(body, &status) == nil && status.Message != ""
 	if fromProxy {
 		message = status.Message
 	}
-	switch code := response.StatusCode; {
+	switch {
 	case code >= http.StatusInternalServerError || code == http.StatusTooManyRequests:
-		return nil, fmt.Errorf("%w: %s", ErrUnavailable, message)
+		return fmt.Errorf("%w: %s", ErrUnavailable, message)
 	case fromProxy:
-		return nil, fmt.Errorf("reaching the operator (is it in the namespace of --millrace-namespace?): %s", message)
+		return fmt.Errorf("reaching the operator (is it in the namespace of --millrace-namespace?): %s", message)
 	case code == http.StatusBadRequest:
-		return nil, fmt.Errorf("%w: %s", ErrBadRequest, message)
+		return fmt.Errorf("%w: %s", ErrBadRequest, message)
 	case code == http.StatusNotFound:
-		return nil, fmt.Errorf("%w: %s", ErrGone, message)
+		return fmt.Errorf("%w: %s", ErrGone, message)
 	case code == http.StatusForbidden:
-		return nil, fmt.Errorf("%w: %s", ErrRefused, message)
+		return fmt.Errorf("%w: %s", ErrRefused, message)
 	}
-	return nil, errors.New(message)
+	return errors.New(message)
 }

@@ -13,9 +13,9 @@ import (
 // Ranking is what the API says of the scopes in the stores. It decides what a full store evicts, and what a store
 // that is leaving hands off first.
 type Ranking struct {
-	// InUse are the caches, and the scopes of failed Jobs, that running Jobs use.
+	// InUse are the caches, and the scopes of failed Jobs, that running Jobs use. Output that has just been kept counts too.
 	InUse []string
-	// Spare are the scopes of Jobs that have failed or have gaps.
+	// Spare are the scopes of Jobs that have failed, have gaps or keep output.
 	Spare []string
 	// Ended has the Jobs that run no more tasks.
 	Ended map[string]bool

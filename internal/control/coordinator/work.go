@@ -45,6 +45,13 @@ func (c *Coordinator) Replay(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1
 	return &wire.Replay{Work: work, Task: task, Grant: c.Grant(rights, c.now.Add(c.GrantLifetime))}, nil
 }
 
+// KeptOutput says where a stage's whole output is now, and reports whether the stores still have all of it.
+func (c *Coordinator) KeptOutput(stage *v1alpha1.Stage) (in *wire.Input, whole bool) {
+	in, located := c.locate(*stage.Status.Output, true)
+	in.Step, in.Layout = string(stage.Spec.LastStep()), uint32(wholeLayout(&stage.Spec))
+	return in, located && c.blocks.Has(*stage.Status.Output)
+}
+
 // buildWork describes a TaskSet's tasks to runners, and reports whether the address of every store that they read
 // from is known.
 func (c *Coordinator) buildWork(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1alpha1.TaskSet) (work *wire.Work, located bool) {

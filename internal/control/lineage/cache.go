@@ -66,7 +66,7 @@ func stepKey(job *v1alpha1.Job, step *v1alpha1.Step, probe v1alpha1.Probe, paren
 		task.Resources = corev1.ResourceRequirements{}
 	}
 	spec := *step
-	spec.Write, spec.Collect, spec.Cache, spec.PodFields = nil, false, nil, v1alpha1.PodFields{}
+	spec.Write, spec.Collect, spec.KeepOutput, spec.Cache, spec.PodFields = nil, false, false, nil, v1alpha1.PodFields{}
 	spec.MaxFailedTasks, spec.Parallelism, spec.SlotsPerPod = nil, 0, 0
 	if spec.Read == nil {
 		probe.Fingerprint, probe.Content = "", ""

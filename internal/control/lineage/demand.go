@@ -20,7 +20,7 @@ func (g *graph) pullDemand() {
 		s.demand = demand{wantRun: s.isResult()}
 	}
 	for _, s := range slices.Backward(g.stages) {
-		if s.collects() && !s.done() {
+		if (s.collects() && !s.done()) || s.keepsOutput() {
 			s.wantBlocks = true
 		}
 		if s.fillsCache() && s.isResult() && !s.Stages[s.spec.ID].Finished() {

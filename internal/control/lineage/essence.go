@@ -30,7 +30,7 @@ func essenceOf(job *v1alpha1.JobSpec, step *v1alpha1.Step) essence {
 	pod.DropPlacement()
 
 	spec.Command, spec.Script, spec.PodFields = nil, "", v1alpha1.PodFields{PodTemplate: &pod.PodTemplateSpec}
-	spec.Write, spec.Collect, spec.Cache = nil, false, nil
+	spec.Write, spec.Collect, spec.KeepOutput, spec.Cache = nil, false, false, nil
 	spec.Timeout, spec.FatalExitCodes, spec.MaxFailedTasks, spec.Parallelism, spec.SlotsPerPod = nil, nil, nil, 0, 0
 	if step.Read != nil { // The files that the patterns match are compared one by one.
 		spec.Read = step.Read.DeepCopy()

@@ -160,11 +160,12 @@ func newGraph(facts Facts) *graph {
 
 func (s *stage) storesOutput() bool { return len(s.spec.Layouts) > 0 }
 func (s *stage) collects() bool     { return s.last.Collect && !s.spec.Relay }
+func (s *stage) keepsOutput() bool  { return s.last.KeepOutput && !s.spec.Relay }
 func (s *stage) fillsCache() bool   { return s.last.Cache != nil && !s.spec.Relay }
 func (s *stage) perInput() bool     { return s.fillsCache() && s.last.CachedPerInput() }
 func (s *stage) cached() bool       { return s.fillsCache() && !s.perInput() }
 func (s *stage) reads() bool        { return s.first.Read != nil && !s.spec.Relay }
-func (s *stage) isResult() bool     { return len(s.readers) == 0 || s.collects() }
+func (s *stage) isResult() bool     { return len(s.readers) == 0 || s.collects() || s.keepsOutput() }
 
 // oneToOne reports whether each of the stage's tasks reads one task of this parent, given by its position.
 func (s *stage) oneToOne(parent int) bool {

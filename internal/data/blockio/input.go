@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/data/shuffle"
 	"github.com/millrace-dev/millrace/internal/data/writers"
+	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -101,6 +102,17 @@ func (t *Task) OpenJoin(ctx context.Context, input *wire.Input) (*Input, error) 
 // OpenWhole opens all of a step's output, in task order.
 func (t *Task) OpenWhole(ctx context.Context, input *wire.Input) (*Input, error) {
 	return t.open(ctx, []*wire.Input{input}, nil, shuffle.Partition{})
+}
+
+// CopyStored writes all of a step's output in task order, byte for byte as its tasks gave it.
+func CopyStored(ctx context.Context, to io.Writer, client *storeapi.Client, input *wire.Input) error {
+	in, err := (&Task{Client: client}).OpenWhole(ctx, input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	in.form = asStored
+	return in.CopyTo(to)
 }
 
 func (t *Task) inputsWithRole(role wire.Input_Role) []*wire.Input {

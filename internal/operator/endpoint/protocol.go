@@ -1,5 +1,5 @@
-// Package endpoint is the operator's HTTP API, from which the CLI gets a Job's logs, events and
-// replays. [Server.Handler] serves it.
+// Package endpoint is the operator's HTTP API, from which the CLI gets a Job's logs, events, replays and
+// kept output. [Server.Handler] serves it.
 //
 // Every request is a GET under [JobPath], with a ticket's secret in [SecretHeader]. The operator keeps
 // no state for a reader. It passes on one page of one series at a time, and the client merges them.
@@ -19,8 +19,9 @@ const SecretHeader = "Millrace-Ticket"
 //	logs?series=&cursor=[&step=&index=&failed=]  wire.JournalPage, for storeapi.DecodeLogs
 //	events?series=&cursor=                       wire.JournalPage, for events.Decode
 //	replay?step=&index=                          Replay
+//	output?step=&skip=                           wire.OutputPiece after wire.OutputPiece, each led by its length
 //
-// Pages are sent as protocol buffers, and the rest as JSON.
+// The types of package wire are sent as protocol buffers, and the rest as JSON.
 func JobPath(namespace, name, uid string) string {
 	return "/v1/namespaces/" + namespace + "/jobs/" + name + "/" + uid + "/"
 }

@@ -24,6 +24,9 @@ import (
 // maxRequests bounds the requests that are answered at once, and so the pages in memory. Refused clients try again.
 const maxRequests = 16
 
+// WriteTimeout bounds a response, or one piece of it, so that a caller that stops reading cannot hold a connection for ever.
+const WriteTimeout = time.Minute
+
 // maxLookUps bounds the concurrent API requests for tickets that the cache lacks. Anyone can cause one, with a made-up secret.
 const maxLookUps = 16
 
@@ -61,6 +64,8 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle(job+"logs", handle(s, busy, logTicket, s.logs, asProto))
 	mux.Handle(job+"events", handle(s, busy, logTicket, s.events, asProto))
 	mux.Handle(job+"replay", handle(s, busy, debugTicket, s.replay, asJSON))
+	// Output may take minutes to send, so it has a limit of its own and cannot hold up logs.
+	mux.Handle(job+"output", s.guard(make(chan struct{}, maxRequests), logTicket, s.output))
 	return mux
 }
 
@@ -74,10 +79,27 @@ func asProto(page *wire.JournalPage) (body []byte, contentType string, err error
 	return body, "application/x-protobuf", err
 }
 
-// handle lets a request through only with a ticket of one kind in the Job's namespace.
+// handle answers with one encoded value.
 func handle[T any](s *Server, busy chan struct{}, ticket func() client.Object, answer func(*http.Request, *v1alpha1.Job) (T, error),
 	encode func(T) (body []byte, contentType string, err error),
 ) http.HandlerFunc {
+	return s.guard(busy, ticket, func(w http.ResponseWriter, r *http.Request, job *v1alpha1.Job) error {
+		value, err := answer(r, job)
+		if err != nil {
+			return err
+		}
+		body, contentType, err := encode(value)
+		if err == nil {
+			w.Header().Set("Content-Type", contentType)
+			_, _ = w.Write(body) // It fails only if the caller has left.
+		}
+		return err
+	})
+}
+
+// guard lets a request through only with a ticket of one kind in the Job's namespace. answer may return an error only
+// before it has written anything.
+func (s *Server) guard(busy chan struct{}, ticket func() client.Object, answer func(http.ResponseWriter, *http.Request, *v1alpha1.Job) error) http.HandlerFunc {
 	serve := func(w http.ResponseWriter, r *http.Request) error {
 		job, err := s.admit(r, ticket())
 		if err != nil {
@@ -89,16 +111,7 @@ func handle[T any](s *Server, busy chan struct{}, ticket func() client.Object, a
 		default:
 			return refuse(http.StatusTooManyRequests, "it is busy with other readers")
 		}
-		value, err := answer(r, job)
-		if err != nil {
-			return err
-		}
-		body, contentType, err := encode(value)
-		if err == nil {
-			w.Header().Set("Content-Type", contentType)
-			_, _ = w.Write(body) // It fails only if the caller has left.
-		}
-		return err
+		return answer(w, r, job)
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		err := serve(w, r)

@@ -1,7 +1,18 @@
 // Package references has [Expand], the rule for $(NAME) that the planner, the runner and the local cluster share with the kubelet.
 package references
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
+
+// Escape returns text that Expand turns into this text, whatever is set and whatever follows it.
+// It doubles only the dollars that need it, so that `{ print $1 }` stays as people write it.
+func Escape(text string) string {
+	return dollarsThatExpand.ReplaceAllStringFunc(text, func(match string) string { return strings.ReplaceAll(match, "$", "$$") })
+}
+
+var dollarsThatExpand = regexp.MustCompile(`\$+(\(|$)|\$\$+`)
 
 // Expand replaces $(NAME) as Kubernetes does in a container's command and env: $$ is one $, and a name that
 // is not set stays as it is. Values are not expanded again.
