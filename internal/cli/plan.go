@@ -125,7 +125,7 @@ that it would run as. For a Stream those are the stages of its first batch.`,
 var completeJobFile = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
 
 // load reads a file, or standard input, and plans its Jobs and Streams.
-func (a *app) load(ctx context.Context, path string) ([]jobfile.Document, []plan, error) {
+func (a *app) load(ctx context.Context, path string, edits ...jobfile.Edit) ([]jobfile.Document, []plan, error) {
 	in := a.In
 	if path != "-" {
 		file, err := os.Open(path)
@@ -135,7 +135,12 @@ func (a *app) load(ctx context.Context, path string) ([]jobfile.Document, []plan
 		defer func() { _ = file.Close() }()
 		in = file
 	}
-	documents, err := jobfile.Read(ctx, in)
+	return loadFrom(ctx, in, path, edits...)
+}
+
+// loadFrom is load for a file that is open. path is what errors call it.
+func loadFrom(ctx context.Context, in io.Reader, path string, edits ...jobfile.Edit) ([]jobfile.Document, []plan, error) {
+	documents, err := jobfile.Read(ctx, in, edits...)
 	if err != nil {
 		return nil, nil, invalid(fmt.Errorf("%s: %w", path, err))
 	}

@@ -39,8 +39,11 @@ type Document struct {
 // Runs reports whether the document is a Job or a Stream.
 func (d Document) Runs() bool { return d.Job != nil || d.Stream != nil }
 
+// An Edit changes a manifest, as a command line's flags ask, before it is checked.
+type Edit func(*unstructured.Unstructured)
+
 // Read returns the documents of a YAML or JSON file, at least one of them a Job or a Stream.
-func Read(ctx context.Context, r io.Reader) ([]Document, error) {
+func Read(ctx context.Context, r io.Reader, edits ...Edit) ([]Document, error) {
 	objects, err := Objects(r)
 	if err != nil {
 		return nil, err
@@ -51,6 +54,9 @@ func Read(ctx context.Context, r io.Reader) ([]Document, error) {
 	var documents []Document
 	named := map[string]bool{}
 	for _, object := range objects {
+		for _, edit := range edits {
+			edit(object)
+		}
 		document, err := newDocument(ctx, object)
 		if err != nil {
 			return nil, fmt.Errorf("%s %q: %w", object.GetKind(), object.GetName()+object.GetGenerateName(), err)
