@@ -16,6 +16,10 @@ RELEASED_COMMIT := a2551f8
 E2E_BUILD ?= hack/build-image.sh
 E2E_REPOSITORY ?= docker.io/library/millrace
 
+# The web view's libraries. After changing a version, run `make web-libraries`.
+PREACT_VERSION := 11.3.0
+HTM_VERSION := 3.1.1
+
 BIN := $(CURDIR)/bin
 HELM ?= bin/helm
 LDFLAGS := -X github.com/millrace-dev/millrace/internal/cli.version=$(VERSION)
@@ -86,6 +90,11 @@ manifests: bin/controller-gen ## Generate the CRDs, the manager's roles, the Hel
 	bin/controller-gen rbac:roleName=millrace-manager paths='{./controllers/...,./internal/...}' output:rbac:artifacts:config=config/rbac
 	go run ./hack/render chart millrace:dev charts/millrace
 	go run ./hack/reference docs/reference/api.md
+
+# The folder is not called vendor, which Go leaves out of a module's zip.
+.PHONY: web-libraries
+web-libraries: ## Fetch the web view's copies of Preact and htm again, with npm.
+	hack/web-libraries.sh internal/cli/web/assets/lib $(PREACT_VERSION) $(HTM_VERSION)
 
 .PHONY: verify
 verify: $(HELM) ## Check that generated files are current and that the chart installs what config/ does.

@@ -44,11 +44,8 @@ func New(host string, source Source) *Server {
 	serveLogs(s.mux, source)
 	s.mux.Handle("GET /{secret}/api/streams", asJSON(v.streams))
 	s.mux.Handle("GET /{secret}/api/streams/{namespace}/{name}", asJSON(v.stream))
-	s.mux.HandleFunc("GET /{secret}/{file}", func(w http.ResponseWriter, r *http.Request) {
+	s.mux.HandleFunc("GET /{secret}/{file...}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("file"))
-	})
-	s.mux.HandleFunc("GET /{secret}/{$}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, assets, "assets/index.html")
 	})
 	return s
 }
