@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/inspect"
 	"github.com/millrace-dev/millrace/internal/operator/endpoint"
+	"github.com/millrace-dev/millrace/internal/protocol/readable"
 )
 
 func (a *app) logsCommand() *cobra.Command {
@@ -149,7 +150,7 @@ func appendOrigin(text []byte, line inspect.LogLine) []byte {
 	if line.Job != "" {
 		text = append(append(text, line.Job...), ' ')
 	}
-	text = strconv.AppendUint(append(append(text, printable(line.Step)...), '/'), uint64(line.Index), 10)
+	text = strconv.AppendUint(append(append(text, readable.Text(line.Step)...), '/'), uint64(line.Index), 10)
 	if line.Attempt > 1 {
 		text = strconv.AppendUint(append(text, '#'), uint64(line.Attempt), 10)
 	}
@@ -166,7 +167,7 @@ func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine)
 		if text = text[:0]; prefix {
 			text = append(appendOrigin(append(text, '['), line), "] "...)
 		}
-		text = append(append(text, printable(line.Text)...), '\n')
+		text = append(append(text, readable.Output(line.Text)...), '\n')
 		_, err := out.Write(text)
 		return err
 	}

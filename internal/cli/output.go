@@ -8,10 +8,11 @@ import (
 	"strings"
 	"sync"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
+
+	"github.com/millrace-dev/millrace/internal/protocol/readable"
 )
 
 const (
@@ -100,17 +101,7 @@ func alignColumns(rows []string) string {
 	return text.String()
 }
 
-// printable replaces control characters, so that text from a task's command cannot control the user's terminal.
-func printable(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
-		return text
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
+// printable keeps text from a task's command from controlling the user's terminal.
+func printable(text string) string { return readable.Text(text) }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(printable(text)), " ") }

@@ -27,12 +27,12 @@ func stageAt(id int, phase v1alpha1.Phase, done int32) v1alpha1.Stage {
 func TestPipedProgressIsALineForEachChange(t *testing.T) {
 	var out strings.Builder
 	display := newProgress(&out, true)
-	display.show(runningJob("waiting for\nquota\x1b[2J"), nil)
+	display.show(runningJob("waiting for\nquota\x1b[2J\u202e"), nil)
 	for _, done := range []int32{1, 1, 2} {
 		display.show(runningJob(""), []v1alpha1.Stage{stageAt(0, v1alpha1.PhaseRunning, done)})
 	}
 	display.showOutage(runningJob(""), errors.New("refused"))
-	NewWithT(t).Expect(out.String()).To(Equal(`job j: Running, waiting for quota` + "\ufffd" + `[2J
+	NewWithT(t).Expect(out.String()).To(Equal(`job j: Running, waiting for quota\u202e
 stage j-0 (a): Running 1/4
 job j: Running
 stage j-0 (a): Running 2/4

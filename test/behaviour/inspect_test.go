@@ -39,7 +39,7 @@ steps:
 - name: emit
   count: 2
   script: |
-    if [ $MILLRACE_INDEX$MILLRACE_ATTEMPT = 11 ]; then printf 'no luck \033[2J\n' >&2; exit 3; fi
+    if [ $MILLRACE_INDEX$MILLRACE_ATTEMPT = 11 ]; then printf 'no \033[31mluck\033[2J\342\200\256\n' >&2; exit 3; fi
     echo "emitting" >&2
     seq 200000 | sed 's/^/one key\t/'
 - {name: tally, from: [emit], shuffle: {by: Hash, partitions: 3}, command: [wc, -l]}
@@ -51,13 +51,13 @@ steps:
 	}
 	ns.Expect(logs("--step", "emit")).To(Equal([]string{
 		"[emit/0] emitting\n", "[emit/1#2] emitting\n",
-		"[emit/1] millrace: attempt 1: the command failed (exit code 3)\n", "[emit/1] no luck \uFFFD[2J\n",
+		"[emit/1] millrace: attempt 1: the command failed (exit code 3)\n", "[emit/1] no luck\\u202e\n",
 	}))
 	ns.Expect(logs("--step", "tally", "--prefix=false")).To(Equal([]string{"0\n", "0\n", "400000\n"}))
 	ns.Expect(logs("--step", "emit", "--task", "0")).To(Equal([]string{"[emit/0] emitting\n"}))
 	ns.Expect(decodeLines[inspect.LogLine](ns, millrace(t, ns, "logs", "job", "--failed", "-o", "json").stdout)).To(And(
 		HaveEach(And(HaveField("Index", BeEquivalentTo(1)), HaveField("Attempt", BeEquivalentTo(1)))),
-		ContainElement(HaveField("Text", "no luck \033[2J"))))
+		ContainElement(HaveField("Text", "no \033[31mluck\033[2J\u202e"))))
 
 	outcomes := map[string]int{}
 	for _, event := range decodeLines[events.Event](ns, millrace(t, ns, "events", "job").stdout) {

@@ -23,9 +23,9 @@ retry: {maxAttempts: 1}
 steps:
 - name: parse
   read: {paths: ["pvc://data/in/*.log"], filesPerTask: 3}
-  script: if grep "line 4"; then printf 'cannot parse \033[2J\n'; exit 3; fi
+  script: if grep "line 4"; then printf 'cannot \033[2Jparse\n'; exit 3; fi
 - {name: count, from: [parse], command: [wc, -l], write: {path: "pvc://data/out"}}
-`).Fails("CommandFailed", "step parse, task 1, input "+input, "standard output ends: line 4\ncannot parse ?[2J")
+`).Fails("CommandFailed", "step parse, task 1, input "+input, "standard output ends: line 4\ncannot parse")
 	ns.Eventually(ns.Events).Should(ContainElement(ContainSubstring(input)))
 
 	output := func(args ...string) string { return millrace(t, ns, args...).stdout }
@@ -35,7 +35,7 @@ steps:
 	ns.Expect(decodeLines[diagnosis.Task](ns, output("tasks", "job", "--step", "count", "--input", "day5.log", "-o", "json"))).To(ConsistOf(
 		And(HaveField("Step", "parse"), HaveField("Parts", HaveLen(3)))))
 	ns.Expect(output("logs", "job", "--failed", "--input", "pvc://data/in/day4.log")).To(Equal(
-		"[parse/1] millrace: standard output ends:\n[parse/1] line 4\n[parse/1] cannot parse ?[2J\n" +
+		"[parse/1] millrace: standard output ends:\n[parse/1] line 4\n[parse/1] cannot parse\n" +
 			"[parse/1] millrace: attempt 1: the command failed (exit code 3); its input is " + input + "\n"))
 	ns.Expect(output("logs", "job", "--input", "day[0-2].log")).To(BeEmpty())
 	ns.Expect(output("status", "job")).To(ContainSubstring("last: task 1, input " + input))

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/millrace-dev/millrace/internal/data/writers"
+	"github.com/millrace-dev/millrace/internal/protocol/readable"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/internal/runner/process"
 )
@@ -101,21 +102,17 @@ func lastLines(text string, n int) string {
 	return strings.Join(lines[max(len(lines)-n, 0):], "\n")
 }
 
-// harmless returns the tail with its control characters replaced, or false if so many of its bytes are not text that
-// the rest would say nothing.
+// harmless returns the tail as readable text, or false if so many of its bytes are not text that the rest would say nothing.
 func (t *tail) harmless() (text string, isText bool) {
 	odd := 0
-	text = strings.Map(func(r rune) rune {
-		if r == '\n' || r == '\t' || (r != unicode.ReplacementChar && !unicode.IsControl(r)) {
-			return r
-		}
-		if r != '\x1b' && r != '\r' { // Colours and progress bars are text.
+	for _, r := range string(t.text) {
+		// Colours and progress bars are text.
+		if r == unicode.ReplacementChar || (unicode.IsControl(r) && !strings.ContainsRune("\n\t\x1b\r\b", r)) {
 			odd++
 		}
-		return '?'
-	}, strings.ReplaceAll(string(t.text), "\r\n", "\n"))
+	}
 	if odd > max(len(t.text)/10, 3) {
 		return "", false
 	}
-	return strings.TrimRight(text, "\n"), true
+	return strings.TrimRight(readable.Output(string(t.text)), "\n"), true
 }

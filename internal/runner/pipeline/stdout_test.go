@@ -22,7 +22,7 @@ func TestAFailureShowsTheEndOfStandardOutput(t *testing.T) {
 		"of a feeder":         {[]string{"echo no such row; exit 1", "cat"}, "no such row", note + "no such row\n"},
 		"that was never read": {[]string{"yes | head -c 300000 || :; echo bad; exit 1", "sleep 100"}, "y\ny\nbad", note + strings.Repeat("y\n", 19) + "bad\n"},
 		"in the log alone":    {[]string{"echo row; echo oops >&2; exit 1"}, "", "oops\n" + note + "row\n"},
-		"without escapes":     {[]string{`printf '\033[2Jred\r\n'; exit 1`}, "?[2Jred", note + "?[2Jred\n"},
+		"without escapes":     {[]string{`printf '\033[2Jred\r\n'; exit 1`}, "red", note + "red\n"},
 		"unless it is binary": {[]string{"seq 1000 | gzip; exit 1"}, "", "a: standard output ends in bytes that are not text\n"},
 		"of no other step":    {[]string{"echo fine", "cat >/dev/null; exit 1"}, "", ""},
 	} {
