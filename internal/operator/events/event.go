@@ -42,7 +42,7 @@ var types = map[wire.Event_Type]Type{
 	wire.Event_TYPE_NODE_AVOIDED: NodeAvoided, wire.Event_TYPE_NODE_SLOW: NodeSlow,
 }
 
-// Event is a wire.Event as users see it. docs/reference/cli.md describes its fields.
+// Event is a wire.Event as users see it. docs/reference/events.md describes its fields.
 type Event struct {
 	Time      time.Time `json:"time"`
 	Type      Type      `json:"type"`
