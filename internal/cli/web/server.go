@@ -6,6 +6,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/subtle"
 	"embed"
@@ -45,7 +46,7 @@ func New(host string, source Source) *Server {
 	s.mux.Handle("GET /{secret}/api/streams", asJSON(v.streams))
 	s.mux.Handle("GET /{secret}/api/streams/{namespace}/{name}", asJSON(v.stream))
 	s.mux.HandleFunc("GET /{secret}/{file...}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, assets, "assets/"+r.PathValue("file"))
+		http.ServeFileFS(w, r, assets, "assets/"+cmp.Or(r.PathValue("file"), "index.html"))
 	})
 	return s
 }
