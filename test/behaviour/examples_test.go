@@ -51,6 +51,9 @@ var examples = []example{
 	{"topic", checkTopic},
 	{"convert", checkConvert},
 	{"hot-keys", checkHotKeys},
+	{"skewed", checkSkewed},
+	{"queued", checkQueued},
+	{"flaky", checkFlaky},
 }
 
 func TestExamples(t *testing.T) {
@@ -64,6 +67,7 @@ func TestEveryExampleHasACheck(t *testing.T) {
 	checked := []string{examplePath("dedupe-s3"), examplePath("errors-gcs"), examplePath("errors-azure")} // These are in buckets_test.go.
 	checked = append(checked, examplePath("orders-resumed"))                                              // checkOrders applies this one.
 	checked = append(checked, examplePath("revenue"))                                                     // checkConvert applies this one.
+	checked = append(checked, examplePath("busy"))                                                        // checkQueued applies this one.
 	for _, example := range examples {
 		checked = append(checked, examplePath(example.name))
 	}
