@@ -9,7 +9,7 @@ type Resume struct {
 	// +kubebuilder:validation:MaxLength=45
 	Job string `json:"job"`
 
-	// Keep lists steps whose finished tasks are reused although their command, script, image or env has changed.
+	// Keep lists steps whose finished tasks are reused although their command, script, files, image or env has changed.
 	// Any other step that has changed starts over.
 	// +kubebuilder:validation:MaxItems=200
 	// +listType=atomic
@@ -102,7 +102,7 @@ func (w *EarlierWork) Usable() bool { return w != nil && w.Unusable == "" }
 
 // StepHashes identify what a step makes of its input.
 type StepHashes struct {
-	// Program covers the command, script, image and env.
+	// Program covers the command, script, files, image and env.
 	Program Hash `json:"program"`
 
 	// Rest covers all else that bears on a task's output.

@@ -30,6 +30,8 @@ type attempt struct {
 	*services
 	work *wire.Work
 	task *wire.Task
+	// files are the last that the runner had been sent when it accepted the task.
+	files *wire.Files
 
 	blocks  *blockio.Task
 	log     *tasklog.Task
@@ -53,7 +55,7 @@ type attempt struct {
 
 func (s *services) newAttempt(work *wire.Work, task *wire.Task) *attempt {
 	a := &attempt{
-		services: s, work: work, task: task, clock: attemptClock{started: time.Now()},
+		services: s, work: work, task: task, files: s.lastFiles.Load(), clock: attemptClock{started: time.Now()},
 		blocks: &blockio.Task{
 			Client: s.stores, Work: work, Task: task, EntryCache: &s.entries, Scratch: s.settings.scratch, Memory: s.settings.sortBytes(),
 		},

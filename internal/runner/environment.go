@@ -23,6 +23,7 @@ const (
 	envItem    = "MILLRACE_ITEM"
 	envInputs  = "MILLRACE_INPUTS"
 	envOutput  = "MILLRACE_OUTPUT"
+	envFiles   = "MILLRACE_FILES"
 	envTempDir = "TMPDIR"
 	// envWorkingDir is set only for a command that starts in a folder of its own.
 	envWorkingDir = "PWD"
@@ -32,7 +33,7 @@ const (
 const maxItemBytes = 128<<10 - len(envItem+"=\x00")
 
 func isTaskVariable(name string) bool {
-	return slices.Contains([]string{envJob, envStep, envIndex, envTasks, envAttempt, envKey, envItem, envInputs, envOutput, envTempDir}, name)
+	return slices.Contains([]string{envJob, envStep, envIndex, envTasks, envAttempt, envKey, envItem, envInputs, envOutput, envFiles, envTempDir}, name)
 }
 
 // without returns the environment less the named variables.
@@ -83,7 +84,7 @@ func (a *attempt) newStepCommand(step *wire.Step, folders *workspace) (c pipelin
 	if c.TempDir, err = folders.makeTemp(); err != nil {
 		return c, err
 	}
-	c.Env = append(make([]string, 0, len(a.settings.environ)+11), a.settings.environ...)
+	c.Env = append(make([]string, 0, len(a.settings.environ)+12), a.settings.environ...)
 	job, outlastsJob := a.work.GetJob(), step.GetResident() && a.work.GetBatch() != nil
 	if outlastsJob {
 		job = a.work.GetBatch().GetStream()
@@ -92,8 +93,19 @@ func (a *attempt) newStepCommand(step *wire.Step, folders *workspace) (c pipelin
 	if !a.work.GetByInput() && !outlastsJob {
 		c.Env = append(c.Env, envTasks+"="+strconv.Itoa(int(a.work.GetTasks())))
 	}
+	if digest := a.work.GetFilesDigest(); digest != "" {
+		if a.files.GetDigest() != digest {
+			return c, interruption("the runner was not sent the Job's files")
+		}
+		if c.FilesDir, err = folders.makeFiles(a.files); err != nil {
+			return c, err
+		}
+		c.Files, c.Env = a.files.GetTexts(), append(c.Env, envFiles+"="+c.FilesDir)
+	}
 	if a.settings.freshDirs {
-		c.Dir, err = folders.makeTemp()
+		if c.Dir = c.FilesDir; c.Dir == "" {
+			c.Dir, err = folders.makeTemp()
+		}
 		c.Env = append(c.Env, envWorkingDir+"="+c.Dir)
 	}
 	return c, err
@@ -131,7 +143,8 @@ func (a *attempt) taskEnvironment(c pipeline.Command, in *input) ([]string, erro
 	if problem == "" {
 		return append(env, envItem+"="+*in.item), nil
 	}
-	if strings.Contains(strings.Join(step.GetCommand(), " ")+step.GetScript(), envItem) {
+	usesItem := func(name string) bool { return strings.Contains(c.Files[name], envItem) }
+	if strings.Contains(strings.Join(step.GetCommand(), " ")+step.GetScript(), envItem) || slices.ContainsFunc(c.NamedFiles(), usesItem) {
 		return nil, wire.Fatalf(wire.ReasonBadInput, "$%s cannot be set, because the item %s: read it from standard input", envItem, problem)
 	}
 	a.log.Note(step.GetName(), fmt.Sprintf("$%s is not set, because the item %s", envItem, problem))

@@ -51,6 +51,7 @@ func replay(path string, command []string) error {
 		return err
 	}
 	services.grant.Store(&order.Grant)
+	services.lastFiles.Store(order.GetFiles())
 	services.broadcasts.hold(order.GetWork())
 	task := cmp.Or(order.GetTask(), &wire.Task{})
 	task.Store = nil // Not even the log is stored.
@@ -151,6 +152,9 @@ func execCommand(command []string, step *pipeline.Command) error {
 	}
 	if command == nil {
 		return errors.New("the image has neither bash nor sh: give a command after --")
+	}
+	if inFiles := filepath.Join(step.FilesDir, command[0]); step.Dir != "" && strings.Contains(command[0], "/") && step.Files[filepath.Clean(command[0])] != "" {
+		command[0] = inFiles
 	}
 	path, err := exec.LookPath(command[0])
 	if err == nil {

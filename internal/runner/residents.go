@@ -75,7 +75,7 @@ func residentOf(work *wire.Work) (key residentKey, ok bool) {
 	}
 	key = residentKey{stage: work.GetStage(), step: work.GetSteps()[at].GetName(), tasks: work.GetTasks()}
 	if step := work.GetSteps()[at]; work.GetBatch() != nil {
-		key.tasks, key.program = 0, fmt.Sprintf("%q %q", step.GetCommand(), step.GetScript())
+		key.tasks, key.program = 0, fmt.Sprintf("%q %q %s", step.GetCommand(), step.GetScript(), work.GetFilesDigest())
 	}
 	for i, parent := range work.GetInputs() {
 		if parent.GetRole() == wire.Input_ROLE_BROADCAST {

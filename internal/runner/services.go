@@ -35,10 +35,12 @@ type services struct {
 	broadcasts *broadcasts
 	entries    blockio.EntryCache
 	tempDirs   *tempDirs
+	fileDirs   *fileDirs
 	residents  *residents
 
 	grant      atomic.Pointer[string]
 	peers      atomic.Pointer[wire.Peers]
+	lastFiles  atomic.Pointer[wire.Files]
 	workspaces atomic.Int64
 }
 
@@ -65,6 +67,7 @@ func newServices(settings settings, console io.Writer) (*services, error) {
 		watched:    configuration.NewWatch(settings.watched),
 		broadcasts: newBroadcasts(settings.scratch),
 		tempDirs:   &tempDirs{scratch: settings.scratch},
+		fileDirs:   &fileDirs{scratch: settings.scratch},
 		residents:  &residents{slots: int(settings.slots), wanted: map[string]residentKey{}},
 	}
 	s.grant.Store(new(""))

@@ -83,6 +83,8 @@ func (s *session) apply(order *wire.RunnerOrder) error {
 		s.services.grant.Store(&order.Grant)
 	case *wire.RunnerOrder_Peers:
 		s.services.peers.Store(order.Peers)
+	case *wire.RunnerOrder_Files:
+		s.services.lastFiles.Store(order.Files)
 	case *wire.RunnerOrder_Work:
 		s.services.broadcasts.hold(order.Work)
 		s.forgetWork(order.Work.GetId())

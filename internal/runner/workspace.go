@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // workspace is the folders and files of an attempt or a resident command, on the scratch volume. They have no common
@@ -20,10 +22,13 @@ type workspace struct {
 
 	tempDirs *tempDirs
 	borrowed []tempDir
+
+	fileDirs      *fileDirs
+	borrowedFiles []*fileDir
 }
 
 func (s *services) newWorkspace() workspace {
-	return workspace{prefix: filepath.Join(s.settings.scratch, strconv.FormatInt(s.workspaces.Add(1), 10)+"-"), tempDirs: s.tempDirs}
+	return workspace{prefix: filepath.Join(s.settings.scratch, strconv.FormatInt(s.workspaces.Add(1), 10)+"-"), tempDirs: s.tempDirs, fileDirs: s.fileDirs}
 }
 
 // makeTemp returns an empty folder for a command's TMPDIR or working directory.
@@ -33,6 +38,16 @@ func (w *workspace) makeTemp() (string, error) {
 		w.borrowed = append(w.borrowed, dir)
 	}
 	return dir.path, err
+}
+
+// makeFiles returns a folder that holds the Job's files and nothing else.
+func (w *workspace) makeFiles(files *wire.Files) (string, error) {
+	dir, err := w.fileDirs.take(files)
+	if err != nil {
+		return "", err
+	}
+	w.borrowedFiles = append(w.borrowedFiles, dir)
+	return dir.path, nil
 }
 
 // make returns a new, empty folder.
@@ -75,6 +90,9 @@ func (w *workspace) remove() error {
 	}
 	for _, dir := range w.borrowed {
 		errs = append(errs, w.tempDirs.giveBack(dir))
+	}
+	for _, dir := range w.borrowedFiles {
+		errs = append(errs, w.fileDirs.giveBack(dir))
 	}
 	return errors.Join(errs...)
 }

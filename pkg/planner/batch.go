@@ -39,7 +39,7 @@ func AppendStamp(job *v1alpha1.Job) string {
 func shortID(id string) string { return fmt.Sprintf("%08x", uint32(xxh3.HashString(id))) }
 
 // VariablesOf returns the batch's variables that a step's command gets. A step that is cached, or leads to one that is,
-// gets only those that its spec names. They go into the cache's key, and the others would make every batch miss.
+// gets only those that its spec or the Job's files name. They go into the cache's key, and the others would make every batch miss.
 func VariablesOf(job *v1alpha1.JobSpec, step *v1alpha1.Step) map[string]string {
 	variables := job.Batch.Variables()
 	if variables == nil || !job.Caches() || !slices.ContainsFunc(job.WithDescendants(step), func(s *v1alpha1.Step) bool { return s.Cache != nil }) {
@@ -50,7 +50,13 @@ func VariablesOf(job *v1alpha1.JobSpec, step *v1alpha1.Step) map[string]string {
 	for _, variable := range pod.Task().Env {
 		text += " " + variable.Value
 	}
-	maps.DeleteFunc(variables, func(name, _ string) bool { return !strings.Contains(text, name) })
+	texts := []string{text}
+	if !step.PassesThrough() {
+		texts = slices.AppendSeq(texts, maps.Values(job.Files))
+	}
+	maps.DeleteFunc(variables, func(name, _ string) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, name) })
+	})
 	return variables
 }
 

@@ -26,7 +26,7 @@ import (
 //
 // resumed are the stages of a failed Job whose work is to be taken over. Their steps stay fused as they were, if they can.
 func Plan(job *v1alpha1.Job, resumed ...v1alpha1.StageSpec) ([]v1alpha1.StageSpec, error) {
-	if err := cmp.Or(checkSize(job), nulls.CheckApplied(job), checkBatch(job), checkResume(job)); err != nil {
+	if err := cmp.Or(checkFiles(job.Spec.Files), checkSize(job), nulls.CheckApplied(job), checkBatch(job), checkResume(job)); err != nil {
 		return nil, err
 	}
 	steps, err := buildGraph(job)

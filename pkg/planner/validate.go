@@ -17,7 +17,7 @@ import (
 // that would have no effect.
 func validate(job *v1alpha1.Job, steps []*step) error {
 	for _, s := range steps {
-		if err := cmp.Or(checkCommand(s), checkResident(s, job.Spec.Batch != nil), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s), checkKeptOutput(job, s), checkTable(s),
+		if err := cmp.Or(checkCommand(s), checkResident(&job.Spec, s), checkRead(s.Read), checkShuffle(s.Shuffle), checkInputs(s), checkOutput(s), checkKeptOutput(job, s), checkTable(s),
 			checkGaps(s), checkSource(&job.Spec, s), checkCache(s), checkPaths(s, steps), checkRepeatedRead(job, s), checkRepeatedWrite(job, s),
 			checkCheckpoint(&job.Spec, s)); err != nil {
 			return fmt.Errorf("step %s: %w", s.Name, err)

@@ -50,7 +50,7 @@ func checkPlaceless(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) error {
 	}
 	for _, name := range stage.Steps {
 		step := job.Step(name)
-		if found := placeReference.FindString(strings.ReplaceAll(strings.Join(step.Command, " "), "$$", "") + " " + step.Script); found != "" {
+		if found := placeReference.FindString(strings.ReplaceAll(strings.Join(step.Command, " "), "$$", "") + " " + scriptsOf(job, step)); found != "" {
 			return fmt.Errorf("step %s: %s is not set, because step %s has cache.per: Input; use MILLRACE_KEY", name, found, cached.Name)
 		}
 	}

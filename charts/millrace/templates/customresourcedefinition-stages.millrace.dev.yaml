@@ -113,7 +113,7 @@ spec:
                       description: StepHashes identify what a step makes of its input.
                       properties:
                         program:
-                          description: Program covers the command, script, image and env.
+                          description: Program covers the command, script, files, image and env.
                           pattern: ^[0-9a-f]{16}$
                           type: string
                         rest:

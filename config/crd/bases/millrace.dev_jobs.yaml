@@ -4797,7 +4797,7 @@ spec:
                     type: string
                   keep:
                     description: |-
-                      Keep lists steps whose finished tasks are reused although their command, script, image or env has changed.
+                      Keep lists steps whose finished tasks are reused although their command, script, files, image or env has changed.
                       Any other step that has changed starts over.
                     items:
                       description: StepName names a step.

@@ -51,9 +51,10 @@ type taskPod struct {
 	inherited, awaited bool
 
 	grantedAt time.Time
-	// works are those that have been sent on the present stream.
-	works    map[scheduler.SetID]*wire.Work
-	launches map[scheduler.AttemptID]launch
+	// filesDigest is that of the last files, and works are those, that have been sent on the present stream.
+	filesDigest string
+	works       map[scheduler.SetID]*wire.Work
+	launches    map[scheduler.AttemptID]launch
 	// kept are the attempts whose results the runner holds until they are in a written status.
 	kept map[scheduler.AttemptID]bool
 	// noted is the last TaskSet to record that one of its tasks has succeeded here, and notedAt is when.

@@ -61,6 +61,7 @@ func (c *Coordinator) RunnerHello(pod types.UID, hello *wire.RunnerHello) error 
 	p.firstHeard = cmp.Or(p.firstHeard, c.now)
 	p.connected, p.everConnected, p.lastHeard, p.probes, p.interrupted = true, true, c.now, nil, nil
 	p.works, p.revision, p.stores = map[scheduler.SetID]*wire.Work{}, hello.GetRevision(), nil
+	p.filesDigest = ""
 	if len(hello.GetRunning()) > 0 {
 		p.stores = []tracker.StoreID{unknownStore}
 	}
@@ -166,6 +167,10 @@ func (c *Coordinator) RunnerGone(pod types.UID) {
 
 func (c *Coordinator) launch(a *scheduler.Attempt) {
 	p, s := c.pods[types.UID(a.Pod)], c.sets[a.Set]
+	if digest := s.work.GetFilesDigest(); digest != "" && digest != p.filesDigest {
+		p.filesDigest = digest
+		c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Files{Files: wireFiles(s.job.Job, s.work)}})
+	}
 	if p.works[s.id] != s.work {
 		p.works[s.id] = s.work
 		c.sendToRunner(p, &wire.RunnerOrder{Order: &wire.RunnerOrder_Work{Work: s.work}})

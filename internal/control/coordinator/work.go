@@ -42,7 +42,7 @@ func (c *Coordinator) Replay(job *v1alpha1.Job, stages []v1alpha1.Stage, set *v1
 	work.Configuration, work.Probed = nil, nil // A replay stores nothing.
 	task := c.buildTask(job, &stages[set.Spec.Stage].Spec, work, index)
 	task.Attempt = 1
-	return &wire.Replay{Work: work, Task: task, Grant: c.Grant(rights, c.now.Add(c.GrantLifetime))}, nil
+	return &wire.Replay{Work: work, Task: task, Files: wireFiles(job, work), Grant: c.Grant(rights, c.now.Add(c.GrantLifetime))}, nil
 }
 
 // KeptOutput says where a stage's whole output is now, and reports whether the stores still have all of it.
@@ -119,6 +119,10 @@ func describeSteps(work *wire.Work, job *v1alpha1.Job, stages []v1alpha1.Stage, 
 		}
 	}
 	work.Steps[len(work.Steps)-1].Files = stage.Files
+	hasCommand := func(name v1alpha1.StepName) bool { return !job.Spec.Step(name).PassesThrough() }
+	if work.GetKind() == wire.Kind_KIND_RUN && !stage.Relay && slices.ContainsFunc(stage.Steps, hasCommand) {
+		work.FilesDigest = planner.FilesDigest(&job.Spec)
+	}
 	work.ByInput = !stage.Relay && job.Spec.Step(stage.LastStep()).CachedPerInput()
 	switch first := job.Spec.Step(stage.Steps[0]); {
 	case stage.Packs:
@@ -169,6 +173,10 @@ func (c *Coordinator) buildTask(job *v1alpha1.Job, stage *v1alpha1.StageSpec, wo
 		index -= input.GetTasks()
 	}
 	return task
+}
+
+func wireFiles(job *v1alpha1.Job, work *wire.Work) *wire.Files {
+	return &wire.Files{Digest: work.GetFilesDigest(), Texts: job.Spec.Files}
 }
 
 func wireStep(step *v1alpha1.Step, variables map[string]string) *wire.Step {

@@ -79,6 +79,7 @@ func stepKey(job *v1alpha1.Job, step *v1alpha1.Step, probe v1alpha1.Probe, paren
 	if version := step.Shuffle.OrderVersion(); version > 0 {
 		basis = fmt.Appendf(basis, " order %d", version)
 	}
+	basis = withFiles(basis, &job.Spec, step)
 	return keyOf(withNeeds(withVariables(basis, &job.Spec, step), &job.Spec, step))
 }
 

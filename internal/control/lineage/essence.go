@@ -41,7 +41,15 @@ func essenceOf(job *v1alpha1.JobSpec, step *v1alpha1.Step) essence {
 	}
 	programJSON, _ := json.Marshal(program) // API types always marshal.
 	restJSON, _ := json.Marshal(spec)
-	return essence{Program: string(programJSON), Rest: string(withNeeds(restJSON, job, step))}
+	return essence{Program: string(withFiles(programJSON, job, step)), Rest: string(withNeeds(restJSON, job, step))}
+}
+
+// withFiles adds the Job's files, if it has any and the step has a command that could read them.
+func withFiles(basis []byte, job *v1alpha1.JobSpec, step *v1alpha1.Step) []byte {
+	if len(job.Files) == 0 || step.PassesThrough() {
+		return basis
+	}
+	return append(basis, " files "+planner.FilesDigest(job)...)
 }
 
 // withNeeds adds what later steps need of a step's records, if that decides which of them it leaves out.

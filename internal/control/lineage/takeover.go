@@ -79,9 +79,9 @@ func specChange(job *v1alpha1.Job, stage *v1alpha1.StageSpec, madeBy []v1alpha1.
 		case was == v1alpha1.StepHashes{}:
 			return fmt.Sprintf("step %s is new", name), false
 		case was.Rest != is.Rest:
-			return fmt.Sprintf("step %s has changed, in more than its command, script, image and env", name), false
+			return fmt.Sprintf("step %s has changed, in more than its command, script, files, image and env", name), false
 		case was.Program != is.Program && !kept:
-			return fmt.Sprintf("the command, script, image or env of step %s has changed; list it in resume.keep if its finished tasks are still good", name), false
+			return fmt.Sprintf("the command, script, files, image or env of step %s has changed; list it in resume.keep if its finished tasks are still good", name), false
 		}
 	}
 	return "", keeps

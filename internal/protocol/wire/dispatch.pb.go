@@ -944,6 +944,7 @@ type RunnerOrder struct {
 	//	*RunnerOrder_Peers
 	//	*RunnerOrder_Redirect
 	//	*RunnerOrder_Located
+	//	*RunnerOrder_Files
 	Order         isRunnerOrder_Order `protobuf_oneof:"order"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1074,6 +1075,15 @@ func (x *RunnerOrder) GetLocated() *Located {
 	return nil
 }
 
+func (x *RunnerOrder) GetFiles() *Files {
+	if x != nil {
+		if x, ok := x.Order.(*RunnerOrder_Files); ok {
+			return x.Files
+		}
+	}
+	return nil
+}
+
 type isRunnerOrder_Order interface {
 	isRunnerOrder_Order()
 }
@@ -1118,6 +1128,11 @@ type RunnerOrder_Located struct {
 	Located *Located `protobuf:"bytes,10,opt,name=located,proto3,oneof"`
 }
 
+type RunnerOrder_Files struct {
+	// Replaces the files for later tasks. Sent on each stream before the first task whose Work has their digest.
+	Files *Files `protobuf:"bytes,11,opt,name=files,proto3,oneof"`
+}
+
 func (*RunnerOrder_Grant) isRunnerOrder_Order() {}
 
 func (*RunnerOrder_Work) isRunnerOrder_Order() {}
@@ -1135,6 +1150,8 @@ func (*RunnerOrder_Peers) isRunnerOrder_Order() {}
 func (*RunnerOrder_Redirect) isRunnerOrder_Order() {}
 
 func (*RunnerOrder_Located) isRunnerOrder_Order() {}
+
+func (*RunnerOrder_Files) isRunnerOrder_Order() {}
 
 // Locate asks which store has a block now. A reader sends it when a store has failed it, before it reports that.
 type Locate struct {
@@ -1506,7 +1523,7 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x17CLASS_STORE_UNREACHABLE\x10\x05\x12\x14\n" +
 	"\x10CLASS_STORE_FULL\x10\x06B\f\n" +
 	"\n" +
-	"_exit_code\"\xa4\x03\n" +
+	"_exit_code\"\xd0\x03\n" +
 	"\vRunnerOrder\x12\x14\n" +
 	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x16\n" +
 	"\x05grant\x18\x02 \x01(\tH\x00R\x05grant\x12'\n" +
@@ -1518,7 +1535,8 @@ const file_dispatch_proto_rawDesc = "" +
 	"\x05peers\x18\b \x01(\v2\x12.millrace.v1.PeersH\x00R\x05peers\x120\n" +
 	"\bredirect\x18\t \x01(\v2\x12.millrace.v1.StoreH\x00R\bredirect\x120\n" +
 	"\alocated\x18\n" +
-	" \x01(\v2\x14.millrace.v1.LocatedH\x00R\alocatedB\a\n" +
+	" \x01(\v2\x14.millrace.v1.LocatedH\x00R\alocated\x12*\n" +
+	"\x05files\x18\v \x01(\v2\x12.millrace.v1.FilesH\x00R\x05filesB\a\n" +
 	"\x05order\"^\n" +
 	"\x06Locate\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12.\n" +
@@ -1576,8 +1594,9 @@ var file_dispatch_proto_goTypes = []any{
 	(*Task)(nil),            // 20: millrace.v1.Task
 	(*Peers)(nil),           // 21: millrace.v1.Peers
 	(*Store)(nil),           // 22: millrace.v1.Store
-	(*StoreReport)(nil),     // 23: millrace.v1.StoreReport
-	(*StoreOrder)(nil),      // 24: millrace.v1.StoreOrder
+	(*Files)(nil),           // 23: millrace.v1.Files
+	(*StoreReport)(nil),     // 24: millrace.v1.StoreReport
+	(*StoreOrder)(nil),      // 25: millrace.v1.StoreOrder
 }
 var file_dispatch_proto_depIdxs = []int32{
 	3,  // 0: millrace.v1.RunnerReport.hello:type_name -> millrace.v1.RunnerHello
@@ -1606,19 +1625,20 @@ var file_dispatch_proto_depIdxs = []int32{
 	21, // 23: millrace.v1.RunnerOrder.peers:type_name -> millrace.v1.Peers
 	22, // 24: millrace.v1.RunnerOrder.redirect:type_name -> millrace.v1.Store
 	11, // 25: millrace.v1.RunnerOrder.located:type_name -> millrace.v1.Located
-	18, // 26: millrace.v1.Locate.dataset:type_name -> millrace.v1.Dataset
-	22, // 27: millrace.v1.Located.store:type_name -> millrace.v1.Store
-	20, // 28: millrace.v1.Standbys.tasks:type_name -> millrace.v1.Task
-	16, // 29: millrace.v1.Reused.OnStore.blocks:type_name -> millrace.v1.Block
-	1,  // 30: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
-	23, // 31: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
-	9,  // 32: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
-	24, // 33: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
-	32, // [32:34] is the sub-list for method output_type
-	30, // [30:32] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	23, // 26: millrace.v1.RunnerOrder.files:type_name -> millrace.v1.Files
+	18, // 27: millrace.v1.Locate.dataset:type_name -> millrace.v1.Dataset
+	22, // 28: millrace.v1.Located.store:type_name -> millrace.v1.Store
+	20, // 29: millrace.v1.Standbys.tasks:type_name -> millrace.v1.Task
+	16, // 30: millrace.v1.Reused.OnStore.blocks:type_name -> millrace.v1.Block
+	1,  // 31: millrace.v1.Dispatch.Run:input_type -> millrace.v1.RunnerReport
+	24, // 32: millrace.v1.Dispatch.Keep:input_type -> millrace.v1.StoreReport
+	9,  // 33: millrace.v1.Dispatch.Run:output_type -> millrace.v1.RunnerOrder
+	25, // 34: millrace.v1.Dispatch.Keep:output_type -> millrace.v1.StoreOrder
+	33, // [33:35] is the sub-list for method output_type
+	31, // [31:33] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_dispatch_proto_init() }
@@ -1648,6 +1668,7 @@ func file_dispatch_proto_init() {
 		(*RunnerOrder_Peers)(nil),
 		(*RunnerOrder_Redirect)(nil),
 		(*RunnerOrder_Located)(nil),
+		(*RunnerOrder_Files)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -12,7 +12,7 @@ import (
 const (
 	// Revision goes up with each release in which a runner must do a task differently, or know a new field.
 	// A pod keeps its runner through an upgrade, so the operator replaces pods of any other revision.
-	Revision = 5
+	Revision = 6
 
 	// Audience is the only audience whose tokens the operator accepts.
 	Audience = "millrace.dev"

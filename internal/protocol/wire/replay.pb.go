@@ -32,6 +32,7 @@ type Replay struct {
 	Grant string `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
 	// The step to stop at. The steps that are fused before it are run.
 	Step          string `protobuf:"bytes,4,opt,name=step,proto3" json:"step,omitempty"`
+	Files         *Files `protobuf:"bytes,5,opt,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -94,17 +95,25 @@ func (x *Replay) GetStep() string {
 	return ""
 }
 
+func (x *Replay) GetFiles() *Files {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
 var File_replay_proto protoreflect.FileDescriptor
 
 const file_replay_proto_rawDesc = "" +
 	"\n" +
 	"\freplay.proto\x12\vmillrace.v1\x1a\n" +
-	"work.proto\"\x80\x01\n" +
+	"work.proto\"\xaa\x01\n" +
 	"\x06Replay\x12%\n" +
 	"\x04work\x18\x01 \x01(\v2\x11.millrace.v1.WorkR\x04work\x12%\n" +
 	"\x04task\x18\x02 \x01(\v2\x11.millrace.v1.TaskR\x04task\x12\x14\n" +
 	"\x05grant\x18\x03 \x01(\tR\x05grant\x12\x12\n" +
-	"\x04step\x18\x04 \x01(\tR\x04stepB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
+	"\x04step\x18\x04 \x01(\tR\x04step\x12(\n" +
+	"\x05files\x18\x05 \x01(\v2\x12.millrace.v1.FilesR\x05filesB9Z7github.com/millrace-dev/millrace/internal/protocol/wireb\x06proto3"
 
 var (
 	file_replay_proto_rawDescOnce sync.Once
@@ -123,15 +132,17 @@ var file_replay_proto_goTypes = []any{
 	(*Replay)(nil), // 0: millrace.v1.Replay
 	(*Work)(nil),   // 1: millrace.v1.Work
 	(*Task)(nil),   // 2: millrace.v1.Task
+	(*Files)(nil),  // 3: millrace.v1.Files
 }
 var file_replay_proto_depIdxs = []int32{
 	1, // 0: millrace.v1.Replay.work:type_name -> millrace.v1.Work
 	2, // 1: millrace.v1.Replay.task:type_name -> millrace.v1.Task
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	3, // 2: millrace.v1.Replay.files:type_name -> millrace.v1.Files
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_replay_proto_init() }

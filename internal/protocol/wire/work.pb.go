@@ -153,7 +153,7 @@ func (x Input_Role) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Input_Role.Descriptor instead.
 func (Input_Role) EnumDescriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{6, 0}
+	return file_work_proto_rawDescGZIP(), []int{7, 0}
 }
 
 // Work is all that the tasks of one TaskSet have in common. A runner gets it once, and again
@@ -211,8 +211,10 @@ type Work struct {
 	BadRecords *BadRecords `protobuf:"bytes,28,opt,name=bad_records,json=badRecords,proto3" json:"bad_records,omitempty"`
 	// For a SEAL: the output of such relays, to add to _FAILED.
 	BadRecordLists []*Input `protobuf:"bytes,29,rep,name=bad_record_lists,json=badRecordLists,proto3" json:"bad_record_lists,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// For a RUN with commands: the digest of the Job's Files, if it has any.
+	FilesDigest   string `protobuf:"bytes,40,opt,name=files_digest,json=filesDigest,proto3" json:"files_digest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Work) Reset() {
@@ -448,6 +450,67 @@ func (x *Work) GetBadRecordLists() []*Input {
 	return nil
 }
 
+func (x *Work) GetFilesDigest() string {
+	if x != nil {
+		return x.FilesDigest
+	}
+	return ""
+}
+
+// Files are a Job's `files`. They are sent apart from a Work, since every stage and every batch has the same.
+type Files struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Digest string                 `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	// By name.
+	Texts         map[string]string `protobuf:"bytes,2,rep,name=texts,proto3" json:"texts,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Files) Reset() {
+	*x = Files{}
+	mi := &file_work_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Files) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Files) ProtoMessage() {}
+
+func (x *Files) ProtoReflect() protoreflect.Message {
+	mi := &file_work_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Files.ProtoReflect.Descriptor instead.
+func (*Files) Descriptor() ([]byte, []int) {
+	return file_work_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Files) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Files) GetTexts() map[string]string {
+	if x != nil {
+		return x.Texts
+	}
+	return nil
+}
+
 // Reuse says where to look for output that earlier tasks made from the same input.
 type Reuse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -464,7 +527,7 @@ type Reuse struct {
 
 func (x *Reuse) Reset() {
 	*x = Reuse{}
-	mi := &file_work_proto_msgTypes[1]
+	mi := &file_work_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -476,7 +539,7 @@ func (x *Reuse) String() string {
 func (*Reuse) ProtoMessage() {}
 
 func (x *Reuse) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[1]
+	mi := &file_work_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -489,7 +552,7 @@ func (x *Reuse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reuse.ProtoReflect.Descriptor instead.
 func (*Reuse) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{1}
+	return file_work_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Reuse) GetSources() []*Reuse_Source {
@@ -535,7 +598,7 @@ type StageGaps struct {
 
 func (x *StageGaps) Reset() {
 	*x = StageGaps{}
-	mi := &file_work_proto_msgTypes[2]
+	mi := &file_work_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +610,7 @@ func (x *StageGaps) String() string {
 func (*StageGaps) ProtoMessage() {}
 
 func (x *StageGaps) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[2]
+	mi := &file_work_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +623,7 @@ func (x *StageGaps) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageGaps.ProtoReflect.Descriptor instead.
 func (*StageGaps) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{2}
+	return file_work_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *StageGaps) GetWork() *Work {
@@ -598,7 +661,7 @@ type Configuration struct {
 
 func (x *Configuration) Reset() {
 	*x = Configuration{}
-	mi := &file_work_proto_msgTypes[3]
+	mi := &file_work_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +673,7 @@ func (x *Configuration) String() string {
 func (*Configuration) ProtoMessage() {}
 
 func (x *Configuration) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[3]
+	mi := &file_work_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +686,7 @@ func (x *Configuration) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Configuration.ProtoReflect.Descriptor instead.
 func (*Configuration) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{3}
+	return file_work_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Configuration) GetVariables() []string {
@@ -661,7 +724,7 @@ type Probe struct {
 
 func (x *Probe) Reset() {
 	*x = Probe{}
-	mi := &file_work_proto_msgTypes[4]
+	mi := &file_work_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -673,7 +736,7 @@ func (x *Probe) String() string {
 func (*Probe) ProtoMessage() {}
 
 func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[4]
+	mi := &file_work_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -686,7 +749,7 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Probe.ProtoReflect.Descriptor instead.
 func (*Probe) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{4}
+	return file_work_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Probe) GetImage() string {
@@ -746,7 +809,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_work_proto_msgTypes[5]
+	mi := &file_work_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -758,7 +821,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[5]
+	mi := &file_work_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -771,7 +834,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{5}
+	return file_work_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Step) GetName() string {
@@ -860,7 +923,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_work_proto_msgTypes[6]
+	mi := &file_work_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -872,7 +935,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[6]
+	mi := &file_work_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -885,7 +948,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{6}
+	return file_work_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Input) GetStep() string {
@@ -957,7 +1020,7 @@ type Dataset struct {
 
 func (x *Dataset) Reset() {
 	*x = Dataset{}
-	mi := &file_work_proto_msgTypes[7]
+	mi := &file_work_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -969,7 +1032,7 @@ func (x *Dataset) String() string {
 func (*Dataset) ProtoMessage() {}
 
 func (x *Dataset) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[7]
+	mi := &file_work_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -982,7 +1045,7 @@ func (x *Dataset) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dataset.ProtoReflect.Descriptor instead.
 func (*Dataset) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{7}
+	return file_work_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Dataset) GetScope() string {
@@ -1013,7 +1076,7 @@ type Holding struct {
 
 func (x *Holding) Reset() {
 	*x = Holding{}
-	mi := &file_work_proto_msgTypes[8]
+	mi := &file_work_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1025,7 +1088,7 @@ func (x *Holding) String() string {
 func (*Holding) ProtoMessage() {}
 
 func (x *Holding) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[8]
+	mi := &file_work_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1038,7 +1101,7 @@ func (x *Holding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Holding.ProtoReflect.Descriptor instead.
 func (*Holding) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{8}
+	return file_work_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Holding) GetStore() *Store {
@@ -1075,7 +1138,7 @@ type Store struct {
 
 func (x *Store) Reset() {
 	*x = Store{}
-	mi := &file_work_proto_msgTypes[9]
+	mi := &file_work_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1150,7 @@ func (x *Store) String() string {
 func (*Store) ProtoMessage() {}
 
 func (x *Store) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[9]
+	mi := &file_work_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1163,7 @@ func (x *Store) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Store.ProtoReflect.Descriptor instead.
 func (*Store) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{9}
+	return file_work_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Store) GetId() string {
@@ -1140,7 +1203,7 @@ type Block struct {
 
 func (x *Block) Reset() {
 	*x = Block{}
-	mi := &file_work_proto_msgTypes[10]
+	mi := &file_work_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +1215,7 @@ func (x *Block) String() string {
 func (*Block) ProtoMessage() {}
 
 func (x *Block) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[10]
+	mi := &file_work_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +1228,7 @@ func (x *Block) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Block.ProtoReflect.Descriptor instead.
 func (*Block) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{10}
+	return file_work_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Block) GetIndex() uint32 {
@@ -1224,7 +1287,7 @@ type Task struct {
 
 func (x *Task) Reset() {
 	*x = Task{}
-	mi := &file_work_proto_msgTypes[11]
+	mi := &file_work_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1299,7 @@ func (x *Task) String() string {
 func (*Task) ProtoMessage() {}
 
 func (x *Task) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[11]
+	mi := &file_work_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1312,7 @@ func (x *Task) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Task.ProtoReflect.Descriptor instead.
 func (*Task) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{11}
+	return file_work_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Task) GetAttemptId() uint64 {
@@ -1334,7 +1397,7 @@ type Parent struct {
 
 func (x *Parent) Reset() {
 	*x = Parent{}
-	mi := &file_work_proto_msgTypes[12]
+	mi := &file_work_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1346,7 +1409,7 @@ func (x *Parent) String() string {
 func (*Parent) ProtoMessage() {}
 
 func (x *Parent) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[12]
+	mi := &file_work_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1359,7 +1422,7 @@ func (x *Parent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Parent.ProtoReflect.Descriptor instead.
 func (*Parent) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{12}
+	return file_work_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Parent) GetInput() uint32 {
@@ -1388,7 +1451,7 @@ type Reuse_Source struct {
 
 func (x *Reuse_Source) Reset() {
 	*x = Reuse_Source{}
-	mi := &file_work_proto_msgTypes[13]
+	mi := &file_work_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1400,7 +1463,7 @@ func (x *Reuse_Source) String() string {
 func (*Reuse_Source) ProtoMessage() {}
 
 func (x *Reuse_Source) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[13]
+	mi := &file_work_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1413,7 +1476,7 @@ func (x *Reuse_Source) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reuse_Source.ProtoReflect.Descriptor instead.
 func (*Reuse_Source) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{1, 0}
+	return file_work_proto_rawDescGZIP(), []int{2, 0}
 }
 
 func (x *Reuse_Source) GetInput() *Input {
@@ -1443,7 +1506,7 @@ type StageGaps_Gap struct {
 
 func (x *StageGaps_Gap) Reset() {
 	*x = StageGaps_Gap{}
-	mi := &file_work_proto_msgTypes[14]
+	mi := &file_work_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1518,7 @@ func (x *StageGaps_Gap) String() string {
 func (*StageGaps_Gap) ProtoMessage() {}
 
 func (x *StageGaps_Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[14]
+	mi := &file_work_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1531,7 @@ func (x *StageGaps_Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StageGaps_Gap.ProtoReflect.Descriptor instead.
 func (*StageGaps_Gap) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{2, 0}
+	return file_work_proto_rawDescGZIP(), []int{3, 0}
 }
 
 func (x *StageGaps_Gap) GetIndexes() []byte {
@@ -1511,7 +1574,7 @@ type Configuration_Mount struct {
 
 func (x *Configuration_Mount) Reset() {
 	*x = Configuration_Mount{}
-	mi := &file_work_proto_msgTypes[15]
+	mi := &file_work_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1523,7 +1586,7 @@ func (x *Configuration_Mount) String() string {
 func (*Configuration_Mount) ProtoMessage() {}
 
 func (x *Configuration_Mount) ProtoReflect() protoreflect.Message {
-	mi := &file_work_proto_msgTypes[15]
+	mi := &file_work_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1536,7 +1599,7 @@ func (x *Configuration_Mount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Configuration_Mount.ProtoReflect.Descriptor instead.
 func (*Configuration_Mount) Descriptor() ([]byte, []int) {
-	return file_work_proto_rawDescGZIP(), []int{3, 0}
+	return file_work_proto_rawDescGZIP(), []int{4, 0}
 }
 
 func (x *Configuration_Mount) GetPath() string {
@@ -1559,7 +1622,7 @@ const file_work_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
 	"work.proto\x12\vmillrace.v1\x1a\vkafka.proto\x1a\n" +
-	"read.proto\x1a\rshuffle.proto\x1a\fstream.proto\x1a\vtable.proto\x1a\vwrite.proto\"\xed\b\n" +
+	"read.proto\x1a\rshuffle.proto\x1a\fstream.proto\x1a\vtable.proto\x1a\vwrite.proto\"\x90\t\n" +
 	"\x04Work\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12%\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x11.millrace.v1.KindR\x04kind\x12\x10\n" +
@@ -1591,7 +1654,15 @@ const file_work_proto_rawDesc = "" +
 	"\x04look\x18\x1b \x01(\v2\x11.millrace.v1.LookR\x04look\x128\n" +
 	"\vbad_records\x18\x1c \x01(\v2\x17.millrace.v1.BadRecordsR\n" +
 	"badRecords\x12<\n" +
-	"\x10bad_record_lists\x18\x1d \x03(\v2\x12.millrace.v1.InputR\x0ebadRecordLists\"\xf1\x01\n" +
+	"\x10bad_record_lists\x18\x1d \x03(\v2\x12.millrace.v1.InputR\x0ebadRecordLists\x12!\n" +
+	"\ffiles_digest\x18( \x01(\tR\vfilesDigest\"\x8e\x01\n" +
+	"\x05Files\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest\x123\n" +
+	"\x05texts\x18\x02 \x03(\v2\x1d.millrace.v1.Files.TextsEntryR\x05texts\x1a8\n" +
+	"\n" +
+	"TextsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf1\x01\n" +
 	"\x05Reuse\x123\n" +
 	"\asources\x18\x01 \x03(\v2\x19.millrace.v1.Reuse.SourceR\asources\x12*\n" +
 	"\x06stores\x18\x02 \x03(\v2\x12.millrace.v1.StoreR\x06stores\x12\x1a\n" +
@@ -1713,74 +1784,77 @@ func file_work_proto_rawDescGZIP() []byte {
 }
 
 var file_work_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_work_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_work_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_work_proto_goTypes = []any{
 	(Kind)(0),                   // 0: millrace.v1.Kind
 	(Input_Role)(0),             // 1: millrace.v1.Input.Role
 	(*Work)(nil),                // 2: millrace.v1.Work
-	(*Reuse)(nil),               // 3: millrace.v1.Reuse
-	(*StageGaps)(nil),           // 4: millrace.v1.StageGaps
-	(*Configuration)(nil),       // 5: millrace.v1.Configuration
-	(*Probe)(nil),               // 6: millrace.v1.Probe
-	(*Step)(nil),                // 7: millrace.v1.Step
-	(*Input)(nil),               // 8: millrace.v1.Input
-	(*Dataset)(nil),             // 9: millrace.v1.Dataset
-	(*Holding)(nil),             // 10: millrace.v1.Holding
-	(*Store)(nil),               // 11: millrace.v1.Store
-	(*Block)(nil),               // 12: millrace.v1.Block
-	(*Task)(nil),                // 13: millrace.v1.Task
-	(*Parent)(nil),              // 14: millrace.v1.Parent
-	(*Reuse_Source)(nil),        // 15: millrace.v1.Reuse.Source
-	(*StageGaps_Gap)(nil),       // 16: millrace.v1.StageGaps.Gap
-	(*Configuration_Mount)(nil), // 17: millrace.v1.Configuration.Mount
-	nil,                         // 18: millrace.v1.Step.VariablesEntry
-	(*Read)(nil),                // 19: millrace.v1.Read
-	(*Shuffle)(nil),             // 20: millrace.v1.Shuffle
-	(*Kafka)(nil),               // 21: millrace.v1.Kafka
-	(*Write)(nil),               // 22: millrace.v1.Write
-	(*Batch)(nil),               // 23: millrace.v1.Batch
-	(*Look)(nil),                // 24: millrace.v1.Look
-	(*BadRecords)(nil),          // 25: millrace.v1.BadRecords
+	(*Files)(nil),               // 3: millrace.v1.Files
+	(*Reuse)(nil),               // 4: millrace.v1.Reuse
+	(*StageGaps)(nil),           // 5: millrace.v1.StageGaps
+	(*Configuration)(nil),       // 6: millrace.v1.Configuration
+	(*Probe)(nil),               // 7: millrace.v1.Probe
+	(*Step)(nil),                // 8: millrace.v1.Step
+	(*Input)(nil),               // 9: millrace.v1.Input
+	(*Dataset)(nil),             // 10: millrace.v1.Dataset
+	(*Holding)(nil),             // 11: millrace.v1.Holding
+	(*Store)(nil),               // 12: millrace.v1.Store
+	(*Block)(nil),               // 13: millrace.v1.Block
+	(*Task)(nil),                // 14: millrace.v1.Task
+	(*Parent)(nil),              // 15: millrace.v1.Parent
+	nil,                         // 16: millrace.v1.Files.TextsEntry
+	(*Reuse_Source)(nil),        // 17: millrace.v1.Reuse.Source
+	(*StageGaps_Gap)(nil),       // 18: millrace.v1.StageGaps.Gap
+	(*Configuration_Mount)(nil), // 19: millrace.v1.Configuration.Mount
+	nil,                         // 20: millrace.v1.Step.VariablesEntry
+	(*Read)(nil),                // 21: millrace.v1.Read
+	(*Shuffle)(nil),             // 22: millrace.v1.Shuffle
+	(*Kafka)(nil),               // 23: millrace.v1.Kafka
+	(*Write)(nil),               // 24: millrace.v1.Write
+	(*Batch)(nil),               // 25: millrace.v1.Batch
+	(*Look)(nil),                // 26: millrace.v1.Look
+	(*BadRecords)(nil),          // 27: millrace.v1.BadRecords
 }
 var file_work_proto_depIdxs = []int32{
 	0,  // 0: millrace.v1.Work.kind:type_name -> millrace.v1.Kind
-	7,  // 1: millrace.v1.Work.steps:type_name -> millrace.v1.Step
-	19, // 2: millrace.v1.Work.read:type_name -> millrace.v1.Read
-	20, // 3: millrace.v1.Work.shuffle:type_name -> millrace.v1.Shuffle
-	21, // 4: millrace.v1.Work.kafka:type_name -> millrace.v1.Kafka
-	8,  // 5: millrace.v1.Work.inputs:type_name -> millrace.v1.Input
-	8,  // 6: millrace.v1.Work.survey:type_name -> millrace.v1.Input
-	9,  // 7: millrace.v1.Work.output:type_name -> millrace.v1.Dataset
-	20, // 8: millrace.v1.Work.layouts:type_name -> millrace.v1.Shuffle
-	22, // 9: millrace.v1.Work.write:type_name -> millrace.v1.Write
-	5,  // 10: millrace.v1.Work.configuration:type_name -> millrace.v1.Configuration
-	6,  // 11: millrace.v1.Work.probed:type_name -> millrace.v1.Probe
-	3,  // 12: millrace.v1.Work.reuse:type_name -> millrace.v1.Reuse
-	8,  // 13: millrace.v1.Work.earlier_survey:type_name -> millrace.v1.Input
-	4,  // 14: millrace.v1.Work.gaps:type_name -> millrace.v1.StageGaps
-	23, // 15: millrace.v1.Work.batch:type_name -> millrace.v1.Batch
-	24, // 16: millrace.v1.Work.look:type_name -> millrace.v1.Look
-	25, // 17: millrace.v1.Work.bad_records:type_name -> millrace.v1.BadRecords
-	8,  // 18: millrace.v1.Work.bad_record_lists:type_name -> millrace.v1.Input
-	15, // 19: millrace.v1.Reuse.sources:type_name -> millrace.v1.Reuse.Source
-	11, // 20: millrace.v1.Reuse.stores:type_name -> millrace.v1.Store
-	2,  // 21: millrace.v1.StageGaps.work:type_name -> millrace.v1.Work
-	16, // 22: millrace.v1.StageGaps.gaps:type_name -> millrace.v1.StageGaps.Gap
-	17, // 23: millrace.v1.Configuration.mounts:type_name -> millrace.v1.Configuration.Mount
-	18, // 24: millrace.v1.Step.variables:type_name -> millrace.v1.Step.VariablesEntry
-	1,  // 25: millrace.v1.Input.role:type_name -> millrace.v1.Input.Role
-	9,  // 26: millrace.v1.Input.dataset:type_name -> millrace.v1.Dataset
-	10, // 27: millrace.v1.Input.holdings:type_name -> millrace.v1.Holding
-	11, // 28: millrace.v1.Holding.store:type_name -> millrace.v1.Store
-	14, // 29: millrace.v1.Task.parent:type_name -> millrace.v1.Parent
-	11, // 30: millrace.v1.Task.store:type_name -> millrace.v1.Store
-	10, // 31: millrace.v1.Parent.holding:type_name -> millrace.v1.Holding
-	8,  // 32: millrace.v1.Reuse.Source.input:type_name -> millrace.v1.Input
-	33, // [33:33] is the sub-list for method output_type
-	33, // [33:33] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	8,  // 1: millrace.v1.Work.steps:type_name -> millrace.v1.Step
+	21, // 2: millrace.v1.Work.read:type_name -> millrace.v1.Read
+	22, // 3: millrace.v1.Work.shuffle:type_name -> millrace.v1.Shuffle
+	23, // 4: millrace.v1.Work.kafka:type_name -> millrace.v1.Kafka
+	9,  // 5: millrace.v1.Work.inputs:type_name -> millrace.v1.Input
+	9,  // 6: millrace.v1.Work.survey:type_name -> millrace.v1.Input
+	10, // 7: millrace.v1.Work.output:type_name -> millrace.v1.Dataset
+	22, // 8: millrace.v1.Work.layouts:type_name -> millrace.v1.Shuffle
+	24, // 9: millrace.v1.Work.write:type_name -> millrace.v1.Write
+	6,  // 10: millrace.v1.Work.configuration:type_name -> millrace.v1.Configuration
+	7,  // 11: millrace.v1.Work.probed:type_name -> millrace.v1.Probe
+	4,  // 12: millrace.v1.Work.reuse:type_name -> millrace.v1.Reuse
+	9,  // 13: millrace.v1.Work.earlier_survey:type_name -> millrace.v1.Input
+	5,  // 14: millrace.v1.Work.gaps:type_name -> millrace.v1.StageGaps
+	25, // 15: millrace.v1.Work.batch:type_name -> millrace.v1.Batch
+	26, // 16: millrace.v1.Work.look:type_name -> millrace.v1.Look
+	27, // 17: millrace.v1.Work.bad_records:type_name -> millrace.v1.BadRecords
+	9,  // 18: millrace.v1.Work.bad_record_lists:type_name -> millrace.v1.Input
+	16, // 19: millrace.v1.Files.texts:type_name -> millrace.v1.Files.TextsEntry
+	17, // 20: millrace.v1.Reuse.sources:type_name -> millrace.v1.Reuse.Source
+	12, // 21: millrace.v1.Reuse.stores:type_name -> millrace.v1.Store
+	2,  // 22: millrace.v1.StageGaps.work:type_name -> millrace.v1.Work
+	18, // 23: millrace.v1.StageGaps.gaps:type_name -> millrace.v1.StageGaps.Gap
+	19, // 24: millrace.v1.Configuration.mounts:type_name -> millrace.v1.Configuration.Mount
+	20, // 25: millrace.v1.Step.variables:type_name -> millrace.v1.Step.VariablesEntry
+	1,  // 26: millrace.v1.Input.role:type_name -> millrace.v1.Input.Role
+	10, // 27: millrace.v1.Input.dataset:type_name -> millrace.v1.Dataset
+	11, // 28: millrace.v1.Input.holdings:type_name -> millrace.v1.Holding
+	12, // 29: millrace.v1.Holding.store:type_name -> millrace.v1.Store
+	15, // 30: millrace.v1.Task.parent:type_name -> millrace.v1.Parent
+	12, // 31: millrace.v1.Task.store:type_name -> millrace.v1.Store
+	11, // 32: millrace.v1.Parent.holding:type_name -> millrace.v1.Holding
+	9,  // 33: millrace.v1.Reuse.Source.input:type_name -> millrace.v1.Input
+	34, // [34:34] is the sub-list for method output_type
+	34, // [34:34] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_work_proto_init() }
@@ -1794,15 +1868,15 @@ func file_work_proto_init() {
 	file_stream_proto_init()
 	file_table_proto_init()
 	file_write_proto_init()
-	file_work_proto_msgTypes[11].OneofWrappers = []any{}
-	file_work_proto_msgTypes[14].OneofWrappers = []any{}
+	file_work_proto_msgTypes[12].OneofWrappers = []any{}
+	file_work_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_work_proto_rawDesc), len(file_work_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   17,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -44,7 +44,7 @@ func (c Command) failureOfCode(code int32, when string) error {
 	case signal != "":
 		failure.Message = "the command failed with the code for " + signal
 	}
-	failure.Message += when
+	failure.Message += when + c.filesHint()
 	if name := c.fileOnlyInRoot(); name != "" {
 		failure.Message += fmt.Sprintf("; it starts in an empty folder, so if %q means the image's /%s, "+
 			"write that, or set workingDir: / on the podTemplate's container task", name, filepath.Clean(name))
@@ -107,7 +107,7 @@ func StartFailure(c Command, err error) error {
 			return fatal(c.Step, wire.ReasonProgramNotFound,
 				"program %q exists, but its interpreter does not: check its #! line, also for Windows line ends, or the C library that it was built for", c.Path)
 		}
-		return fatal(c.Step, wire.ReasonProgramNotFound, "program %q is not in the image", c.Path)
+		return fatal(c.Step, wire.ReasonProgramNotFound, "program %q is not in the image%s", c.Path, c.filesHint())
 	case errors.Is(err, syscall.EACCES):
 		return fatal(c.Step, wire.ReasonProgramNotFound, "program %q is not an executable file for user %d", c.Path, os.Getuid())
 	case errors.Is(err, syscall.ENOEXEC):

@@ -64,9 +64,11 @@ func (r *Resolver) Resolve(ctx context.Context, c *Command) error {
 			}
 			r.scripts[step.GetScript()] = c.Args
 		}
+	} else if err := r.interpretFile(ctx, c); err != nil {
+		return err
 	}
 	if c.Path = r.find(c.Args[0]); c.Path == "" {
-		return r.notFound(step, c.Args[0])
+		return r.notFound(c)
 	}
 	if strings.Contains(c.Args[0], "/") && c.Args[0] != c.Path {
 		// Programs find their own files through argument 0. Args is copied, because tasks share a script's Args.
@@ -75,12 +77,14 @@ func (r *Resolver) Resolve(ctx context.Context, c *Command) error {
 	return nil
 }
 
-func (r *Resolver) notFound(step *wire.Step, program string) error {
-	hint := ""
-	if strings.Contains(program, " ") {
+func (r *Resolver) notFound(c *Command) error {
+	program, hint := c.Args[0], ""
+	if _, isFile := c.Files[program]; isFile {
+		hint = "; to run the Job's file of that name, write $(MILLRACE_FILES)/" + program
+	} else if strings.Contains(program, " ") {
 		hint = "; command takes each argument as a list entry of its own, and script takes a shell's line"
 	}
-	return fatal(step, wire.ReasonProgramNotFound, "program %q is not in the image's PATH (%s)%s", program, r.path, hint)
+	return fatal(c.Step, wire.ReasonProgramNotFound, "program %q is not in the image's PATH (%s)%s", program, r.path, hint)
 }
 
 // find returns a program's absolute path, or "". A relative path is resolved from the runner's working

@@ -31,6 +31,9 @@ type Command struct {
 	Dir, TempDir string
 	// OutputDir is where the step leaves its output, if that is files.
 	OutputDir string
+	// Files are the Job's, by name. FilesDir is the command's own folder of them, and is also its Dir if it has one.
+	Files    map[string]string
+	FilesDir string
 }
 
 // stepRun is one command of a run. It owns the read end of in and the write end of out.
