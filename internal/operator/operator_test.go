@@ -175,7 +175,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 
 func TestEveryFlagIsInTheManual(t *testing.T) {
 	g := NewWithT(t)
-	manual, err := os.ReadFile("../../docs/guides/operating.md")
+	manual, err := os.ReadFile("../../docs/reference/settings.md")
 	g.Expect(err).NotTo(HaveOccurred())
 	options, flags := operator.DefaultOptions(), flag.NewFlagSet("manager", flag.ContinueOnError)
 	options.BindFlags(flags)

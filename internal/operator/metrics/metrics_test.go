@@ -128,7 +128,7 @@ func TestTheDashboardAndTheManualNameExactlyTheMetricsThatExist(t *testing.T) {
 	dashboard, err := os.ReadFile("../../../config/grafana/millrace.json")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(json.Valid(dashboard)).To(BeTrue())
-	manual, err := os.ReadFile("../../../docs/guides/operating.md")
+	manual, err := os.ReadFile("../../../docs/reference/metrics.md")
 	g.Expect(err).NotTo(HaveOccurred())
 
 	for _, text := range [][]byte{dashboard, manual} {
