@@ -43,9 +43,6 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 
 func TestTheIndexListsEveryPage(t *testing.T) {
 	pages := readPages(t)
-	if _, exists := pages[index]; !exists {
-		t.Skip("the manual has no index")
-	}
 	listed := map[string]bool{index: true}
 	for _, link := range pages[index].links() {
 		file, _ := resolve(index, link)
