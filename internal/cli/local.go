@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -16,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/millrace-dev/millrace/internal/cli/local"
+	"github.com/millrace-dev/millrace/internal/cli/local/controlplane"
 )
 
 // RunnerArgument is the first argument that makes the program a local pod's runner.
@@ -90,9 +93,29 @@ func (a *app) localOptions(f *localFlags) (local.Options, error) {
 	return options, err
 }
 
-// withLocalCluster starts a cluster, calls use, and stops the cluster. The context of use ends if the cluster
-// breaks.
+// withLocalCluster is serveLocalCluster for a cluster that lasts for one command. Nobody can add to it what a job lacks,
+// so the context of use also ends if a job would wait for ever.
 func withLocalCluster(ctx context.Context, options local.Options, use func(context.Context, *local.Cluster) error) error {
+	return serveLocalCluster(ctx, options, func(ctx context.Context, cluster *local.Cluster) error {
+		ctx, cancel := context.WithCancel(ctx)
+		deadEnd := make(chan error)
+		go func() {
+			err := cluster.AwaitDeadEnd(ctx)
+			cancel()
+			deadEnd <- err
+		}()
+		err := use(ctx, cluster)
+		cancel()
+		if cause := <-deadEnd; cause != nil {
+			return invalid(cause)
+		}
+		return err
+	})
+}
+
+// serveLocalCluster starts a cluster, calls use, and stops the cluster. The context of use ends if the cluster
+// breaks.
+func serveLocalCluster(ctx context.Context, options local.Options, use func(context.Context, *local.Cluster) error) error {
 	options.Announce("starting a local cluster")
 	cluster, err := local.Start(ctx, options)
 	if err != nil {
@@ -120,10 +143,11 @@ func (a *app) localCommand() *cobra.Command {
 		Short: "Run a cluster on this machine until Ctrl-C",
 		Long: `Starts a Kubernetes control plane, the operator, stores and stand-in nodes on loopback, and prints
 the line that points kubectl and millrace at them. Your own kubeconfig is neither read nor changed.
+If your PATH has no kubectl, one is fetched, and that line adds it.
 
-Commands run as your own processes, with the programs on your PATH: images, sidecars, limits and
-volumes other than claims are ignored. Ctrl-C removes everything but what jobs have published,
-and the checkpoints of streams.`,
+Commands run as your own processes, with the programs on your PATH. Images and limits do not apply,
+and other containers do not run. A job that mounts a volume at a path of its own fails, and says what
+to do instead. Ctrl-C removes everything but what jobs have published, and the checkpoints of streams.`,
 		Example: "  millrace local --claim data=./data",
 		Args:    cobra.NoArgs,
 	}
@@ -134,10 +158,18 @@ and the checkpoints of streams.`,
 		if err != nil {
 			return err
 		}
-		return withLocalCluster(cmd.Context(), options, func(ctx context.Context, cluster *local.Cluster) error {
+		return serveLocalCluster(cmd.Context(), options, func(ctx context.Context, cluster *local.Cluster) error {
+			result := map[string]string{"kubeconfig": cluster.Kubeconfig(), "logs": cluster.LogDir()}
+			export := "export KUBECONFIG=" + shellQuoted(cluster.Kubeconfig())
+			if _, err := exec.LookPath("kubectl"); err != nil {
+				if result["kubectl"], err = controlplane.FindKubectl(ctx, options.Announce); err != nil {
+					a.notef("warning: your PATH has no kubectl, and none could be had; millrace's own commands work without it: %v", err)
+				} else {
+					export += ` PATH="$PATH":` + shellQuoted(filepath.Dir(result["kubectl"]))
+				}
+			}
 			a.notef("The cluster is up until Ctrl-C. Pods' logs are in %s.", cluster.LogDir())
-			export := "export KUBECONFIG=" + shellQuoted(cluster.Kubeconfig()) + "\n"
-			err := writeResult(a.Out, format, map[string]string{"kubeconfig": cluster.Kubeconfig(), "logs": cluster.LogDir()}, export)
+			err := writeResult(a.Out, format, result, export+"\n")
 			if err == nil {
 				<-ctx.Done()
 			}

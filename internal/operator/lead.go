@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,7 @@ func (r *replica) lead(ctx context.Context) error {
 	if err := controllers.Setup(mgr, dispatcher, dispatcher, controllers.Options{
 		HeartbeatCheck:  dispatch.TickInterval,
 		SystemNamespace: o.Namespace,
-		Installation:    string(home.UID),
+		Installation:    cmp.Or(o.Installation, string(home.UID)),
 		ManagerPort:     port,
 		Pods:            pods,
 		ImagePullGrace:  o.ImagePullGrace,

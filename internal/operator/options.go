@@ -18,6 +18,8 @@ import (
 type Options struct {
 	Namespace string
 	PodName   string
+	// Installation marks staging areas as this operator's. It has no flag, and is the UID of Namespace if it is empty.
+	Installation string
 
 	LeaderElection bool
 	LeaseDuration  time.Duration

@@ -4,6 +4,7 @@ package behaviour
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -16,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/millrace-dev/millrace/internal/cli"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
@@ -98,10 +100,36 @@ func TestLocalServesOtherCommands(t *testing.T) {
 	m.Expect(cluster.Start()).To(Succeed())
 	export, err := bufio.NewReader(stdout).ReadString('\n')
 	m.Expect(err).NotTo(HaveOccurred())
-	kubeconfig := strings.Trim(strings.TrimPrefix(export, "export KUBECONFIG="), "'\n")
+	kubeconfig := strings.Trim(strings.TrimPrefix(strings.Fields(export)[1], "KUBECONFIG="), "'")
 	m.Expect(os.ReadFile(kubeconfig)).To(ContainSubstring("server: https://127.0.0.1:"))
 
 	m.Expect(m.millrace(readExample(t, "hello"), "run", "--kubeconfig", kubeconfig, "-").Output()).To(ContainSubstring("4 hello\n"))
+	kubectl := exec.CommandContext(t.Context(), "sh", "-c", export+`kubectl --cache-dir "$0" get mjob hello`, t.TempDir())
+	m.Expect(kubectl.CombinedOutput()).To(ContainSubstring("Succeeded"))
 	m.Expect(m.interrupt(cluster)).To(BeZero())
 	m.expectNothingLeft()
+}
+
+func TestRunLocalClearsUpAfterARunThatWasKilled(t *testing.T) {
+	m, cache := newMachine(t), t.TempDir()
+	// A cache of its own keeps other tests' clusters from taking the killed one's place.
+	shared, err := os.UserCacheDir()
+	m.Expect(err).NotTo(HaveOccurred())
+	assets := cmp.Or(os.Getenv("KUBEBUILDER_ASSETS"), filepath.Join(shared, "millrace", "control-plane-1.34"))
+	run := func(script string) *exec.Cmd {
+		manifest := harness.Manifest("j", `steps: [{name: a, count: 1, script: "`+script+`", write: {path: "pvc://data/out"}}]`)
+		cmd := m.millrace(manifest, "run", "--local", "--claim", "data=.", "-")
+		cmd.Env = append(cmd.Env, "XDG_CACHE_HOME="+cache, "KUBEBUILDER_ASSETS="+assets)
+		return cmd
+	}
+	killed := run("echo staged; sleep 4")
+	m.Expect(killed.Start()).To(Succeed())
+	m.Eventually(m.processes).Should(ContainElement("sleep 4"))
+	m.Expect(killed.Process.Kill()).To(Succeed())
+	m.Expect(killed.Wait()).NotTo(Succeed())
+	m.Eventually(m.processes).Should(BeEmpty())
+	m.Expect(harness.Tree(m.data)).To(ContainElement(ContainSubstring(wire.StagingPrefix)))
+
+	m.Expect(run("echo done").Run()).To(Succeed())
+	m.Expect(harness.Tree(m.data)).To(And(ContainElement("out/_SUCCESS"), Not(ContainElement(ContainSubstring(wire.StagingPrefix)))))
 }

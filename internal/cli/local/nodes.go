@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,7 +27,9 @@ func (c *Cluster) createNodes(ctx context.Context) error {
 	for _, name := range c.Nodes() {
 		if err := c.Client.Create(ctx, &corev1.Node{
 			// Task pods select Linux, so a node says that it is on any host.
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: string(corev1.Linux)}},
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
+				corev1.LabelHostname: name, corev1.LabelOSStable: string(corev1.Linux), corev1.LabelArchStable: runtime.GOARCH,
+			}},
 			Status: corev1.NodeStatus{
 				Capacity:   nodeResources(),
 				Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: loopback}},

@@ -22,8 +22,9 @@ const runnerImage = "millrace:local"
 
 // operatorHost is the state that is kept across the operator's restarts.
 type operatorHost struct {
-	options operator.Options
-	ca      []byte
+	admission *admission
+	options   operator.Options
+	ca        []byte
 
 	killMu sync.Mutex
 	// kill is nil while the operator is down.
@@ -45,12 +46,12 @@ func (c *Cluster) startOperator(ctx context.Context) error {
 		return err
 	}
 	options.HealthAddress, options.MetricsAddress = "", ""
-	options.LeaderElection = false
+	options.LeaderElection, options.Installation = false, c.installation()
 	options.Log = c.options.Log.WithName("operator")
 	if c.options.Operator != nil {
 		c.options.Operator(&options)
 	}
-	c.operator = &operatorHost{options: options, writes: map[string]int{}}
+	c.operator = &operatorHost{options: options, writes: map[string]int{}, admission: &admission{claims: c.options.Claims, announce: c.options.Announce}}
 	c.StartOperator()
 	c.undo = append(c.undo, func() error {
 		c.KillOperator()
@@ -132,6 +133,9 @@ func (t *operatorTransport) RoundTrip(request *http.Request) (*http.Response, er
 		t.host.writesMu.Lock()
 		t.host.writes[namespace]++
 		t.host.writesMu.Unlock()
+	}
+	if refusal := t.host.admission.refusal(request); refusal != nil {
+		return refusal, request.Body.Close()
 	}
 	return t.next.RoundTrip(request)
 }

@@ -23,12 +23,12 @@ func TestInstallIsAllOrNothing(t *testing.T) {
 		}
 	}
 
-	g.Expect(install(t.Context(), fetch("half", "etcd"), dir)).To(MatchError(ContainSubstring("kube-apiserver")))
+	g.Expect(servers.install(t.Context(), fetch("half", "etcd"), dir)).To(MatchError(ContainSubstring("kube-apiserver")))
 	g.Expect(os.ReadDir(cache)).To(BeEmpty())
 
 	// The second install stands for a process that began to fetch before the first had finished.
 	for _, content := range []string{"first", "second"} {
-		g.Expect(install(t.Context(), fetch(content, "etcd", "kube-apiserver", "kubelet"), dir)).To(Succeed())
+		g.Expect(servers.install(t.Context(), fetch(content, "etcd", "kube-apiserver", "kubelet"), dir)).To(Succeed())
 	}
 	g.Expect(filepath.Glob(filepath.Join(cache, "*", "*"))).To(ConsistOf(filepath.Join(dir, "etcd"), filepath.Join(dir, "kube-apiserver")))
 	g.Expect(os.ReadFile(filepath.Join(dir, "etcd"))).To(BeEquivalentTo("first"))
