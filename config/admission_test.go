@@ -98,6 +98,8 @@ func (c cluster) testPlanAgrees(t *testing.T) {
 	}
 	const batch = "stream: s, streamUID: u, serial: 1, number: 0, revision: '0123456789abcdef', time: '2027-01-01T00:00:00Z'"
 	for field, spec := range map[string]string{
+		"at most 512 KiB":   steps + ", files: {a: a, b: " + strings.Repeat("b", 512<<10) + "}",
+		"a relative path":   steps + ", files: {../up.py: a}",
 		"tasksPerPod":       steps + ", tasksPerPod: 3000000000",
 		"maxFailedTasks":    "steps: [{name: a, count: 1, maxFailedTasks: 3000000000}]",
 		"port":              steps + ", podTemplate: {spec: {containers: [{name: task, livenessProbe: {tcpSocket: {port: 3000000000}}}]}}",

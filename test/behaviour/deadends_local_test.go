@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli"
+	"github.com/millrace-dev/millrace/internal/cli/local"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
@@ -37,7 +38,7 @@ func TestRunLocalEndsAtADeadEnd(t *testing.T) {
 
 func TestEveryDeadEndOfALocalClusterIsFound(t *testing.T) {
 	t.Parallel()
-	cluster := harness.StartLocal(t)
+	cluster := harness.StartLocal(t, local.Options{})
 	ns := cluster.Namespace(t)
 	closed := &v1alpha1.Pool{Spec: v1alpha1.PoolSpec{MaxSlots: new(int32(0))}}
 	closed.Name = "closed"

@@ -29,6 +29,7 @@ type example struct {
 var examples = []example{
 	{"wordcount", checkWordCount},
 	{"hello", checkHello},
+	{"scripts", checkScripts},
 	{"chunks", checkChunks},
 	{"demo", checkDemo},
 	{"demo-stream", checkDemoStream},
