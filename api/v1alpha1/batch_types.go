@@ -32,7 +32,7 @@ type Batch struct {
 	// Skip gives up the input that cannot be read.
 	// +optional
 	Skip bool `json:"skip,omitempty"`
-	// Checkpoint is the Stream's.
+	// Checkpoint is the path of the Stream's checkpoint.
 	// +optional
 	Checkpoint string `json:"checkpoint,omitempty"`
 	// CheckpointID goes in the names of the parts that the batch appends.
@@ -43,10 +43,10 @@ type Batch struct {
 	Record int64 `json:"record,omitempty"`
 	// Started is when the Stream began to look for the batch's input.
 	Started metav1.MicroTime `json:"started"`
-	// ListingMillis is how long that took.
+	// ListingMillis is how long it took to look for the batch's input.
 	// +optional
 	ListingMillis int64 `json:"listingMillis,omitempty"`
-	// WaitingMillis is how long it waited for a pod first.
+	// WaitingMillis is how long the Stream waited for a pod before it could look for the batch's input.
 	// +optional
 	WaitingMillis int64 `json:"waitingMillis,omitempty"`
 }

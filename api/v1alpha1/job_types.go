@@ -150,7 +150,7 @@ type JobSpec struct {
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 
-	// ActiveDeadlineSeconds fails the job this long after it started or was last resumed, unless
+	// ActiveDeadlineSeconds fails the job this long after it started or was last unsuspended, unless
 	// it is already committing.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=2147483647
@@ -162,7 +162,7 @@ type JobSpec struct {
 	// +optional
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
 
-	// Batch is set by the Stream that has made the Job.
+	// Batch says which batch of a Stream this Job runs. The Stream sets it, so leave it out of your own Jobs.
 	// +optional
 	Batch *Batch `json:"batch,omitempty"`
 }
@@ -259,7 +259,7 @@ type JobStatus struct {
 	// +optional
 	Tasks string `json:"tasks,omitempty"`
 
-	// StartTime is when the job started or was last resumed.
+	// StartTime is when the job started, or when it was last unsuspended.
 	// +optional
 	StartTime *metav1.Time `json:"startTime,omitempty"`
 

@@ -135,7 +135,7 @@ type StreamStatus struct {
 	// +optional
 	FailedTimes []string `json:"failedTimes,omitempty"`
 
-	// LastTime is the latest time that has had its turn.
+	// LastTime is the latest time of the schedule that the stream has dealt with.
 	// +optional
 	LastTime *metav1.Time `json:"lastTime,omitempty"`
 

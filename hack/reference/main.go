@@ -19,7 +19,11 @@ import (
 )
 
 const introduction = "<!-- Generated from api/ by `make manifests`. DO NOT EDIT. -->\n\n" +
-	"# API reference\n\nEvery kind is in `millrace.dev/v1alpha1`. `kubectl explain mjob.spec` shows the same text.\n"
+	"# API reference\n\n" +
+	"This page lists every field of every kind in `millrace.dev/v1alpha1`. [Jobs](../concepts/jobs.md) explains how the fields work together.\n" +
+	"A cluster shows the same text:\n\n```sh\nkubectl explain mjob.spec.steps.shuffle\n```\n\n" +
+	"You write three kinds: [Job](#job), [Stream](#stream) and [Pool](#pool). Millrace creates the others, which follow them.\n" +
+	"Most of a Job is its [steps](#jobspecsteps), with their [`read`](#jobspecstepsread), [`shuffle`](#jobspecstepsshuffle) and [`write`](#jobspecstepswrite).\n"
 
 // written names the kinds that people write, which come first.
 var written = []string{"Job", "Stream", "Pool"}
@@ -32,6 +36,9 @@ var kubernetesTypes = map[string]string{
 	"podTemplate":       "PodTemplateSpec",
 	"resources":         "ResourceRequirements",
 }
+
+// describedAt maps an object to another of the same type, whose tables serve for both.
+var describedAt = map[string]string{"Stream.spec.job": "Job.spec"}
 
 // escape keeps a description inside its table cell, and its text from being read as markup.
 var escape = strings.NewReplacer("\n", " ", "|", `\|`, "<", "&lt;", "*", `\*`, "$", `\$`, "_", `\_`)
@@ -88,8 +95,11 @@ func section(page *strings.Builder, path string, object schema) {
 		if !isKubernetesType {
 			kind = typeOf(field)
 			if len(element(field).Properties) > 0 {
-				nested = append(nested, name)
-				kind = fmt.Sprintf("[%s](#%s)", kind, strings.ToLower(strings.ReplaceAll(path, ".", "")+name))
+				heading, isDescribed := describedAt[path+"."+name]
+				if !isDescribed {
+					heading, nested = path+"."+name, append(nested, name)
+				}
+				kind = fmt.Sprintf("[%s](#%s)", kind, strings.ToLower(strings.ReplaceAll(heading, ".", "")))
 			}
 		}
 		fallback := ""
@@ -136,7 +146,7 @@ func limits(field schema) string {
 	switch {
 	case field.Minimum != nil && field.Maximum != nil && *field.Maximum < math.MaxInt32:
 		return fmt.Sprintf(", %.0f to %.0f", *field.Minimum, *field.Maximum)
-	case field.Minimum != nil:
+	case field.Minimum != nil && *field.Minimum > math.MinInt32:
 		return fmt.Sprintf(", at least %.0f", *field.Minimum)
 	case field.MaxItems != nil:
 		return fmt.Sprintf(", at most %d", *field.MaxItems)

@@ -280,7 +280,7 @@ spec:
                 properties:
                   activeDeadlineSeconds:
                     description: |-
-                      ActiveDeadlineSeconds fails the job this long after it started or was last resumed, unless
+                      ActiveDeadlineSeconds fails the job this long after it started or was last unsuspended, unless
                       it is already committing.
                     format: int64
                     maximum: 2147483647
@@ -10721,7 +10721,7 @@ spec:
                 description: LastBatch is how long the last batch took, for display.
                 type: string
               lastTime:
-                description: LastTime is the latest time that has had its turn.
+                description: LastTime is the latest time of the schedule that the stream has dealt with.
                 format: date-time
                 type: string
               latest:
@@ -10731,13 +10731,13 @@ spec:
                     description: Batch is as in the Job's spec.
                     properties:
                       checkpoint:
-                        description: Checkpoint is the Stream's.
+                        description: Checkpoint is the path of the Stream's checkpoint.
                         type: string
                       checkpointID:
                         description: CheckpointID goes in the names of the parts that the batch appends.
                         type: string
                       listingMillis:
-                        description: ListingMillis is how long that took.
+                        description: ListingMillis is how long it took to look for the batch's input.
                         format: int64
                         type: integer
                       number:
@@ -10781,7 +10781,7 @@ spec:
                         format: date-time
                         type: string
                       waitingMillis:
-                        description: WaitingMillis is how long it waited for a pod first.
+                        description: WaitingMillis is how long the Stream waited for a pod before it could look for the batch's input.
                         format: int64
                         type: integer
                     required:

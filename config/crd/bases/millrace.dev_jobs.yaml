@@ -203,7 +203,7 @@ spec:
             properties:
               activeDeadlineSeconds:
                 description: |-
-                  ActiveDeadlineSeconds fails the job this long after it started or was last resumed, unless
+                  ActiveDeadlineSeconds fails the job this long after it started or was last unsuspended, unless
                   it is already committing.
                 format: int64
                 maximum: 2147483647
@@ -300,11 +300,12 @@ spec:
                           not: {}
                       required:
                       - waitingMillis
-                description: Batch is set by the Stream that has made the Job.
+                description: Batch says which batch of a Stream this Job runs. The
+                  Stream sets it, so leave it out of your own Jobs.
                 nullable: true
                 properties:
                   checkpoint:
-                    description: Checkpoint is the Stream's.
+                    description: Checkpoint is the path of the Stream's checkpoint.
                     nullable: true
                     type: string
                   checkpointID:
@@ -313,7 +314,8 @@ spec:
                     nullable: true
                     type: string
                   listingMillis:
-                    description: ListingMillis is how long that took.
+                    description: ListingMillis is how long it took to look for the
+                      batch's input.
                     format: int64
                     nullable: true
                     type: integer
@@ -370,7 +372,8 @@ spec:
                     pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
                     type: string
                   waitingMillis:
-                    description: WaitingMillis is how long it waited for a pod first.
+                    description: WaitingMillis is how long the Stream waited for a
+                      pod before it could look for the batch's input.
                     format: int64
                     nullable: true
                     type: integer
@@ -11149,7 +11152,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               startTime:
-                description: StartTime is when the job started or was last resumed.
+                description: StartTime is when the job started, or when it was last
+                  unsuspended.
                 format: date-time
                 type: string
               tasks:
