@@ -63,7 +63,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/internal/cli/local/**", "!$test"]
           deny: *module
-          allow: [*api, *protocol, *controllers, *operator, *config, *cli, &store github.com/millrace-dev/millrace/internal/store]
+          allow: [*api, *planner, *control, *protocol, *controllers, *operator, *config, *cli, &store github.com/millrace-dev/millrace/internal/store]
         protocol:
           list-mode: lax
           files: ["${base-path}/internal/protocol/**", "!$test"]

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -23,7 +22,7 @@ func checkFiles(files map[string]string) error {
 	size := 0
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		switch size += len(files[name]); {
-		case !filepath.IsLocal(name) || path.Clean(name) != name || name == ".":
+		case name == "" || path.Clean("/"+name) != "/"+name:
 			return fmt.Errorf("files: the name %q must be a relative path such as up.py or lib/util.py, with no . or .. in it", name)
 		case len(name) > maxFileNameBytes:
 			return fmt.Errorf("files: the name %.40q... is longer than %d bytes", name, maxFileNameBytes)
