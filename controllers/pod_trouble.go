@@ -15,6 +15,7 @@ import (
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/podspec"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const (
@@ -121,5 +122,5 @@ func (r *podReconciler) lastWarning(ctx context.Context, pod *corev1.Pod) *v1alp
 		return nil
 	}
 	last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	return &v1alpha1.Cause{Reason: "PodNotStarting", Message: fmt.Sprintf("pod %s does not start: %s: %s", pod.Name, last.Reason, last.Message)}
+	return &v1alpha1.Cause{Reason: "PodNotStarting", Message: fmt.Sprintf("pod %s does not start: %s: %s", pod.Name, last.Reason, wire.PlainText(last.Message))}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/coordinator"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // Reasons for which the API server refuses a write.
@@ -48,7 +49,7 @@ func refusal(err error) *v1alpha1.Cause {
 	if !answered || superseded(err) || apierrors.IsTooManyRequests(err) {
 		return nil
 	}
-	reason, action, message := reasonRefused, "update the job's objects", answer.Error()
+	reason, action, message := reasonRefused, "update the job's objects", wire.PlainText(answer.Error())
 	if write, ok := errors.AsType[writeError](err); ok {
 		action = write.action
 	}

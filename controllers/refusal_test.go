@@ -27,6 +27,10 @@ func TestRefusal(t *testing.T) {
 			attempting("create a pod", forbidden("exceeded quota: cpu")),
 			&v1alpha1.Cause{Reason: "QuotaExceeded", Message: "cannot create a pod: it is forbidden: exceeded quota: cpu"},
 		},
+		"what the API server passes on from etcd": {
+			attempting("create a pod", apierrors.NewInternalError(errors.New("rpc error: code = Unavailable desc = no leader"))),
+			&v1alpha1.Cause{Reason: reasonRefused, Message: "cannot create a pod: Internal error occurred: no leader"},
+		},
 		"Pod Security": {
 			attempting("create a pod", forbidden("violates PodSecurity")),
 			&v1alpha1.Cause{Reason: "PodSecurity", Message: "cannot create a pod: it is forbidden: violates PodSecurity"},

@@ -91,7 +91,7 @@ func (d *debugger) awaitPod(ctx context.Context, pod *corev1.Pod) error {
 		}
 		status, obstacle := current.Status, ""
 		if status.Phase == corev1.PodFailed || status.Phase == corev1.PodSucceeded {
-			return false, fmt.Errorf("pod %s has ended: %s %s", pod.Name, status.Reason, status.Message)
+			return false, fmt.Errorf("pod %s has ended: %s %s", pod.Name, status.Reason, wire.PlainText(status.Message))
 		}
 		for _, condition := range status.Conditions {
 			if condition.Type == corev1.PodScheduled {
@@ -103,7 +103,7 @@ func (d *debugger) awaitPod(ctx context.Context, pod *corev1.Pod) error {
 				return true, nil
 			}
 			if waiting := container.State.Waiting; waiting != nil && waiting.Message != "" {
-				obstacle = waiting.Message
+				obstacle = wire.PlainText(waiting.Message)
 			}
 		}
 		if obstacle != "" && obstacle != said {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	goruntime "runtime"
@@ -85,7 +86,7 @@ func (e environment) lookUp(ctx context.Context, source *corev1.EnvVarSource) (v
 	case source.ResourceFieldRef != nil:
 		return e.resource(source.ResourceFieldRef), true, nil
 	}
-	return "", false, fmt.Errorf("a local cluster cannot resolve %v", source)
+	return "", false, errors.New("a local cluster takes valueFrom only with secretKeyRef, configMapKeyRef, fieldRef or resourceFieldRef")
 }
 
 func (e environment) get(ctx context.Context, name string, optional *bool, kind string, object client.Object) error {

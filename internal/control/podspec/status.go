@@ -40,7 +40,7 @@ func TaskStatus(pod *corev1.Pod) corev1.ContainerStatus {
 // precedence over the exit codes that it caused. Sidecars are ignored.
 func WhyEnded(pod *corev1.Pod) *wire.Failure {
 	end := func(class wire.Failure_Class, reason, what string) *wire.Failure {
-		return &wire.Failure{Class: class, Reason: reason, Message: fmt.Sprintf("pod %s %s", pod.Name, strings.TrimSpace(what))}
+		return &wire.Failure{Class: class, Reason: reason, Message: fmt.Sprintf("pod %s %s", pod.Name, wire.PlainText(strings.TrimSpace(what)))}
 	}
 	name, exit := firstExit(pod)
 	ended := exit != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
@@ -110,7 +110,7 @@ const (
 // WhyPending says why a pod does not start, as far as its status tells.
 func WhyPending(pod *corev1.Pod) *v1alpha1.Cause {
 	cause := func(reason, message string) *v1alpha1.Cause {
-		return &v1alpha1.Cause{Reason: reason, Message: fmt.Sprintf("pod %s %s", pod.Name, message)}
+		return &v1alpha1.Cause{Reason: reason, Message: fmt.Sprintf("pod %s %s", pod.Name, wire.PlainText(message))}
 	}
 	if gates := pod.Spec.SchedulingGates; len(gates) > 0 {
 		return cause(ReasonSchedulingGated, "is held by the scheduling gate "+gates[0].Name)

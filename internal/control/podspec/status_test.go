@@ -72,7 +72,7 @@ func TestWhyPending(t *testing.T) {
 		return status("Pending", "", "conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: '0/3 nodes are available: "+why+"'}]")
 	}
 	waiting := func(name, reason string) string {
-		return "{name: " + name + ", image: img, state: {waiting: {reason: " + reason + ", message: why}}}"
+		return "{name: " + name + ", image: img, state: {waiting: {reason: " + reason + ", message: 'rpc error: code = Unknown desc = why'}}}"
 	}
 	for _, test := range []struct {
 		pod, reason, says string

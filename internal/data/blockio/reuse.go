@@ -9,7 +9,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"golang.org/x/sync/errgroup"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/millrace-dev/millrace/internal/data/blockquery"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
@@ -86,7 +85,7 @@ func (t *Task) adopt(ctx context.Context, store *wire.Store, adoptions []*blockq
 		return nil, err
 	}
 	var held wire.Inventory
-	if err := call.Decode(func(body []byte) error { return proto.Unmarshal(body, &held) }); err != nil {
+	if err := call.Decode(func(body []byte) error { return wire.Unmarshal(body, &held) }); err != nil {
 		return nil, err
 	}
 	return held.GetBlocks(), nil

@@ -34,7 +34,7 @@ func Decode(record []byte) (*wire.EventBatch, error) {
 		return nil, err
 	}
 	batch := &wire.EventBatch{}
-	return batch, proto.Unmarshal(plain, batch)
+	return batch, wire.Unmarshal(plain, batch)
 }
 
 // Compare orders batches as they were made.

@@ -91,7 +91,7 @@ func redial(ctx context.Context, connect func() error, report func(error)) {
 			return
 		}
 		if err != nil {
-			report(err)
+			report(wire.PlainError(err))
 		}
 		if time.Since(started) > maxBackoff {
 			backoff = minBackoff

@@ -99,7 +99,7 @@ func TestARefusedLinkDialsAgainWithTheLatestToken(t *testing.T) {
 	config := serve(t)
 	answers, failures := maintain(t, config, "")
 	g.Eventually(answers, patience).Should(Receive(Equal("first")))
-	g.Eventually(failures, patience).Should(Receive(WithTransform(status.Code, Equal(codes.Unauthenticated))))
+	g.Eventually(failures, patience).Should(Receive(And(WithTransform(status.Code, Equal(codes.Unauthenticated)), MatchError("refused"))))
 
 	g.Expect(os.WriteFile(config.TokenFile, []byte("second"), 0o600)).To(Succeed())
 	g.Eventually(answers, patience).Should(Receive(Equal("second")))

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"strconv"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
@@ -90,5 +88,5 @@ func (c *Client) ReadJournal(ctx context.Context, store *wire.Store, scope, name
 	if err != nil {
 		return page, err
 	}
-	return page, proto.Unmarshal(encoded, page)
+	return page, wire.Unmarshal(encoded, page)
 }

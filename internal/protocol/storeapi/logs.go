@@ -47,7 +47,7 @@ func decodeLog(encoded []byte, scratch *wire.LogRecord) (r LogRecord, err error)
 		err = json.Unmarshal(encoded, old)
 		return *old, err
 	}
-	err = proto.Unmarshal(encoded, scratch)
+	err = wire.Unmarshal(encoded, scratch)
 	return LogRecord{
 		Stage: scratch.GetStage(), Step: scratch.GetStep(), Index: scratch.GetIndex(), Attempt: scratch.GetAttempt(), Stream: scratch.GetStream(),
 		Time: time.Unix(scratch.GetUnixSeconds(), int64(scratch.GetNanos())).UTC(), Failed: scratch.GetFailed(), Text: scratch.GetText(),
