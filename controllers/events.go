@@ -28,7 +28,7 @@ func (e *Environment) recordTransition(before, after *v1alpha1.Job, abandoned st
 	switch status := &after.Status; {
 	case after.Committing() && status.Reason != "" && status.Reason != before.Status.Reason:
 		e.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
-	case status.Phase == before.Status.Phase:
+	case status.Phase == before.Status.Phase || status.Phase == v1alpha1.PhaseFailing:
 	case status.Phase == v1alpha1.PhaseFailed:
 		e.record(after, nil, corev1.EventTypeWarning, status.Reason, status.Message)
 	case status.Reason == v1alpha1.ReasonSucceededWithGaps:

@@ -239,7 +239,7 @@ type JobStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Phase is Pending, Running, Suspended, Committing, Succeeded or Failed.
+	// Phase is Pending, Running, Suspended, Committing, Succeeded, Failing or Failed.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 

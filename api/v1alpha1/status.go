@@ -10,7 +10,7 @@ import (
 // Phase sums up a Job, Stream, Stage or TaskSet in a word.
 type Phase string
 
-// The phases. Only a Job is ever Committing, only a Stage Waiting or Skipped, only a TaskSet Stopped,
+// The phases. Only a Job is ever Committing or Failing, only a Stage Waiting or Skipped, only a TaskSet Stopped,
 // and only a Stream Idle or Stalled.
 const (
 	PhasePending    Phase = "Pending"
@@ -19,6 +19,7 @@ const (
 	PhaseSuspended  Phase = "Suspended"
 	PhaseCommitting Phase = "Committing"
 	PhaseSucceeded  Phase = "Succeeded"
+	PhaseFailing    Phase = "Failing"
 	PhaseFailed     Phase = "Failed"
 	PhaseSkipped    Phase = "Skipped"
 	PhaseStopped    Phase = "Stopped"
@@ -36,7 +37,7 @@ const (
 	// ConditionFailed is true once a Job has failed.
 	ConditionFailed = "Failed"
 	// ConditionFailureTarget is true once a Job is certain to fail, while its tasks are stopped and
-	// its staged files removed.
+	// its staged files removed. Its phase is Failing meanwhile.
 	ConditionFailureTarget = "FailureTarget"
 	// ConditionReconciling is true until a Job has finished. Its reason says what the Job waits for.
 	ConditionReconciling = "Reconciling"

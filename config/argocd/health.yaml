@@ -9,7 +9,7 @@ data:
     if status.phase == nil or status.observedGeneration ~= obj.metadata.generation then
       return {status = "Progressing", message = "Waiting for the Millrace operator"}
     end
-    local health = {Succeeded = "Healthy", Failed = "Degraded", Suspended = "Suspended"}
+    local health = {Succeeded = "Healthy", Failing = "Degraded", Failed = "Degraded", Suspended = "Suspended"}
     return {status = health[status.phase] or "Progressing", message = status.message or status.phase}
 
   resource.customizations.health.millrace.dev_Stream: |

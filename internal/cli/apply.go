@@ -18,6 +18,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/jobfile"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const fieldOwner = client.FieldOwner("millrace")
@@ -128,11 +129,8 @@ func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfi
 	return nil
 }
 
-// describePhase names a Job's phase, or says that it is bound to fail.
+// describePhase names a Job's phase. A Job that the operator has yet to see is Pending.
 func describePhase(job *v1alpha1.Job) string {
-	if job.Failing() && !job.Status.Phase.Finished() {
-		return "failing"
-	}
 	return string(cmp.Or(job.Status.Phase, v1alpha1.PhasePending))
 }
 
@@ -177,5 +175,5 @@ func explain(object *unstructured.Unstructured, err error) error {
 	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
 		return invalid(err)
 	}
-	return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
+	return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), wire.PlainError(err))
 }

@@ -40,7 +40,7 @@ func TestRunRefusesAJobThatHasAlreadyRun(t *testing.T) {
 		"Succeeded":  {Phase: v1alpha1.PhaseSucceeded},
 		"Committing": {Phase: v1alpha1.PhaseCommitting},
 		"Failed":     {Phase: v1alpha1.PhaseFailed, Conditions: failing},
-		"failing":    {Phase: v1alpha1.PhaseRunning, Conditions: failing},
+		"Failing":    {Phase: v1alpha1.PhaseFailing, Conditions: failing},
 	} {
 		old := v1alpha1.Job{Status: status}
 		err := check(run{}, old)

@@ -119,7 +119,7 @@ func (r *resume) findResumable(ctx context.Context, c client.Reader, key client.
 		err = fmt.Errorf("there is no job %s in namespace %s", key.Name, key.Namespace)
 	case job.Spec.Batch != nil:
 		err = fmt.Errorf("job %s is a batch of stream %s, and cannot be resumed by itself%s", job.Name, job.Spec.Batch.Stream, r.afterFailedBatch(job))
-	case job.Failing() && !job.Status.Phase.Finished():
+	case job.Status.Phase == v1alpha1.PhaseFailing:
 		err = fmt.Errorf("job %s is failing, and can be resumed once its tasks have stopped and it is Failed", job.Name)
 	case job.Status.Phase != v1alpha1.PhaseFailed:
 		err = fmt.Errorf("job %s is %s, and only a failed job can be resumed", job.Name, describePhase(job))

@@ -155,7 +155,7 @@ func TestResumeSaysWhyItCannot(t *testing.T) {
 		"there is no job j in namespace mine":           nil,
 		"job j is Running, and only a failed job":       {failedJob("j", inPhase(v1alpha1.PhaseRunning))},
 		"job j is Succeeded, and only a failed job":     {failedJob("j", inPhase(v1alpha1.PhaseSucceeded))},
-		"job j is failing, and can be resumed once":     {failedJob("j", func(job *v1alpha1.Job) { job.Status.Phase = v1alpha1.PhaseRunning })},
+		"job j is failing, and can be resumed once":     {failedJob("j", func(job *v1alpha1.Job) { job.Status.Phase = v1alpha1.PhaseFailing })},
 		already + "j-r2, which has been deleted":        {first, second},
 		already + "j-r2, which is Succeeded":            {first, second, failedJob("j-r2", inPhase(v1alpha1.PhaseSucceeded))},
 		"resume that one:\n  millrace resume j-r2":      {first, second, failedJob("j-r2")},

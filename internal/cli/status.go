@@ -143,7 +143,7 @@ func statusText(r diagnosis.Report) string {
 		return fmt.Sprintf("%s\t%d %s\t%s\t%s\tlast: %s", name(retry.Stage), retry.Attempts, retry.Outcome, retry.Reason, diagnosis.Millis(retry.Millis), last)
 	}))
 	p.section("Not counted", rowsOf(r.NotCounted, func(why string) string { return "  " + oneLine(why) }))
-	if (r.Phase == v1alpha1.PhaseFailed || r.FailedTasks > 0) && len(r.Retries) > 0 {
+	if (r.Phase == v1alpha1.PhaseFailing || r.Phase == v1alpha1.PhaseFailed || r.FailedTasks > 0) && len(r.Retries) > 0 {
 		fmt.Fprintf(&p.Buffer, "\nSee also: millrace tasks -n %[1]s %[2]s --failed, and millrace logs -n %[1]s %[2]s --failed\n", r.Namespace, r.Name)
 	}
 	return p.String()

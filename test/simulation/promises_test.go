@@ -229,6 +229,8 @@ func (w *world) checkJob(j *job, before, job *v1alpha1.Job) {
 	switch {
 	case before.Status.Phase.Finished() && status.Phase != before.Status.Phase:
 		w.violate("job %s went from %s to %s", j.name, before.Status.Phase, status.Phase)
+	case (job.Failing() || before.Status.Phase == v1alpha1.PhaseFailing) && status.Phase != v1alpha1.PhaseFailing && status.Phase != v1alpha1.PhaseFailed:
+		w.violate("job %s has failed for good, but is %s", j.name, status.Phase)
 	case status.HoldsOutput && !before.Status.HoldsOutput && w.deposed == 0 && w.rival(job) != nil:
 		w.violate("jobs %s and %s hold one output path", j.name, w.rival(job).Name)
 	case status.Phase == v1alpha1.PhaseSucceeded && !before.Status.Phase.Finished():

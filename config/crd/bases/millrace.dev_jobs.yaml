@@ -11106,8 +11106,8 @@ spec:
                 - rivals
                 type: object
               phase:
-                description: Phase is Pending, Running, Suspended, Committing, Succeeded
-                  or Failed.
+                description: Phase is Pending, Running, Suspended, Committing, Succeeded,
+                  Failing or Failed.
                 type: string
               reason:
                 description: Reason is, in a word, what the job waits for or why it

@@ -35,8 +35,12 @@ func (d *decider) cleanUpAndFail() {
 	if !d.Job.Over() {
 		d.clean(since)
 	}
-	if failure != nil && !d.Status.Phase.Finished() && (!d.Status.HoldsOutput || d.passed(since.Add(maxVerdictDelay))) {
+	switch {
+	case failure == nil || d.Status.Phase.Finished():
+	case !d.Status.HoldsOutput || d.passed(since.Add(maxVerdictDelay)):
 		d.declareFailed()
+	default:
+		d.Status.Phase = v1alpha1.PhaseFailing // An earlier release may have stored it as Running.
 	}
 }
 

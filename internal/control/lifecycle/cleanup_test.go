@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -34,4 +36,32 @@ func TestCleanUpWhenPodsCannotStart(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAJobIsFailingUntilItHasCleanedUp(t *testing.T) {
+	g := NewWithT(t)
+	now := time.Unix(1e9, 0)
+	facts := Facts{
+		Job: &v1alpha1.Job{Status: v1alpha1.JobStatus{Phase: v1alpha1.PhaseRunning, StartTime: &metav1.Time{Time: now}, HoldsOutput: true}},
+		Stages: []v1alpha1.Stage{{
+			Spec:   v1alpha1.StageSpec{Writes: true},
+			Status: v1alpha1.StageStatus{Phase: v1alpha1.PhaseFailed, Reason: "CommandFailed", Message: "exit code 7"},
+		}},
+		AwaitsImages: true, AttemptsRunning: true, CleanupTimeout: time.Minute, Now: now,
+	}
+	becomes := func(phase v1alpha1.Phase, when string) {
+		facts.Job.Status = Decide(facts).Status
+		g.Expect(facts.Job.Status).To(And(HaveField("Phase", phase), HaveField("Reason", "CommandFailed"), HaveField("Message", "exit code 7")), when)
+		failed := phase == v1alpha1.PhaseFailed
+		g.Expect(meta.IsStatusConditionTrue(facts.Job.Status.Conditions, v1alpha1.ConditionFailed)).To(Equal(failed), when)
+		g.Expect(facts.Job.Status.HoldsOutput).To(Equal(!failed), when)
+	}
+	becomes(v1alpha1.PhaseFailing, "while its pods have yet to name their image")
+	facts.AwaitsImages, facts.Job.Status.Phase = false, v1alpha1.PhaseRunning
+	becomes(v1alpha1.PhaseFailing, "with the verdict")
+	facts.Job.Status.Phase = v1alpha1.PhaseRunning
+	becomes(v1alpha1.PhaseFailing, "as an earlier release stored it")
+	facts.AttemptsRunning = false
+	facts.TaskSets = []v1alpha1.TaskSet{{Spec: v1alpha1.TaskSetSpec{Kind: v1alpha1.KindClean}, Status: v1alpha1.TaskSetStatus{Phase: v1alpha1.PhaseSucceeded}}}
+	becomes(v1alpha1.PhaseFailed, "after the clean-up")
 }

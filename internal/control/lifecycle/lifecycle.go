@@ -6,8 +6,8 @@
 // write a Job leaves its output paths as they were, and after it the Job can only go on to publish.
 // A batch that has a checkpoint must first be recorded there too, in batch.go.
 //
-// Failing takes two steps, as in batch/v1: the condition FailureTarget fixes the verdict, and Failed
-// follows once cleanup.go has removed the staged files that are not worth keeping. resume.go hands those that are,
+// Failing takes two steps, as in batch/v1: the condition FailureTarget fixes the verdict, and the phase is Failing.
+// Failed follows once cleanup.go has removed the staged files that are not worth keeping. resume.go hands those that are,
 // and the Job's other work, to a successor. rivals.go keeps two Jobs from writing to one folder.
 package lifecycle
 
@@ -114,6 +114,9 @@ func (d *decider) run() {
 	case failure != nil && d.AwaitsImages:
 		// Failing deletes the pods, and a successor takes over no task whose image is unknown.
 		d.RecheckIn = time.Second
+		if stage := d.failedStage(); stage != nil { // Unlike a failed stage, a fatal cause can still pass.
+			d.setPhase(v1alpha1.PhaseFailing, stage)
+		}
 	case failure != nil:
 		d.fail(*failure)
 	case spec.Resume != nil && !d.Status.Resumed:

@@ -20,7 +20,7 @@ func MinimalFailedStatus(job *v1alpha1.Job) v1alpha1.JobStatus {
 	}
 }
 
-// setPhase sets the phase of an unfinished Job, and what it waits for, if anything.
+// setPhase sets the phase of an unfinished Job, and what it waits for or fails of, if anything.
 func (d *decider) setPhase(phase v1alpha1.Phase, waiting *v1alpha1.Cause) {
 	cause := cmp.Or(waiting, &v1alpha1.Cause{}).Clipped()
 	d.Status.Phase, d.Status.Reason, d.Status.Message = phase, cause.Reason, cause.Message
@@ -61,12 +61,11 @@ func (d *decider) describeGaps() v1alpha1.Cause {
 	return cause
 }
 
-// fail fixes the verdict. The phase Failed follows at once if there is nothing to clean up.
+// fail fixes the verdict. The Job is Failing until it has cleaned up, or Failed at once if there is nothing to clean.
 func (d *decider) fail(cause v1alpha1.Cause) {
-	cause = cause.Clipped()
-	d.Status.Phase = cmp.Or(d.Status.Phase, v1alpha1.PhasePending)
-	d.Status.Reason, d.Status.Message, d.Status.Results = cause.Reason, cause.Message, nil
-	d.setCondition(v1alpha1.ConditionFailureTarget, true, cause)
+	d.setPhase(v1alpha1.PhaseFailing, &cause)
+	d.Status.Results = nil
+	d.setCondition(v1alpha1.ConditionFailureTarget, true, cause.Clipped())
 	if !d.Status.HoldsOutput {
 		d.declareFailed()
 	}
