@@ -2,13 +2,20 @@ package diagnosis
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/bytesize"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
 	"github.com/millrace-dev/millrace/internal/control/scheduler"
 	"github.com/millrace-dev/millrace/internal/operator/events"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 const (
@@ -29,11 +36,14 @@ type Skew struct {
 	MedianBytes int64    `json:"medianBytes"`
 	// Message is from the Stage's Skewed condition, which also covers tasks that are still running.
 	Message string `json:"message,omitempty"`
+	// Summary names the input and its size, from Largest and Message. Remedy says what to change.
+	Summary string `json:"summary"`
+	Remedy  string `json:"remedy"`
 }
 
-func findSkew(stage *Stage, skewed *metav1.Condition) (Skew, bool) {
+func findSkew(stage *Stage, object *v1alpha1.Stage, job *v1alpha1.JobSpec) (Skew, bool) {
 	skew := Skew{Stage: stage.ID, MedianBytes: stage.medianInputBytes}
-	if skewed != nil && skewed.Status == metav1.ConditionTrue {
+	if skewed := meta.FindStatusCondition(object.Status.Conditions, v1alpha1.ConditionSkewed); skewed != nil && skewed.Status == metav1.ConditionTrue {
 		skew.Message = skewed.Message
 	}
 	for i, a := range stage.done {
@@ -44,7 +54,28 @@ func findSkew(stage *Stage, skewed *metav1.Condition) (Skew, bool) {
 			skew.Largest = &stage.done[i]
 		}
 	}
-	return skew, skew.Tasks > 0 || skew.Message != ""
+	if skew.Tasks == 0 && skew.Message == "" {
+		return skew, false
+	}
+	skew.Remedy = coordinator.SkewRemedy(job, &object.Spec)
+	skew.Summary = skew.summarize()
+	return skew, true
+}
+
+func (s *Skew) summarize() string {
+	reported := strings.TrimSuffix(s.Message, "; "+s.Remedy)
+	if s.Largest == nil {
+		return reported
+	}
+	input := cmp.Or(s.Largest.Input, wire.NameTask(s.Largest.Index, ""))
+	measured := fmt.Sprintf("%s read %s in %s, against a median of %s", input, bytesize.Format(s.Largest.InputBytes), Millis(s.Largest.Millis), bytesize.Format(s.MedianBytes))
+	if s.Tasks > 1 {
+		measured += fmt.Sprintf(" (%d tasks this large)", s.Tasks)
+	}
+	if reported == "" || strings.HasPrefix(reported, input+" ") {
+		return measured
+	}
+	return reported + "; " + measured // The condition names another task, which may still be running.
 }
 
 // SlowNode is a node whose tasks take longer than their input explains, or that the scheduler avoids.
@@ -53,12 +84,14 @@ type SlowNode struct {
 	// Factor is the median, over the node's Tasks, of a task's time divided by its expected time.
 	Factor float64 `json:"factor"`
 	Tasks  int     `json:"tasks"`
+	// Avoided is true if tasks that failed on the node have succeeded elsewhere, which says nothing of its speed.
+	Avoided bool `json:"avoided,omitempty"`
 	// Message is from the operator's event, if the scheduler found the node slow or avoided it.
 	Message string `json:"message,omitempty"`
 }
 
 func findSlowNodes(stages []Stage, incidents []events.Event) (slow []SlowNode) {
-	factors, messages := map[string][]float64{}, map[string]string{}
+	factors, messages, avoided := map[string][]float64{}, map[string]string{}, map[string]bool{}
 	for _, stage := range stages {
 		for _, a := range stage.done {
 			size := max(float64(a.InputBytes)/float64(max(stage.medianInputBytes, 1)), 1)
@@ -68,14 +101,16 @@ func findSlowNodes(stages []Stage, incidents []events.Event) (slow []SlowNode) {
 	}
 	for _, incident := range incidents {
 		if incident.Type == events.NodeSlow || incident.Type == events.NodeAvoided {
-			messages[incident.Node] = incident.Message
+			if !avoided[incident.Node] {
+				messages[incident.Node], avoided[incident.Node] = incident.Message, incident.Type == events.NodeAvoided
+			}
 			if factors[incident.Node] == nil {
 				factors[incident.Node] = []float64{}
 			}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(factors)) {
-		node := SlowNode{Node: name, Factor: median(factors[name]), Tasks: len(factors[name]), Message: messages[name]}
+		node := SlowNode{Node: name, Factor: median(factors[name]), Tasks: len(factors[name]), Avoided: avoided[name], Message: messages[name]}
 		if node.Message != "" || (node.Tasks >= leastSlowTasks && node.Factor >= slowFactor) {
 			slow = append(slow, node)
 		}

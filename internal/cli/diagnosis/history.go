@@ -24,10 +24,12 @@ type Attempt struct {
 	// Input is the task's input as messages give it, if that is known.
 	Input string `json:"input,omitempty"`
 	// The remaining fields are set once the attempt has ended.
-	Millis      int64  `json:"millis"`
-	Outcome     string `json:"outcome,omitempty"`
-	Reason      string `json:"reason,omitempty"`
-	Message     string `json:"message,omitempty"`
+	Millis  int64  `json:"millis"`
+	Outcome string `json:"outcome,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Step is the one of its stage's steps that failed, if the failure was in one.
+	Step        string `json:"step,omitempty"`
 	InputBytes  int64  `json:"inputBytes"`
 	OutputBytes int64  `json:"outputBytes"`
 }
@@ -84,7 +86,7 @@ func attemptOf(e events.Event) Attempt {
 	return Attempt{
 		Stage: *e.Stage, StageAttempt: e.StageAttempt, Kind: e.Kind, Index: e.Task.Index, Number: e.Task.Attempt, Copy: e.Task.Copy, Node: e.Node,
 		Start: e.Time.UnixMilli() - e.Task.ElapsedMillis, Millis: e.Task.ElapsedMillis, Input: events.DescribeInput(e.Task.Input, e.Task.HotKey),
-		Outcome: e.Outcome, Reason: e.Reason, Message: e.Message, InputBytes: e.Task.InputBytes, OutputBytes: e.Task.OutputBytes,
+		Outcome: e.Outcome, Reason: e.Reason, Message: e.Message, Step: e.Step, InputBytes: e.Task.InputBytes, OutputBytes: e.Task.OutputBytes,
 	}
 }
 

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/indexes"
+	"github.com/millrace-dev/millrace/internal/control/lineage"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
@@ -16,6 +15,8 @@ import (
 type Report struct {
 	Job
 	Stages []Stage `json:"stages"`
+	// Failures has the one that failed the Job first. Under keepGoing there can be several.
+	Failures []Failure `json:"failures,omitempty"`
 	// CriticalPath is the chain of stages that the last stage to end had to wait for, first to last.
 	CriticalPath []Leg      `json:"criticalPath,omitempty"`
 	Skews        []Skew     `json:"skews,omitempty"`
@@ -36,6 +37,9 @@ type Job struct {
 	Reason    string         `json:"reason,omitempty"`
 	Message   string         `json:"message,omitempty"`
 	Tasks     string         `json:"tasks,omitempty"`
+	// Waiting is true while Reason and Message say what the Job waits for.
+	Waiting  bool `json:"waiting,omitempty"`
+	Deleting bool `json:"deleting,omitempty"`
 	// FailedTasks is how many tasks have failed for good while the job went on.
 	FailedTasks int32     `json:"failedTasks,omitempty"`
 	Created     time.Time `json:"created"`
@@ -44,7 +48,8 @@ type Job struct {
 	Stream string `json:"stream,omitempty"`
 }
 
-// Stage is a Stage in brief. Its figures are those of the tasks that have succeeded.
+// Stage is a Stage in brief. Its phase is Waiting also while its tasks cannot start, and Stopped if it was
+// running when something else failed the Job. Its figures are those of the tasks that have succeeded.
 type Stage struct {
 	ID        int32               `json:"id"`
 	Name      string              `json:"name"`
@@ -52,6 +57,7 @@ type Stage struct {
 	Pipeline  string              `json:"pipeline"`
 	Parents   []int32             `json:"parents,omitempty"`
 	Phase     v1alpha1.Phase      `json:"phase"`
+	Reason    string              `json:"reason,omitempty"`
 	Message   string              `json:"message,omitempty"`
 	Tasks     int32               `json:"tasks"`
 	Succeeded int32               `json:"succeeded"`
@@ -70,6 +76,8 @@ type Stage struct {
 
 	done             []Attempt
 	medianInputBytes int64
+	// busy is true while one of the stage's attempts runs.
+	busy bool
 	// start and end span the stage's Survey and Run attempts. longest is its longest Run attempt.
 	start, end int64
 	longest    *Attempt
@@ -98,6 +106,7 @@ func Summarize(job *v1alpha1.Job, now time.Time) Job {
 		Namespace: job.Namespace, Name: job.Name, UID: string(job.UID), Phase: cmp.Or(status.Phase, v1alpha1.PhasePending),
 		Reason: status.Reason, Message: status.Message, Tasks: status.Tasks, FailedTasks: status.FailedTasks,
 		Created: created.UTC(), Millis: max(now.Sub(created).Milliseconds(), 0), Stream: stream,
+		Waiting: status.Reason != "" && !job.Ending(), Deleting: job.DeletionTimestamp != nil,
 	}
 }
 
@@ -111,15 +120,15 @@ func Diagnose(job *v1alpha1.Job, stages []v1alpha1.Stage, history *History, now 
 			report.Stages = append(report.Stages, summarizeStage(&stages[i]))
 		}
 	}
-	var ended []Attempt
+	ended := make([]Attempt, 0, len(history.Ended))
 	for _, a := range history.Ended {
 		if report.count(a) {
 			ended = append(ended, a)
 		}
 	}
 	for _, a := range history.Running {
-		if a.Millis = max(now.UnixMilli()-a.Start, 0); !report.Phase.Finished() {
-			report.count(a)
+		if a.Millis = max(now.UnixMilli()-a.Start, 0); !report.Phase.Finished() && report.count(a) {
+			report.Stages[a.Stage].busy = true
 		}
 	}
 	for i := range report.Stages {
@@ -128,10 +137,12 @@ func Diagnose(job *v1alpha1.Job, stages []v1alpha1.Stage, history *History, now 
 		if job.Spec.Batch != nil && stages[i].Status.Phase == "" {
 			stage.infer(history.tasks[stage.ID], job)
 		}
-		if skew, found := findSkew(stage, meta.FindStatusCondition(stages[i].Status.Conditions, v1alpha1.ConditionSkewed)); found {
+		stage.noteWaiting(&report.Job, stages[i].Status.Launched)
+		if skew, found := findSkew(stage, &stages[i], &job.Spec); found {
 			report.Skews = append(report.Skews, skew)
 		}
 	}
+	report.Failures = findFailures(job, report.Stages, ended)
 	report.CriticalPath = criticalPath(report.Stages, report.Created.UnixMilli())
 	report.SlowNodes = findSlowNodes(report.Stages, history.Incidents)
 	report.Retries = findRetries(ended, history.Incidents)
@@ -150,9 +161,13 @@ func summarizeStage(stage *v1alpha1.Stage) Stage {
 		parents = append(parents, input.Stage)
 	}
 	slices.Sort(parents)
+	phase := cmp.Or(status.Phase, v1alpha1.PhasePending)
+	if phase == v1alpha1.PhaseFailed && status.Reason == lineage.ReasonJobFailed {
+		phase = v1alpha1.PhaseStopped
+	}
 	return Stage{
 		ID: spec.ID, Name: stage.Name, Steps: spec.Steps, Pipeline: spec.Pipeline, Parents: slices.Compact(parents),
-		Phase: cmp.Or(status.Phase, v1alpha1.PhasePending), Message: status.Message,
+		Phase: phase, Reason: status.Reason, Message: status.Message,
 		Tasks: status.Tasks, Succeeded: status.Succeeded, Attempts: status.Attempts,
 		Failed: status.Failed, Gaps: status.Gaps, Reused: status.Reused, NotReused: status.NotReused, NotRun: NotRun(status),
 	}
@@ -214,6 +229,17 @@ func (s *Stage) infer(tasks int32, job *v1alpha1.Job) {
 		s.Phase = v1alpha1.PhaseStopped
 	case tasks > 0:
 		s.Phase = v1alpha1.PhaseRunning
+	}
+}
+
+// noteWaiting corrects the phase of a stage whose tasks may run, so that its status says Running, while none does.
+func (s *Stage) noteWaiting(job *Job, launched int64) {
+	switch {
+	case s.Phase != v1alpha1.PhaseRunning || s.busy:
+	case job.Waiting:
+		s.Phase, s.Reason, s.Message = v1alpha1.PhaseWaiting, job.Reason, job.Message
+	case launched == 0 && s.start == 0 && s.Succeeded == s.Reused:
+		s.Phase, s.Message = v1alpha1.PhaseWaiting, "none of its tasks has started yet"
 	}
 }
 

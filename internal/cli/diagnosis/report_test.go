@@ -50,9 +50,10 @@ func (r *run) add(attempts ...attempt) {
 func (r *run) diagnose(parents ...[]int32) diagnosis.Report {
 	var stages []v1alpha1.Stage
 	for id, after := range parents {
-		stages = append(stages, v1alpha1.Stage{Spec: v1alpha1.StageSpec{ID: int32(id), After: after}})
+		stages = append(stages, v1alpha1.Stage{Spec: v1alpha1.StageSpec{ID: int32(id), Steps: []v1alpha1.StepName{"step"}, After: after}})
 	}
-	return diagnosis.Diagnose(&v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(created)}}, stages, &r.History, at(100))
+	job := &v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(created)}, Spec: v1alpha1.JobSpec{Steps: []v1alpha1.Step{{Name: "step"}}}}
+	return diagnosis.Diagnose(job, stages, &r.History, at(100))
 }
 
 const ok = events.Succeeded

@@ -19,6 +19,7 @@ type Stream struct {
 	Phase     v1alpha1.Phase `json:"phase"`
 	Reason    string         `json:"reason,omitempty"`
 	Message   string         `json:"message,omitempty"`
+	Deleting  bool           `json:"deleting,omitempty"`
 	// Schedule says in words when batches run.
 	Schedule   string `json:"schedule"`
 	Checkpoint string `json:"checkpoint,omitempty"`
@@ -45,7 +46,7 @@ func SummarizeStream(stream *v1alpha1.Stream) Stream {
 	summary := Stream{
 		Namespace: stream.Namespace, Name: stream.Name, UID: string(stream.UID), Phase: cmp.Or(status.Phase, v1alpha1.PhasePending),
 		Reason: status.Reason, Message: status.Message, Schedule: describeSchedule(spec), Checkpoint: spec.Checkpoint,
-		Batches: status.Batches, Lag: status.Lag, LastBatch: status.LastBatch, FailedTimes: status.FailedTimes,
+		Batches: status.Batches, Lag: status.Lag, LastBatch: status.LastBatch, FailedTimes: status.FailedTimes, Deleting: stream.DeletionTimestamp != nil,
 	}
 	if status.Latest != nil {
 		summary.LatestJob = status.Latest.Name

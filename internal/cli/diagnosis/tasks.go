@@ -144,21 +144,30 @@ func (all *Tasks) List(job *v1alpha1.Job, stages []v1alpha1.Stage, now time.Time
 	ids := slices.SortedFunc(maps.Keys(all.tasks), func(a, b taskID) int { return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.index, b.index)) })
 	list = slices.Grow(list, len(ids))
 	for _, id := range ids {
-		task := *all.tasks[id]
-		if task.Steps = steps[task.Stage]; task.Steps == nil {
-			continue
+		if task, _ := all.Get(job, id.stage, id.index, now); steps[id.stage] != nil {
+			task.Steps = steps[id.stage]
+			list = append(list, task)
 		}
-		if n := len(task.running); n > 0 && task.running[n-1].stageAttempt > task.succeededIn {
-			a := task.running[n-1]
-			task.Outcome, task.Node, task.Start, task.Millis = Running, a.node, a.at, max(now.Sub(a.at).Milliseconds(), 0)
-			task.Step, task.Reason, task.Message = "", "", ""
-			if job.Status.Phase.Finished() || a.stageAttempt <= all.ended[task.Stage] {
-				task.Outcome, task.Millis = Unknown, 0
-			}
-		}
-		list = append(list, task)
 	}
 	return list
+}
+
+// Get returns one task, without its Steps, if it has had an attempt.
+func (all *Tasks) Get(job *v1alpha1.Job, stage int32, index uint32, now time.Time) (Task, bool) {
+	known := all.tasks[taskID{stage, index}]
+	if known == nil {
+		return Task{}, false
+	}
+	task := *known
+	if n := len(task.running); n > 0 && task.running[n-1].stageAttempt > task.succeededIn {
+		a := task.running[n-1]
+		task.Outcome, task.Node, task.Start, task.Millis = Running, a.node, a.at, max(now.Sub(a.at).Milliseconds(), 0)
+		task.Step, task.Reason, task.Message = "", "", ""
+		if job.Status.Phase.Finished() || a.stageAttempt <= all.ended[task.Stage] {
+			task.Outcome, task.Millis = Unknown, 0
+		}
+	}
+	return task, true
 }
 
 // CountWithoutEvents returns how many tasks have run to their end, by their Stages' statuses, and are not in the list.

@@ -90,13 +90,18 @@ func (p *taskPod) describeLoss(attempts []*scheduler.Attempt, why *wire.Failure)
 }
 
 func (s *set) describeSkew(skew *scheduler.Skew) string {
-	remedy := "a few keys hold most of the records: add a field to shuffle.key, or set shuffle.aggregate or shuffle.splitHotKeys"
-	switch {
-	case s.work.GetRead() != nil:
-		remedy = "a file that cannot be split is far larger than the rest: split it, or store it as uncompressed lines"
-	case s.work.GetShuffle() == nil:
-		remedy = "its parent task gave far more output than the rest: even it out with shuffle: {by: RoundRobin}"
-	}
 	return fmt.Sprintf("%s has %s of input against a median of %s, so no copy would be faster; %s",
-		cmp.Or(skew.Input, wire.NameTask(skew.Index, "")), bytesize.Format(skew.Bytes), bytesize.Format(skew.MedianBytes), remedy)
+		cmp.Or(skew.Input, wire.NameTask(skew.Index, "")), bytesize.Format(skew.Bytes), bytesize.Format(skew.MedianBytes), SkewRemedy(&s.job.Spec, s.stage()))
+}
+
+// SkewRemedy says why a task of this stage can have far more input than the rest, and what to change.
+func SkewRemedy(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) string {
+	switch first := job.Step(stage.Steps[0]); {
+	case stage.Relay:
+	case first.Read != nil || first.Previous != "":
+		return "a file that cannot be split is far larger than the rest: split it, or store it as uncompressed lines"
+	case first.Shuffle != nil:
+		return "a few keys hold most of the records: add a field to shuffle.key, or set shuffle.aggregate or shuffle.splitHotKeys"
+	}
+	return "its parent task gave far more output than the rest: even it out with shuffle: {by: RoundRobin}"
 }

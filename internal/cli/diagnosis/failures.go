@@ -1,0 +1,74 @@
+package diagnosis
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/operator/events"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
+)
+
+// Failure is why a Job, or one of its stages, has failed.
+type Failure struct {
+	// Stage is nil if no stage is to blame, as when the Job has passed its deadline.
+	Stage *int32 `json:"stage,omitempty"`
+	// Step is the step that failed, or all the steps of a fused stage if nobody knows which.
+	Step string `json:"step,omitempty"`
+	// Attempt is the last attempt of the task that failed, if a task did and its events can be read.
+	Attempt *Attempt `json:"attempt,omitempty"`
+	Reason  string   `json:"reason"`
+	// Cause is the message of the status, less what Step and Attempt say.
+	Cause string `json:"cause"`
+}
+
+// failedStep matches the start of the operator's message about a task that has failed for good.
+var failedStep = regexp.MustCompile(`^step (\S+), `)
+
+func findFailures(job *v1alpha1.Job, stages []Stage, ended []Attempt) (failures []Failure) {
+	status := &job.Status
+	jobFailed := job.Failing() || status.Phase == v1alpha1.PhaseFailed
+	if jobFailed {
+		failures = append(failures, explain(status.Reason, status.Message, ended))
+	}
+	for _, stage := range stages {
+		switch {
+		case stage.Phase != v1alpha1.PhaseFailed:
+		case jobFailed && stage.Message == status.Message:
+			failures[0].Stage = &stage.ID
+		default:
+			failure := explain(stage.Reason, stage.Message, ended)
+			failure.Stage = &stage.ID
+			failures = append(failures, failure)
+		}
+	}
+	return failures
+}
+
+// explain finds the attempt that a message names. Other attempts may have failed later, or in the same way.
+func explain(reason, message string, ended []Attempt) Failure {
+	failure := Failure{Reason: reason, Cause: message}
+	step := failedStep.FindStringSubmatch(message)
+	if step == nil {
+		return failure
+	}
+	failure.Step, failure.Cause = step[1], message[len(step[0]):]
+	for _, a := range slices.Backward(ended) {
+		if a.Kind != v1alpha1.KindRun || (a.Outcome != events.Failed && a.Outcome != events.Disrupted) {
+			continue
+		}
+		if a.Step != "" && !slices.Contains(strings.FieldsFunc(failure.Step, isStepSeparator), a.Step) {
+			continue
+		}
+		rest, named := strings.CutPrefix(failure.Cause, wire.NameTask(a.Index, a.Input)+", on node "+a.Node)
+		if named && (strings.HasPrefix(rest, ", ") || strings.HasPrefix(rest, ": ")) {
+			failure.Stage, failure.Attempt, failure.Cause = &a.Stage, &a, rest[len(": "):]
+			break
+		}
+	}
+	return failure
+}
+
+// isStepSeparator finds the steps in a stage's pipeline, such as "parse,count" or "count(write)".
+func isStepSeparator(r rune) bool { return r == ',' || r == '(' }
