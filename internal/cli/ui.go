@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 	"github.com/millrace-dev/millrace/internal/cli/inspect"
 	"github.com/millrace-dev/millrace/internal/cli/web"
 )
@@ -23,8 +26,8 @@ func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ui",
 		Short: "Serve a web view of the jobs and streams until Ctrl-C",
-		Long: `Prints the address of a web view on this machine's loopback: the jobs, their stages, a timeline of
-their tasks, and logs, and the streams' rate, lag and batch times. It uses your credentials, and its
+		Long: `Prints the address of a web view on this machine's loopback: why a job has failed or is slow, its results,
+tasks and logs, and the streams' rate, lag and batch times. It uses your credentials, and its
 address holds a secret that keeps others out.`,
 		Example:           "  millrace ui --all-namespaces",
 		Args:              cobra.NoArgs,
@@ -38,7 +41,7 @@ address holds a secret that keeps others out.`,
 		if err := in.open(briefOperatorWait); err != nil {
 			return err
 		}
-		source := clusterSource{Client: in.operator, reader: in.client, namespace: in.namespace}
+		source := clusterSource{Client: in.operator, reader: in.client, namespace: in.namespace, adviser: a.adviser()}
 		if *everywhere {
 			source.namespace = ""
 		}
@@ -70,6 +73,7 @@ type clusterSource struct {
 	*inspect.Client
 	reader    client.Reader
 	namespace string
+	adviser   *run
 }
 
 func (s clusterSource) Jobs(ctx context.Context) ([]v1alpha1.Job, error) {
@@ -106,4 +110,32 @@ func (s clusterSource) Job(ctx context.Context, namespace, name string) (*v1alph
 	}
 	stages, err := allStages(ctx, s.reader, job)
 	return job, stages, err
+}
+
+// adviser words the commands that the page suggests. Each names its Job's namespace, since the view may show several.
+func (a *app) adviser() *run {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	a.kubeFlags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "namespace" {
+			flags.AddFlag(flag)
+		}
+	})
+	return &run{app: &app{program: a.program, kubeFlags: flags}}
+}
+
+func (s clusterSource) Advice(ctx context.Context, job *v1alpha1.Job, failures []diagnosis.Failure) string {
+	switch {
+	case len(failures) == 0:
+		return s.adviser.whereFailedTasksAre(job)
+	case job.Status.ResumedBy != nil:
+		return fmt.Sprintf("Job %s has resumed it.", job.Status.ResumedBy.Name)
+	}
+	advice := ""
+	if a := failures[0].Attempt; a != nil && a.Step != "" {
+		advice = "To open a shell with the task's input:\n  " + s.adviser.commandFor("debug", job, shellWord(a.Step), fmt.Sprint(a.Index))
+	}
+	if job.Failing() || job.Status.Phase == v1alpha1.PhaseFailed {
+		advice += s.adviser.afterFailure(ctx, s.reader, job)
+	}
+	return strings.TrimSpace(advice)
 }

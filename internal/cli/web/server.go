@@ -10,15 +10,16 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"embed"
-	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 //go:embed assets
 var assets embed.FS
+
+//go:embed refused.html
+var refusedPage string
 
 var securityHeaders = map[string]string{
 	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -40,11 +41,14 @@ type Server struct {
 func New(host string, source Source) *Server {
 	s := &Server{host: host, secret: rand.Text(), mux: http.NewServeMux()}
 	v := &viewer{source: source}
-	s.mux.Handle("GET /{secret}/api/jobs", asJSON(v.jobs))
-	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}", asJSON(v.job))
+	s.mux.Handle("GET /{secret}/api/jobs", asJSON(polled(v.jobs)))
+	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}", asJSON(polled(v.job)))
+	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}/tasks", asJSON(polled(v.tasks)))
+	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}/task", asJSON(polled(v.task)))
+	s.mux.Handle("GET /{secret}/api/jobs/{namespace}/{name}/outputs", asJSON(polled(v.outputs)))
 	serveLogs(s.mux, source)
-	s.mux.Handle("GET /{secret}/api/streams", asJSON(v.streams))
-	s.mux.Handle("GET /{secret}/api/streams/{namespace}/{name}", asJSON(v.stream))
+	s.mux.Handle("GET /{secret}/api/streams", asJSON(polled(v.streams)))
+	s.mux.Handle("GET /{secret}/api/streams/{namespace}/{name}", asJSON(polled(v.stream)))
 	s.mux.HandleFunc("GET /{secret}/{file...}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, assets, "assets/"+cmp.Or(r.PathValue("file"), "index.html"))
 	})
@@ -63,24 +67,15 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
 	foreign := r.Host != s.host || (origin != "" && origin != "http://"+s.host) || site == "cross-site" || site == "same-site"
 	if foreign || subtle.ConstantTimeCompare([]byte(secret), []byte(s.secret)) != 1 {
-		http.Error(w, "Open the address that `millrace ui` printed.", http.StatusForbidden)
+		refuse(w)
 		return
 	}
 	s.mux.ServeHTTP(w, r)
 }
 
-func asJSON[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		switch value, err := answer(r); {
-		case apierrors.IsNotFound(err):
-			http.Error(w, err.Error(), http.StatusNotFound)
-		case apierrors.IsBadRequest(err):
-			http.Error(w, err.Error(), http.StatusBadRequest)
-		case err != nil:
-			http.Error(w, err.Error(), http.StatusBadGateway)
-		default:
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(value) // A failure means that the browser has gone.
-		}
-	}
+// refuse says how to get in. The page is the same for everyone, and loads nothing.
+func refuse(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(http.StatusForbidden)
+	_, _ = io.WriteString(w, refusedPage) // A failure means that the browser has gone.
 }

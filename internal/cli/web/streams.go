@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 )
@@ -21,10 +20,12 @@ func (v *viewer) streams(r *http.Request) ([]diagnosis.Stream, error) {
 	return summaries, err
 }
 
+const maxStreamJobs = 20
+
 // streamUpdate answers a poll. The page keeps the batches of earlier ones.
 type streamUpdate struct {
 	Report diagnosis.StreamReport `json:"report"`
-	// Jobs are those that still exist, newest first.
+	// Jobs are the latest of those that still exist, newest first.
 	Jobs []diagnosis.Job `json:"jobs"`
 }
 
@@ -36,7 +37,9 @@ func (v *viewer) stream(r *http.Request) (streamUpdate, error) {
 	// More batches may end between two polls than the status holds, but their Jobs stay for longer.
 	update := streamUpdate{Report: diagnosis.DiagnoseStream(stream, jobs), Jobs: []diagnosis.Job{}}
 	for i := range slices.Backward(jobs) {
-		update.Jobs = append(update.Jobs, diagnosis.Summarize(&jobs[i], time.Now()))
+		if len(update.Jobs) < maxStreamJobs {
+			update.Jobs = append(update.Jobs, listed(&jobs[i]))
+		}
 	}
 	return update, nil
 }

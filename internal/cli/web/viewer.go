@@ -3,10 +3,8 @@ package web
 import (
 	"context"
 	"crypto/rand"
-	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -34,58 +32,28 @@ type Source interface {
 	Job(ctx context.Context, namespace, name string) (*v1alpha1.Job, []v1alpha1.Stage, error)
 	Events(job *v1alpha1.Job, warn func(string)) inspect.Reader[events.Event]
 	Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(string)) inspect.Reader[inspect.LogLine]
+	// Advice says how to go on from a Job that has failed or has gaps. Its indented lines are commands.
+	Advice(ctx context.Context, job *v1alpha1.Job, failures []diagnosis.Failure) string
 }
 
 // viewer answers the page's polls. It keeps what it has read, so that each poll fetches only new records.
 type viewer struct {
 	source    Source
-	histories watches[events.Event, diagnosis.History]
+	histories watches[events.Event, history]
 }
 
 func (v *viewer) jobs(r *http.Request) ([]diagnosis.Job, error) {
 	jobs, err := v.source.Jobs(r.Context())
 	summaries := []diagnosis.Job{}
 	for i := range jobs {
-		summaries = append(summaries, diagnosis.Summarize(&jobs[i], time.Now()))
+		summaries = append(summaries, listed(&jobs[i]))
 	}
 	slices.SortStableFunc(summaries, func(a, b diagnosis.Job) int { return b.Created.Compare(a.Created) })
 	return summaries, err
 }
 
-// jobUpdate answers a poll. Ended has only the attempts from position From on; the other fields are complete.
-type jobUpdate struct {
-	Report diagnosis.Report `json:"report"`
-	// Watch identifies the history in which From is a position. When it changes, the page must start over.
-	Watch     string              `json:"watch"`
-	From      int                 `json:"from"`
-	Ended     []diagnosis.Attempt `json:"ended,omitempty"`
-	Running   []diagnosis.Attempt `json:"running,omitempty"`
-	Incidents []events.Event      `json:"incidents,omitempty"`
-}
-
-func (v *viewer) job(r *http.Request) (jobUpdate, error) {
-	job, stages, err := v.source.Job(r.Context(), r.PathValue("namespace"), r.PathValue("name"))
-	if err != nil {
-		return jobUpdate{}, err
-	}
-	w := v.histories.get(string(job.UID), func(warn func(string)) inspect.Reader[events.Event] { return v.source.Events(job, warn) })
-	w.Lock()
-	defer w.Unlock()
-	history := &w.state
-	gaps := w.catchUp(r.Context(), history.Add)
-
-	update := jobUpdate{Report: diagnosis.Diagnose(job, stages, history, time.Now()), Watch: w.id}
-	update.Report.NotCounted = append(update.Report.NotCounted, gaps...)
-	if from, err := strconv.Atoi(r.FormValue("from")); err == nil && r.FormValue("watch") == w.id {
-		update.From = min(max(from, 0), len(history.Ended))
-	}
-	// Both slices are only appended to, so they can still be encoded after the lock is released.
-	update.Ended, update.Incidents = history.Ended[update.From:], history.Incidents
-	if !job.Status.Phase.Finished() {
-		update.Running = slices.Collect(maps.Values(history.Running))
-	}
-	return update, nil
-}
+// listed leaves the time of an unfinished Job for the page to count, so that a list changes only when a Job does.
+func listed(job *v1alpha1.Job) diagnosis.Job { return diagnosis.Summarize(job, time.Time{}) }
 
 // watch is a Reader and the state that has been built from its records.
 type watch[Record, State any] struct {

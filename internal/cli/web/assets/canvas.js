@@ -1,25 +1,45 @@
-import { html, showTip } from "./dom.js";
+import { showTip } from "./tip.js";
+import { html, useLayoutEffect, useRef } from "./view.js";
 
 // Red and orange are left out here, because they mark what went wrong.
 const stageColours = ["#4c94ec", "#2fb5a0", "#9b7fe8", "#7fb842", "#3fb4dc", "#d178c4", "#6674d8", "#4aa568"];
 
 export const stageColour = (stage) => stageColours[stage % stageColours.length];
 
+// Chart puts a plot in the page, and paints it again when data changes. create(signal) is called once, and returns
+// {element, show(data)}.
+export function Chart({ create, data }) {
+  const [frame, plot] = [useRef(), useRef()];
+  useLayoutEffect(() => {
+    const leave = new AbortController();
+    plot.current = create(leave.signal);
+    frame.current.append(plot.current.element);
+    return () => leave.abort();
+  }, []);
+  useLayoutEffect(() => void plot.current.show(data), [data]);
+  return html`<div ref=${frame} />`;
+}
+
 // chart returns a canvas that is drawn again when its width or the theme changes.
 // find(x, y) gives what is under the pointer, as {text, attempt}.
 export function chart(label, signal, draw, find, choose) {
-  const element = html("canvas", {
-    role: "img", "aria-label": label,
-    pointermove: (event) => showTip(event, find(event.offsetX, event.offsetY)?.text),
-    pointerleave: () => showTip(),
-    click: (event) => {
+  const element = Object.assign(document.createElement("canvas"), {
+    role: "img", ariaLabel: label,
+    onpointermove: (event) => showTip(event, find(event.offsetX, event.offsetY)?.text),
+    onpointerleave: () => showTip(),
+    onclick: (event) => {
       const attempt = find(event.offsetX, event.offsetY)?.attempt;
       if (attempt?.kind === "Run") choose(attempt);
     },
   });
   // A canvas that has left the page has no width, and no theme to be drawn in.
-  new ResizeObserver(() => element.width !== pixels(element.clientWidth) && requestAnimationFrame(() => element.isConnected && draw())).observe(element);
+  const resizing = new ResizeObserver(() => element.width !== pixels(element.clientWidth) && requestAnimationFrame(() => element.isConnected && draw()));
+  resizing.observe(element);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw, { signal });
+  signal.addEventListener("abort", () => {
+    resizing.disconnect();
+    showTip();
+  });
   return element;
 }
 

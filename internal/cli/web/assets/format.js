@@ -18,16 +18,19 @@ export function size(bytes) {
 
 export const count = (n, noun, plural = `${noun}s`) => `${n.toLocaleString("en")} ${n === 1 ? noun : plural}`;
 
-export const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+// shorten keeps both ends, since the names of nodes often differ only in their last letters.
+export const shorten = (text, length) => (text.length > length ? `${text.slice(0, length / 2)}…${text.slice(1 - length / 2)}` : text);
 
 export function describe(attempt, stages) {
   const what = attempt.kind === "Run" ? `task ${attempt.index}, attempt ${attempt.attempt}` : attempt.kind;
   return [
-    `${stages[attempt.stage]?.pipeline}: ${what}${attempt.copy ? ", a copy" : ""}`,
+    `${attempt.step ?? stages[attempt.stage]?.pipeline}: ${what}${attempt.copy ? ", a copy" : ""}`,
     attempt.input,
     `${attempt.outcome ?? "Running"} on ${attempt.node}, ${duration(attempt.millis)}`,
     attempt.outcome && `read ${size(attempt.inputBytes)}, wrote ${size(attempt.outputBytes)}`,
     attempt.redone && "its output was lost or void, and was made again",
-    attempt.message && shorten(attempt.message, 400),
+    attempt.message,
   ].filter(Boolean).join("\n");
 }

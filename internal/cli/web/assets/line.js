@@ -31,8 +31,10 @@ export function linePlot(label, empty, signal) {
 
     Object.assign(pen, { strokeStyle: theme.accent, lineWidth: 2, lineJoin: "round", lineCap: "round" });
     pen.beginPath();
-    pen.moveTo(x(from), y(points[0].value));
-    for (const point of points) pen.lineTo(x(point.time), y(point.value));
+    for (const point of points) {
+      if (point === points[0] || point.afterPause) pen.moveTo(x(point.time), y(point.value));
+      pen.lineTo(x(point.time), y(point.value));
+    }
     pen.stroke();
   }
 

@@ -38,28 +38,36 @@ function colour(attempt, theme) {
   return stopped || attempt.kind !== "Run" ? theme.idle : stageColour(attempt.stage);
 }
 
-function hatching(pen, theme) {
-  const tile = new OffscreenCanvas(6, 6).getContext("2d");
-  Object.assign(tile, { fillStyle: theme.card, strokeStyle: theme.warn, lineWidth: 2.2 });
-  tile.fillRect(0, 0, 6, 6);
-  tile.stroke(new Path2D("M-3 3L3 -3M-1 7L7 -1M3 9L9 3"));
-  return pen.createPattern(tile.canvas, "repeat");
+// hatch stripes an area. It uses no pattern, which needs a second canvas that the browser may refuse.
+function hatch(pen, theme, area, width, height) {
+  pen.save();
+  pen.clip(area);
+  Object.assign(pen, { strokeStyle: theme.warn, lineWidth: 2.2, globalAlpha: 1 }).beginPath();
+  for (let x = 0; x < width + height; x += 6) {
+    pen.moveTo(x, 0);
+    pen.lineTo(x - height, height);
+  }
+  pen.stroke();
+  pen.restore();
 }
+
+const incidentNames = { PodLost: "A pod was lost", NodeAvoided: "The node is avoided", NodeSlow: "The node is slow", Missed: "Events are missing" };
 
 function describeIncident(incident) {
-  const what = incident.type === "OutputLost" ? `The output of ${count(incident.count, "task")} was lost` : incident.type;
-  return `${what}${incident.node ? ` on ${incident.node}` : ""}\n${incident.message ?? ""}`;
+  const what = incident.type === "OutputLost" ? `The output of ${count(incident.count, "task")} was lost` : incidentNames[incident.type] ?? incident.type;
+  return `${what}${incident.node ? ` (${incident.node})` : ""}\n${incident.message ?? ""}`;
 }
 
-export function timeline(signal, choose) {
-  let data, layout, zoom, drag, scale;
+// timeline calls setZoom with the times that were dragged over, and shows those in its data's zoom.
+export function timeline(signal, choose, setZoom) {
+  let data, layout, drag, scale;
   const element = chart("Tasks by node, over time", signal, draw, find, (attempt) => !drag?.moved && choose(attempt));
 
   function draw() {
     if (!layout?.nodes.length) return void prepare(element, 60);
     const { pen, width, theme } = prepare(element, layout.height);
     const left = Math.min(20 + layout.nodes.reduce((widest, node) => Math.max(widest, pen.measureText(node.name).width), 0), 190);
-    const [from, to] = zoom ?? [layout.first, layout.last];
+    const [from, to] = data.zoom ?? [layout.first, layout.last];
     const perMilli = (width - left - margin.right) / (to - from);
     scale = { left, x: (time) => left + (time - from) * perMilli, time: (x) => from + (x - left) / perMilli };
 
@@ -67,7 +75,7 @@ export function timeline(signal, choose) {
     pen.beginPath();
     pen.rect(left, 0, width - left, layout.height);
     pen.clip();
-    drawAttempts(pen, theme, from, to);
+    drawAttempts(pen, theme, width, from, to);
     drawIncidents(pen, theme);
     if (drag?.active && drag.moved) {
       Object.assign(pen, { fillStyle: theme.accent, globalAlpha: 0.2 });
@@ -93,7 +101,7 @@ export function timeline(signal, choose) {
   }
 
   // Bars that touch are drawn as one. Marked attempts go on top, wide enough to be seen.
-  function drawAttempts(pen, theme, from, to) {
+  function drawAttempts(pen, theme, canvasWidth, from, to) {
     const height = layout.laneHeight > 6 ? layout.laneHeight - 3 : Math.max(layout.laneHeight - 0.5, 1);
     const opacity = (attempt) => (data.chosen !== undefined && attempt.stage !== data.chosen ? 0.15 : attempt.outcome ? 1 : 0.55);
     const marked = [];
@@ -122,10 +130,12 @@ export function timeline(signal, choose) {
         paint();
       });
     }
-    const hatched = hatching(pen, theme);
+    const redone = new Path2D();
+    for (const [attempt, x, y, width] of marked) if (attempt.redone) redone.rect(x, y, width, height);
+    hatch(pen, theme, redone, canvasWidth, layout.height);
     for (const [attempt, x, y, width] of marked) {
-      [pen.fillStyle, pen.globalAlpha] = [attempt.redone ? hatched : colour(attempt, theme), opacity(attempt)];
-      pen.fillRect(x, y, width, height);
+      [pen.fillStyle, pen.globalAlpha] = [colour(attempt, theme), opacity(attempt)];
+      if (!attempt.redone) pen.fillRect(x, y, width, height);
       if (attempt.outcome === "Failed" || !(attempt.copy || attempt.attempt > 1)) continue;
       Object.assign(pen, { strokeStyle: theme.text, lineWidth: 1.5 }).setLineDash(attempt.copy ? [3, 2] : []);
       pen.strokeRect(x + 0.75, y + 0.75, width - 1.5, Math.max(height - 1.5, 0));
@@ -177,15 +187,11 @@ export function timeline(signal, choose) {
     drag.active = false;
     if (drag.moved && scale) {
       const [from, to] = [Math.min(drag.from, drag.to), Math.max(drag.from, drag.to)].map(scale.time);
-      zoom = [from, Math.max(to, from + 5)];
+      setZoom([from, Math.max(to, from + 5)]);
     }
-    element.title = zoom ? "Double-click to zoom out" : "";
     draw();
   });
-  element.addEventListener("dblclick", () => {
-    [zoom, element.title] = [undefined, ""];
-    draw();
-  });
+  element.addEventListener("dblclick", () => setZoom());
 
   return {
     element,
