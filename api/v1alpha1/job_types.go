@@ -63,7 +63,8 @@ type JobList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.batch) == has(oldSelf.batch) && (!has(self.batch) || self.batch == oldSelf.batch)",message="batch is immutable"
 // +kubebuilder:validation:XValidation:rule="self.steps.map(s, s.name) == oldSelf.steps.map(s, s.name)",message="steps is immutable: none can be added, removed, renamed or moved"
 type JobSpec struct {
-	// Steps are the commands and how data flows between them, in any order.
+	// Steps are the commands, and say how data flows between them. They may be listed in any order. Each has exactly one
+	// source of input: count, items, read, kafka, previous or from.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=200
 	// +listType=map
@@ -137,8 +138,8 @@ type JobSpec struct {
 	// +optional
 	Speculation *Speculation `json:"speculation,omitempty"`
 
-	// KeepGoing is like make -k: after a task has failed for good, all that does not depend on it still runs.
-	// The job then fails, and publishes nothing.
+	// KeepGoing is like make -k. After a task has failed for good, everything that does not depend on it still runs. The
+	// job then fails, and publishes nothing.
 	// +optional
 	KeepGoing bool `json:"keepGoing,omitempty"`
 
@@ -202,7 +203,8 @@ type Retry struct {
 	// +optional
 	MaxAttempts int32 `json:"maxAttempts,omitempty"`
 
-	// MaxStageAttempts is how many times in a row a stage may be submitted with no progress in between.
+	// MaxStageAttempts is how many times in a row a stage may be run with no progress in between, as when its output keeps
+	// being lost.
 	// +kubebuilder:default=4
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000

@@ -21,18 +21,19 @@ type Kafka struct {
 	// +optional
 	StartAt string `json:"startAt,omitempty"`
 
-	// MaxRecordsPerBatch caps a batch of a Stream. Left out, a batch takes all that is new.
+	// MaxRecordsPerBatch is the most records that one batch of a Stream reads. Left out, a batch takes all that are new.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	MaxRecordsPerBatch int64 `json:"maxRecordsPerBatch,omitempty"`
 
-	// Format is Lines, for each value as a line; Envelope, for a JSON object with partition, offset, timestamp, key and
-	// value; or JSON, for values that are JSON objects.
+	// Format says what a record becomes. Lines gives its value as a line. Envelope gives a JSON object with its partition,
+	// offset, timestamp, key and value. JSON reads values that are JSON objects.
 	// +kubebuilder:default=Lines
 	// +optional
 	Format KafkaFormat `json:"format,omitempty"`
 
-	// Columns are dotted paths into JSON values, which then become rows with these fields.
+	// Columns picks fields of JSON values by name, such as page or visitor.id. Each value then becomes a row with those
+	// fields.
 	// +optional
 	Columns ColumnNames `json:"columns,omitempty"`
 

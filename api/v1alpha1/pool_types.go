@@ -49,8 +49,8 @@ const (
 
 // PoolSpec is a pool's share and who may use it.
 type PoolSpec struct {
-	// Mode orders the jobs and pools inside this one: FIFO serves the oldest job first, Fair
-	// whichever is furthest below its share.
+	// Mode says who gets the next slot, among the jobs and pools inside this one. FIFO serves the oldest job first. Fair
+	// serves whichever is furthest below its share.
 	// +kubebuilder:default=FIFO
 	// +optional
 	Mode PoolMode `json:"mode,omitempty"`
@@ -62,7 +62,7 @@ type PoolSpec struct {
 	// +optional
 	Weight int32 `json:"weight,omitempty"`
 
-	// MinShare is how many slots the pool gets before weights count.
+	// MinShare is how many slots the pool gets before the rest are divided by weight.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	MinShare int32 `json:"minShare,omitempty"`

@@ -4,10 +4,10 @@ import "k8s.io/apimachinery/pkg/api/resource"
 
 // Read names input files and says how they become tasks.
 type Read struct {
-	// Paths are globs or folders: pvc://CLAIM/..., s3://BUCKET/..., gs://BUCKET/..., az://CONTAINER/...,
-	// or an absolute path on a volume.
-	// Wildcards skip what tools leave beside data, such as names that begin with "." or "_", but not _column=value.
-	// $(VAR) expands from the step's env.
+	// Paths are the files, folders or globs to read. Each is pvc://CLAIM/..., s3://BUCKET/..., gs://BUCKET/...,
+	// az://CONTAINER/..., or an absolute path on a volume. Wildcards skip the files that tools leave beside data, such as
+	// names that begin with "." or "_", but they do read a partition such as _column=value. $(VAR) expands from the step's
+	// env.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=10000
 	// +kubebuilder:validation:items:MaxLength=4096
@@ -15,14 +15,14 @@ type Read struct {
 	// +listType=atomic
 	Paths []string `json:"paths"`
 
-	// Format is what a task gets: whole Lines; the rows of CSV, JSON or Parquet files, as tab-separated lines; the
-	// Bytes of one file; or the Paths of files.
+	// Format says what a task gets on standard input. Lines gives whole lines. CSV, JSON and Parquet give each row as a
+	// tab-separated line. Bytes gives one whole file, untouched. Paths gives the paths of files, and not their content.
 	// +kubebuilder:default=Lines
 	// +optional
 	Format Format `json:"format,omitempty"`
 
-	// Columns are the fields of each row, by name and in this order, whatever each file's own. CSV takes names from
-	// its header, JSON and Parquet take dotted paths, and name=value folders count as columns.
+	// Columns picks the fields of each row by name, in the order listed here. CSV takes the names from its header. In JSON
+	// and Parquet, a name such as user.id looks inside an object. A folder such as day=2027-01-01 also counts as a column.
 	// +optional
 	Columns ColumnNames `json:"columns,omitempty"`
 
@@ -37,21 +37,23 @@ type Read struct {
 	// +optional
 	SplitSize *resource.Quantity `json:"splitSize,omitempty"`
 
-	// FilesPerTask gives each task so many whole files, for any format but Bytes. With a cache per Input, it gives at most so many.
+	// FilesPerTask is how many whole files each task gets, in any format but Bytes. With a cache per Input, a task may get
+	// fewer.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	FilesPerTask int32 `json:"filesPerTask,omitempty"`
 
-	// GroupBy is a regular expression with one group, sought in the whole path, for Paths. Files for which the group
-	// is equal go to one task, and it is the item. A file that does not match fails the job, as does a group of
-	// another size than filesPerTask.
+	// GroupBy keeps related files in one task, for the format Paths. It is a regular expression with one group in
+	// parentheses, and is searched for in each file's whole path. Files for which the group matches the same text go to
+	// one task, and that text is the task's item. The job fails if a file does not match, or if filesPerTask is set and a
+	// group has another number of files.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	GroupBy string `json:"groupBy,omitempty"`
 
-	// LinesPerRecord makes splits fall only between records of so many lines, such as 4 for FASTQ.
+	// LinesPerRecord is how many lines make one record, such as 4 for FASTQ. Files are then cut only between records.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000
 	// +optional
@@ -93,11 +95,11 @@ type Read struct {
 	// +optional
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
 
-	// OnlyNew reads only the files that no batch of the Stream has read, whatever their times.
+	// OnlyNew reads only the files that no earlier batch of the Stream has read, however old they are.
 	// +optional
 	OnlyNew bool `json:"onlyNew,omitempty"`
 
-	// MaxFilesPerBatch caps onlyNew. The oldest files go first.
+	// MaxFilesPerBatch is the most new files that one batch reads with onlyNew. The oldest files go first.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	MaxFilesPerBatch int32 `json:"maxFilesPerBatch,omitempty"`

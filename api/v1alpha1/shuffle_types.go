@@ -4,8 +4,9 @@ import "slices"
 
 // Shuffle regroups a step's input among its tasks. A record is a line, or a file whose key is the first part of its path.
 type Shuffle struct {
-	// By is where records go. Hash: equal keys to the same task, ordered by key. Range: to tasks in
-	// sorted order. RoundRobin: evenly. Single: to one task. Each: one to a task, as its item.
+	// By says which task a record goes to. Hash sends equal keys to the same task, sorted by key. Range sorts all the
+	// records, and gives each task one range of them. RoundRobin spreads them evenly. Single sends them all to one task.
+	// Each makes a task for every record, which is that task's item.
 	// +kubebuilder:default=Hash
 	// +optional
 	By ShuffleBy `json:"by,omitempty"`
@@ -22,8 +23,8 @@ type Shuffle struct {
 	// +optional
 	Separator string `json:"separator,omitempty"`
 
-	// Key lists the key's fields, counted from 1. Left out, the key is the first field, except
-	// that a Range with sortBy then has no key, and nor has a Single with aggregate.
+	// Key lists the fields that make up the key, counted from 1. Left out, the key is the first field. There are two
+	// exceptions, which then have no key: a Range with sortBy, and a Single with aggregate.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:Minimum=1
@@ -37,7 +38,8 @@ type Shuffle struct {
 	// +optional
 	JoinKeys map[StepName]JoinKey `json:"joinKeys,omitempty"`
 
-	// SortBy orders records: within a key for Hash and for Range with a key, and otherwise overall.
+	// SortBy lists the fields to sort by. Hash, and Range with a key, sort by them within each key. Single, and Range
+	// with no key, sort all the records by them.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
@@ -47,15 +49,16 @@ type Shuffle struct {
 	// +optional
 	Unsorted bool `json:"unsorted,omitempty"`
 
-	// Aggregate makes one line of each key's records in from: the key's fields, and then these results. Most of the
-	// work is done before the shuffle, so no key is hot.
+	// Aggregate turns all of a key's records into one line, which has the key's fields and then these results. It applies
+	// only to the steps in from. Most of the work is done before the shuffle, so a very common key slows nothing down.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=atomic
 	// +optional
 	Aggregate []Aggregate `json:"aggregate,omitempty"`
 
-	// SplitHotKeys lets a key that is too large for one task go to several. Each gets all of that key's records in join.
+	// SplitHotKeys lets the records of a very common key be divided among several tasks. Each of those tasks gets all of
+	// that key's records from the steps in join.
 	// +optional
 	SplitHotKeys bool `json:"splitHotKeys,omitempty"`
 }

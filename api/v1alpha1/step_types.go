@@ -23,7 +23,7 @@ type StepName string
 // +kubebuilder:validation:XValidation:rule="!(has(self.from) && self.name in self.from) && !(has(self.after) && self.name in self.after)",messageExpression="'step ' + self.name + ' depends on itself, which is a cycle'"
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",messageExpression="'step ' + self.name + ' is immutable'"
 type Step struct {
-	// Name is unique in the Job.
+	// Name is the step's name, which no other step of the Job may have.
 	Name StepName `json:"name"`
 
 	// Count runs this many tasks, with empty input.
@@ -39,32 +39,35 @@ type Step struct {
 	// +optional
 	Items []string `json:"items,omitempty"`
 
-	// Read runs one task for each split of some files.
+	// Read runs the command over some files. It divides them into splits, each of which is a file, a part of a large file
+	// or several small files, and runs one task for each split.
 	// +optional
 	Read *Read `json:"read,omitempty"`
 
-	// Kafka runs one task for each range of a topic's offsets: in a Stream those that are new, and otherwise all up to the end.
+	// Kafka reads a topic, with one task for each range of offsets. A Stream reads the records that are new, and a plain
+	// Job reads to the end of the topic.
 	// +optional
 	Kafka *Kafka `json:"kafka,omitempty"`
 
-	// Previous reads the lines that a step gave in the Stream's batch before, and nothing in the first. This is a stream's state.
+	// Previous names a step, and reads the lines that it printed in the Stream's batch before this one. The first batch
+	// gets no lines. This is how a Stream keeps state, such as running totals.
 	// +optional
 	Previous StepName `json:"previous,omitempty"`
 
-	// From takes the output of these steps: one task for each of their tasks, in the listed order,
-	// unless shuffle regroups it.
+	// From reads the output of these steps. Without a shuffle, this step has one task for each of their tasks, in the
+	// order listed.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=200
 	// +listType=atomic
 	// +optional
 	From []StepName `json:"from,omitempty"`
 
-	// Shuffle regroups the records of from and join.
+	// Shuffle divides the records of the steps in from and join anew, for example so that equal keys go to the same task.
 	// +optional
 	Shuffle *Shuffle `json:"shuffle,omitempty"`
 
-	// Join shuffles and sorts the output of these steps like that of from, by shuffle.joinKeys. A task
-	// gets its share of each as the file $MILLRACE_INPUTS/STEP. It needs a Hash shuffle.
+	// Join lists steps whose output is shuffled and sorted along with that of from, each by its key in shuffle.joinKeys. A
+	// task finds its share of each in the file $MILLRACE_INPUTS/STEP. A join needs a Hash shuffle.
 	// +kubebuilder:validation:MaxItems=200
 	// +listType=atomic
 	// +optional
@@ -82,29 +85,30 @@ type Step struct {
 	// +optional
 	After []StepName `json:"after,omitempty"`
 
-	// Command runs with no shell; $(VAR) expands as in a pod. With neither command nor script,
-	// input passes through.
+	// Command is a program and its arguments. It runs with no shell, and $(VAR) expands as in a pod. A step with neither
+	// command nor script passes its input on unchanged.
 	// +kubebuilder:validation:MinItems=1
 	// +listType=atomic
 	// +optional
 	Command []string `json:"command,omitempty"`
 
-	// Script runs under its #! line, or else under bash (sh if there is none) with -eu -o pipefail.
+	// Script is the text of a script. It runs under the program on its #! line. With no such line it runs under bash, or
+	// sh if there is no bash, with the options -eu -o pipefail.
 	// +kubebuilder:validation:MinLength=1
 	// +optional
 	Script string `json:"script,omitempty"`
 
-	// Resident starts the command once for each slot, and hands it task after task: a line of JSON on standard
-	// input for each, which it answers with `ok` or `bad REASON` on descriptor 3.
+	// Resident starts the command once for each slot and hands it task after task, so that it loads a model only once. For
+	// each task it reads a line of JSON on standard input, and answers `ok` or `bad REASON` on descriptor 3.
 	// +optional
 	Resident bool `json:"resident,omitempty"`
 
-	// Output is Lines, for standard output, or Files, for what the command leaves in the folder
-	// $MILLRACE_OUTPUT. Left out, it is Lines, except that files that pass through stay files.
+	// Output says what the step gives: the Lines of its standard output, or the Files that its command leaves in the
+	// folder $MILLRACE_OUTPUT. Left out, it is Lines, except that a step with no command passes files on as files.
 	// +optional
 	Output OutputType `json:"output,omitempty"`
 
-	// Write publishes the output when the job succeeds.
+	// Write publishes the output as a folder, once the whole job has succeeded.
 	// +optional
 	Write *Write `json:"write,omitempty"`
 
@@ -128,33 +132,35 @@ type Step struct {
 	// +optional
 	SuccessExitCodes []ExitCode `json:"successExitCodes,omitempty"`
 
-	// FatalExitCodes fail the task with no retry.
+	// FatalExitCodes are the exit codes after which a task is not tried again, such as the one that your command gives for
+	// bad input.
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=atomic
 	// +optional
 	FatalExitCodes []ExitCode `json:"fatalExitCodes,omitempty"`
 
-	// Timeout limits one attempt of one task.
+	// Timeout is how long one attempt of one task may run, such as 10m. An attempt that runs for longer has failed.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1ms')",message="timeout must be a positive duration such as 10m"
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
-	// MaxFailedTasks is how many of this step's tasks may fail for good while the job goes on: a number, or a
-	// percentage such as "5%", rounded down. They give no output, and are listed in _FAILED.
+	// MaxFailedTasks is how many of this step's tasks may fail for good without failing the job. It is a number, or a
+	// percentage such as "5%", which is rounded down. Those tasks give no output, and are listed in the file _FAILED.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:Pattern=`^(100|[1-9]?[0-9](\.[0-9]{1,4})?)%$`
 	// +optional
 	MaxFailedTasks *intstr.IntOrString `json:"maxFailedTasks,omitempty"`
 
-	// Parallelism is the most tasks of this step that run at once. The Job's parallelism still caps the whole.
+	// Parallelism is the most tasks of this step that run at once. The Job's parallelism still limits all the steps
+	// together.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=100000
 	// +optional
 	Parallelism int32 `json:"parallelism,omitempty"`
 
-	// SlotsPerPod takes the place of the Job's for this step.
+	// SlotsPerPod is how many of this step's tasks one pod runs at once. Left out, it is the Job's.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1024
 	// +optional
@@ -196,7 +202,8 @@ type CachePolicy struct {
 	// +optional
 	Per CacheUnit `json:"per,omitempty"`
 
-	// TTL is how long the output is kept after it was made or, with per: Input, last used.
+	// TTL is how long the output is kept after it was made. With per: Input, the time starts again whenever the output is
+	// used.
 	// +kubebuilder:default="24h"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32

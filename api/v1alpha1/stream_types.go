@@ -56,7 +56,7 @@ type StreamSpec struct {
 	// +optional
 	Every *metav1.Duration `json:"every,omitempty"`
 
-	// Schedule takes the place of every, and is written as in a CronJob, such as "0 2 * * *".
+	// Schedule says when batches run, as in a CronJob, such as "0 2 * * *". Give either schedule or every.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=256
 	// +optional
@@ -68,7 +68,8 @@ type StreamSpec struct {
 	// +optional
 	TimeZone string `json:"timeZone,omitempty"`
 
-	// StartTime is when the schedule begins, such as 2027-01-01T00:00:00Z. One in the past backfills. Left out, it is when the Stream was created.
+	// StartTime is when the schedule begins, such as 2027-01-01T00:00:00Z. If it is in the past, a new Stream first runs
+	// every time since then. Left out, it is when the Stream was created.
 	// +optional
 	StartTime *metav1.Time `json:"startTime,omitempty"`
 
@@ -76,8 +77,9 @@ type StreamSpec struct {
 	// +optional
 	SkipMissed bool `json:"skipMissed,omitempty"`
 
-	// Checkpoint is a folder for what has been read, and for the state: pvc://CLAIM/..., s3://BUCKET/...,
-	// gs://BUCKET/..., az://CONTAINER/..., or an absolute path on a volume. Steps with onlyNew, kafka or previous need it. A new Stream on an old checkpoint goes on from there.
+	// Checkpoint is a folder in which the Stream records what it has read, and keeps its state. It is pvc://CLAIM/...,
+	// s3://BUCKET/..., gs://BUCKET/..., az://CONTAINER/..., or an absolute path on a volume. A Stream with onlyNew, kafka
+	// or previous needs one. A new Stream on an old checkpoint goes on from where the old Stream stopped.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:XValidation:rule="self.matches('^((pvc|s3|gs|az)://|/)')",message="checkpoint must be pvc://CLAIM/FOLDER, s3://BUCKET/FOLDER, gs://BUCKET/FOLDER, az://CONTAINER/FOLDER, or an absolute path on a volume"
 	// +optional

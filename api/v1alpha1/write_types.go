@@ -2,29 +2,32 @@ package v1alpha1
 
 // Write says where output is published.
 type Write struct {
-	// Path is a folder: pvc://CLAIM/..., s3://BUCKET/..., gs://BUCKET/..., az://CONTAINER/...,
-	// or an absolute path on a volume. It gets
-	// part-00000 and so on, or the step's files, and then _SUCCESS. $(VAR) expands from the step's env.
+	// Path is the folder to write: pvc://CLAIM/..., s3://BUCKET/..., gs://BUCKET/..., az://CONTAINER/..., or an absolute
+	// path on a volume. It gets one file for each task, called a part, or else the step's own files. The file _SUCCESS
+	// comes last. $(VAR) expands from the step's env.
 	// +kubebuilder:validation:MaxLength=4096
 	// +kubebuilder:validation:Pattern=`^((pvc|s3|gs|az)://|/|\$\()`
 	Path string `json:"path"`
 
-	// Overwrite replaces an earlier job's output: all of a folder that has _SUCCESS, unless a folder below it has
-	// one too, or what an interrupted publish left. Other content fails the job. Without overwrite, any content does.
-	// With partitionBy, only the partitions that the job has rows for are replaced.
+	// Overwrite replaces the output of an earlier job. Without it or append, the folder must be empty or absent. It
+	// replaces everything in a folder that has _SUCCESS, or what an interrupted publish has left. The job fails if it
+	// finds other content, or a _SUCCESS in a folder below. With partitionBy, only the partitions that the job has rows
+	// for are replaced.
 	// +optional
 	Overwrite bool `json:"overwrite,omitempty"`
 
-	// Append adds parts, with names of their own, to a folder that is new or has a job's output. Each appears whole and
-	// once, and _SUCCESS is absent meanwhile.
+	// Append adds this job's parts to a folder that is new or holds the output of earlier jobs. Each part has a name of
+	// its own, and appears whole and once. _SUCCESS is absent while they appear.
 	// +optional
 	Append bool `json:"append,omitempty"`
 
-	// Compression packs each part with Gzip or Zstd. Parquet packs its pages, with Zstd if this is left out.
+	// Compression compresses each part with Gzip or Zstd. In Parquet it applies to the pages, and is Zstd if it is left
+	// out.
 	// +optional
 	Compression Compression `json:"compression,omitempty"`
 
-	// Format is that of the parts: Lines, CSV with a header, JSON with one object a line, or Parquet. Left out, it is Lines.
+	// Format is the format of the parts: Lines, CSV with a header, JSON with one object a line, or Parquet. Left out, it
+	// is Lines.
 	// +optional
 	Format WriteFormat `json:"format,omitempty"`
 

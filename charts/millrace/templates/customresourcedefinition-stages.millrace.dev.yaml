@@ -273,8 +273,8 @@ spec:
                       properties:
                         aggregate:
                           description: |-
-                            Aggregate makes one line of each key's records in from: the key's fields, and then these results. Most of the
-                            work is done before the shuffle, so no key is hot.
+                            Aggregate turns all of a key's records into one line, which has the key's fields and then these results. It applies
+                            only to the steps in from. Most of the work is done before the shuffle, so a very common key slows nothing down.
                           items:
                             description: Aggregate is one result for each key.
                             properties:
@@ -304,8 +304,9 @@ spec:
                         by:
                           default: Hash
                           description: |-
-                            By is where records go. Hash: equal keys to the same task, ordered by key. Range: to tasks in
-                            sorted order. RoundRobin: evenly. Single: to one task. Each: one to a task, as its item.
+                            By says which task a record goes to. Hash sends equal keys to the same task, sorted by key. Range sorts all the
+                            records, and gives each task one range of them. RoundRobin spreads them evenly. Single sends them all to one task.
+                            Each makes a task for every record, which is that task's item.
                           enum:
                           - Hash
                           - Range
@@ -331,8 +332,8 @@ spec:
                           type: object
                         key:
                           description: |-
-                            Key lists the key's fields, counted from 1. Left out, the key is the first field, except
-                            that a Range with sortBy then has no key, and nor has a Single with aggregate.
+                            Key lists the fields that make up the key, counted from 1. Left out, the key is the first field. There are two
+                            exceptions, which then have no key: a Range with sortBy, and a Single with aggregate.
                           items:
                             format: int32
                             minimum: 1
@@ -353,7 +354,9 @@ spec:
                           minLength: 1
                           type: string
                         sortBy:
-                          description: 'SortBy orders records: within a key for Hash and for Range with a key, and otherwise overall.'
+                          description: |-
+                            SortBy lists the fields to sort by. Hash, and Range with a key, sort by them within each key. Single, and Range
+                            with no key, sort all the records by them.
                           items:
                             description: SortField is one field to order records by.
                             properties:
@@ -375,7 +378,9 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         splitHotKeys:
-                          description: SplitHotKeys lets a key that is too large for one task go to several. Each gets all of that key's records in join.
+                          description: |-
+                            SplitHotKeys lets the records of a very common key be divided among several tasks. Each of those tasks gets all of
+                            that key's records from the steps in join.
                           type: boolean
                         unsorted:
                           description: 'Unsorted skips the sort of a Hash shuffle: records come in the order of the tasks that made them.'

@@ -79,8 +79,8 @@ spec:
                 minimum: 0
                 type: integer
               minShare:
-                description: MinShare is how many slots the pool gets before weights
-                  count.
+                description: MinShare is how many slots the pool gets before the rest
+                  are divided by weight.
                 format: int32
                 maximum: 2147483647
                 minimum: 0
@@ -88,8 +88,8 @@ spec:
               mode:
                 default: FIFO
                 description: |-
-                  Mode orders the jobs and pools inside this one: FIFO serves the oldest job first, Fair
-                  whichever is furthest below its share.
+                  Mode says who gets the next slot, among the jobs and pools inside this one. FIFO serves the oldest job first. Fair
+                  serves whichever is furthest below its share.
                 enum:
                 - FIFO
                 - Fair

@@ -125,8 +125,9 @@ spec:
             properties:
               checkpoint:
                 description: |-
-                  Checkpoint is a folder for what has been read, and for the state: pvc://CLAIM/..., s3://BUCKET/...,
-                  gs://BUCKET/..., az://CONTAINER/..., or an absolute path on a volume. Steps with onlyNew, kafka or previous need it. A new Stream on an old checkpoint goes on from there.
+                  Checkpoint is a folder in which the Stream records what it has read, and keeps its state. It is pvc://CLAIM/...,
+                  s3://BUCKET/..., gs://BUCKET/..., az://CONTAINER/..., or an absolute path on a volume. A Stream with onlyNew, kafka
+                  or previous needs one. A new Stream on an old checkpoint goes on from where the old Stream stopped.
                 maxLength: 2048
                 nullable: true
                 type: string
@@ -412,8 +413,8 @@ spec:
                     type: string
                   keepGoing:
                     description: |-
-                      KeepGoing is like make -k: after a task has failed for good, all that does not depend on it still runs.
-                      The job then fails, and publishes nothing.
+                      KeepGoing is like make -k. After a task has failed for good, everything that does not depend on it still runs. The
+                      job then fails, and publishes nothing.
                     nullable: true
                     type: boolean
                   localityWait:
@@ -4776,8 +4777,9 @@ spec:
                         x-kubernetes-int-or-string: true
                       maxStageAttempts:
                         default: 4
-                        description: MaxStageAttempts is how many times in a row a
-                          stage may be submitted with no progress in between.
+                        description: |-
+                          MaxStageAttempts is how many times in a row a stage may be run with no progress in between, as when its output keeps
+                          being lost.
                         format: int32
                         maximum: 1000
                         minimum: 1
@@ -4840,8 +4842,9 @@ spec:
                         type: string
                     type: object
                   steps:
-                    description: Steps are the commands and how data flows between
-                      them, in any order.
+                    description: |-
+                      Steps are the commands, and say how data flows between them. They may be listed in any order. Each has exactly one
+                      source of input: count, items, read, kafka, previous or from.
                     items:
                       allOf:
                       - anyOf:
@@ -5181,8 +5184,9 @@ spec:
                               type: string
                             ttl:
                               default: 24h
-                              description: 'TTL is how long the output is kept after
-                                it was made or, with per: Input, last used.'
+                              description: |-
+                                TTL is how long the output is kept after it was made. With per: Input, the time starts again whenever the output is
+                                used.
                               maxLength: 32
                               nullable: true
                               type: string
@@ -5198,8 +5202,8 @@ spec:
                           type: boolean
                         command:
                           description: |-
-                            Command runs with no shell; $(VAR) expands as in a pod. With neither command nor script,
-                            input passes through.
+                            Command is a program and its arguments. It runs with no shell, and $(VAR) expands as in a pod. A step with neither
+                            command nor script passes its input on unchanged.
                           items:
                             type: string
                           minItems: 1
@@ -5302,7 +5306,9 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         fatalExitCodes:
-                          description: FatalExitCodes fail the task with no retry.
+                          description: |-
+                            FatalExitCodes are the exit codes after which a task is not tried again, such as the one that your command gives for
+                            bad input.
                           items:
                             description: ExitCode is a command's exit code; death
                               by signal N is 128+N.
@@ -5316,8 +5322,8 @@ spec:
                           x-kubernetes-list-type: atomic
                         from:
                           description: |-
-                            From takes the output of these steps: one task for each of their tasks, in the listed order,
-                            unless shuffle regroups it.
+                            From reads the output of these steps. Without a shuffle, this step has one task for each of their tasks, in the
+                            order listed.
                           items:
                             description: StepName names a step.
                             maxLength: 63
@@ -5349,8 +5355,8 @@ spec:
                           x-kubernetes-list-type: atomic
                         join:
                           description: |-
-                            Join shuffles and sorts the output of these steps like that of from, by shuffle.joinKeys. A task
-                            gets its share of each as the file $MILLRACE_INPUTS/STEP. It needs a Hash shuffle.
+                            Join lists steps whose output is shuffled and sorted along with that of from, each by its key in shuffle.joinKeys. A
+                            task finds its share of each in the file $MILLRACE_INPUTS/STEP. A join needs a Hash shuffle.
                           items:
                             description: StepName names a step.
                             maxLength: 63
@@ -5435,9 +5441,9 @@ spec:
                                     not: {}
                                 required:
                                 - startAt
-                          description: 'Kafka runs one task for each range of a topic''s
-                            offsets: in a Stream those that are new, and otherwise
-                            all up to the end.'
+                          description: |-
+                            Kafka reads a topic, with one task for each range of offsets. A Stream reads the records that are new, and a plain
+                            Job reads to the end of the topic.
                           nullable: true
                           properties:
                             brokers:
@@ -5451,8 +5457,9 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             columns:
-                              description: Columns are dotted paths into JSON values,
-                                which then become rows with these fields.
+                              description: |-
+                                Columns picks fields of JSON values by name, such as page or visitor.id. Each value then becomes a row with those
+                                fields.
                               items:
                                 maxLength: 1024
                                 minLength: 1
@@ -5465,8 +5472,8 @@ spec:
                             format:
                               default: Lines
                               description: |-
-                                Format is Lines, for each value as a line; Envelope, for a JSON object with partition, offset, timestamp, key and
-                                value; or JSON, for values that are JSON objects.
+                                Format says what a record becomes. Lines gives its value as a line. Envelope gives a JSON object with its partition,
+                                offset, timestamp, key and value. JSON reads values that are JSON objects.
                               enum:
                               - Lines
                               - Envelope
@@ -5483,8 +5490,9 @@ spec:
                               nullable: true
                               type: integer
                             maxRecordsPerBatch:
-                              description: MaxRecordsPerBatch caps a batch of a Stream.
-                                Left out, a batch takes all that is new.
+                              description: MaxRecordsPerBatch is the most records
+                                that one batch of a Stream reads. Left out, a batch
+                                takes all that are new.
                               format: int64
                               minimum: 1
                               nullable: true
@@ -5525,32 +5533,33 @@ spec:
                           - type: integer
                           - type: string
                           description: |-
-                            MaxFailedTasks is how many of this step's tasks may fail for good while the job goes on: a number, or a
-                            percentage such as "5%", rounded down. They give no output, and are listed in _FAILED.
+                            MaxFailedTasks is how many of this step's tasks may fail for good without failing the job. It is a number, or a
+                            percentage such as "5%", which is rounded down. Those tasks give no output, and are listed in the file _FAILED.
                           maximum: 2147483647
                           minimum: -2147483648
                           nullable: true
                           pattern: ^(100|[1-9]?[0-9](\.[0-9]{1,4})?)%$
                           x-kubernetes-int-or-string: true
                         name:
-                          description: Name is unique in the Job.
+                          description: Name is the step's name, which no other step
+                            of the Job may have.
                           maxLength: 63
                           minLength: 1
                           pattern: ^[a-zA-Z0-9]([-_a-zA-Z0-9]*[a-zA-Z0-9])?$
                           type: string
                         output:
                           description: |-
-                            Output is Lines, for standard output, or Files, for what the command leaves in the folder
-                            $MILLRACE_OUTPUT. Left out, it is Lines, except that files that pass through stay files.
+                            Output says what the step gives: the Lines of its standard output, or the Files that its command leaves in the
+                            folder $MILLRACE_OUTPUT. Left out, it is Lines, except that a step with no command passes files on as files.
                           enum:
                           - Lines
                           - Files
                           nullable: true
                           type: string
                         parallelism:
-                          description: Parallelism is the most tasks of this step
-                            that run at once. The Job's parallelism still caps the
-                            whole.
+                          description: |-
+                            Parallelism is the most tasks of this step that run at once. The Job's parallelism still limits all the steps
+                            together.
                           format: int32
                           maximum: 100000
                           minimum: 1
@@ -9753,9 +9762,9 @@ spec:
                               type: object
                           type: object
                         previous:
-                          description: Previous reads the lines that a step gave in
-                            the Stream's batch before, and nothing in the first. This
-                            is a stream's state.
+                          description: |-
+                            Previous names a step, and reads the lines that it printed in the Stream's batch before this one. The first batch
+                            gets no lines. This is how a Stream keeps state, such as running totals.
                           maxLength: 63
                           minLength: 1
                           nullable: true
@@ -9955,7 +9964,9 @@ spec:
                                     not: {}
                                 required:
                                 - splitSize
-                          description: Read runs one task for each split of some files.
+                          description: |-
+                            Read runs the command over some files. It divides them into splits, each of which is a file, a part of a large file
+                            or several small files, and runs one task for each split.
                           nullable: true
                           properties:
                             allowEmpty:
@@ -9971,8 +9982,8 @@ spec:
                               type: boolean
                             columns:
                               description: |-
-                                Columns are the fields of each row, by name and in this order, whatever each file's own. CSV takes names from
-                                its header, JSON and Parquet take dotted paths, and name=value folders count as columns.
+                                Columns picks the fields of each row by name, in the order listed here. CSV takes the names from its header. In JSON
+                                and Parquet, a name such as user.id looks inside an object. A folder such as day=2027-01-01 also counts as a column.
                               items:
                                 maxLength: 1024
                                 minLength: 1
@@ -10004,9 +10015,9 @@ spec:
                               nullable: true
                               type: string
                             filesPerTask:
-                              description: FilesPerTask gives each task so many whole
-                                files, for any format but Bytes. With a cache per
-                                Input, it gives at most so many.
+                              description: |-
+                                FilesPerTask is how many whole files each task gets, in any format but Bytes. With a cache per Input, a task may get
+                                fewer.
                               format: int32
                               maximum: 10000
                               minimum: 1
@@ -10015,8 +10026,8 @@ spec:
                             format:
                               default: Lines
                               description: |-
-                                Format is what a task gets: whole Lines; the rows of CSV, JSON or Parquet files, as tab-separated lines; the
-                                Bytes of one file; or the Paths of files.
+                                Format says what a task gets on standard input. Lines gives whole lines. CSV, JSON and Parquet give each row as a
+                                tab-separated line. Bytes gives one whole file, untouched. Paths gives the paths of files, and not their content.
                               enum:
                               - Lines
                               - CSV
@@ -10028,16 +10039,18 @@ spec:
                               type: string
                             groupBy:
                               description: |-
-                                GroupBy is a regular expression with one group, sought in the whole path, for Paths. Files for which the group
-                                is equal go to one task, and it is the item. A file that does not match fails the job, as does a group of
-                                another size than filesPerTask.
+                                GroupBy keeps related files in one task, for the format Paths. It is a regular expression with one group in
+                                parentheses, and is searched for in each file's whole path. Files for which the group matches the same text go to
+                                one task, and that text is the task's item. The job fails if a file does not match, or if filesPerTask is set and a
+                                group has another number of files.
                               maxLength: 1024
                               minLength: 1
                               nullable: true
                               type: string
                             linesPerRecord:
-                              description: LinesPerRecord makes splits fall only between
-                                records of so many lines, such as 4 for FASTQ.
+                              description: LinesPerRecord is how many lines make one
+                                record, such as 4 for FASTQ. Files are then cut only
+                                between records.
                               format: int32
                               maximum: 1000000
                               minimum: 1
@@ -10053,24 +10066,25 @@ spec:
                               nullable: true
                               type: integer
                             maxFilesPerBatch:
-                              description: MaxFilesPerBatch caps onlyNew. The oldest
-                                files go first.
+                              description: MaxFilesPerBatch is the most new files
+                                that one batch reads with onlyNew. The oldest files
+                                go first.
                               format: int32
                               maximum: 2147483647
                               minimum: 1
                               nullable: true
                               type: integer
                             onlyNew:
-                              description: OnlyNew reads only the files that no batch
-                                of the Stream has read, whatever their times.
+                              description: OnlyNew reads only the files that no earlier
+                                batch of the Stream has read, however old they are.
                               nullable: true
                               type: boolean
                             paths:
                               description: |-
-                                Paths are globs or folders: pvc://CLAIM/..., s3://BUCKET/..., gs://BUCKET/..., az://CONTAINER/...,
-                                or an absolute path on a volume.
-                                Wildcards skip what tools leave beside data, such as names that begin with "." or "_", but not _column=value.
-                                $(VAR) expands from the step's env.
+                                Paths are the files, folders or globs to read. Each is pvc://CLAIM/..., s3://BUCKET/..., gs://BUCKET/...,
+                                az://CONTAINER/..., or an absolute path on a volume. Wildcards skip the files that tools leave beside data, such as
+                                names that begin with "." or "_", but they do read a partition such as _column=value. $(VAR) expands from the step's
+                                env.
                               items:
                                 maxLength: 4096
                                 pattern: ^((pvc|s3|gs|az)://|/|\$\()
@@ -10108,8 +10122,8 @@ spec:
                           type: object
                         resident:
                           description: |-
-                            Resident starts the command once for each slot, and hands it task after task: a line of JSON on standard
-                            input for each, which it answers with `ok` or `bad REASON` on descriptor 3.
+                            Resident starts the command once for each slot and hands it task after task, so that it loads a model only once. For
+                            each task it reads a line of JSON on standard input, and answers `ok` or `bad REASON` on descriptor 3.
                           nullable: true
                           type: boolean
                         resources:
@@ -10150,8 +10164,9 @@ spec:
                               type: object
                           type: object
                         script:
-                          description: 'Script runs under its #! line, or else under
-                            bash (sh if there is none) with -eu -o pipefail.'
+                          description: |-
+                            Script is the text of a script. It runs under the program on its #! line. With no such line it runs under bash, or
+                            sh if there is no bash, with the options -eu -o pipefail.
                           minLength: 1
                           nullable: true
                           type: string
@@ -10265,13 +10280,15 @@ spec:
                                     not: {}
                                 required:
                                 - unsorted
-                          description: Shuffle regroups the records of from and join.
+                          description: Shuffle divides the records of the steps in
+                            from and join anew, for example so that equal keys go
+                            to the same task.
                           nullable: true
                           properties:
                             aggregate:
                               description: |-
-                                Aggregate makes one line of each key's records in from: the key's fields, and then these results. Most of the
-                                work is done before the shuffle, so no key is hot.
+                                Aggregate turns all of a key's records into one line, which has the key's fields and then these results. It applies
+                                only to the steps in from. Most of the work is done before the shuffle, so a very common key slows nothing down.
                               items:
                                 allOf:
                                 - anyOf:
@@ -10318,8 +10335,9 @@ spec:
                             by:
                               default: Hash
                               description: |-
-                                By is where records go. Hash: equal keys to the same task, ordered by key. Range: to tasks in
-                                sorted order. RoundRobin: evenly. Single: to one task. Each: one to a task, as its item.
+                                By says which task a record goes to. Hash sends equal keys to the same task, sorted by key. Range sorts all the
+                                records, and gives each task one range of them. RoundRobin spreads them evenly. Single sends them all to one task.
+                                Each makes a task for every record, which is that task's item.
                               enum:
                               - Hash
                               - Range
@@ -10349,8 +10367,8 @@ spec:
                               type: object
                             key:
                               description: |-
-                                Key lists the key's fields, counted from 1. Left out, the key is the first field, except
-                                that a Range with sortBy then has no key, and nor has a Single with aggregate.
+                                Key lists the fields that make up the key, counted from 1. Left out, the key is the first field. There are two
+                                exceptions, which then have no key: a Range with sortBy, and a Single with aggregate.
                               items:
                                 format: int32
                                 maximum: 2147483647
@@ -10377,8 +10395,9 @@ spec:
                               nullable: true
                               type: string
                             sortBy:
-                              description: 'SortBy orders records: within a key for
-                                Hash and for Range with a key, and otherwise overall.'
+                              description: |-
+                                SortBy lists the fields to sort by. Hash, and Range with a key, sort by them within each key. Single, and Range
+                                with no key, sort all the records by them.
                               items:
                                 allOf:
                                 - anyOf:
@@ -10433,9 +10452,9 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             splitHotKeys:
-                              description: SplitHotKeys lets a key that is too large
-                                for one task go to several. Each gets all of that
-                                key's records in join.
+                              description: |-
+                                SplitHotKeys lets the records of a very common key be divided among several tasks. Each of those tasks gets all of
+                                that key's records from the steps in join.
                               nullable: true
                               type: boolean
                             unsorted:
@@ -10445,8 +10464,8 @@ spec:
                               type: boolean
                           type: object
                         slotsPerPod:
-                          description: SlotsPerPod takes the place of the Job's for
-                            this step.
+                          description: SlotsPerPod is how many of this step's tasks
+                            one pod runs at once. Left out, it is the Job's.
                           format: int32
                           maximum: 1024
                           minimum: 1
@@ -10468,7 +10487,9 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         timeout:
-                          description: Timeout limits one attempt of one task.
+                          description: Timeout is how long one attempt of one task
+                            may run, such as 10m. An attempt that runs for longer
+                            has failed.
                           maxLength: 32
                           nullable: true
                           type: string
@@ -10549,13 +10570,14 @@ spec:
                                     not: {}
                                 required:
                                 - partitionBy
-                          description: Write publishes the output when the job succeeds.
+                          description: Write publishes the output as a folder, once
+                            the whole job has succeeded.
                           nullable: true
                           properties:
                             append:
                               description: |-
-                                Append adds parts, with names of their own, to a folder that is new or has a job's output. Each appears whole and
-                                once, and _SUCCESS is absent meanwhile.
+                                Append adds this job's parts to a folder that is new or holds the output of earlier jobs. Each part has a name of
+                                its own, and appears whole and once. _SUCCESS is absent while they appear.
                               nullable: true
                               type: boolean
                             columns:
@@ -10628,18 +10650,18 @@ spec:
                               type: array
                               x-kubernetes-list-type: atomic
                             compression:
-                              description: Compression packs each part with Gzip or
-                                Zstd. Parquet packs its pages, with Zstd if this is
-                                left out.
+                              description: |-
+                                Compression compresses each part with Gzip or Zstd. In Parquet it applies to the pages, and is Zstd if it is left
+                                out.
                               enum:
                               - Gzip
                               - Zstd
                               nullable: true
                               type: string
                             format:
-                              description: 'Format is that of the parts: Lines, CSV
-                                with a header, JSON with one object a line, or Parquet.
-                                Left out, it is Lines.'
+                              description: |-
+                                Format is the format of the parts: Lines, CSV with a header, JSON with one object a line, or Parquet. Left out, it
+                                is Lines.
                               enum:
                               - Lines
                               - CSV
@@ -10649,9 +10671,10 @@ spec:
                               type: string
                             overwrite:
                               description: |-
-                                Overwrite replaces an earlier job's output: all of a folder that has _SUCCESS, unless a folder below it has
-                                one too, or what an interrupted publish left. Other content fails the job. Without overwrite, any content does.
-                                With partitionBy, only the partitions that the job has rows for are replaced.
+                                Overwrite replaces the output of an earlier job. Without it or append, the folder must be empty or absent. It
+                                replaces everything in a folder that has _SUCCESS, or what an interrupted publish has left. The job fails if it
+                                finds other content, or a _SUCCESS in a folder below. With partitionBy, only the partitions that the job has rows
+                                for are replaced.
                               nullable: true
                               type: boolean
                             partitionBy:
@@ -10669,9 +10692,9 @@ spec:
                               x-kubernetes-list-type: atomic
                             path:
                               description: |-
-                                Path is a folder: pvc://CLAIM/..., s3://BUCKET/..., gs://BUCKET/..., az://CONTAINER/...,
-                                or an absolute path on a volume. It gets
-                                part-00000 and so on, or the step's files, and then _SUCCESS. $(VAR) expands from the step's env.
+                                Path is the folder to write: pvc://CLAIM/..., s3://BUCKET/..., gs://BUCKET/..., az://CONTAINER/..., or an absolute
+                                path on a volume. It gets one file for each task, called a part, or else the step's own files. The file _SUCCESS
+                                comes last. $(VAR) expands from the step's env.
                               maxLength: 4096
                               pattern: ^((pvc|s3|gs|az)://|/|\$\()
                               type: string
@@ -10741,8 +10764,8 @@ spec:
                 - steps
                 type: object
               schedule:
-                description: Schedule takes the place of every, and is written as
-                  in a CronJob, such as "0 2 * * *".
+                description: Schedule says when batches run, as in a CronJob, such
+                  as "0 2 * * *". Give either schedule or every.
                 maxLength: 256
                 minLength: 1
                 type: string
@@ -10752,8 +10775,9 @@ spec:
                 nullable: true
                 type: boolean
               startTime:
-                description: StartTime is when the schedule begins, such as 2027-01-01T00:00:00Z.
-                  One in the past backfills. Left out, it is when the Stream was created.
+                description: |-
+                  StartTime is when the schedule begins, such as 2027-01-01T00:00:00Z. If it is in the past, a new Stream first runs
+                  every time since then. Left out, it is when the Stream was created.
                 format: date-time
                 nullable: true
                 pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]([01]\d|2[0-3]):[0-5]\d)$
