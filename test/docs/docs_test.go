@@ -41,18 +41,32 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	}
 }
 
+// linkedFiles returns the files that the named page links to.
+func linkedFiles(pages map[string]page, name string) []string {
+	var files []string
+	for _, link := range pages[name].links() {
+		file, _ := resolve(name, link)
+		files = append(files, file)
+	}
+	return files
+}
+
 func TestTheIndexListsEveryPage(t *testing.T) {
 	pages := readPages(t)
-	listed := map[string]bool{index: true}
-	for _, link := range pages[index].links() {
-		file, _ := resolve(index, link)
-		listed[file] = true
-	}
+	listed := append(linkedFiles(pages, index), index)
 	for name := range pages {
-		if strings.HasPrefix(name, "docs/") && !listed[name] {
+		if strings.HasPrefix(name, "docs/") && !slices.Contains(listed, name) {
 			t.Errorf("%s does not list %s", index, name)
 		}
 	}
+}
+
+func TestEveryExampleIsListed(t *testing.T) {
+	g := NewWithT(t)
+	files, err := fs.Glob(repository, "examples/*.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(files).NotTo(BeEmpty())
+	g.Expect(linkedFiles(readPages(t), "examples/README.md")).To(ContainElements(files))
 }
 
 var (
