@@ -52,6 +52,16 @@ func (m *machine) millrace(stdin string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// startLocal starts a `millrace local`, and returns the export line that it prints once its cluster is up.
+func (m *machine) startLocal(cluster *exec.Cmd) string {
+	stdout, err := cluster.StdoutPipe()
+	m.Expect(err).NotTo(HaveOccurred())
+	m.Expect(cluster.Start()).To(Succeed())
+	export, err := bufio.NewReader(stdout).ReadString('\n')
+	m.Expect(err).NotTo(HaveOccurred())
+	return export
+}
+
 // interrupt sends the signal of Ctrl-C, and returns the exit code.
 func (m *machine) interrupt(cmd *exec.Cmd) int {
 	m.Expect(syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)).To(Succeed())
@@ -95,11 +105,7 @@ func TestRunLocalLeavesNothingOnCtrlC(t *testing.T) {
 func TestLocalServesOtherCommands(t *testing.T) {
 	m := newMachine(t)
 	cluster := m.millrace("", "local")
-	stdout, err := cluster.StdoutPipe()
-	m.Expect(err).NotTo(HaveOccurred())
-	m.Expect(cluster.Start()).To(Succeed())
-	export, err := bufio.NewReader(stdout).ReadString('\n')
-	m.Expect(err).NotTo(HaveOccurred())
+	export := m.startLocal(cluster)
 	kubeconfig := strings.Trim(strings.TrimPrefix(strings.Fields(export)[1], "KUBECONFIG="), "'")
 	m.Expect(os.ReadFile(kubeconfig)).To(ContainSubstring("server: https://127.0.0.1:"))
 
