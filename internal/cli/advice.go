@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 )
 
 // What run and resume tell the user to do next, as command lines that can be pasted into a shell.
@@ -39,7 +40,11 @@ func (r *run) afterFailure(ctx context.Context, c client.Reader, job *v1alpha1.J
 	} else if ttl != nil {
 		within = fmt.Sprintf(", within %s of its end", time.Duration(*ttl)*time.Second)
 	}
-	return fmt.Sprintf("%s\nTo run only what is missing%s (add -f FILE if you change the spec):\n  %s", advice, within, r.commandFor("resume", job))
+	ifChanged := "add -f FILE if you change the spec"
+	if len(job.Spec.Files) > 0 {
+		ifChanged += ", or --file PATH for a script"
+	}
+	return fmt.Sprintf("%s\nTo run only what is missing%s (%s):\n  %s", advice, within, ifChanged, r.commandFor("resume", job))
 }
 
 func (r *run) localCommandLine() string {
@@ -70,11 +75,14 @@ func (r *run) stalled(stream *v1alpha1.Stream) error {
 	return exitError{errors.New(describeStall(stream) + advice), ExitJobFailed}
 }
 
-// interrupted says what goes on after Ctrl-C, and how to stop it.
-func (r *run) interrupted(jobs []*v1alpha1.Job, streams []*v1alpha1.Stream) error {
-	text := "interrupted"
+// interrupted says what goes on after Ctrl-C or --timeout has ended the context, and how to stop it.
+func (r *run) interrupted(ctx context.Context, jobs []*v1alpha1.Job, streams []*v1alpha1.Stream) error {
+	cause, text := errors.New("interrupted"), ""
+	if timedOut, is := errors.AsType[timeoutError](context.Cause(ctx)); is {
+		cause = timedOut
+	}
 	if r.local {
-		return errors.New(text)
+		return cause
 	}
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(job *v1alpha1.Job) bool { return job.Status.Phase.Finished() })
 	// A Stream would make such a Job again.
@@ -86,7 +94,10 @@ func (r *run) interrupted(jobs []*v1alpha1.Job, streams []*v1alpha1.Stream) erro
 	for _, stream := range streams {
 		text += fmt.Sprintf("; the stream goes on until: kubectl delete mstream -n %s %s", stream.Namespace, stream.Name)
 	}
-	return errors.New(text)
+	for _, job := range jobs {
+		text += "\nTo follow it again: " + r.commandFor("wait", job)
+	}
+	return fmt.Errorf("%w%s", cause, text)
 }
 
 func suspendCommand(namespace, stream string, suspend bool) string {
@@ -94,8 +105,17 @@ func suspendCommand(namespace, stream string, suspend bool) string {
 }
 
 // describeGaps says what a Job that has succeeded is missing.
-func (r *run) describeGaps(job *v1alpha1.Job) string {
-	return fmt.Sprintf("job %s succeeded, but %s\n%s", job.Name, job.Status.Message, r.whereFailedTasksAre(job))
+func (r *run) describeGaps(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
+	text := fmt.Sprintf("job %s succeeded, but %s\n", job.Name, job.Status.Message)
+	stages, _ := listStages(ctx, c, job) // The warning holds without them.
+	var gaps []string
+	for _, stage := range diagnosis.Diagnose(job, stages, &diagnosis.History{}, time.Now()).Stages {
+		gaps = append(gaps, gapRows(stage, "  "+stage.Pipeline)...)
+	}
+	if len(gaps) > 0 {
+		text += alignColumns(gaps)
+	}
+	return text + r.whereFailedTasksAre(job)
 }
 
 func (r *run) whereFailedTasksAre(job *v1alpha1.Job) string {
@@ -129,7 +149,16 @@ func (r *run) insteadOfReplacing(job *v1alpha1.Job) string {
 	case !job.Ending():
 		first = "make the job fail by setting its activeDeadlineSeconds to 1, and then "
 	}
-	return fmt.Sprintf("\nThat would discard %s. To keep that work, %sresume it:\n  %s", work, first, r.commandFor("resume", job, "-f", shellWord(r.path)))
+	return fmt.Sprintf("\nThat would discard %s. To keep that work, %sresume it:\n  %s", work, first, r.resumeWithFile(job))
+}
+
+// resumeWithFile is the command line that resumes a Job with the spec that this command was given.
+func (r *run) resumeWithFile(job *v1alpha1.Job) string {
+	further := r.additions.repeated()
+	if r.path != "" {
+		further = slices.Insert(further, 0, "-f", shellWord(r.path))
+	}
+	return r.commandFor("resume", job, further...)
 }
 
 // commandFor is the command line of a verb for a Job, with the flags that lead to its cluster and namespace.

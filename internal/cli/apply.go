@@ -120,7 +120,7 @@ func (r *run) checkNames(ctx context.Context, c client.Reader, documents []jobfi
 			old.Spec.Resume != nil && old.Spec.Resume.Job == resume.Job {
 			faults = append(faults, fmt.Errorf("job %s has taken over the work of job %s, which cannot be resumed twice, so --replace would lose that work and then fail\n"+
 				"To start afresh, leave `resume` out of the file. If the job has failed, this keeps its work:\n  %s",
-				key.Name, resume.Job, r.commandFor("resume", &old, "-f", shellWord(r.path))))
+				key.Name, resume.Job, r.resumeWithFile(&old)))
 		}
 	}
 	if len(faults) > 0 {

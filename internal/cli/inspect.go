@@ -82,6 +82,11 @@ func (in *inspector) findOperator(patience time.Duration) (err error) {
 	return err
 }
 
+// patientOperator is for what a verb cannot do without, whatever patience the inspector was opened with.
+func (in *inspector) patientOperator() *inspect.Client {
+	return &inspect.Client{Route: in.operator.Route, User: in.operator.User, Patience: operatorWait}
+}
+
 // openTarget connects, and returns the Job or the Stream that an argument names.
 func (in *inspector) openTarget(ctx context.Context, target string, patience time.Duration) (*v1alpha1.Job, *v1alpha1.Stream, error) {
 	if err := in.open(patience); err != nil {

@@ -77,7 +77,7 @@ func (a *app) localOptions(f *localFlags) (local.Options, error) {
 		if _, twice := options.Claims[name]; twice {
 			return options, invalid(fmt.Errorf("--claim %s: that name is given twice", claim))
 		}
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		if !isFolder(dir) {
 			return options, invalid(fmt.Errorf("--claim %s: there is no such folder", claim))
 		}
 		options.Claims[name] = dir

@@ -124,6 +124,28 @@ func (p *progress) update(job types.UID, rows []row) {
 	_, _ = io.WriteString(p.out, text.String()) // There is nowhere to report a failure to write to standard error.
 }
 
+// Write puts whole lines above the bars.
+func (p *progress) Write(lines []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.drawn == 0 {
+		return p.out.Write(lines)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "\r\x1b[%dA\x1b[J%s", p.drawn, lines)
+	p.drawn = 0
+	p.redraw(&text)
+	_, err := io.WriteString(p.out, text.String())
+	return len(lines), err
+}
+
+// leave makes the last drawing stay, so that what is printed below it is never drawn over.
+func (p *progress) leave() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.drawn = 0
+}
+
 // redraw replaces the last drawing. Lines are cut to the terminal's size, because the cursor cannot go back over
 // lines that have wrapped or scrolled away.
 func (p *progress) redraw(text *strings.Builder) {

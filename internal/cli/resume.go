@@ -32,24 +32,28 @@ func (a *app) resumeCommand() *cobra.Command {
 		Use:   "resume (JOB | mstream/NAME)",
 		Short: "Run what a failed job has left undone, or a stalled stream's batch",
 		Long: `Creates a Job that takes over the finished tasks of the failed JOB, and follows it as run does. It is
-named JOB-r1, then JOB-r2 and so on, and has JOB's spec, or that in FILE.
+named JOB-r1, then JOB-r2 and so on, and has JOB's spec, or that in FILE. --env and --file change that spec as
+they do for run.
 
 A step that has changed starts over, unless --keep names it.
 
 A Stream that has stalled tries its batch again, on the input as it is now, and resume follows that batch.`,
 		Example: `  millrace resume nightly
   millrace resume nightly -f nightly.yaml --keep parse
+  millrace resume map-x7k2p --file up.py --keep map
   millrace resume mstream/clicks --skip`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeJob,
-		RunE:              func(cmd *cobra.Command, args []string) error { return r.target(cmd.Context(), args[0]) },
 	}
-	cmd.Flags().StringVarP(&r.path, "file", "f", "", "Take the spec from this `FILE` (\"-\" for standard input), and apply what else it has but Jobs and Streams")
+	cmd.Flags().StringVarP(&r.path, "filename", "f", "", "Take the spec from this `FILE` (\"-\" for standard input), and apply what else it has but Jobs and Streams")
 	cmd.Flags().StringSliceVar(&r.keep, "keep", nil, "Reuse the finished tasks of this `STEP` although its command, script, image or env has changed; repeatable")
 	cmd.Flags().BoolVar(&r.skip, "skip", false, "Of a Stream's batch, give up the input that cannot be read, and list it in _FAILED")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("file", completeJobFile))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("filename", completeJobFile))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("keep", a.completeStep))
-	r.format = addOutputFlag(cmd)
+	r.addDetachFlag(cmd)
+	r.format, r.additions, r.inspector = addOutputFlag(cmd), addAdditionFlags(cmd), a.newInspector(cmd)
+	cmd.RunE = withTimeoutFlag(cmd, func(ctx context.Context, args []string) error { return r.target(ctx, args[0]) })
+	cmd.MarkFlagsMutuallyExclusive("detach", "timeout")
 	return cmd
 }
 
@@ -60,10 +64,10 @@ func (r *resume) target(ctx context.Context, target string) (err error) {
 			return err
 		}
 	}
-	c, namespace, err := r.connect()
-	if err != nil {
+	if err := r.inspector.open(briefOperatorWait); err != nil {
 		return err
 	}
+	c, namespace := r.inspector.client, r.inspector.namespace
 	r.namespace = namespace
 	kind, name, known := parseTarget(target)
 	// A job may be in the namespace that the file names, so create looks for it.
@@ -103,7 +107,11 @@ func (r *resume) create(ctx context.Context, c client.Client, name string, docum
 	case next.Job == nil && len(documents) > 0:
 		return nil, invalid(fmt.Errorf("%s has no Job", r.path))
 	case next.Job == nil:
-		if next, err = copyOf(ctx, c, failed); err != nil {
+		additions, err := r.additions.read()
+		if err != nil {
+			return nil, err
+		}
+		if next, err = copyOf(ctx, c, failed, additions); err != nil {
 			return nil, err
 		}
 	}
@@ -153,14 +161,18 @@ var ownersMarks = []string{"kubectl.kubernetes.io/", "applyset.kubernetes.io/", 
 
 // copyOf returns a Job with the spec, labels and annotations of a failed one. It copies the spec as the server has
 // it, so that fields which this program does not know are kept.
-func copyOf(ctx context.Context, c client.Reader, failed *v1alpha1.Job) (jobfile.Document, error) {
-	if _, err := newPlan(failed); err != nil {
-		return jobfile.Document{}, invalid(fmt.Errorf("job %s would fail again: %w; give a mended spec with -f FILE", failed.Name, err))
-	}
+func copyOf(ctx context.Context, c client.Reader, failed *v1alpha1.Job, additions jobfile.Additions) (jobfile.Document, error) {
 	stored := &unstructured.Unstructured{}
 	stored.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Job"))
 	if err := c.Get(ctx, client.ObjectKeyFromObject(failed), stored); err != nil {
 		return jobfile.Document{}, err
+	}
+	additions.Edit(stored)
+	edited, err := asJob(stored)
+	if err != nil {
+		return jobfile.Document{}, err
+	} else if _, err := newPlan(edited); err != nil {
+		return jobfile.Document{}, invalid(fmt.Errorf("job %s would fail again: %w; give a mended spec with -f FILE", failed.Name, err))
 	}
 	withoutMarks := func(entries map[string]string) map[string]string {
 		maps.DeleteFunc(entries, func(key, _ string) bool {
@@ -174,7 +186,7 @@ func copyOf(ctx context.Context, c client.Reader, failed *v1alpha1.Job) (jobfile
 	object.SetLabels(withoutMarks(stored.GetLabels()))
 	object.SetAnnotations(withoutMarks(stored.GetAnnotations()))
 	unstructured.RemoveNestedField(object.Object, "spec", "suspend")
-	return jobfile.Document{Object: object, Job: failed}, nil
+	return jobfile.Document{Object: object, Job: edited}, nil
 }
 
 // setResume replaces spec.resume. Its keep stays only if it was written for this very Job, because it vouches for one

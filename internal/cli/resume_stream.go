@@ -14,8 +14,8 @@ import (
 
 // stream has a stalled Stream try its batch again, and follows that batch.
 func (r *resume) stream(ctx context.Context, c client.WithWatch, stalled *v1alpha1.Stream) error {
-	if r.path != "" || len(r.keep) > 0 {
-		return invalid(errors.New("-f and --keep are for a Job; to change a Stream's job, apply its file with run, which also tries the batch again"))
+	if r.path != "" || len(r.keep) > 0 || len(r.additions.repeated()) > 0 {
+		return invalid(errors.New("-f, --keep, --env and --file are for a Job; to change a Stream's job, apply its file with run, which also tries the batch again"))
 	}
 	verb := v1alpha1.RequestResume
 	if r.skip {

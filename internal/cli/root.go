@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,8 +29,12 @@ const (
 	ExitInvalid = 2
 	// ExitError means anything else, such as a cluster that refuses or cannot be reached.
 	ExitError = 3
+	// ExitTimedOut means that --timeout has passed. It is the code of timeout(1).
+	ExitTimedOut = 124
 	// ExitInterrupted means Ctrl-C.
 	ExitInterrupted = 130
+	// ExitBrokenPipe means that whatever read the output, such as head, has stopped reading.
+	ExitBrokenPipe = 141
 )
 
 // exitError gives an error an exit code other than ExitError.
@@ -71,6 +77,8 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	} else if write, _ := errors.AsType[*fs.PathError](err); write != nil && errors.Is(write, syscall.EPIPE) {
+		return ExitBrokenPipe
 	}
 	a.notef("error: %v", err)
 
@@ -94,7 +102,7 @@ func (a *app) root() *cobra.Command {
 		Long: `Millrace runs graphs of ordinary commands as data-parallel jobs on Kubernetes.
 
 Exit codes: 0 success; 1 a job failed or a stream stalled; 2 the command line or the file is wrong;
-3 any other error; 130 interrupted.`,
+3 any other error; 124 --timeout has passed; 130 interrupted.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -103,8 +111,12 @@ Exit codes: 0 success; 1 a job failed or a stream stalled; 2 the command line or
 	root.SetErr(a.ErrOut)
 	a.kube.AddFlags(root.PersistentFlags())
 	root.AddCommand(
+		a.mapCommand(),
 		a.planCommand(),
 		a.runCommand(),
+		a.listCommand(),
+		a.waitCommand(),
+		a.resultsCommand(),
 		a.resumeCommand(),
 		a.statusCommand(),
 		a.tasksCommand(),

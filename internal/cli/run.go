@@ -5,32 +5,30 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/jobfile"
 	"github.com/millrace-dev/millrace/internal/cli/local"
 )
 
-// run is one use of `millrace run`.
+// run is one use of `millrace run`, or of another verb that starts or follows Jobs.
 type run struct {
 	*app
 	// path is the job file's, and namespace is for the objects in it that name none.
-	path, namespace string
-	local, replace  bool
-	localFlags      *localFlags
-	format          *outputFormat
-	// inspector reads the logs of Streams. headed is true if results come from several Jobs or Streams.
+	path, namespace        string
+	local, replace, detach bool
+	localFlags             *localFlags
+	additions              *additionFlags
+	format                 *outputFormat
+	// inspector reads logs and kept output. headed is true if results come from several Jobs or Streams.
 	inspector *inspector
 	headed    bool
+	// withLogs shows what the tasks print while they run, as map does. withoutResults leaves standard output empty, as wait does.
+	withLogs, withoutResults bool
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -47,33 +45,58 @@ error, unless --replace is given; to keep what a failed one has finished, use re
 A Stream is followed until it stalls, with a line for each batch and its tasks' logs on standard error.
 --time runs one time of a Stream that has no checkpoint, and follows that Job.
 
-Ctrl-C leaves a cluster's Jobs and Streams running.`,
+--env and --file add to every Job and Stream in FILE, and replace what it has under the same name.
+
+Ctrl-C and --timeout leave a cluster's Jobs and Streams running.`,
 		Example: `  millrace run wordcount.yaml
   millrace run --local --claim data=./data wordcount.yaml
+  millrace run --env RUN=2026-03 --file parse.py --detach weblogs.yaml
   millrace run mstream/nightly --time 2026-03-14`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeJobFile,
 	}
-	cmd.Flags().BoolVar(&r.local, "local", false, "Run on a cluster that lasts for this command; see 'millrace local --help'")
+	r.addStartFlags(cmd)
 	cmd.Flags().BoolVar(&r.replace, "replace", false, "First delete any Job of the same name, with its finished work, or any Stream; see also resume")
-	r.localFlags = addLocalFlags(cmd)
-	r.format, r.inspector = addOutputFlag(cmd), a.newInspector(cmd)
+	r.format = addOutputFlag(cmd)
 	when := cmd.Flags().String("time", "", "Run this `TIME` of a Stream: RFC 3339, or a date or a time in the Stream's timeZone")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("time", cobra.NoFileCompletions))
-	cmd.MarkFlagsMutuallyExclusive("time", "local")
-	cmd.MarkFlagsMutuallyExclusive("time", "replace")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("time") {
-			return r.oneTime(cmd.Context(), args[0], *when)
-		}
-		return r.file(cmd.Context(), args[0])
+	for _, other := range []string{"local", "replace", "env", "file"} {
+		cmd.MarkFlagsMutuallyExclusive("time", other)
 	}
+	cmd.RunE = withTimeoutFlag(cmd, func(ctx context.Context, args []string) error {
+		if cmd.Flags().Changed("time") {
+			return r.oneTime(ctx, args[0], *when)
+		}
+		return r.file(ctx, args[0])
+	})
+	cmd.MarkFlagsMutuallyExclusive("detach", "timeout")
 	return cmd
 }
 
-func (r *run) file(ctx context.Context, path string) error {
+// addStartFlags adds the flags that run and map share.
+func (r *run) addStartFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&r.local, "local", false, "Run on a cluster that lasts for this command; see 'millrace local --help'")
+	r.addDetachFlag(cmd)
+	r.localFlags, r.additions, r.inspector = addLocalFlags(cmd), addAdditionFlags(cmd), r.newInspector(cmd)
+}
+
+func (r *run) addDetachFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&r.detach, "detach", false, "Print the job's name and return, without following it")
+}
+
+// checkLocalFlags refuses flags that need a local cluster without one, and the other way round.
+func (r *run) checkLocalFlags() error {
 	if name := r.localFlags.given(); name != "" && !r.local {
 		return invalid(fmt.Errorf("--%s needs --local", name))
+	} else if r.local && r.detach {
+		return invalid(fmt.Errorf("--detach needs a cluster that outlasts this command; leave out --local, and start one with:\n  %s", r.localCommandLine()))
+	}
+	return nil
+}
+
+func (r *run) file(ctx context.Context, path string) error {
+	if err := r.checkLocalFlags(); err != nil {
+		return err
 	}
 	r.path = path
 	documents, plans, err := r.loadForNamespace(ctx)
@@ -82,6 +105,11 @@ func (r *run) file(ctx context.Context, path string) error {
 	} else if err != nil {
 		return err
 	}
+	return r.start(ctx, documents, plans)
+}
+
+// start runs documents that have been checked, on the user's cluster or on a local one.
+func (r *run) start(ctx context.Context, documents []jobfile.Document, plans []plan) error {
 	if !r.local {
 		if err := r.inspector.open(briefOperatorWait); err != nil {
 			return err
@@ -112,7 +140,11 @@ func (r *run) file(ctx context.Context, path string) error {
 
 // loadForNamespace loads the file, which must not contradict --namespace.
 func (r *run) loadForNamespace(ctx context.Context) ([]jobfile.Document, []plan, error) {
-	documents, plans, err := r.load(ctx, r.path)
+	additions, err := r.additions.read()
+	if err != nil {
+		return nil, nil, err
+	}
+	documents, plans, err := r.load(ctx, r.path, additions.Edit)
 	for _, document := range documents {
 		if own, flag := document.Object.GetNamespace(), *r.kube.Namespace; own != "" && flag != "" && own != flag {
 			return nil, nil, invalid(fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", r.path, document.Object.GetName(), own, flag))
@@ -143,99 +175,4 @@ func (r *run) on(ctx context.Context, c client.WithWatch, namespace string, docu
 		return err
 	}
 	return r.await(ctx, c, jobs, streams)
-}
-
-// await follows Jobs to their end and Streams for as long as they go on. It stops once the Jobs have ended with a failure,
-// or a Stream has stalled.
-func (r *run) await(ctx context.Context, c client.WithWatch, jobs []*v1alpha1.Job, streams []*v1alpha1.Stream) error {
-	// Log lines would corrupt a display that redraws itself.
-	display := newProgress(r.ErrOut, !r.local || (!r.localFlags.logs && !r.localFlags.verbose))
-	if len(streams) > 0 {
-		display, r.headed = newProgress(r.shared(r.ErrOut), false), len(jobs)+len(streams) > 1
-	}
-	group, following := errgroup.WithContext(ctx)
-	group.Go(func() error { return r.awaitJobs(following, c, jobs, display) })
-	for _, stream := range streams {
-		group.Go(func() error { return r.followStream(following, stream) })
-	}
-	if err := group.Wait(); err == nil || ctx.Err() == nil {
-		return err
-	}
-	return r.interrupted(jobs, streams)
-}
-
-// awaitJobs follows Jobs to their end, and reports how they ended.
-func (r *run) awaitJobs(ctx context.Context, c client.WithWatch, jobs []*v1alpha1.Job, display *progress) error {
-	group, following := errgroup.WithContext(ctx)
-	for _, job := range jobs {
-		group.Go(func() error { return follow(following, c, job, display) })
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if err := r.print(jobs); err != nil {
-		return err
-	}
-	return r.verdict(ctx, c, jobs)
-}
-
-// verdict warns of gaps, and returns an error if any of the Jobs has not succeeded.
-func (r *run) verdict(ctx context.Context, c client.Reader, jobs []*v1alpha1.Job) error {
-	var failures []error
-	for _, job := range jobs {
-		switch status := job.Status; {
-		case status.Phase == v1alpha1.PhaseFailed:
-			failures = append(failures, fmt.Errorf("job %s failed: %s: %s%s", job.Name, status.Reason, strings.TrimRight(status.Message, "\n"), r.afterFailure(ctx, c, job)))
-		case status.Phase != v1alpha1.PhaseSucceeded:
-			failures = append(failures, fmt.Errorf("job %s was deleted before it finished", job.Name))
-		case status.Reason == v1alpha1.ReasonSucceededWithGaps:
-			r.notef("warning: %s", r.describeGaps(job))
-		}
-	}
-	if len(failures) > 0 {
-		return exitError{errors.Join(failures...), ExitJobFailed}
-	}
-	return nil
-}
-
-func jobNames(jobs []*v1alpha1.Job) string {
-	var names []string
-	for _, job := range jobs {
-		names = append(names, job.Name)
-	}
-	return strings.Join(names, " ")
-}
-
-// print writes the collected results unchanged, each under a heading if there is more than one.
-func (r *run) print(jobs []*v1alpha1.Job) error {
-	var headings, results []string
-	out := r.shared(r.Out)
-	for _, job := range jobs {
-		if r.format.value == formatJSON {
-			job.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Job"))
-			job.ManagedFields = nil
-			if err := writeJSON(out, job); err != nil {
-				return err
-			}
-			continue
-		}
-		for _, step := range job.Spec.Steps {
-			if step.Collect {
-				headings = append(headings, fmt.Sprintf("==> %s/%s <==\n", job.Name, step.Name))
-				results = append(results, job.Status.Results[string(step.Name)])
-			}
-		}
-	}
-	if !slices.ContainsFunc(jobs, func(job *v1alpha1.Job) bool { return job.Status.Phase == v1alpha1.PhaseSucceeded }) {
-		return nil
-	}
-	for i, result := range results {
-		if len(results) > 1 || r.headed {
-			result = headings[i] + result
-		}
-		if _, err := io.WriteString(out, result); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -37,7 +37,8 @@ func (r *run) followStream(ctx context.Context, applied *v1alpha1.Stream) error 
 	in, out := r.inspector, bufio.NewWriter(r.shared(r.ErrOut))
 	journal := batchJournal[inspect.LogLine]{
 		inspector: in, feed: newBatchFeed(in.client, applied, from, s.observe), what: "logs",
-		open: s.logs, write: markBatch(lineWriter(out, formatText, true)), out: out, ended: s.report,
+		open: s.logs, write: markBatch(lineWriter(out, formatText, true)), out: out,
+		ended: func(job *v1alpha1.Job) error { return s.report(ctx, job) },
 	}
 	switch err := journal.print(ctx); {
 	case err != nil:
@@ -85,7 +86,7 @@ func (s *streamRun) observe(stream *v1alpha1.Stream) (over bool) {
 }
 
 // report prints the line and the results of a Job that has ended.
-func (s *streamRun) report(job *v1alpha1.Job) error {
+func (s *streamRun) report(ctx context.Context, job *v1alpha1.Job) error {
 	lead, status := fmt.Sprintf("batch %d (%s)", job.Spec.Batch.Number, job.Name), &job.Status
 	switch {
 	case status.Phase == v1alpha1.PhaseFailed && job.Spec.HasCheckpoint(): // The stall says the rest.
@@ -98,7 +99,7 @@ func (s *streamRun) report(job *v1alpha1.Job) error {
 		s.recent = append(s.recent[max(len(s.recent)+1-diagnosis.Neighbours, 0):len(s.recent):len(s.recent)], *status.Batch)
 		s.notef("%s: %s", lead, describeBatch(diagnosis.ExplainBatches(s.recent)[len(s.recent)-1]))
 	}
-	return s.print([]*v1alpha1.Job{job.DeepCopy()})
+	return s.print(ctx, []*v1alpha1.Job{job.DeepCopy()})
 }
 
 func describeBatch(b diagnosis.Batch) string {

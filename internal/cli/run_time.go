@@ -19,10 +19,11 @@ func (r *run) oneTime(ctx context.Context, target, text string) error {
 	if !known || kind == kindJob || r.localFlags.given() != "" {
 		return invalid(errors.New("--time takes " + streamPrefix + "NAME, a Stream on a cluster"))
 	}
-	c, namespace, err := r.connect()
+	err := r.inspector.open(briefOperatorWait)
 	if err != nil {
 		return err
 	}
+	c, namespace := r.inspector.client, r.inspector.namespace
 	r.namespace = namespace
 	q := &request{run: r, client: c}
 	if _, q.stream, err = findTarget(ctx, c, namespace, streamPrefix+name); err != nil {
