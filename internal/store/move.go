@@ -42,7 +42,7 @@ func (s *Server) startMove(ctx context.Context, peers *storeapi.Client, order *w
 		s.disk.announce()
 	}
 	report(&wire.Moved{})
-	go func() {
+	s.working.Go(func() {
 		var err error
 		if peers := peers.WithGrant(order.GetGrant()); order.GetBlocks() != nil {
 			err = s.disk.copyBlocks(ctx, peers, order, func(blocks []*wire.Block) { report(&wire.Moved{Blocks: blocks}) })
@@ -53,7 +53,7 @@ func (s *Server) startMove(ctx context.Context, peers *storeapi.Client, order *w
 			s.disk.log.Warn("Cannot take over data of another store", "node", order.GetFrom().GetNode(), "error", err)
 		}
 		report(&wire.Moved{Ended: true, Complete: err == nil})
-	}()
+	})
 }
 
 func (m *moves) add(report *wire.Moved) {

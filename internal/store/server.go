@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -53,6 +54,8 @@ type Server struct {
 	maps      packMaps
 	departure departure
 	moves     moves
+	// working counts the connections and the moves, since any of them may write to the disk.
+	working sync.WaitGroup
 
 	credentials atomic.Pointer[credentials]
 	// epoch is the highest that an order has carried.
@@ -87,8 +90,18 @@ func NewServer(dir string, room Room, log *slog.Logger) (*Server, error) {
 		MaxHeaderBytes:    preauth.MaxHeaderBytes,
 		IdleTimeout:       idleTimeout,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ConnState:         s.countConnection,
 	}
 	return s, nil
+}
+
+// countConnection relies on net/http to report a connection as closed only once its handler has returned.
+func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
+	if state == http.StateNew {
+		s.working.Add(1)
+	} else if state == http.StateClosed {
+		s.working.Done()
+	}
 }
 
 func newID() string { return strings.ToLower(rand.Text()) }
@@ -124,8 +137,11 @@ func (s *Server) Serve(listener net.Listener) error {
 	return err
 }
 
-// Close ends all connections.
-func (s *Server) Close() error { return s.http.Close() }
+// Close ends all connections, and returns once nothing writes to the folder, so that it can be removed or served again.
+func (s *Server) Close() error {
+	defer s.working.Wait()
+	return s.http.Close()
+}
 
 // A handler answers a request about a scope.
 type handler func(w http.ResponseWriter, r *http.Request, scope string) error
