@@ -42,10 +42,11 @@ func (*view) Delete(context.Context, client.Object, ...client.DeleteOption) erro
 type stores struct {
 	scope    string
 	released bool
+	ranking  coordinator.Ranking
 }
 
 func (s *stores) HeldScopes() (blocks, journals []string) { return []string{s.scope}, nil }
-func (s *stores) RankScopes(coordinator.Ranking)          {}
+func (s *stores) RankScopes(ranking coordinator.Ranking)  { s.ranking = ranking }
 func (s *stores) ReleaseScope(string, bool)               { s.released = true }
 
 func TestRetention(t *testing.T) {
@@ -98,5 +99,24 @@ func TestACacheThatCannotBeDeletedKeepsOnlyItsOwnBlocks(t *testing.T) {
 		r := &retentionReconciler{Environment: &Environment{Client: expired, Uncached: expired, Clock: clock.RealClock{}, held: &holder{}}, coordinator: held}
 		g.Expect(r.Reconcile(t.Context(), reconcile.Request{})).Error().To(MatchError(ContainSubstring("a policy protects it")))
 		g.Expect(held.released).To(Equal(released), scope)
+	}
+}
+
+func TestKeptOutputStaysButGivesWaySoonerAfterItsGrace(t *testing.T) {
+	for age, inUse := range map[time.Duration][]string{keptOutputGrace - time.Minute: {"job"}, keptOutputGrace: nil} {
+		g, held := NewWithT(t), &stores{scope: "job"}
+		api := &view{jobs: []v1alpha1.Job{{
+			ObjectMeta: metav1.ObjectMeta{UID: "job"},
+			Spec:       v1alpha1.JobSpec{Steps: []v1alpha1.Step{{}, {KeepOutput: true}}},
+			Status:     v1alpha1.JobStatus{Phase: v1alpha1.PhaseSucceeded, CompletionTime: new(metav1.NewTime(time.Now().Add(-age)))},
+		}}}
+		r := &retentionReconciler{Environment: &Environment{Client: api, Uncached: api, Clock: clock.RealClock{}, held: &holder{}}, coordinator: held}
+		g.Expect(r.Reconcile(t.Context(), reconcile.Request{})).Error().To(Succeed())
+		g.Expect(held.released).To(BeFalse())
+		g.Expect(held.ranking).To(And(HaveField("Spare", []string{"job"}), HaveField("InUse", inUse)))
+
+		api.jobs = nil
+		g.Expect(r.Reconcile(t.Context(), reconcile.Request{})).Error().To(Succeed())
+		g.Expect(held.released).To(BeTrue(), "once the Job is deleted")
 	}
 }

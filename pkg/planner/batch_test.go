@@ -59,6 +59,7 @@ func TestWhatAStreamMayNotDo(t *testing.T) {
 		{kept, `- {name: a, read: {paths: ["pvc://in/$(MILLRACE_BATCH)/*"], onlyNew: true}}`, "would miss files that come late"},
 		{"pvc://kept/$(MILLRACE_DATE)", `- NEW}`, "takes no $(VARIABLE)"},
 		{kept, `- {name: a, read: {paths: [/a], maxFilesPerBatch: 1}}`, "needs read.onlyNew"},
+		{kept, `- NEW, keepOutput: true}`, "keepOutput cannot be used in a Stream"},
 		{kept, `- NEW, resident: true, script: "echo $MILLRACE_DATE"}`, `read "date" from each task's line`},
 	} {
 		NewWithT(t).Expect(Plan(parseBatch(t, c.checkpoint, c.steps))).Error().To(MatchError(ContainSubstring(c.want)), c.steps)

@@ -61,6 +61,11 @@ func TestFaultsAreNamed(t *testing.T) {
 		{lines + "{name: a, count: 1, broadcast: [l]}", "step a: has join or broadcast, but no command or script to read them"},
 		{"{name: a, count: 1, output: Files}", "step a: has output: Files, but no command or script to leave any"},
 		{files + "{name: a, from: [f], collect: true}", "step a: collect needs output: Lines"},
+		{files + "{name: a, from: [f], keepOutput: true}", "step a: keepOutput needs output: Lines; use write for files"},
+		{"{name: a, count: 1, keepOutput: true, collect: true}",
+			"step a: has both collect and keepOutput; choose collect for up to 256 KiB of text, and keepOutput for more"},
+		{"{name: a, count: 1, keepOutput: true, cache: {}}",
+			"step a: has both cache and keepOutput, but a cache may expire first; add a step with from: [a] and keepOutput"},
 		{files + "{name: a, from: [f], write: {path: 'pvc://d/o', compression: Gzip}}",
 			"step a: write.compression needs output: Lines; files are published as they are"},
 

@@ -22,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/internal/cli/inspect"
 	"github.com/millrace-dev/millrace/internal/protocol/auth"
 	"github.com/millrace-dev/millrace/internal/protocol/link"
 	"github.com/millrace-dev/millrace/internal/protocol/storeapi"
@@ -156,9 +155,7 @@ func TestADebugTicketBuysNoRightToWrite(t *testing.T) {
 	ns := harness.New(t)
 	job := ns.Start(`steps: [{name: a, items: [x]}, {name: b, from: [a], shuffle: {partitions: 1}, script: "exit 3", fatalExitCodes: [3]}]`)
 	ns.Expect(job.Finishes().Phase).To(Equal(v1alpha1.PhaseFailed))
-	route, err := routeFor(ns, "")
-	ns.Must(err)
-	replay, err := (&inspect.Client{Route: route, User: ns.Client, Patience: harness.Timeout}).Replay(t.Context(), job.Get(), "b", 0)
+	replay, err := ns.Operator().Replay(t.Context(), job.Get(), "b", 0)
 	ns.Must(err)
 	order := &wire.Replay{}
 	ns.Must(proto.Unmarshal(replay.Order, order))

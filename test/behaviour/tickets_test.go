@@ -2,15 +2,14 @@ package behaviour
 
 import (
 	"context"
+	"io"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
-	"github.com/millrace-dev/millrace/config"
 	"github.com/millrace-dev/millrace/internal/cli"
 	"github.com/millrace-dev/millrace/internal/cli/inspect"
 	"github.com/millrace-dev/millrace/internal/operator/endpoint"
@@ -29,20 +28,11 @@ func (s ticketSwapper) Create(ctx context.Context, asked client.Object, options 
 	return s.Client.Create(ctx, ticket, options...)
 }
 
-func routeFor(ns *harness.Namespace, user string) (inspect.Route, error) {
-	if ns.Local != nil {
-		return inspect.Direct(ns.Local.Access().Operator, ns.Local.CA())
-	}
-	impersonating := rest.CopyConfig(ns.Config)
-	impersonating.Impersonate.UserName = user
-	return inspect.ThroughProxy(impersonating, config.Namespace)
-}
-
 func TestRightsInTheJobsNamespaceDecideWhoSeesIt(t *testing.T) {
 	ns := harness.New(t)
 	elsewhere := ns.Namespace(t)
 	viewer, stranger := userWith(t, ns, "view"), userWith(t, elsewhere, "admin")
-	job := ns.Start(`steps: [{name: say, items: [confidential]}]`).Succeeds()
+	job := ns.Start(`steps: [{name: say, items: [confidential]}, {name: keep, items: [kept], keepOutput: true}]`).Succeeds()
 
 	ns.Eventually(func() string { return millrace(t, ns, "logs", "--as", "view-user", "job").stdout }).Should(Equal("[say/0] confidential\n"))
 	for _, refused := range [][]string{{"debug", "--as", "view-user", "job", "say", "0"}, {"logs", "--as", "admin-user", "job"}} {
@@ -53,16 +43,20 @@ func TestRightsInTheJobsNamespaceDecideWhoSeesIt(t *testing.T) {
 
 	// Each user presents the only ticket that their rights let them create.
 	operatorFor := func(name string, user client.Client, namespace string) *inspect.Client {
-		route, err := routeFor(ns, name)
-		ns.Must(err)
-		ticket := &v1alpha1.LogTicket{}
-		ticket.Namespace = namespace
-		return &inspect.Client{Route: route, User: ticketSwapper{user, ticket}, Patience: harness.Timeout}
+		operator := ns.OperatorAs(name)
+		operator.User = ticketSwapper{user, &v1alpha1.LogTicket{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}}}
+		return operator
 	}
 	read := operatorFor("admin-user", stranger, elsewhere.Name).Logs(job.Get(), endpoint.LogFilter{}, func(string) {})
 	ns.Expect(read(t.Context(), func(inspect.LogLine) error { return nil })).To(MatchError(inspect.ErrRefused))
 	_, err := operatorFor("view-user", viewer, ns.Name).Replay(t.Context(), job.Get(), "say", 0)
 	ns.Expect(err).To(MatchError(inspect.ErrRefused))
+	ns.Must(operatorFor("view-user", viewer, ns.Name).CopyOutput(t.Context(), io.Discard, job.Get(), "keep"))
+	ns.Expect(operatorFor("admin-user", stranger, elsewhere.Name).CopyOutput(t.Context(), io.Discard, job.Get(), "keep")).To(MatchError(inspect.ErrRefused))
+	// A ticket for the stranger's own namespace does not find the Job there by its name and UID.
+	moved := job.Get()
+	moved.Namespace = elsewhere.Name
+	ns.Expect(operatorFor("admin-user", stranger, elsewhere.Name).CopyOutput(t.Context(), io.Discard, moved, "keep")).To(MatchError(inspect.ErrGone))
 }
 
 func TestAFinalizerDoesNotKeepATicket(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/millrace-dev/millrace/internal/cli/inspect"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 	"github.com/millrace-dev/millrace/test/harness"
 )
@@ -13,9 +12,7 @@ import (
 func TestEventsOutliveTheOperatorAndAStore(t *testing.T) {
 	ns := harness.Exclusive(t)
 	job := ns.Start(`steps: [{name: a, count: 5}]`).Succeeds().Get()
-	route, err := inspect.Direct(ns.Local.Access().Operator, ns.Local.CA())
-	ns.Must(err)
-	operator := &inspect.Client{Route: route, User: ns.Client, Patience: harness.Timeout}
+	operator := ns.Operator()
 	history := func() (all []events.Event, err error) {
 		err = operator.Events(job, func(string) {})(t.Context(), func(event events.Event) error {
 			all = append(all, event)

@@ -28,6 +28,7 @@ steps:
 - {name: kept, count: 6, script: $GATE; echo "said $MILLRACE_INDEX" >&2; echo "$MILLRACE_INDEX", cache: {}, collect: true}`
 	job, _ := f.startSum()
 	first := f.start("first", cached).Succeeds()
+	keeper := f.start("keeper", "parallelism: 3\nsteps: [{name: a, items: [p, q, r, s, t, u], keepOutput: true}]").Succeeds()
 	f.Eventually(first.Pods).Should(BeEmpty())
 	logs := f.logs("first")
 	f.Expect(strings.Count(logs, "said")).To(Equal(6))
@@ -47,6 +48,7 @@ steps:
 	f.expectSum(job)
 	f.Expect(f.runs("numbers")).To(HaveLen(6))
 	f.SameLines(f.logs("first"), logs)
+	f.Same(keeper.KeptOutput("a"), "p\nq\nr\ns\nt\nu\n")
 	f.Same(f.start("second", cached).Succeeds().Result("kept"), first.Result("kept"))
 	f.Expect(f.runs("kept")).To(HaveLen(6))
 }

@@ -191,3 +191,17 @@ func TestOnlyStagesThatNothingIsStillToReadAreSpent(t *testing.T) {
 		s.ran(s.succeeds(j), "first", 1, 1, 1, 1, 1, 1)
 	})
 }
+
+func TestKeptOutputIsNeverSpent(t *testing.T) {
+	play(t, "a chain", func(s *scenario) {
+		s.hold("last")
+		kept := count("first", 6)
+		kept.KeepOutput = true
+		s.start(jobOf(kept, shuffled("second", 6, "first"), written(shuffled("last", 1, "second"))))
+		s.running("last", 0)
+		s.runFor(3 * time.Second)
+		for _, n := range s.nodes {
+			s.equal("spent datasets", len(n.store.spent), 0)
+		}
+	})
+}

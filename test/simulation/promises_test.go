@@ -177,10 +177,14 @@ func (w *world) checkGrant(p *pod) {
 	}
 }
 
-// checkSpare holds that a store may evict the blocks of no Job but one that has failed, or has ended with gaps.
+func (j *job) hasKeptOutput() bool {
+	return j.status.Phase == v1alpha1.PhaseSucceeded && slices.ContainsFunc(j.spec.Steps, func(step v1alpha1.Step) bool { return step.KeepOutput })
+}
+
+// checkSpare holds that a store may evict the blocks of no Job but one that has failed, has ended with gaps or has left output.
 func (w *world) checkSpare(scopes []string) {
 	for _, scope := range scopes {
-		if j := w.byUID[types.UID(scope)]; j == nil || !j.failing && j.status.Reason != v1alpha1.ReasonSucceededWithGaps {
+		if j := w.byUID[types.UID(scope)]; j == nil || !j.failing && j.status.Reason != v1alpha1.ReasonSucceededWithGaps && !j.hasKeptOutput() {
 			w.violate("the stores are told that the scope %s is spare", scope)
 		}
 	}

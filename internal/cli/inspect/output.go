@@ -18,6 +18,12 @@ import (
 // errCutOff ends a request that broke after it had brought something, which is a reason to be patient anew.
 var errCutOff = errors.New("the output was cut off")
 
+// troubleError is the operator's word that it cannot read from the stores. It is tried again as [ErrUnavailable] is.
+type troubleError string
+
+func (t troubleError) Error() string      { return string(t) }
+func (troubleError) Is(target error) bool { return target == ErrUnavailable }
+
 // CopyOutput writes what a step with keepOutput gave. It goes on from the same byte after a broken connection or a
 // change of leader.
 func (c *Client) CopyOutput(ctx context.Context, to io.Writer, job *v1alpha1.Job, step v1alpha1.StepName) error {
@@ -50,7 +56,7 @@ func (c *Client) copyOutputFrom(ctx context.Context, to io.Writer, job *v1alpha1
 			if err := protodelim.UnmarshalFrom(pieces, piece); err != nil {
 				return unavailable(err)
 			} else if piece.GetTrouble() != "" {
-				return unavailable(errors.New(piece.GetTrouble()))
+				return troubleError(piece.GetTrouble())
 			}
 			silence.Stop()
 			n, err := to.Write(piece.GetData())

@@ -97,7 +97,8 @@ func (c *Coordinator) spentDatasets(j *job) []tracker.Dataset {
 		if stage.Status.Survey != nil {
 			needed = append(needed, stage.Status.Survey.Output)
 		}
-		if stage.Status.Output != nil && (!stage.Finished() || !read[id] || awaited[id]) {
+		kept := !stage.Spec.Relay && j.Spec.Step(stage.Spec.LastStep()).KeepOutput
+		if stage.Status.Output != nil && (!stage.Finished() || !read[id] || awaited[id] || kept) {
 			needed = append(needed, *stage.Status.Output)
 		}
 	}

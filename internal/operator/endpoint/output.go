@@ -48,6 +48,9 @@ func (s *Server) findKeptOutput(r *http.Request, job *v1alpha1.Job) (kept *wire.
 	if step := job.Spec.Step(name); step == nil || !step.KeepOutput {
 		return nil, refuse(http.StatusBadRequest, "job %s has no step %s with keepOutput", job.Name, name)
 	}
+	if job.Status.Phase == v1alpha1.PhaseFailed {
+		return nil, refuse(http.StatusConflict, "job %s has failed, and output is kept only for a job that succeeds", job.Name)
+	}
 	var stages v1alpha1.StageList
 	if err := s.Cached.List(r.Context(), &stages, client.InNamespace(job.Namespace), client.MatchingLabels{v1alpha1.JobUIDLabel: string(job.UID)}); err != nil {
 		return nil, err
@@ -63,7 +66,7 @@ func (s *Server) findKeptOutput(r *http.Request, job *v1alpha1.Job) (kept *wire.
 		if kept, whole = d.KeptOutput(&stages.Items[i]); !whole && !d.Settled() {
 			err = errStoresUnsettled
 		} else if !whole {
-			err = refuse(http.StatusGone, "the output of step %s is no longer in the stores, since a node was lost or a store was full; "+
+			err = refuse(http.StatusGone, "the output of step %s is no longer in the stores, since a store was lost, full or damaged; "+
 				"run the job again, with write if the output must last", name)
 		}
 	})
