@@ -124,16 +124,13 @@ func statusText(r diagnosis.Report) string {
 		}
 		return row
 	}))
-	p.section("Skewed partitions", rowsOf(r.Skews, func(skew diagnosis.Skew) string {
-		if a := skew.Largest; a != nil {
-			return fmt.Sprintf("%s\t%s read %s in %s, against a median of %s (%s this large)",
-				name(skew.Stage), cell(cmp.Or(a.Input, wire.NameTask(a.Index, ""))), bytesize.Format(a.InputBytes), diagnosis.Millis(a.Millis), bytesize.Format(skew.MedianBytes), count(skew.Tasks, "task"))
-		}
-		return name(skew.Stage) + "\t" + oneLine(skew.Message)
-	}))
-	p.section("Slow nodes", rowsOf(r.SlowNodes, func(node diagnosis.SlowNode) string {
-		return "  " + node.Node + "\t" + cmp.Or(oneLine(node.Message), fmt.Sprintf("its %s took %.1f times as long as expected", count(node.Tasks, "task"), node.Factor))
-	}))
+	var skews []string
+	for _, skew := range r.Skews {
+		skews = append(skews, name(skew.Stage)+"\t"+oneLine(skew.Summary), "\t"+skew.Remedy)
+	}
+	p.section("Skewed partitions", skews)
+	p.section("Slow nodes", nodeRows(r.SlowNodes, false))
+	p.section("Avoided nodes", nodeRows(r.SlowNodes, true))
 	var wasted int64
 	for _, retry := range r.Retries {
 		wasted += retry.Millis
@@ -147,6 +144,15 @@ func statusText(r diagnosis.Report) string {
 		fmt.Fprintf(&p.Buffer, "\nSee also: millrace tasks -n %[1]s %[2]s --failed, and millrace logs -n %[1]s %[2]s --failed\n", r.Namespace, r.Name)
 	}
 	return p.String()
+}
+
+func nodeRows(nodes []diagnosis.SlowNode, avoided bool) []string {
+	return rowsOf(nodes, func(node diagnosis.SlowNode) string {
+		if node.Avoided != avoided {
+			return ""
+		}
+		return "  " + node.Node + "\t" + cmp.Or(oneLine(node.Message), fmt.Sprintf("its %s took %.1f times as long as expected", count(node.Tasks, "task"), node.Factor))
+	})
 }
 
 // maxGapRows is how many gaps of one stage are shown. `millrace tasks --failed` has them all.

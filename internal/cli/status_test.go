@@ -18,3 +18,12 @@ func TestALongCauseKeepsBothEnds(t *testing.T) {
 	clipped := clipCause("failed: " + strings.Repeat("row ", 250) + "no date")
 	NewWithT(t).Expect(clipped).To(And(HaveLen(maxCauseRunes), HavePrefix("failed: "), HaveSuffix("no date")))
 }
+
+func TestStatusGivesTheRemedyForSkewAndCallsAnAvoidedNodeSo(t *testing.T) {
+	text := statusText(diagnosis.Report{
+		Stages:    []diagnosis.Stage{{Name: "job-0", Pipeline: "count"}},
+		Skews:     []diagnosis.Skew{{Summary: "partition 5 read 9 MiB", Remedy: "add a field to shuffle.key"}},
+		SlowNodes: []diagnosis.SlowNode{{Node: "a", Avoided: true, Message: "node a is avoided"}},
+	})
+	NewWithT(t).Expect(text).To(And(MatchRegexp(`partition 5 read 9 MiB\n +add a field to shuffle.key\n`), ContainSubstring("Avoided nodes\n  a "), Not(ContainSubstring("Slow"))))
+}

@@ -4,12 +4,14 @@ package ui
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -25,8 +27,11 @@ type browser struct {
 	reader            *bufio.Reader
 	session           string
 	lastID            int
-	// faults are the page's exceptions, and the requests that the browser blocked or could not load.
+	// faults are the page's exceptions, all that it wrote to the console, and the requests that the browser blocked
+	// or could not load.
 	faults []string
+	// outage is set by a test that makes requests fail, so that those are no faults.
+	outage bool
 }
 
 func openBrowser(t *testing.T, url string) *browser {
@@ -61,9 +66,19 @@ func openBrowser(t *testing.T, url string) *browser {
 	b.session = b.call("Target.attachToTarget", `{"targetId": %q, "flatten": true}`, target).SessionID
 	b.call("Runtime.enable", `{}`)
 	b.call("Log.enable", `{}`)
-	b.call("Emulation.setDeviceMetricsOverride", `{"width": 1280, "height": 1030, "deviceScaleFactor": 1, "mobile": false}`)
-	b.call("Page.navigate", `{"url": %q}`, url)
+	b.resize(1280, 1030)
+	b.visit(url)
 	return b
+}
+
+func (b *browser) visit(url string) { b.call("Page.navigate", `{"url": %q}`, url) }
+
+func (b *browser) resize(width, height int) {
+	b.call("Emulation.setDeviceMetricsOverride", `{"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": false}`, width, height)
+}
+
+func (b *browser) useTheme(theme string) {
+	b.call("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": %q}]}`, theme)
 }
 
 // result has the fields of every answer that the tests use.
@@ -72,6 +87,9 @@ type result struct {
 	Data                []byte
 	Result              struct{ Value string }
 	ExceptionDetails    json.RawMessage
+	// These measure the page's memory.
+	Nodes, JSEventListeners int
+	UsedSize                float64
 }
 
 func (b *browser) call(method, params string, args ...any) result {
@@ -89,7 +107,8 @@ func (b *browser) call(method, params string, args ...any) result {
 			Result        result
 		}
 		b.Expect(json.Unmarshal(text[:len(text)-1], &message)).To(Succeed())
-		if message.Method == "Runtime.exceptionThrown" || message.Method == "Log.entryAdded" {
+		isFault := slices.Contains([]string{"Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded"}, message.Method)
+		if isFault && (!b.outage || !bytes.Contains(message.Params, []byte(`"source":"network"`))) {
 			b.faults = append(b.faults, string(message.Params))
 		}
 		if message.ID == b.lastID {
@@ -110,6 +129,43 @@ func (b *browser) shows(selector string, text OmegaMatcher) {
 	}).Should(text, func() string { return fmt.Sprint(selector, b.faults) })
 }
 
+// holds waits until an expression is true.
+func (b *browser) holds(expression string, args ...any) {
+	expression = fmt.Sprintf(expression, args...)
+	b.Eventually(b.evaluate).WithArguments(expression).Should(Equal("true"), expression)
+}
+
+// middleOf waits for an element, scrolls to it, and returns its place on the screen.
+func (b *browser) middleOf(selector string) (x, y float64) {
+	b.holds(`document.querySelector(%q) !== null`, selector)
+	_, err := fmt.Sscan(b.evaluate(fmt.Sprintf(`(e => {
+		e.scrollIntoView({block: "nearest", inline: "nearest"});
+		const box = e.getClientRects()[0];
+		return (box.x + box.width / 2) + " " + (box.y + box.height / 2);
+	})(document.querySelector(%q))`, selector)), &x, &y)
+	b.Expect(err).NotTo(HaveOccurred())
+	return x, y
+}
+
+// click uses the mouse, so it misses an element that is covered or replaced.
+func (b *browser) click(selector string) { b.clickAt(b.middleOf(selector)) }
+
+func (b *browser) clickAt(x, y float64) {
+	b.mouse("Pressed", x, y, 1)
+	b.mouse("Released", x, y, 1)
+}
+
+// fill replaces the text of a field.
+func (b *browser) fill(selector, text string) {
+	b.click(selector)
+	b.evaluate(`document.activeElement.select()`)
+	b.call("Input.insertText", `{"text": %q}`, text)
+}
+
+func (b *browser) pressTab() {
+	b.call("Input.dispatchKeyEvent", `{"type": "keyDown", "key": "Tab", "windowsVirtualKeyCode": 9}`)
+}
+
 func (b *browser) mouse(action string, x, y float64, clicks int) {
 	b.call("Input.dispatchMouseEvent", `{"type": "mouse%s", "x": %f, "y": %f, "button": "left", "clickCount": %d}`, action, x, y, clicks)
 }
@@ -118,7 +174,9 @@ func (b *browser) mouse(action string, x, y float64, clicks int) {
 // bar has that colour, the pixel is on the bar's left edge, which tests that the neighbouring bar is not hit instead.
 func (b *browser) pixelOf(colour string) (x, y float64) {
 	place := b.evaluate(`(() => {
-		const canvas = document.querySelector("canvas"), box = canvas.getBoundingClientRect();
+		const canvas = document.querySelector("canvas");
+		canvas.scrollIntoView({block: "nearest"});
+		const box = canvas.getBoundingClientRect();
 		const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", {willReadFrequently: true});
 		copy.drawImage(canvas, 0, 0);
 		const data = copy.getImageData(0, 0, canvas.width, canvas.height).data, found = [];

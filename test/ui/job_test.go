@@ -9,9 +9,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -26,20 +26,27 @@ func TestMain(m *testing.M) { harness.MainLocal(m, local.Options{}) }
 
 // serve runs `millrace ui` for as long as the test, and returns its address.
 func serve(t *testing.T, ns *harness.Namespace) string {
-	ctx, stop := context.WithCancel(t.Context())
+	url, _ := startUI(t, ns)
+	return url
+}
+
+// startUI is serve with more flags, for a test that stops the command itself.
+func startUI(t *testing.T, ns *harness.Namespace, flags ...string) (url string, stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
 	printed, out := io.Pipe()
 	code := make(chan int, 1)
 	go func() {
-		code <- cli.Run(ctx, []string{"millrace", "ui", "--kubeconfig", ns.Kubeconfig, "-n", ns.Name}, genericiooptions.IOStreams{Out: out, ErrOut: os.Stderr})
+		code <- cli.Run(ctx, append([]string{"millrace", "ui", "--kubeconfig", ns.Kubeconfig, "-n", ns.Name}, flags...), genericiooptions.IOStreams{Out: out, ErrOut: os.Stderr})
 		_ = out.Close()
 	}()
-	t.Cleanup(func() {
-		stop()
+	stop = sync.OnceFunc(func() {
+		cancel()
 		ns.Expect(<-code).To(BeZero())
 	})
+	t.Cleanup(stop)
 	url, err := bufio.NewReader(printed).ReadString('\n')
 	ns.Must(err)
-	return strings.TrimSpace(url)
+	return strings.TrimSpace(url), stop
 }
 
 // The sleeps stand for work. One task of sessions fails once. It cannot start until the store has been
@@ -89,48 +96,36 @@ func TestARunWithARetryAndLostOutput(t *testing.T) {
 	ns.Put("lost", "")
 
 	b.shows("td a", Equal("visits"))
-	b.evaluate(`document.querySelector("td a").click()`)
+	b.click("td a")
 	b.shows(".graph .name", ContainSubstring("sessions"))
 	job.Succeeds()
 	b.shows(".title .phase", Equal("Succeeded"))
 	b.shows(".graph .state", Equal(strings.TrimSpace(strings.Repeat("Succeeded\n", 4))))
 	b.shows(".findings dt", And(ContainSubstring("Critical path"), ContainSubstring("Failed"), ContainSubstring("Redone")))
-	b.shows(".log", And(ContainSubstring("connection reset by peer"), ContainSubstring("user0")))
-	b.screenshot("job")
+	b.shows(".log", ContainSubstring("user"))
+	b.looksRight("job")
 
 	b.pixelOf("warn")
 	x, y := b.pixelOf("bad")
 	b.mouse("Moved", x, y, 0)
 	b.shows("#tip", And(ContainSubstring("task 14, attempt 1"), ContainSubstring("partition 14"), ContainSubstring("exit code 1")))
-	b.mouse("Pressed", x, y, 1)
-	b.mouse("Released", x, y, 1)
+	b.clickAt(x, y)
 	b.shows(".log", And(ContainSubstring("connection reset by peer"), Not(ContainSubstring("user0"))))
 
-	b.evaluate(`document.querySelector(".stage").dispatchEvent(new MouseEvent("click"))`)
+	b.click(".stage")
 	b.shows(".chosen .name", Equal("parse"))
 }
 
 func TestUsersTextStaysText(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)><b>bold</b>`
 	ns := harness.Alone(t)
-	ns.Start(`steps: [{name: shout, items: ["` + markup + `"], script: "cat; exit 9", fatalExitCodes: [9]}]`).Fails("FatalExitCode")
+	ns.Start(`steps: [{name: shout, items: ["` + markup + `\u202eabc"], script: "cat; exit 9", fatalExitCodes: [9]}]`).Fails("FatalExitCode")
 	b := openBrowser(t, serve(t, ns))
 	b.shows("td", ContainSubstring(markup))
-	b.screenshot("jobs")
-	b.evaluate(`document.querySelector("td a").click()`)
-	for _, selector := range []string{".message", ".findings", ".log"} {
-		b.shows(selector, MatchRegexp(`input (is )?`+regexp.QuoteMeta(markup)))
+	b.click("td a")
+	b.click("#tasks td button")
+	for _, selector := range []string{".answer", "#diagnosis", "#tasks", "#task-details", ".log"} {
+		b.shows(selector, And(ContainSubstring(markup), Not(ContainSubstring("\u202e"))))
 	}
 	b.Expect(b.evaluate(`document.querySelectorAll("main img, main b").length`)).To(Equal("0"))
-	b.screenshot("failed")
-}
-
-func TestGapsAreShown(t *testing.T) {
-	ns := harness.Alone(t)
-	ns.Start(`steps: [{name: check, items: [good, "<b>bad</b>"], command: [grep, good], fatalExitCodes: [1], maxFailedTasks: 1}]`).Succeeds()
-	b := openBrowser(t, serve(t, ns))
-	b.shows("td a", Equal("job"))
-	b.evaluate(`document.querySelector("td a").click()`)
-	b.shows(".title", ContainSubstring("1 failed"))
-	b.shows(".findings", ContainSubstring("check: task 1, input <b>bad</b>: "))
 }

@@ -79,14 +79,17 @@ func serveSource(t *testing.T, source web.Source) string {
 func TestAHundredThousandTasks(t *testing.T) {
 	b := openBrowser(t, serveSource(t, largeJob{start: time.Now().Add(-6 * time.Minute)})+"#default/sweep")
 	b.shows("#attempts", Equal("100,000 attempts"))
-	b.screenshot("large")
+	b.shows("#task-count", Equal("100,000 tasks"))
+	b.shows("#tasks tbody tr:first-child button", Equal(fmt.Sprint(failedTask)))
+	b.looksRight("large")
 
 	// Tasks too small to tell apart must not each be painted.
 	drawing := b.evaluate(`(() => {
 		const pens = CanvasRenderingContext2D.prototype, fillRect = pens.fillRect, began = performance.now();
 		let rectangles = 0;
 		pens.fillRect = function (...area) { rectangles++; fillRect.apply(this, area); };
-		document.querySelector("canvas").dispatchEvent(new MouseEvent("dblclick"));
+		const canvas = document.querySelector("canvas");
+		for (const type of ["pointerdown", "pointerup"]) canvas.dispatchEvent(new PointerEvent(type, {pointerId: 1}));
 		pens.fillRect = fillRect;
 		return rectangles + " " + (performance.now() - began);
 	})()`)
@@ -94,15 +97,16 @@ func TestAHundredThousandTasks(t *testing.T) {
 	_, err := fmt.Sscan(drawing, &rectangles, &millis)
 	b.Expect(err).NotTo(HaveOccurred())
 	t.Logf("the timeline took %.0f rectangles and %.0f ms", rectangles, millis)
-	b.Expect(rectangles).To(BeNumerically("<", largeTasks/10))
+	b.Expect(rectangles).To(And(BeNumerically(">", 0), BeNumerically("<", largeTasks/10)))
 
 	x, y := b.pixelOf("bad")
 	b.mouse("Pressed", x-8, y, 1)
 	b.mouse("Moved", x+8, y, 0)
 	b.mouse("Released", x+8, y, 1)
+	b.shows("#unzoom", Equal("Zoom out"))
 	x, y = b.pixelOf("bad")
 	b.mouse("Moved", x, y, 0)
 	b.shows("#tip", ContainSubstring("task %d,", failedTask))
-	b.call("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": "dark"}]}`)
-	b.screenshot("zoomed")
+	b.click("#unzoom")
+	b.shows("#unzoom", BeEmpty())
 }

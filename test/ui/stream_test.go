@@ -35,8 +35,8 @@ func TestAStreamIsOneRowAndHasItsPage(t *testing.T) {
 	ns.Start(`steps: [{name: a, count: 1}]`).Succeeds()
 	b := openBrowser(t, serve(t, ns))
 	b.shows("td a", Equal("stream\njob"))
-	b.screenshot("streams")
-	b.evaluate(`document.querySelector("#streams a").click()`)
+	b.looksRight("streams")
+	b.click("#streams a")
 	b.shows("#batches", Equal("1 batch"))
 
 	for i := range 24 {
@@ -45,23 +45,23 @@ func TestAStreamIsOneRowAndHasItsPage(t *testing.T) {
 	b.shows("#batches", Equal("25 batches")) // The status has only 20.
 	b.shows("#slow", MatchRegexp(`Batch 16.*a task of work took [2-9]`))
 	b.shows(".title", And(ContainSubstring("25 batches published"), ContainSubstring("lag 0")))
-	b.screenshot("stream")
+	b.looksRight("stream")
 	x, y := b.pixelOf("running")
 	b.mouse("Moved", x, y, 0)
 	b.shows("#tip", MatchRegexp(`(?s)^batch \d+: .*listing .*, publishing `))
 
-	b.evaluate(`document.querySelector("#jobs a").click()`)
+	b.click("#jobs a")
 	b.shows("h1", Equal("stream-24"))
 	b.shows(".graph .state", Equal("Succeeded"))
 	b.shows(".log", ContainSubstring("read 0"))
-	b.evaluate(`document.querySelector(".title a").click()`)
+	b.click(".title a")
 
 	ns.Drop("in/last", markup+"\n")
 	b.shows(".title .phase", Equal("Stalled"))
 	b.shows(".message", ContainSubstring(markup))
 	b.shows("#jobs", ContainSubstring(markup))
 	b.Expect(b.evaluate(`document.querySelectorAll("main img, main b").length`)).To(Equal("0"))
-	b.screenshot("stalled")
+	b.looksRight("stalled")
 }
 
 // endlessStream publishes 400 batches between any two polls.

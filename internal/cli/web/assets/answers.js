@@ -59,7 +59,7 @@ export function Answers({ update: { report, advice, events }, base, select }) {
     ${hasGaps && html`<${Gaps} report=${report} advice=${!failures.length && advice} select=${select} />`}
     ${report.phase === "Succeeded" && html`<${Outputs} base=${base} report=${report} />`}
     ${skews.map(({ stage, summary, remedy, largest }) => html`
-      <${Card} key=${stage} tone="Waiting" title="Skew in ${report.stages[stage].pipeline}" extras=${largest && html`<button onClick=${() => select(largest)}>Show the task</button>`}>
+      <${Card} key=${stage} kind="skew" tone="Waiting" title="Skew in ${report.stages[stage].pipeline}" extras=${largest && html`<button onClick=${() => select(largest)}>Show the task</button>`}>
         <${Terms} rows=${[["Input", summary], ["Remedy", remedy]]} />
       <//>`)}`;
 }

@@ -1,8 +1,8 @@
 // The small components that several pages use.
 import { html } from "./view.js";
 
-export const Card = ({ title, extras, id, tone, children }) => html`
-  <section class=${tone ? "card answer" : "card"} id=${id} data-phase=${tone}>
+export const Card = ({ title, extras, id, kind = "", tone, children }) => html`
+  <section class="card ${tone ? "answer" : ""} ${kind}" id=${id} data-phase=${tone}>
     <div class="bar"><h2>${title}</h2>${extras}</div>
     ${children}
   </section>`;
