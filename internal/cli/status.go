@@ -136,7 +136,7 @@ func statusText(r diagnosis.Report) string {
 		wasted += retry.Millis
 	}
 	p.section(fmt.Sprintf("Retries: %s of %s in tasks", diagnosis.Millis(wasted), diagnosis.Millis(r.TaskMillis)), rowsOf(r.Retries, func(retry diagnosis.Retry) string {
-		last := strings.TrimSuffix(fmt.Sprintf("%s: %.140s", nameAttempt(&retry.Last), oneLine(retry.Last.Message)), ": ")
+		last := strings.TrimSuffix(fmt.Sprintf("%s: %s", nameAttempt(&retry.Last), clipCause(oneLine(retry.Last.Message))), ": ")
 		return fmt.Sprintf("%s\t%d %s\t%s\t%s\tlast: %s", name(retry.Stage), retry.Attempts, retry.Outcome, retry.Reason, diagnosis.Millis(retry.Millis), last)
 	}))
 	p.section("Not counted", rowsOf(r.NotCounted, func(why string) string { return "  " + oneLine(why) }))
@@ -163,7 +163,7 @@ func gapRows(s diagnosis.Stage, name string) (rows []string) {
 	for _, gap := range s.Gaps[:min(len(s.Gaps), maxGapRows)] {
 		if indexes.Count(gap.Indexes) == 1 {
 			more--
-			rows = append(rows, fmt.Sprintf("%s\ttask %s\t%s\t%.160s", name, gap.Indexes, cell(cmp.Or(gap.Input, "-")), oneLine(cmp.Or(gap.Message, gap.Reason))))
+			rows = append(rows, fmt.Sprintf("%s\ttask %s\t%s\t%s", name, gap.Indexes, cell(cmp.Or(gap.Input, "-")), clipCause(oneLine(cmp.Or(gap.Message, gap.Reason)))))
 		}
 	}
 	if more > 0 {
