@@ -114,6 +114,7 @@ func TestGapsAreShown(t *testing.T) {
 	b := openJob(t, ns, ns.Start(`steps: [{name: check, items: [good, "<b>bad</b>"], command: [grep, good], fatalExitCodes: [1], maxFailedTasks: 1}]`).Succeeds())
 	b.shows(".title", ContainSubstring("1 failed"))
 	b.showsWhole("#gaps dl", And(ContainSubstring("check, task 1"), ContainSubstring("<b>bad</b>"), ContainSubstring("exit code 1")))
+	b.shows("#outputs", ContainSubstring("no output was kept"))
 	b.looksRight("gaps")
 }
 

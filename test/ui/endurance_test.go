@@ -3,7 +3,6 @@
 package ui
 
 import (
-	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -39,7 +38,6 @@ func TestAPageThatStaysOpenDoesNotGrow(t *testing.T) {
 	}
 	nodes, listeners, bytes := use()
 	laterNodes, laterListeners, laterBytes := use()
-	t.Log(fmt.Sprint(nodes, listeners, bytes, laterNodes, laterListeners, laterBytes))
 	// The margins are for a request that is under way, and for code that has been compiled meanwhile.
 	b.Expect(laterNodes).To(BeNumerically("<=", nodes+5))
 	b.Expect(laterListeners).To(BeNumerically("<=", listeners+5))

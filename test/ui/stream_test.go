@@ -62,6 +62,8 @@ func TestAStreamIsOneRowAndHasItsPage(t *testing.T) {
 	b.shows("#jobs", ContainSubstring(markup))
 	b.Expect(b.evaluate(`document.querySelectorAll("main img, main b").length`)).To(Equal("0"))
 	b.looksRight("stalled")
+	b.click(".message a")
+	b.shows(".answer", And(ContainSubstring("Step work failed"), ContainSubstring("in/last")))
 }
 
 // endlessStream publishes 400 batches between any two polls.

@@ -32,11 +32,32 @@ func Search(tasks []Task, text string) []Task {
 var taskOrders = map[string]func(a, b *Task) int{
 	"stage":    func(a, b *Task) int { return cmp.Or(cmp.Compare(a.Stage, b.Stage), cmp.Compare(a.Index, b.Index)) },
 	"index":    func(a, b *Task) int { return cmp.Compare(a.Index, b.Index) },
-	"input":    func(a, b *Task) int { return cmp.Compare(a.Input, b.Input) },
+	"input":    func(a, b *Task) int { return compareNames(a.Input, b.Input) },
 	"outcome":  func(a, b *Task) int { return cmp.Compare(a.urgency(), b.urgency()) },
 	"attempts": func(a, b *Task) int { return cmp.Compare(a.Attempts, b.Attempts) },
-	"node":     func(a, b *Task) int { return cmp.Compare(a.Node, b.Node) },
+	"node":     func(a, b *Task) int { return compareNames(a.Node, b.Node) },
 	"millis":   func(a, b *Task) int { return cmp.Compare(a.Millis, b.Millis) },
+}
+
+// compareNames orders the numbers in names by value, so that "partition 9" comes before "partition 10".
+func compareNames(a, b string) int {
+	isDigit := func(text string, i int) bool { return i < len(text) && '0' <= text[i] && text[i] <= '9' }
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if (same > 0 && isDigit(a, same-1)) || (isDigit(a, same) && isDigit(b, same)) {
+		digitsLeft := func(text string) (n int) {
+			for isDigit(text, same+n) {
+				n++
+			}
+			return n
+		}
+		if order := cmp.Compare(digitsLeft(a), digitsLeft(b)); order != 0 {
+			return order
+		}
+	}
+	return cmp.Compare(a[same:], b[same:])
 }
 
 // outcomesByUrgency puts first what a user most likely looks for.

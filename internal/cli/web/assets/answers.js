@@ -41,7 +41,11 @@ function Gaps({ report, advice, select }) {
 
 function Outputs({ base, report }) {
   const { answer } = useFetched(`${base}/outputs`, report.uid);
-  if (!answer?.length) return null;
+  if (!answer) return null;
+  if (!answer.length) {
+    return html`<${Card} id="outputs" title="Results" tone="Succeeded">
+      <p>No step has <code>write</code>, <code>collect</code> or <code>keepOutput</code>, so no output was kept. What the last steps printed is in the log below.</p><//>`;
+  }
   return html`<${Card} id="outputs" title="Results" tone="Succeeded"><${Terms} rows=${answer.map(({ step, path, result, kept }) => [step, html`
     ${path && html`<div>Written to <code><bdi>${path}</bdi></code></div>`}
     ${kept && html`<div>Kept for <code>millrace results ${report.name} ${step} --namespace=${report.namespace}</code></div>`}

@@ -4,7 +4,7 @@ import { count, duration } from "./format.js";
 import { linePlot } from "./line.js";
 import { BatchTable } from "./list.js";
 import { Existence } from "./notices.js";
-import { Card, hint, Phase, Terms } from "./parts.js";
+import { Card, hint, JobLink, Phase, Terms } from "./parts.js";
 import { fetchJSON, usePoll } from "./poll.js";
 import { html, useState } from "./view.js";
 
@@ -48,11 +48,13 @@ const slowRow = ({ batch, millis, slow }) =>
 function Stream({ update: { report, jobs }, history }) {
   const facts = [`${count(report.batches, "batch", "batches")} published`, report.lag !== undefined && `lag ${report.lag.toLocaleString("en")}`, report.lastBatch && `last batch ${report.lastBatch}`];
   const slowest = history.batches.filter((batch) => batch.slow).slice(-mostRows).reverse();
+  const failed = jobs.find((job) => job.name === report.latestJob && job.phase === "Failed");
   const keys = html`${[...parts, "slow"].map((part) => html`<span class="key ${part}">${part}</span>`)}
     <span class="muted" id="batches">${count(history.batches.length, "batch", "batches")}</span>`;
   return html`
     <div class="title"><h1>${report.name}</h1><${Phase} name=${report.phase} />${hint(facts.filter(Boolean).join(" · "))}</div>
-    ${report.message && html`<p class="notice message" data-phase=${report.phase}>${[report.reason, report.message].filter(Boolean).join(": ")}</p>`}
+    ${report.message && html`<p class="notice message" data-phase=${report.phase}>${[report.reason, report.message].filter(Boolean).join(": ")}
+      ${failed && html`<br />Open <${JobLink} ...${failed} /> for its step, input and log.`}</p>`}
     <${Card} title="Batch times" extras=${keys}><${Chart} create=${batchBars} data=${history.batches} /><//>
     <div class="pair">
       <${Card} title="Rate" extras=${hint("Records a second")}><${Chart} create=${(signal) => linePlot("Records a second", "no two batches yet", signal)} data=${history.rates} /><//>

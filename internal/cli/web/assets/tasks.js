@@ -2,7 +2,7 @@
 import { count, duration } from "./format.js";
 import { Card, hint, Phase, Terms } from "./parts.js";
 import { useFetched } from "./poll.js";
-import { html, useState } from "./view.js";
+import { html, useEffect, useState } from "./view.js";
 
 const mostParts = 200;
 
@@ -37,6 +37,7 @@ const largestFirst = ["attempts", "millis"];
 export function TaskTable({ base, stages, chosen, version, picked, select }) {
   const [query, setQuery] = useState({ search: "", sort: "outcome", descending: false, page: 0 });
   const change = (changes) => setQuery({ ...query, page: 0, ...changes });
+  useEffect(() => setQuery((before) => ({ ...before, page: 0 })), [chosen]);
   const { answer, error } = useFetched(`${base}/tasks?${new URLSearchParams({ ...query, stage: chosen ?? "" })}`, version);
   const { tasks = [], total = 0, page = 0, pages = 1 } = answer ?? {};
   const sortBy = (sort) => change({ sort, descending: sort === query.sort ? !query.descending : largestFirst.includes(sort) });
