@@ -66,6 +66,23 @@ func TestAFailedJobOpensWithItsStepInputAndCause(t *testing.T) {
 	b.looksRight("failed-task")
 }
 
+func TestAJobThatKeptGoingOpensWithAFailureAndListsTheOthers(t *testing.T) {
+	ns := harness.Alone(t)
+	for shop, quantity := range []string{"10", "three", "5", "many"} {
+		ns.Put(fmt.Sprintf("orders/shop%d.txt", shop), "nails "+quantity+"\n")
+	}
+	job := applyExample(ns, "orders")
+	job.Fails("FatalExitCode")
+	b := openJob(t, ns, job)
+	b.showsWhole(".answer[data-phase=Failed] h2", Equal("Step sum failed"))
+	b.showsWhole(row(".answer[data-phase=Failed]", 1), Equal("pvc://data/orders/shop1.txt"))
+	b.showsWhole(".answer .cause", HaveSuffix("no number: nails three"))
+	b.showsWhole("#gaps dl", And(ContainSubstring("shop3.txt"), ContainSubstring("no number: nails many")))
+	b.looksRight("kept-going")
+	b.click(".answer button")
+	b.shows(".log", And(ContainSubstring("nails three"), Not(ContainSubstring("nails many"))))
+}
+
 func TestAFinishedJobOpensWithItsResultsAndPaths(t *testing.T) {
 	ns := harness.Alone(t)
 	job := ns.Start(`

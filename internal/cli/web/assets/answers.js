@@ -8,15 +8,15 @@ import { html } from "./view.js";
 const Advice = ({ text }) => html`<div class="advice">${text.split("\n").map((line) =>
   (line.startsWith("  ") ? html`<code>${line.trim()}</code>` : html`<div>${line}</div>`))}</div>`;
 
-function FailedInput({ base, attempt, version }) {
-  return html`<${Input} input=${attempt.input} parts=${useTask(base, attempt, version)?.parts} />`;
+function FailedInput({ base, input, attempt, version }) {
+  return html`<${Input} input=${input} parts=${useTask(base, attempt, version)?.parts} />`;
 }
 
-function Failure({ failure: { step, attempt, reason, cause }, advice, base, version, select }) {
+function Failure({ failure: { step, input, attempt, reason, cause }, advice, base, version, select }) {
   const extras = html`${hint(reason)}${attempt && html`<button onClick=${() => select(attempt)}>Show its log</button>`}`;
   return html`<${Card} title=${step ? `${step.includes(",") ? "Steps" : "Step"} ${step} failed` : "The job failed"} tone="Failed" extras=${extras}>
     <${Terms} rows=${[
-      ["Input", attempt?.input && html`<${FailedInput} base=${base} attempt=${attempt} version=${version} />`],
+      ["Input", input && html`<${attempt ? FailedInput : Input} base=${base} input=${input} attempt=${attempt} version=${version} />`],
       ["Cause", html`<${Cause} text=${cause || reason} />`],
       ["Task", attempt && `${attempt.index}, attempt ${attempt.attempt}, on node ${attempt.node}`],
       ["Next", advice && html`<${Advice} text=${advice} />`],
@@ -54,7 +54,8 @@ function Outputs({ base, report }) {
 
 export function Answers({ update: { report, advice, events }, base, select }) {
   const { failures = [], skews = [] } = report;
-  const hasGaps = report.failedTasks > 0 || report.reason === "SucceededWithGaps";
+  // A single gap that has failed the job needs no second card.
+  const hasGaps = report.failedTasks > Math.min(failures.filter((failure) => failure.input && report.stages[failure.stage].failed).length, 1) || report.reason === "SucceededWithGaps";
   const explained = failures.length > 0 || report.reason === "SucceededWithGaps";
   return html`
     ${failures.map((failure, i) => html`<${Failure} key=${failure.stage} failure=${failure} advice=${i === 0 && advice} base=${base} version=${events} select=${select} />`)}
