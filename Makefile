@@ -214,7 +214,8 @@ dist: $(HELM) ## Build install.yaml and the chart for IMG, and the CLI's archive
 	ln -s millrace dist/kubectl-millrace
 	for platform in $(PLATFORMS); do \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -tags $(TAGS) -ldflags '-s -w $(LDFLAGS)' -o dist/millrace ./cmd/millrace; \
-		tar -C dist -czf dist/millrace-$(VERSION)-$${platform/\//-}.tar.gz millrace kubectl-millrace; \
+		tar -C dist -czf dist/millrace-$(VERSION)-$${platform/\//-}.tar.gz millrace kubectl-millrace \
+			-C $(CURDIR)/internal/cli/web/assets/lib preact.LICENSE htm.LICENSE; \
 	done
 	rm -f dist/millrace dist/kubectl-millrace
 
