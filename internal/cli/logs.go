@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/inspect"
 	"github.com/millrace-dev/millrace/internal/operator/endpoint"
-	"github.com/millrace-dev/millrace/internal/protocol/readable"
 )
 
 func (a *app) logsCommand() *cobra.Command {
@@ -146,17 +144,6 @@ func (in *inspector) logs(ctx context.Context, job *v1alpha1.Job, filter endpoin
 	}, nil
 }
 
-func appendOrigin(text []byte, line inspect.LogLine) []byte {
-	if line.Job != "" {
-		text = append(append(text, line.Job...), ' ')
-	}
-	text = strconv.AppendUint(append(append(text, readable.Text(line.Step)...), '/'), uint64(line.Index), 10)
-	if line.Attempt > 1 {
-		text = strconv.AppendUint(append(text, '#'), uint64(line.Attempt), 10)
-	}
-	return text
-}
-
 func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine) error {
 	if format == formatJSON {
 		encoder := jsonLines(out)
@@ -165,9 +152,9 @@ func lineWriter(out io.Writer, format string, prefix bool) func(inspect.LogLine)
 	var text []byte
 	return func(line inspect.LogLine) error {
 		if text = text[:0]; prefix {
-			text = append(appendOrigin(append(text, '['), line), "] "...)
+			text = line.AppendPrefix(text)
 		}
-		text = append(append(text, readable.Output(line.Text)...), '\n')
+		text = line.AppendReadable(text)
 		_, err := out.Write(text)
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -20,19 +19,6 @@ import (
 // Reader emits, in order, the records that a journal has gained since the last call. After an error from the
 // operator it can be called again, and repeats nothing.
 type Reader[T any] func(ctx context.Context, emit func(T) error) error
-
-// LogLine is one line that a task printed, without the line ending.
-type LogLine struct {
-	Time    time.Time `json:"time"`
-	Step    string    `json:"step"`
-	Index   uint32    `json:"index"`
-	Attempt uint32    `json:"attempt"`
-	Stream  string    `json:"stream"`
-	Text    string    `json:"text"`
-	// Job and Batch are set by those who put together the logs of a Stream.
-	Job   string `json:"job,omitempty"`
-	Batch *int64 `json:"batch,omitempty"`
-}
 
 // Logs reads what a Job's tasks have printed. It calls warn about each part that it cannot get.
 func (c *Client) Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(string)) Reader[LogLine] {
@@ -54,7 +40,9 @@ func (c *Client) Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(st
 	return func(ctx context.Context, emit func(LogLine) error) error {
 		return m.drain(ctx, func(r endpoint.LogRecord) error {
 			for text := range strings.Lines(string(r.Text)) {
-				line := LogLine{Time: r.Time, Step: r.Step, Index: r.Index, Attempt: r.Attempt, Stream: r.Stream, Text: strings.TrimRight(text, "\r\n")}
+				line := LogLine{
+					Time: r.Time, Stage: r.Stage, Step: r.Step, Index: r.Index, Attempt: r.Attempt, Stream: r.Stream, Text: strings.TrimRight(text, "\r\n"),
+				}
 				if err := emit(line); err != nil {
 					return err
 				}

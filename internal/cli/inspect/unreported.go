@@ -26,7 +26,8 @@ func (c *Client) Unreported(job *v1alpha1.Job, stages []v1alpha1.Stage, filter e
 				return nil
 			}
 			return emit(LogLine{
-				Time: e.Time, Step: cmp.Or(filter.Step, string(stages[i].Spec.Steps[0])), Index: e.Task.Index, Attempt: e.Task.Attempt, Stream: storeapi.Stderr,
+				Time: e.Time, Stage: *e.Stage, Step: cmp.Or(filter.Step, string(stages[i].Spec.Steps[0])),
+				Index: e.Task.Index, Attempt: e.Task.Attempt, Stream: storeapi.Stderr,
 				Text: "millrace: " + wire.FailureNote(e.Task.Attempt, e.Message, events.DescribeInput(e.Task.Input, e.Task.HotKey)),
 			})
 		})

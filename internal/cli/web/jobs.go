@@ -13,12 +13,8 @@ import (
 	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
-const (
-	// maxAttempts is how many ended attempts one answer holds.
-	maxAttempts = 25_000
-	// slowRead is how long events are read before the page is told that its tasks lag behind.
-	slowRead = 3 * time.Second
-)
+// maxAttempts is how many ended attempts one answer holds.
+const maxAttempts = 25_000
 
 // jobUpdate answers a poll. Ended and Incidents start at the positions that the page has reached. The other fields
 // are complete.
@@ -54,8 +50,11 @@ func (v *viewer) job(r *http.Request) (jobUpdate, error) {
 		return jobUpdate{}, err
 	}
 	w := v.historyOf(job)
-	refresh(r.Context(), w)
+	read := w.refresh(r.Context(), eventsPace, w.state.add)
 	update := w.state.update(r, w.id, job, stages)
+	if update.Unread = read.unread; read.slow {
+		update.Unread = append(update.Unread, "still waiting for events from the operator")
+	}
 	if report := &update.Report; len(report.Failures) > 0 || report.FailedTasks > 0 || report.Reason == v1alpha1.ReasonSucceededWithGaps {
 		update.Advice = v.source.Advice(r.Context(), job, report.Failures)
 	}
@@ -65,10 +64,7 @@ func (v *viewer) job(r *http.Request) (jobUpdate, error) {
 func (h *history) update(r *http.Request, watch string, job *v1alpha1.Job, stages []v1alpha1.Stage) jobUpdate {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	update := jobUpdate{Report: diagnosis.Diagnose(job, stages, &h.attempts, time.Now()), Watch: watch, Events: h.count, Unread: h.unread}
-	if h.reading != nil && time.Since(h.readingSince) > slowRead {
-		update.Unread = append(slices.Clone(h.unread), "still waiting for events from the operator")
-	}
+	update := jobUpdate{Report: diagnosis.Diagnose(job, stages, &h.attempts, time.Now()), Watch: watch, Events: h.count}
 	// Both slices are only appended to, so they can still be encoded after the lock is released.
 	ended, incidents := h.attempts.Ended, h.attempts.Incidents
 	if r.FormValue("watch") == watch {

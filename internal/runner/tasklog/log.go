@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -18,7 +19,7 @@ import (
 const (
 	// MaxLineBytes is where a longer line is broken.
 	MaxLineBytes = 16 << 10
-	// recentBytes is about how much of the end of a failed attempt's log goes to the journal of failures.
+	// recentBytes is about how much of the end of each step's log, in a failed attempt, goes to the journal of failures.
 	recentBytes = 16 << 10
 )
 
@@ -74,14 +75,27 @@ type Task struct {
 	task   *wire.Task
 	store  func() *wire.Store
 
-	mu         sync.Mutex
-	recent     []storeapi.LogRecord
-	recentSize int
+	mu sync.Mutex
+	// recent is by step, so that one that prints much cannot push out the last words of the one that failed.
+	recent map[string]*logEnd
+}
+
+// logEnd is the last records of one step.
+type logEnd struct {
+	records []storeapi.LogRecord
+	size    int
+}
+
+func (e *logEnd) add(record storeapi.LogRecord) {
+	e.records, e.size = append(e.records, record), e.size+len(record.Text)
+	for e.size-len(e.records[0].Text) >= recentBytes {
+		e.records, e.size = e.records[1:], e.size-len(e.records[0].Text)
+	}
 }
 
 // Task returns an attempt's log. store says where to ship it, or returns nil for nowhere.
 func (l *Logger) Task(work *wire.Work, task *wire.Task, store func() *wire.Store) *Task {
-	return &Task{logger: l, work: work, task: task, store: store}
+	return &Task{logger: l, work: work, task: task, store: store, recent: map[string]*logEnd{}}
 }
 
 // Stdout returns a writer for a step's standard output. Close ends its last line.
@@ -105,7 +119,12 @@ func (t *Task) Note(step, text string) {
 func (t *Task) MarkFailed() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, record := range t.recent {
+	var records []storeapi.LogRecord
+	for _, end := range t.recent {
+		records = append(records, end.records...)
+	}
+	slices.SortStableFunc(records, func(a, b storeapi.LogRecord) int { return a.Time.Compare(b.Time) })
+	for _, record := range records {
 		record.Failed = true
 		t.logger.shipper.add(t.store(), t.work.GetJobUid(), record)
 	}
@@ -125,12 +144,10 @@ func (t *Task) emit(step, stream string, lines []byte) {
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.recent = append(t.recent, record)
-	t.recentSize += len(lines)
-	for t.recentSize-len(t.recent[0].Text) >= recentBytes {
-		t.recentSize -= len(t.recent[0].Text)
-		t.recent = t.recent[1:]
+	if t.recent[step] == nil {
+		t.recent[step] = &logEnd{}
 	}
+	t.recent[step].add(record)
 }
 
 // lineWriter cuts a stream into batches of whole lines of bounded length.

@@ -125,3 +125,27 @@ func TestLinesArriveAfterTheirFlushGaveUp(t *testing.T) {
 	logger.Flush(ctx)
 	g.Eventually(func() string { return journal.text(false) }, "20s").Should(Equal("why\n"))
 }
+
+func TestANoisyStepHidesNothingOfAnother(t *testing.T) {
+	g := NewWithT(t)
+	logger, task, journal := newLog(io.Discard)
+	journal.gate.Lock()
+	flood := func() {
+		_, _ = task.Stderr("noisy").Write(bytes.Repeat([]byte(strings.Repeat("x", 1023)+"\n"), 10<<10))
+	}
+	flood()
+	_, _ = io.WriteString(task.Stderr("quiet"), "the cause\n")
+	flood()
+	task.MarkFailed()
+	journal.gate.Unlock()
+	logger.Flush(t.Context())
+
+	quiet := map[bool]string{}
+	for _, record := range journal.records {
+		if record.Step == "quiet" {
+			quiet[record.Failed] += string(record.Text)
+		}
+	}
+	g.Expect(quiet[true]).To(Equal("the cause\n"))
+	g.Expect(quiet[false]).To(Or(HavePrefix("millrace: 10 bytes came too fast"), Equal("the cause\n")))
+}

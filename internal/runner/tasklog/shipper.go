@@ -38,9 +38,15 @@ type destination struct{ storeID, scope string }
 type queue struct {
 	store   *wire.Store
 	records []storeapi.LogRecord
-	// lastDropped is the latest of the records that did not fit.
-	lastDropped  storeapi.LogRecord
-	droppedBytes int
+	// dropped counts the bytes that did not fit. Each origin gets a notice, so that no filter hides the loss.
+	dropped map[origin]int
+}
+
+type origin struct {
+	stage          int32
+	step           string
+	index, attempt uint32
+	failed         bool
 }
 
 func (s *shipper) add(store *wire.Store, scope string, record storeapi.LogRecord) {
@@ -49,13 +55,12 @@ func (s *shipper) add(store *wire.Store, scope string, record storeapi.LogRecord
 	to := destination{store.GetId(), scope}
 	q := s.queues[to]
 	if q == nil {
-		q = &queue{store: store}
+		q = &queue{store: store, dropped: map[origin]int{}}
 		s.queues[to] = q
 	}
 	// The ends of failed attempts matter most, so they have room of their own.
 	if s.queued >= maxQueuedBytes && (!record.Failed || s.queued >= 2*maxQueuedBytes) {
-		q.lastDropped = record
-		q.droppedBytes += len(record.Text)
+		q.dropped[origin{record.Stage, record.Step, record.Index, record.Attempt, record.Failed}] += len(record.Text)
 		return
 	}
 	q.records = append(q.records, record)
@@ -85,11 +90,11 @@ func (s *shipper) ship() {
 	defer cancel()
 	var shipping sync.WaitGroup
 	for to, q := range queues {
-		if q.droppedBytes > 0 {
-			notice := q.lastDropped
-			notice.Stream = storeapi.Stderr
-			notice.Text = fmt.Appendf(nil, "millrace: %d bytes came too fast to keep; they are in the pod's own log\n", q.droppedBytes)
-			q.records = append(q.records, notice)
+		for from, size := range q.dropped {
+			q.records = append(q.records, storeapi.LogRecord{
+				Stage: from.stage, Step: from.step, Index: from.index, Attempt: from.attempt, Failed: from.failed, Stream: storeapi.Stderr, Time: time.Now(),
+				Text: fmt.Appendf(nil, "millrace: %d bytes came too fast to keep; they are in the pod's own log\n", size),
+			})
 		}
 		// The pod's own log has these lines too, so a batch that fails is not retried.
 		shipping.Go(func() { _ = s.journal.AppendLogs(ctx, q.store, to.scope, q.records) })
