@@ -5,8 +5,8 @@ package ui
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,17 +80,12 @@ type logPanel struct{ *browser }
 
 func openLog(t *testing.T, view, namespace string) logPanel {
 	p := logPanel{openBrowser(t, view+"#"+namespace+"/job")}
-	p.SetDefaultEventuallyTimeout(15 * time.Second) // DEBUG
 	p.shows(".log-total", ContainSubstring("line"))
 	return p
 }
 
-func (p logPanel) press(selector string) {
-	p.evaluate(fmt.Sprintf(`document.querySelector(%q).click()`, selector))
-}
-
-func (p logPanel) enter(selector, value string) {
-	p.evaluate(fmt.Sprintf(`(e => { e.value = %q; for (const type of ["input", "change"]) e.dispatchEvent(new Event(type)) })(document.querySelector(%q))`, value, selector))
+func (p logPanel) choose(selector, value string) {
+	p.evaluate(fmt.Sprintf(`(e => { e.value = %q; e.dispatchEvent(new Event("change")) })(document.querySelector(%q))`, value, selector))
 }
 
 func (p logPanel) scroll(expression string) {
@@ -106,20 +101,20 @@ func (p logPanel) inView(selector string) func() string {
 	}
 }
 
-// download returns the file that the panel's link leads to.
-func (p logPanel) download() string {
-	response, err := http.Get(p.evaluate(`document.querySelector("#log-download").href`))
-	p.Expect(err).NotTo(HaveOccurred())
-	defer func() { _ = response.Body.Close() }()
-	p.Expect(response.Header.Get("Content-Disposition")).To(HavePrefix("attachment"))
-	text, err := io.ReadAll(response.Body)
+// download clicks the panel's link, and returns the file that the browser saves under this name.
+func (p logPanel) download(t *testing.T, name string) string {
+	dir := t.TempDir()
+	p.call("Browser.setDownloadBehavior", `{"behavior": "allow", "downloadPath": %q}`, dir)
+	p.click("#log-download")
+	p.Eventually(filepath.Join(dir, name)).Should(BeARegularFile())
+	text, err := os.ReadFile(filepath.Join(dir, name))
 	p.Expect(err).NotTo(HaveOccurred())
 	return string(text)
 }
 
 func (p logPanel) picture(name string) {
 	p.evaluate(`document.querySelector(".logs").scrollIntoView()`)
-	p.screenshot(name)
+	p.looksRight(name)
 }
 
 func TestALongLogCanBeScrolledSearchedAndDownloaded(t *testing.T) {
@@ -136,7 +131,7 @@ func TestALongLogCanBeScrolledSearchedAndDownloaded(t *testing.T) {
 	p.Eventually(seen).Should(MatchRegexp(`^line (299|300)\d\d\d\.`))
 	p.Expect(strconv.Atoi(p.evaluate(`document.querySelectorAll(".log *").length`))).To(BeNumerically("<", 1000))
 
-	p.enter("#log-find", "LINE 123456.")
+	p.fill("#log-find", "LINE 123456.")
 	p.shows(".log-matches", Equal("1 of 1 matching line"))
 	p.Eventually(seen).Should(ContainSubstring("line 123456."))
 	// Paging down passes through several windows, and skips no line.
@@ -149,19 +144,19 @@ func TestALongLogCanBeScrolledSearchedAndDownloaded(t *testing.T) {
 		p.Expect(err).NotTo(HaveOccurred())
 	}
 
-	p.enter("#log-find", "needle")
+	p.fill("#log-find", "needle")
 	p.shows(".log-matches", Equal("1 of 600 matching lines"))
-	p.press("#log-previous")
+	p.click("#log-previous")
 	p.shows(".log-matches", Equal("600 of 600 matching lines"))
 	p.shows(".current .log-text", HavePrefix("line 599500."))
 	p.Eventually(p.inView(".current mark")).Should(HavePrefix("needle"), "the end of a long line must be brought into view")
 	p.picture("log-search")
-	p.press("#log-next")
+	p.click("#log-next")
 	p.shows(".current .log-text", HavePrefix("line 500."))
-	p.press("#log-only")
+	p.click("#log-only")
 	p.shows(".log-total", Equal("600 lines"))
 
-	lines := strings.Split(p.download(), "\n")
+	lines := strings.Split(p.download(t, "job.log"), "\n")
 	p.Expect(len(lines)).To(Equal(600_002))
 	p.Expect(lines[:2]).To(Equal([]string{"millrace: 99 bytes of the log on node a are no longer kept", "1970-01-01T00:00:00.000Z [print/0] line 0."}))
 }
@@ -175,14 +170,16 @@ func TestALiveLogHoldsStillWhileItIsRead(t *testing.T) {
 	job.print(1000)
 	p.Eventually(seen).Should(ContainSubstring("line 2999."))
 
-	p.scroll("log.scrollTop - 100")
+	x, y := p.middleOf(".log")
+	p.call("Input.dispatchMouseEvent", `{"type": "mouseWheel", "x": %f, "y": %f, "deltaX": 0, "deltaY": -108}`, x, y)
+	p.Eventually(seen).Should(HavePrefix("line 2972.@0"))
 	p.shows("#log-end", Equal("Go to the end"))
 	before := seen()
 	job.print(500_000)
 	p.shows(".log-total", Equal("503,000 lines"))
 	p.Expect(seen()).To(Equal(before))
 
-	p.press("#log-end")
+	p.click("#log-end")
 	p.Eventually(seen).Should(ContainSubstring("line 502999."))
 	p.evaluate(`getSelection().selectAllChildren(document.querySelector("[data-line='502990'] .log-text"))`)
 	p.shows("#log-end", Equal("Go to the end"))
@@ -217,9 +214,8 @@ steps:
 	p.shows(".log-text", Equal("ERROR <b>bold</b>\n100%\nbell\\a Jos\\xe9 ac\nphoto\\u202egnp.exe\nשלום עולם 12\nlast"))
 	p.Expect(p.evaluate(`[...document.querySelectorAll(".log-line")].every(({ children: [origin, text] }) =>
 		origin.getBoundingClientRect().right < text.getBoundingClientRect().left)`)).To(Equal("true"))
-	p.enter("#log-find", "error <b>")
+	p.fill("#log-find", "error <b>")
 	p.shows(".log mark", Equal("ERROR <b>"))
-	p.call("Emulation.setEmulatedMedia", `{"features": [{"name": "prefers-color-scheme", "value": "dark"}]}`)
 	p.picture("log-readable")
 }
 
@@ -236,23 +232,22 @@ steps:
 `).Succeeds()
 	p := openLog(t, serve(t, ns), ns.Name)
 	p.shows("#log-step option", ContainSubstring("fetch"))
-	p.enter("#log-step", "fetch")
+	p.choose("#log-step", "fetch")
 	p.shows(".log-text", And(ContainSubstring("fetching 0#1"), ContainSubstring("fetching 1#2"), Not(ContainSubstring("parsing"))))
 
 	p.shows("#attempts", HavePrefix("3 attempts"))
 	p.evaluate(`document.querySelector("canvas").scrollIntoView({block: "center"})`)
 	x, y := p.pixelOf("bad")
 	p.mouse("Moved", x, y, 0)
-	p.mouse("Pressed", x, y, 1)
-	p.mouse("Released", x, y, 1)
+	p.clickAt(x, y)
 	p.shows(".log-steps [aria-pressed=true]", HavePrefix("parse"))
 	p.shows("#log-attempt option", Equal("all\n1\n2"))
-	p.enter("#log-attempt", "1")
+	p.choose("#log-attempt", "1")
 	p.shows(".log-text", Equal("parsing 1#1\nmillrace: attempt 1: the command failed (exit code 1)"))
 	p.picture("log-steps")
-	p.press(".log-steps [value=fetch]")
+	p.click(".log-steps [value=fetch]")
 	p.shows(".log-text", Equal("fetching 1#1"))
-	p.enter("#log-attempt", "2")
+	p.choose("#log-attempt", "2")
 	p.shows(".log-text", Equal("fetching 1#2"))
-	p.Expect(p.download()).To(MatchRegexp(`^\S+ \[fetch/1#2\] fetching 1#2\n$`))
+	p.Expect(p.download(t, "job-fetch-task-1.log")).To(MatchRegexp(`^\S+ \[fetch/1#2\] fetching 1#2\n$`))
 }
