@@ -191,7 +191,7 @@ func (d *debugger) onHost(ctx context.Context, pod *corev1.Pod, order []byte) (e
 		return err
 	}
 	runner := exec.CommandContext(ctx, self, append([]string{RunnerArgument}, d.runnerArgs(file)...)...)
-	runner.Dir, runner.Stdin, runner.Stdout, runner.Stderr = dir, d.In, d.Out, d.ErrOut
+	runner.Dir, runner.Stdin, runner.Stdout, runner.Stderr = d.local.WorkingDir(pod, dir), d.In, d.Out, d.ErrOut
 	if runner.Env, err = d.local.Environ(ctx, d.client, pod, dir); err != nil {
 		return err
 	}

@@ -86,3 +86,13 @@ steps:
 		})
 	}
 }
+
+func TestBusyboxRunsAFileAsAnyUser(t *testing.T) {
+	ns := harness.New(t)
+	job := ns.Start(`
+podTemplate: {spec: {securityContext: {runAsUser: 65534, runAsNonRoot: true}}}
+files: {run.sh: "#!/bin/sh\nid -u; echo more >>lib/note; cat lib/note", lib/note: ""}
+steps: [{name: a, image: "` + harness.Busybox + `", count: 2, command: [./run.sh], collect: true}]
+`).Succeeds()
+	ns.Same(job.Result("a"), "65534\nmore\n65534\nmore\n")
+}

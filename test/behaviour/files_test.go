@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli"
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 	"github.com/millrace-dev/millrace/test/harness"
 )
@@ -104,4 +105,48 @@ func TestDebugHasTheFiles(t *testing.T) {
 	ns := harness.New(t)
 	ns.Start("files: {run.sh: \"#!/bin/sh\\necho choked; exit 7\"}\nsteps: [{name: a, count: 1, command: [./run.sh], fatalExitCodes: [7]}]").Fails(wire.ReasonFatalExitCode)
 	ns.Same(millraceProgram(t, ns, "debug", "job", "a", "0", "--", "./run.sh").stdout, "choked\n")
+}
+
+func TestTasksThatShareAPodDoNotShareFiles(t *testing.T) {
+	ns := harness.New(t)
+	// Each task writes to its copy, and reads it only once the other has written too.
+	job := ns.Start(`
+parallelism: 2
+slotsPerPod: 2
+files:
+  note: ""
+  run.sh: |
+    #!/bin/sh
+    echo $MILLRACE_INDEX >>note; touch "$MILLRACE_FILES/../wrote-$MILLRACE_INDEX"
+    until [ -e "$MILLRACE_FILES/../wrote-$((1 - MILLRACE_INDEX))" ]; do sleep 0.1; done
+    cat note
+steps: [{name: a, count: 2, command: [./run.sh], collect: true}]`)
+	ns.Same(job.Succeeds().Result("a"), "0\n1\n")
+}
+
+func TestACommandWithAWorkingDirStartsThereAndHasTheFilesElsewhere(t *testing.T) {
+	ns := harness.New(t)
+	ns.Put("in/here", "found\n")
+	ns.Start(`
+podTemplate: {spec: {containers: [{name: task, workingDir: /mnt/millrace/data/in}]}}
+files: {run.sh: "#!/bin/sh\ncat here; exit 7"}
+steps: [{name: a, read: {paths: ["pvc://data/in"]}, command: [$(MILLRACE_FILES)/run.sh], fatalExitCodes: [7]}]`).Fails(wire.ReasonFatalExitCode)
+	ns.Eventually(func() string { return millrace(t, ns, "logs", "job").stdout }).Should(ContainSubstring("found"))
+	ns.Same(millraceProgram(t, ns, "debug", "job", "a", "0", "--", "cat", "here").stdout, "found\n")
+}
+
+func TestFilesOfTheLargestSizeRunAndCanBeDebugged(t *testing.T) {
+	ns := harness.New(t)
+	manifest := func(name, text string) string {
+		return harness.Manifest(name, "files: {big: "+text+"}\nsteps: [{name: a, count: 1, script: 'wc -c <big >&2; exit 7', fatalExitCodes: [7]}]")
+	}
+	full := strings.Repeat("é", v1alpha1.MaxFilesBytes/2)
+	ns.Expect(millraceRun(t, ns, manifest("full", full)).stderr).To(ContainSubstring("524288"))
+	ns.Same(millraceProgram(t, ns, "debug", "full", "a", "0", "--", "wc", "-c", "big").stdout, "524288 big\n")
+
+	over := millraceRun(t, ns, manifest("over", full+"x"))
+	ns.Expect(over.code).To(Equal(cli.ExitInvalid))
+	ns.Expect(over.stderr).To(ContainSubstring("at most 512 KiB"))
+	// The API server counts characters, so it is the operator that refuses this one.
+	ns.Apply(manifest("applied", full+"x")).Fails(v1alpha1.ReasonInvalidSpec, "at most 512 KiB")
 }

@@ -40,7 +40,7 @@ func TestOutputIsKeptWhateverElseReadsIt(t *testing.T) {
 steps:
 - {name: down, count: 3, script: seq $((3000 - MILLRACE_INDEX * 1000)) -1 $((2001 - MILLRACE_INDEX * 1000)), keepOutput: true}
 - {name: up, from: [down], shuffle: {by: Range, sortBy: [{field: 1, numeric: true}], partitions: 4}, keepOutput: true, write: {path: "pvc://data/up"}}
-- {name: first, from: [up], command: [head, -1], keepOutput: true}
+- {name: first, from: [up], command: [head, "-1"], keepOutput: true}
 - {name: count, from: [first], command: [wc, -l], collect: true}
 - {name: hashed, from: [down], shuffle: {partitions: 5}, keepOutput: true}`).Succeeds()
 	ns.Same(job.KeptOutput("down"), ns.Shell("seq 3000 -1 1"))

@@ -65,9 +65,16 @@ func (a *Access) Environ(ctx context.Context, reader client.Reader, pod *corev1.
 	variables := imageVariables(dir)
 	variables["TERM"] = os.Getenv("TERM")
 	maps.Copy(variables, declared)
-	maps.Copy(variables, map[string]string{wire.EnvScratch: dir, wire.EnvClaims: filepath.Join(a.Claims, pod.Namespace)})
+	maps.Copy(variables, map[string]string{wire.EnvScratch: dir, wire.EnvClaims: a.claimsOf(pod)})
 	for name, value := range variables {
 		environ = append(environ, name+"="+value)
 	}
 	return environ, err
 }
+
+// WorkingDir returns where a node would start the pod's runner, if dir were its home.
+func (a *Access) WorkingDir(pod *corev1.Pod, dir string) string {
+	return workingDir(pod, dir, a.claimsOf(pod))
+}
+
+func (a *Access) claimsOf(pod *corev1.Pod) string { return filepath.Join(a.Claims, pod.Namespace) }

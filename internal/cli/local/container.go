@@ -79,7 +79,7 @@ func (k *kubelet) start(ctx context.Context, pod *corev1.Pod) (*container, error
 		args = append(append([]string{}, k.runner...), args[1:]...)
 	}
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir = home
+	cmd.Dir = workingDir(pod, home, claims)
 	for name, value := range variables {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

@@ -33,12 +33,12 @@ func review(pod *corev1.Pod, claims map[string]string) (warnings []string, err e
 	if len(task.Resources.Claims)+len(task.VolumeDevices) > 0 {
 		warnings = append(warnings, "a local cluster attaches no devices; commands see what this machine has")
 	}
-	if dir := task.WorkingDir; dir != "" && !isUnder(dir, wire.ClaimsDir) && !exists(dir) {
+	if dir := task.WorkingDir; dir != "" && !isIn(dir, wire.ClaimsDir) && !exists(dir) {
 		warnings = append(warnings, fmt.Sprintf("this machine has no workingDir %s, so commands start in an empty folder", dir))
 	}
 	for _, mount := range task.VolumeMounts {
 		at := slices.IndexFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })
-		if at < 0 || isUnder(mount.MountPath, path.Dir(wire.ScratchDir)) { // The API server refuses the first, and the kubelet makes the second.
+		if at < 0 || isIn(mount.MountPath, path.Dir(wire.ScratchDir)) { // The API server refuses the first, and the kubelet makes the second.
 			continue
 		}
 		warning, remedy := reviewMount(mount, pod.Spec.Volumes[at].VolumeSource, claims)
@@ -80,7 +80,8 @@ func reviewMount(mount corev1.VolumeMount, volume corev1.VolumeSource, claims ma
 	return "", ""
 }
 
-func isUnder(name, dir string) bool { return strings.HasPrefix(path.Clean(name), dir+"/") }
+// isIn reports whether a path is a folder or lies under it.
+func isIn(name, dir string) bool { return strings.HasPrefix(path.Clean(name)+"/", dir+"/") }
 
 func exists(name string) bool {
 	_, err := os.Stat(name)
@@ -96,7 +97,8 @@ func isSameFile(a, b string) bool {
 // workingDir returns the folder of this machine in which a pod's process starts, given its home and where its claims are.
 func workingDir(pod *corev1.Pod, home, claims string) string {
 	dir := mainContainer(pod).WorkingDir
-	if isUnder(dir, wire.ClaimsDir) {
+	// A folder made for a claim that the pod lacks would take the place of that claim's link.
+	if slices.ContainsFunc(claimNames(pod), func(name string) bool { return isIn(dir, path.Join(wire.ClaimsDir, name)) }) {
 		dir = claims + strings.TrimPrefix(path.Clean(dir), wire.ClaimsDir)
 		_ = os.MkdirAll(dir, 0o755) // A container runtime makes the folder too. If that fails, home serves.
 	}

@@ -47,8 +47,12 @@ func TestAPodGetsWhatItAsksForOrIsToldWhyNot(t *testing.T) {
 
 func TestAProcessStartsInItsWorkingDirIfTheMachineHasIt(t *testing.T) {
 	claims := t.TempDir()
-	for asked, want := range map[string]string{"": "home", "/": "/", claims + "/absent": "home", "/mnt/millrace/data/x": filepath.Join(claims, "data/x")} {
+	for asked, want := range map[string]string{
+		"": "home", "/": "/", claims + "/absent": "home", "/mnt/millrace/unmounted/x": "home",
+		"/mnt/millrace/data": filepath.Join(claims, "data"), "/mnt/millrace/data/x": filepath.Join(claims, "data/x"),
+	} {
 		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{WorkingDir: asked}}}}
+		pod.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
 		NewWithT(t).Expect(workingDir(pod, "home", claims)).To(Equal(want))
 	}
 }
