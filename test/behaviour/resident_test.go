@@ -12,10 +12,14 @@ import (
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-func checkModel(t *testing.T, ns *harness.Namespace, manifest string) {
+func skipWithoutPython(t *testing.T) {
 	if _, err := exec.LookPath("python3"); err != nil {
 		t.Skip("a local cluster has no images, so this needs python3")
 	}
+}
+
+func checkModel(t *testing.T, ns *harness.Namespace, manifest string) {
+	skipWithoutPython(t)
 	var want strings.Builder
 	for book := range 6 {
 		ns.Put(fmt.Sprintf("books/%d.txt", book), fmt.Sprintf("a good and fine book\nbook %d is poor\n", book))
