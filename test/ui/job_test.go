@@ -18,11 +18,10 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/millrace-dev/millrace/internal/cli"
-	"github.com/millrace-dev/millrace/internal/cli/local"
 	"github.com/millrace-dev/millrace/test/harness"
 )
 
-func TestMain(m *testing.M) { harness.MainLocal(m, local.Options{}) }
+func TestMain(m *testing.M) { harness.Main(m) }
 
 // serve runs `millrace ui` for as long as the test, and returns its address.
 func serve(t *testing.T, ns *harness.Namespace) string {

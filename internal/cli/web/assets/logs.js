@@ -52,6 +52,7 @@ function Panel({ base, job, selection, steps = [], onClose }) {
     setPlace({ line: match?.line, reveal: true });
   };
   const linesOf = (name) => printed.reduce((sum, part) => sum + (!name || part.step === name ? part.lines : 0), 0).toLocaleString("en");
+  // The notes stand below the lines, which would otherwise move whenever one comes or goes.
   const notes = [trouble, dropped > 0 && `The first ${count(dropped, "line")} do not fit here. Download the log, or choose a task, to see them.`, ...gaps];
 
   return html`<section class="card logs" aria-label="Log">
@@ -82,9 +83,9 @@ function Panel({ base, job, selection, steps = [], onClose }) {
       <span class="log-matches" role="status">${find && `${match ? `${match.position.toLocaleString("en")} of ` : ""}${count(matches, "matching line")}`}</span>
       <button id="log-end" disabled=${isEnd(place)} onClick=${() => setPlace({})}>${isEnd(place) ? "Following the end" : "Go to the end"}</button>
     </div>
-    <div role="status">${notes.filter(Boolean).map((note) => html`<p class="log-note">${note}</p>`)}</div>
     <${LogLines} answer=${step === undefined && printed.length ? undefined : answer} following=${isEnd(place)} place=${place}
       find=${find} current=${match?.line} onMove=${setPlace} />
+    <div role="status">${notes.filter(Boolean).map((note) => html`<p class="log-note">${note}</p>`)}</div>
   </section>`;
 }
 
