@@ -150,6 +150,10 @@ test-oldest: bin/kubernetes-1.30 $(HELM) ## Offer every manifest and task pod to
 test-e2e: ## Run the end-to-end suite on the cluster of E2E_KUBECONFIG, where Millrace is installed.
 	go test -tags 'e2e $(TEST_TAGS)' -count=1 -timeout 30m ./test/behaviour $(E2E_FLAGS)
 
+.PHONY: test-ui-e2e
+test-ui-e2e: ## Watch a job on that cluster in headless Chromium, while the operator's leader changes.
+	go test -tags 'ui e2e $(TEST_TAGS)' -count=1 -timeout 15m ./test/ui -run OnKubelets $(E2E_FLAGS)
+
 .PHONY: test-kind
 test-kind: bin/kind docker-build ## Run the end-to-end suite on a new kind cluster.
 	KIND=$(BIN)/kind IMG=$(IMG) hack/with-kind.sh $(MAKE) test-e2e
