@@ -12,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -22,18 +21,12 @@ import (
 )
 
 // additionFlags are --env and --file, which add to a Job's spec.
-type additionFlags struct {
-	set        *pflag.FlagSet
-	env, files []string
-}
+type additionFlags struct{ env, files []string }
 
-func addAdditionFlags(cmd *cobra.Command) *additionFlags {
-	f := &additionFlags{set: pflag.NewFlagSet("additions", pflag.ContinueOnError)}
-	f.set.StringArrayVar(&f.env, "env", nil, "Set a variable for every command and path, as `NAME=VALUE`; repeatable")
-	f.set.StringArrayVar(&f.files, "file", nil, "Ship the script or other small text file at this `PATH` with the job; repeatable")
-	cmd.Flags().AddFlagSet(f.set)
+func (f *additionFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.env, "env", nil, "Set a variable for every command and path, as `NAME=VALUE`; repeatable")
+	cmd.Flags().StringArrayVar(&f.files, "file", nil, "Ship the script or other small text file at this `PATH` with the job; repeatable")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("env", cobra.NoFileCompletions))
-	return f
 }
 
 func (f *additionFlags) read() (jobfile.Additions, error) {

@@ -107,22 +107,25 @@ func suspendCommand(namespace, stream string, suspend bool) string {
 // describeGaps says what a Job that has succeeded is missing.
 func (r *run) describeGaps(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
 	text := fmt.Sprintf("job %s succeeded, but %s\n", job.Name, job.Status.Message)
-	stages, _ := listStages(ctx, c, job) // The warning holds without them.
-	var gaps []string
-	for _, stage := range diagnosis.Diagnose(job, stages, &diagnosis.History{}, time.Now()).Stages {
-		gaps = append(gaps, gapRows(stage, "  "+stage.Pipeline)...)
-	}
-	if len(gaps) > 0 {
+	// The message names only the first, and a local cluster is gone before anyone can ask it for the rest.
+	if r.local && job.Status.FailedTasks > 1 {
+		stages, _ := listStages(ctx, c, job) // The warning holds without them.
+		var gaps []string
+		for _, stage := range diagnosis.Diagnose(job, stages, &diagnosis.History{}, time.Now()).Stages {
+			gaps = append(gaps, gapRows(stage, "  "+stage.Pipeline)...)
+		}
 		text += alignColumns(gaps)
 	}
-	return text + r.whereFailedTasksAre(job)
+	return strings.TrimSpace(text + r.whereFailedTasksAre(job))
 }
 
 func (r *run) whereFailedTasksAre(job *v1alpha1.Job) string {
 	if job.Status.FailedTasks == 0 {
 		return "The tasks' logs name the first bad records, and the file _FAILED, in each output that is written, lists them all."
 	}
-	if r.local {
+	if r.local && !slices.ContainsFunc(job.Spec.Steps, func(step v1alpha1.Step) bool { return step.Write != nil }) {
+		return ""
+	} else if r.local {
 		return "The file _FAILED, in each output that lacks them, lists the failed tasks."
 	}
 	return "To list the failed tasks:\n  " + r.commandFor("tasks", job, "--failed")

@@ -57,3 +57,21 @@ func TestBarsRedrawWithinTheTerminal(t *testing.T) {
 	display.show(runningJob(""), stages)
 	g.Expect(out.String()).To(Equal("\r\x1b[2A"+drawing), "the waiting stages do not fit")
 }
+
+func TestLogLinesGoAboveTheBarsUntilThoseAreLeft(t *testing.T) {
+	g := NewWithT(t)
+	var out strings.Builder
+	display := newProgress(&out, true)
+	display.size = func() (int, int) { return 50, 6 }
+	display.show(runningJob(""), nil)
+	drawing := out.String()
+
+	out.Reset()
+	g.Expect(display.Write([]byte("early\n"))).To(Equal(len("early\n")))
+	g.Expect(out.String()).To(Equal("\r\x1b[1A\x1b[Jearly\n" + drawing))
+
+	out.Reset()
+	display.leave()
+	g.Expect(display.Write([]byte("late\n"))).To(Equal(len("late\n")))
+	g.Expect(out.String()).To(Equal("late\n"), "results may have been printed below the bars")
+}

@@ -51,7 +51,8 @@ A Stream that has stalled tries its batch again, on the input as it is now, and 
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("filename", completeJobFile))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("keep", a.completeStep))
 	r.addDetachFlag(cmd)
-	r.format, r.additions, r.inspector = addOutputFlag(cmd), addAdditionFlags(cmd), a.newInspector(cmd)
+	r.additions.addTo(cmd)
+	r.format, r.inspector = addOutputFlag(cmd), a.newInspector(cmd)
 	cmd.RunE = withTimeoutFlag(cmd, func(ctx context.Context, args []string) error { return r.target(ctx, args[0]) })
 	cmd.MarkFlagsMutuallyExclusive("detach", "timeout")
 	return cmd

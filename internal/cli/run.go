@@ -22,7 +22,7 @@ type run struct {
 	path, namespace        string
 	local, replace, detach bool
 	localFlags             *localFlags
-	additions              *additionFlags
+	additions              additionFlags
 	format                 *outputFormat
 	// inspector reads logs and kept output. headed is true if results come from several Jobs or Streams.
 	inspector *inspector
@@ -77,7 +77,8 @@ Ctrl-C and --timeout leave a cluster's Jobs and Streams running.`,
 func (r *run) addStartFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&r.local, "local", false, "Run on a cluster that lasts for this command; see 'millrace local --help'")
 	r.addDetachFlag(cmd)
-	r.localFlags, r.additions, r.inspector = addLocalFlags(cmd), addAdditionFlags(cmd), r.newInspector(cmd)
+	r.additions.addTo(cmd)
+	r.localFlags, r.inspector = addLocalFlags(cmd), r.newInspector(cmd)
 }
 
 func (r *run) addDetachFlag(cmd *cobra.Command) {

@@ -72,6 +72,13 @@ var fileTypes = []*fileType{
 	{name: "PDF", magic: []string{"%PDF-"}, extensions: []string{".pdf"}},
 	{name: "PNG", magic: []string{"\x89PNG\r\n"}},
 	{name: "JPEG", magic: []string{"\xff\xd8\xff"}},
+	{name: "GIF", magic: []string{"GIF87a", "GIF89a"}},
+	{name: "TIFF", magic: []string{"II*\x00", "MM\x00*", "II+\x00", "MM\x00+"}},
+	{name: "image", extensions: []string{".bmp", ".heic", ".avif", ".dcm"}},
+	{name: "WebP, WAV or AVI", magic: []string{"RIFF"}},
+	{name: "sound", magic: []string{"ID3", "fLaC", "OggS"}, extensions: []string{".mp3", ".m4a", ".aac"}},
+	{name: "video", magic: []string{"\x1a\x45\xdf\xa3"}, extensions: []string{".mp4", ".mov"}},
+	{name: "ELF", magic: []string{"\x7fELF"}},
 }
 
 var typesByExtension = func() map[string]*fileType {

@@ -140,6 +140,16 @@ func TestContainersAreRefused(t *testing.T) {
 	wantError(t, "text named .gz", err, "take .gz off its name")
 }
 
+func TestPicturesSoundAndVideoAreRefused(t *testing.T) {
+	for name, head := range map[string]string{
+		"a.gif": "GIF89a\x10\x00\r\n", "a.tif": "II*\x00\x08\r\n", "a.webp": "RIFF\x10\x00\x00\x00WEBP", "a.mp3": "\xff\xfb\x90\x00",
+		"a.flac": "fLaC\x00\x00", "a.MP4": "\x00\x00\x00\x18ftypmp42", "a.mkv": "\x1a\x45\xdf\xa3\x01\x00",
+	} {
+		_, err := readNamed(decodeLines, name, []byte(head))
+		wantError(t, name, err, "not text", "format Bytes")
+	}
+}
+
 func TestTextThatLooksLikeAContainerIsRead(t *testing.T) {
 	for _, text := range []string{
 		"PAR1,gene\n", "ORC\n", "ORC\x01hive\x02row\n", "BZh91AY&SY\n", "Obj\x01ect\n", "SEQ\t1\n", "ARROW1 up\n", "LZIP\n", "x^2\n", "x\xda\xa9\n", "070701\n",
