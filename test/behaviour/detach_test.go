@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli"
 	"github.com/millrace-dev/millrace/test/harness"
 )
@@ -29,7 +31,7 @@ steps:
 	ns.Expect(timedOut.code).To(Equal(cli.ExitTimedOut))
 	ns.Expect(timedOut.stderr).To(ContainSubstring("timed out after 1s"))
 
-	ns.Kubectl("patch", "mjob", "job", "-n", ns.Name, "--type=merge", "-p", `{"spec": {"suspend": false}}`)
+	ns.Patch(&v1alpha1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: "job"}}, `{"spec": {"suspend": false}}`)
 	ended := millrace(t, ns, "wait", "job")
 	ns.Expect(ended.code).To(BeZero())
 	ns.Expect(ended.stdout).To(BeEmpty())
@@ -55,11 +57,11 @@ func TestWaitAndResultsExitAsRunDoes(t *testing.T) {
 
 func TestAStreamIsListedOnceAndGivesItsLatestResults(t *testing.T) {
 	ns := harness.New(t)
-	manifest := harness.StreamManifest("stream", "every: 1h", `steps: [{name: a, count: 1, script: "echo $WORD $MILLRACE_BATCH", collect: true}]`)
+	manifest := harness.StreamManifest("stream", "every: 1h", `steps: [{name: a, count: 1, script: "echo $WORD $MILLRACE_JOB", collect: true}]`)
 	ns.Expect(millraceRun(t, ns, manifest, "--detach", "--env", "WORD=batch").stdout).To(Equal("mstream/stream\n"))
 	ns.Stream("stream").Publishes(1)
 
-	ns.Eventually(func() string { return millrace(t, ns, "results", "mstream/stream", "a").stdout }).Should(Equal("batch 0\n"))
+	ns.Eventually(func() string { return millrace(t, ns, "results", "mstream/stream", "a").stdout }).Should(Equal("batch stream-0\n"))
 	var listed []struct{ Kind, Name string }
 	ns.Must(json.Unmarshal([]byte(millrace(t, ns, "list", "-o", "json").stdout), &listed))
 	ns.Expect(listed).To(ConsistOf(HaveField("Kind", "Stream")))
