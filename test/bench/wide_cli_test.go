@@ -58,8 +58,11 @@ steps:
 }
 
 // millrace returns the command line of a verb on the bed's Job.
-func (b bed) millrace(verb string) string {
+func (b bed) millrace(verb string) string { return b.cli(verb) + " job" }
+
+// cli returns the start of a command line in the bed's namespace.
+func (b bed) cli(verb string) string {
 	program, err := harness.Program("millrace")
 	b.Must(err)
-	return fmt.Sprintf("%s --kubeconfig %s -n %s %s job", program, b.Kubeconfig, b.Name, verb)
+	return fmt.Sprintf("%s --kubeconfig %s -n %s %s", program, b.Kubeconfig, b.Name, verb)
 }

@@ -50,7 +50,7 @@ func TestEveryFeature(t *testing.T) {
 	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: "data"}}
 	await(ns, claim, func() bool { return claim.Status.Phase == corev1.ClaimBound })
 	fmt.Println("| Feature | Size | Floor | Floor took | Empty | Millrace took | Ratio |\n|---|---|---|---|---|---|---|")
-	for _, f := range slices.Concat(fileFeatures(), s3Features(t), packFeatures(), graphFeatures(), sortFeatures(), cliFeatures(t)) {
+	for _, f := range slices.Concat(fileFeatures(), s3Features(t), packFeatures(), graphFeatures(), sortFeatures(), mapFeatures(), cliFeatures(t)) {
 		t.Run(f.name, func(t *testing.T) { f.run(t, ns) })
 	}
 }
