@@ -24,6 +24,7 @@ linters:
           - &api github.com/millrace-dev/millrace/api
           - &planner github.com/millrace-dev/millrace/pkg/planner
           - &protocol github.com/millrace-dev/millrace/internal/protocol
+          - &spelling github.com/millrace-dev/millrace/internal/spelling
         control:
           list-mode: lax
           files: ["${base-path}/internal/control/**", "!$test"]
@@ -57,6 +58,7 @@ linters:
           - *control
           - *controllers
           - *operator
+          - *spelling
           - &config github.com/millrace-dev/millrace/config
           - &cli github.com/millrace-dev/millrace/internal/cli
         local: # The local cluster runs the stores in the CLI's own process.

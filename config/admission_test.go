@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func (c cluster) testNulls(t *testing.T) {
 		refusal := MatchError(And(ContainSubstring(path+": Unsupported value"), ContainSubstring("or remove it")))
 		g.Expect(c.createJob(t, "bare", spec)).To(refusal)
 		g.Expect(c.applyJob(t, "bare", spec)).To(refusal)
-		g.Expect(plan(t, jobManifest("j", spec))).To(MatchError(ContainSubstring(path + " is null: ")))
+		g.Expect(plan(t, jobManifest("j", spec))).To(MatchError(ContainSubstring(path + ": has no value; ")))
 	}
 	g.Expect(c.createJob(t, "item", "steps: [{name: a, items: [x, null]}]")).To(MatchError(ContainSubstring("spec.steps[0].items[1]")))
 
@@ -92,14 +93,22 @@ func (c cluster) testNulls(t *testing.T) {
 func (c cluster) testPlanAgrees(t *testing.T) {
 	g := NewWithT(t)
 	const steps = "steps: [{name: a, count: 1}]"
+	// inPlainWords has what plan says in place of the API server's words.
+	inPlainWords := map[string]string{
+		"cannot unmarshal number": "data.rate: ", `unknown field "dat"`: "dat: unknown field", "Too long": "more than 1 MiB",
+	}
 	refuses := func(path, manifest, planned, want string) {
-		g.Expect(send(t, c.RESTClient().Post().AbsPath(path), manifest)).To(MatchError(ContainSubstring(want)))
-		g.Expect(plan(t, planned)).To(MatchError(ContainSubstring(want)))
+		g.Expect(send(t, c.RESTClient().Post().AbsPath(path), manifest)).To(MatchError(And(ContainSubstring(want), Not(ContainSubstring("protobuf")))))
+		g.Expect(plan(t, planned)).To(MatchError(ContainSubstring(cmp.Or(inPlainWords[want], want))))
 	}
 	const batch = "stream: s, streamUID: u, serial: 1, number: 0, revision: '0123456789abcdef', time: '2027-01-01T00:00:00Z'"
 	for field, spec := range map[string]string{
 		"at most 512 KiB":   steps + ", files: {a: a, b: " + strings.Repeat("b", 512<<10) + "}",
 		"a relative path":   steps + ", files: {../up.py: a}",
+		"timeout":           "steps: [{name: a, count: 1, timeout: 10 minutes}]",
+		"168h":              "steps: [{name: a, count: 1, cache: {ttl: 7d}}]",
+		"heartbeatTimeout":  steps + ", heartbeatTimeout: '30'",
+		"localityWait":      steps + ", localityWait: soon",
 		"tasksPerPod":       steps + ", tasksPerPod: 3000000000",
 		"maxFailedTasks":    "steps: [{name: a, count: 1, maxFailedTasks: 3000000000}]",
 		"port":              steps + ", podTemplate: {spec: {containers: [{name: task, livenessProbe: {tcpSocket: {port: 3000000000}}}]}}",
@@ -114,7 +123,7 @@ func (c cluster) testPlanAgrees(t *testing.T) {
 	}
 
 	for fields, want := range map[string]string{
-		"every: 1d":                   "such as 1s, 10m or 24h",
+		"every: 1d":                   "24h",
 		"every: -1s":                  "such as 1s, 10m or 24h",
 		"every: 1s, checkpoint: here": "must be pvc://CLAIM/FOLDER",
 		"schedule: '@daily', startTime: '2027-01-01t00:00:00z'":      "spec.startTime",

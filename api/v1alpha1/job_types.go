@@ -121,7 +121,7 @@ type JobSpec struct {
 	// out, it is the operator's setting, which is 120s by default.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('3s')",message="heartbeatTimeout must be a duration of at least 3s"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('3s')",message="heartbeatTimeout must be a duration of at least 3s, such as 30s"
 	// +optional
 	HeartbeatTimeout *metav1.Duration `json:"heartbeatTimeout,omitempty"`
 
@@ -129,7 +129,7 @@ type JobSpec struct {
 	// +kubebuilder:default="3s"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="localityWait must be a duration such as 3s"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('0s')",message="localityWait must be a duration such as 3s"
 	// +kubebuilder:validation:XValidation:rule="duration(self) == duration(oldSelf)",message="localityWait is immutable"
 	// +optional
 	LocalityWait *metav1.Duration `json:"localityWait,omitempty"`

@@ -142,7 +142,7 @@ type Step struct {
 	// Timeout is how long one attempt of one task may run, such as 10m. An attempt that runs for longer has failed.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1ms')",message="timeout must be a positive duration such as 10m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('1ms')",message="timeout must be a positive duration such as 10m"
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 
@@ -207,7 +207,7 @@ type CachePolicy struct {
 	// +kubebuilder:default="24h"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="ttl must be a duration of at least 1s, such as 24h"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('1s')",message="ttl must be a duration of at least 1s, such as 24h; a week is 168h"
 	// +optional
 	TTL metav1.Duration `json:"ttl,omitzero"`
 }

@@ -138,13 +138,25 @@ func (a *app) load(ctx context.Context, path string, edits ...jobfile.Edit) ([]j
 	return loadFrom(ctx, in, path, edits...)
 }
 
-// loadFrom is load for a file that is open. path is what errors call it.
+// invalidFile reports the faults of a file of manifests. One with no path was generated, so its lines mean nothing to the user.
+func invalidFile(path string, err error) error {
+	switch path {
+	case "":
+		return invalid(jobfile.InFile("", err).Unplaced())
+	case "-":
+		path = "stdin"
+	}
+	return invalid(jobfile.InFile(path, err))
+}
+
+// loadFrom is load for a file that is open. path is what errors call it. They wrap [jobfile.Faults].
 func loadFrom(ctx context.Context, in io.Reader, path string, edits ...jobfile.Edit) ([]jobfile.Document, []plan, error) {
 	documents, err := jobfile.Read(ctx, in, edits...)
 	if err != nil {
-		return nil, nil, invalid(fmt.Errorf("%s: %w", path, err))
+		return nil, nil, invalidFile(path, err)
 	}
 	var plans []plan
+	var faults jobfile.Faults
 	for _, document := range documents {
 		var p plan
 		switch {
@@ -155,10 +167,13 @@ func loadFrom(ctx context.Context, in io.Reader, path string, edits ...jobfile.E
 		default:
 			continue
 		}
-		if object := document.Object; err != nil {
-			return nil, nil, invalid(fmt.Errorf("%s: %s %q: %w", path, object.GetKind(), cmp.Or(object.GetName(), object.GetGenerateName()), err))
+		if err != nil {
+			faults = append(faults, document.Locate(err)...)
 		}
 		plans = append(plans, p)
+	}
+	if len(faults) > 0 {
+		return nil, nil, invalidFile(path, faults)
 	}
 	return documents, plans, nil
 }

@@ -113,6 +113,7 @@ Exit codes: 0 success; 1 a job failed or a stream stalled; 2 the command line or
 	root.AddCommand(
 		a.mapCommand(),
 		a.planCommand(),
+		a.schemaCommand(),
 		a.runCommand(),
 		a.listCommand(),
 		a.waitCommand(),

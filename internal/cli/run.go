@@ -148,7 +148,8 @@ func (r *run) loadForNamespace(ctx context.Context) ([]jobfile.Document, []plan,
 	documents, plans, err := r.load(ctx, r.path, additions.Edit)
 	for _, document := range documents {
 		if own, flag := document.Object.GetNamespace(), *r.kube.Namespace; own != "" && flag != "" && own != flag {
-			return nil, nil, invalid(fmt.Errorf("%s: %s is in namespace %s, but --namespace says %s", r.path, document.Object.GetName(), own, flag))
+			return nil, nil, invalidFile(r.path, document.At("metadata.namespace",
+				"%s is in namespace %s, but --namespace says %s; remove one of the two", document.Object.GetName(), own, flag))
 		}
 	}
 	return documents, plans, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/protocol/location"
+	"github.com/millrace-dev/millrace/internal/spelling"
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
@@ -71,7 +72,7 @@ func buildGraph(job *v1alpha1.Job) ([]*step, error) {
 		if kept := b.byName[spec.Previous]; kept != nil {
 			kept.isState = true
 		} else if spec.Previous != "" {
-			return nil, fmt.Errorf("step %s: previous names the unknown step %s", spec.Name, spec.Previous)
+			return nil, fmt.Errorf("step %s: %w", spec.Name, unknownStep(&job.Spec, "previous", spec.Previous, ""))
 		}
 		if err := b.visit(b.byName[spec.Name]); err != nil {
 			return nil, err
@@ -140,7 +141,7 @@ func (b *graphBuilder) resolve(s *step, field string, names []v1alpha1.StepName)
 	for _, name := range names {
 		parent := b.byName[name]
 		if parent == nil {
-			return nil, fmt.Errorf("step %s: %s names the unknown step %s", s.Name, field, name)
+			return nil, fmt.Errorf("step %s: %w", s.Name, unknownStep(&b.job.Spec, field, name, s.Name))
 		}
 		if slices.Contains(parents, parent) {
 			return nil, fmt.Errorf("step %s: %s names %s twice", s.Name, field, name)
@@ -151,6 +152,23 @@ func (b *graphBuilder) resolve(s *step, field string, names []v1alpha1.StepName)
 		parents = append(parents, parent)
 	}
 	return parents, nil
+}
+
+// unknownStep suggests the steps that a field could name, which are all but one.
+func unknownStep(job *v1alpha1.JobSpec, field string, name, but v1alpha1.StepName) error {
+	var names []v1alpha1.StepName
+	for _, step := range job.Steps {
+		if step.Name != but {
+			names = append(names, step.Name)
+		}
+	}
+	remedy := "add a step of that name"
+	if spelling.Nearest(name, names) != "" {
+		remedy = spelling.Hint(name, names)
+	} else if len(names) > 0 {
+		remedy += ", or choose from these: " + spelling.Either(names)
+	}
+	return fmt.Errorf("%s names the unknown step %s; %s", field, name, remedy)
 }
 
 // describe fills in what follows from a step's spec and its parents.

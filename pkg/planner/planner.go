@@ -22,7 +22,8 @@ import (
 )
 
 // Plan returns a Job's stages, parents first. The Job must already have the API's defaults, and have passed its
-// validation. An error is a mistake in the spec, and names the step.
+// validation. An error is a mistake in the spec. It starts with "step NAME" if it is about one, names the field at fault
+// before any other, and puts its remedy after a semicolon. The CLI finds the line of the manifest from that.
 //
 // resumed are the stages of a failed Job whose work is to be taken over. Their steps stay fused as they were, if they can.
 func Plan(job *v1alpha1.Job, resumed ...v1alpha1.StageSpec) ([]v1alpha1.StageSpec, error) {

@@ -66,7 +66,7 @@ func checkResume(job *v1alpha1.Job) error {
 		return errors.New("resume.job names this Job; give the new Job a name of its own")
 	}
 	if i := slices.IndexFunc(resume.Keep, func(name v1alpha1.StepName) bool { return job.Spec.Step(name) == nil }); i >= 0 {
-		return fmt.Errorf("resume.keep names the unknown step %s", resume.Keep[i])
+		return unknownStep(&job.Spec, "resume.keep", resume.Keep[i], "")
 	}
 	return nil
 }

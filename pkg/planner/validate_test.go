@@ -16,8 +16,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		"have that step put each file in a folder named after its key"
 	for _, test := range []struct{ steps, want string }{
 		{lines + lines, "step l is defined twice"},
-		{"{name: a, from: [b]}", "step a: from names the unknown step b"},
-		{"{name: a, count: 1, after: [b]}", "step a: after names the unknown step b"},
+		{"{name: a, from: [b]}", "step a: from names the unknown step b; add a step of that name"},
+		{"{name: a, count: 1, after: [b]}", "step a: after names the unknown step b; add a step of that name"},
 		{lines + "{name: a, count: 1, broadcast: [l, l]}", "step a: broadcast names l twice"},
 		{"{name: a, from: [b]}, {name: b, from: [c]}, {name: c, count: 1, after: [b]}", "step b is in a cycle: b needs c needs b"},
 		{"{name: a, count: 1, broadcast: [a]}", "step a is in a cycle: a needs a"},

@@ -487,8 +487,8 @@ spec:
                 nullable: true
                 type: string
                 x-kubernetes-validations:
-                - message: heartbeatTimeout must be a duration of at least 3s
-                  rule: duration(self) >= duration('3s')
+                - message: heartbeatTimeout must be a duration of at least 3s, such as 30s
+                  rule: self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('3s')
               image:
                 description: Image is the container image that commands run in.
                 maxLength: 1024
@@ -509,7 +509,7 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: localityWait must be a duration such as 3s
-                  rule: duration(self) >= duration('0s')
+                  rule: self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('0s')
                 - message: localityWait is immutable
                   rule: duration(self) == duration(oldSelf)
               parallelism:
@@ -5272,8 +5272,8 @@ spec:
                           nullable: true
                           type: string
                           x-kubernetes-validations:
-                          - message: ttl must be a duration of at least 1s, such as 24h
-                            rule: duration(self) >= duration('1s')
+                          - message: ttl must be a duration of at least 1s, such as 24h; a week is 168h
+                            rule: self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('1s')
                       type: object
                     collect:
                       description: Collect puts the output in the Job's status.results. A Job that collects over 256 KiB in all fails.
@@ -10500,7 +10500,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: timeout must be a positive duration such as 10m
-                        rule: duration(self) >= duration('1ms')
+                        rule: self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$') && duration(self) >= duration('1ms')
                     write:
                       allOf:
                       - anyOf:

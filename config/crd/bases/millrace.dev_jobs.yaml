@@ -498,8 +498,10 @@ spec:
                 nullable: true
                 type: string
                 x-kubernetes-validations:
-                - message: heartbeatTimeout must be a duration of at least 3s
-                  rule: duration(self) >= duration('3s')
+                - message: heartbeatTimeout must be a duration of at least 3s, such
+                    as 30s
+                  rule: self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$')
+                    && duration(self) >= duration('3s')
               image:
                 description: Image is the container image that commands run in.
                 maxLength: 1024
@@ -521,7 +523,8 @@ spec:
                 type: string
                 x-kubernetes-validations:
                 - message: localityWait must be a duration such as 3s
-                  rule: duration(self) >= duration('0s')
+                  rule: self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$')
+                    && duration(self) >= duration('0s')
                 - message: localityWait is immutable
                   rule: duration(self) == duration(oldSelf)
               parallelism:
@@ -5295,8 +5298,9 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: ttl must be a duration of at least 1s, such as
-                              24h
-                            rule: duration(self) >= duration('1s')
+                              24h; a week is 168h
+                            rule: self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$')
+                              && duration(self) >= duration('1s')
                       type: object
                     collect:
                       description: Collect puts the output in the Job's status.results.
@@ -10562,7 +10566,8 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: timeout must be a positive duration such as 10m
-                        rule: duration(self) >= duration('1ms')
+                        rule: self.matches('^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$')
+                          && duration(self) >= duration('1ms')
                     write:
                       allOf:
                       - anyOf:

@@ -1,12 +1,11 @@
 package jobfile
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,30 +18,51 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/config"
+	"github.com/millrace-dev/millrace/internal/spelling"
 	"github.com/millrace-dev/millrace/pkg/planner/nulls"
 )
 
 // generatedSuffix stands for what the API server adds to a generateName.
 const generatedSuffix = "xxxxx"
 
-// admit checks an object, against its CRD if it is one of Millrace's kinds. It returns such an object with its
-// defaults, and nil for any other.
-func admit(ctx context.Context, written *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	kind := written.GroupVersionKind()
-	if !isMillraceKind(written) {
-		return nil, admitKubernetesKind(written)
+// writtenKinds are the kinds that people write.
+var writtenKinds = []string{"Job", "Stream", "Pool"}
+
+// admit checks a document. For a Job or a Stream it fills in the typed object, and checks its pods too.
+func (d *Document) admit(ctx context.Context) error {
+	if !isMillraceKind(d.Object) {
+		return d.admitKubernetesKind()
 	}
-	if kind.GroupVersion() != v1alpha1.GroupVersion {
-		return nil, fmt.Errorf("apiVersion must be %s", v1alpha1.GroupVersion)
+	object, err := d.admitMillraceKind(ctx)
+	if err != nil {
+		return err
 	}
-	props, err := schemaOf(kind.Kind)
+	switch object.GetKind() {
+	case "Job":
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &d.Job)
+	case "Stream":
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &d.Stream)
+	}
+	if err != nil || !d.Runs() {
+		return err
+	}
+	return d.checkPods().orNil()
+}
+
+// admitMillraceKind checks an object against its CRD, and returns it with its defaults.
+func (d *Document) admitMillraceKind(ctx context.Context) (*unstructured.Unstructured, error) {
+	written, kind := d.Object, d.Object.GetKind()
+	if written.GroupVersionKind().GroupVersion() != v1alpha1.GroupVersion {
+		return nil, faultf("apiVersion", "there is no %s; write %s", quote(written.GetAPIVersion()), v1alpha1.GroupVersion)
+	}
+	crd, err := schemaOf(kind)
 	if err != nil {
 		return nil, err
 	}
@@ -52,110 +72,95 @@ func admit(ctx context.Context, written *unstructured.Unstructured) (*unstructur
 		unstructured.RemoveNestedField(written.Object, "metadata", name)
 	}
 	unstructured.RemoveNestedField(written.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	if kind.Kind == "Job" || kind.Kind == "Stream" {
-		if err := nulls.Check(written.Object); err != nil {
-			return nil, err
+	if kind == "Job" || kind == "Stream" {
+		var faults Faults
+		for _, null := range nulls.Find(written.Object) {
+			faults = append(faults, nullFault(null)...)
+		}
+		if len(faults) > 0 {
+			return nil, faults
 		}
 	}
-	structural, err := schema.NewStructural(props)
-	if err != nil {
-		return nil, err
-	}
-	// Drop the nulls that are allowed. They mean nothing, but a server-side apply would refuse them.
-	defaulting.PruneNonNullableNullsWithoutDefaults(written.Object, structural)
 
-	object := written.DeepCopy()
-	if object.GetName() == "" && object.GetGenerateName() != "" {
-		object.SetName(object.GetGenerateName() + generatedSuffix)
+	object, refusal := d.validate(ctx, crd)
+	if refusal != nil {
+		return nil, d.source.explain(refusal, written.Object, withMetadata(crd))
 	}
-	err = validate(ctx, object, props, structural)
-	object.SetName(written.GetName())
-	return object, err
-}
-
-// newDocument admits an object and, if it is a Job or a Stream, checks its pods too.
-func newDocument(ctx context.Context, written *unstructured.Unstructured) (Document, error) {
-	document := Document{Object: written}
-	object, err := admit(ctx, written)
-	if err != nil || object == nil {
-		return document, err
-	}
-	switch object.GetKind() {
-	case "Job":
-		document.Job = &v1alpha1.Job{}
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, document.Job)
-		return document, cmp.Or(err, checkPods(&document.Job.Spec))
-	case "Stream":
-		document.Stream = &v1alpha1.Stream{}
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, document.Stream)
-		return document, cmp.Or(err, checkPods(&document.Stream.Spec.Job))
-	}
-	return document, nil
+	return object, nil
 }
 
 // definitions parses the CRDs only once, since that is slow and a file may hold many Jobs.
 var definitions = sync.OnceValues(config.CRDs)
 
-func schemaOf(kind string) (*apiextensions.JSONSchemaProps, error) {
+func schemaOf(kind string) (*props, error) {
 	crds, err := definitions()
 	if err != nil {
 		return nil, err
 	}
 	i := slices.IndexFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Spec.Names.Kind == kind })
 	if i < 0 {
-		return nil, fmt.Errorf("%s has no such kind", v1alpha1.GroupVersion)
+		return nil, faultf("kind", "Millrace has no kind %s; %s", quote(kind), spelling.Hint(kind, writtenKinds))
 	}
-	props := &apiextensions.JSONSchemaProps{}
-	versioned := crds[i].Spec.Versions[0].Schema.OpenAPIV3Schema
-	return props, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(versioned, props, nil)
+	return crds[i].Spec.Versions[0].Schema.OpenAPIV3Schema, nil
 }
 
-// validate makes the API server's checks in the same order, and fills in the object's defaults.
-func validate(ctx context.Context, object *unstructured.Unstructured, props *apiextensions.JSONSchemaProps, structural *schema.Structural) error {
-	validator, _, err := validation.NewSchemaValidator(props)
-	if err != nil {
-		return err
-	}
+// withMetadata adds the fields of metadata, which a CRD leaves to the API server.
+func withMetadata(crd *props) *props {
+	whole := *crd
+	whole.Properties = maps.Clone(crd.Properties)
+	metadata := schemaOfType(reflect.TypeFor[metav1.ObjectMeta]())
+	metadata.Description = "Metadata gives the object its name, or a generateName for a new name on each run."
+	whole.Properties["metadata"] = metadata
+	return &whole
+}
 
+// validate makes the API server's checks in the same order, and returns the object with its defaults.
+func (d *Document) validate(ctx context.Context, crd *props) (*unstructured.Unstructured, error) {
+	internal := &apiextensions.JSONSchemaProps{}
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd, internal, nil); err != nil {
+		return nil, err
+	}
+	structural, err := schema.NewStructural(internal)
+	if err != nil {
+		return nil, err
+	}
+	validator, _, err := validation.NewSchemaValidator(internal)
+	if err != nil {
+		return nil, err
+	}
+	// Drop the nulls that are allowed. They mean nothing, but a server-side apply would refuse them.
+	defaulting.PruneNonNullableNullsWithoutDefaults(d.Object.Object, structural)
+
+	object := d.Object.DeepCopy()
 	meta, _, unknown, err := objectmeta.GetObjectMetaWithOptions(object.Object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
-		return fmt.Errorf("metadata: %w", err)
+		return nil, err
 	}
 	if meta == nil {
-		return errors.New("metadata.name is required")
+		meta = &metav1.ObjectMeta{}
+	}
+	if meta.Name == "" {
+		object.SetName(meta.GenerateName + generatedSuffix)
 	}
 	unknown = append(unknown, pruning.PruneWithOptions(object.Object, structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	if len(unknown) > 0 {
-		var errs []error
-		for _, path := range unknown {
-			errs = append(errs, fmt.Errorf("unknown field %q", path))
-		}
-		return errors.Join(errs...)
+		return nil, fmt.Errorf("unknown field %q", unknown[0])
 	}
 	defaulting.Default(object.Object, structural)
 
-	faults := slices.Concat(
+	if errs := slices.Concat(
 		checkMeta(*meta),
 		validation.ValidateCustomResource(nil, object.Object, validator),
-		listtype.ValidateListSetsAndMaps(nil, structural, object.Object))
-	// CEL rules assume that the object fits the schema.
-	if len(faults) == 0 {
-		faults, _ = cel.NewValidator(structural, true, celconfig.PerCallLimit).
-			Validate(ctx, nil, structural, object.Object, nil, celconfig.RuntimeCELCostBudget)
+		listtype.ValidateListSetsAndMaps(nil, structural, object.Object)); len(errs) > 0 {
+		return nil, d.source.reword(errs)
 	}
-	var errs []error
-	for _, fault := range faults {
-		errs = append(errs, withRemedy(fault))
+	// CEL rules assume that the object fits the schema. Their messages are Millrace's own.
+	broken, _ := cel.NewValidator(structural, true, celconfig.PerCallLimit).
+		Validate(ctx, nil, structural, object.Object, nil, celconfig.RuntimeCELCostBudget)
+	var faults Faults
+	for _, rule := range broken {
+		faults = append(faults, d.source.narrow(rule.Detail, pathOf(rule)))
 	}
-	return errors.Join(errs...)
-}
-
-// withRemedy explains a string field that YAML has read as another type, as it does with 1, no and y.
-func withRemedy(fault *field.Error) error {
-	found, _ := fault.BadValue.(string)
-	if fault.Type == field.ErrorTypeTypeInvalid && strings.Contains(fault.Detail, "must be of type string") &&
-		slices.Contains([]string{"boolean", "integer", "number"}, found) {
-		return fmt.Errorf("%s must be text, but YAML reads it as type %s: put it in quotes", fault.Field, found)
-	}
-	return fault
+	object.SetName(meta.Name)
+	return object, faults.orNil()
 }

@@ -3,9 +3,11 @@ package jobfile
 import (
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"golang.org/x/text/encoding/unicode"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 )
@@ -49,31 +51,32 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestFaultsAreNamed(t *testing.T) {
-	edit := func(old, replacement string) string { return strings.Replace(clean, old, replacement, 1) }
-	for _, c := range []struct{ text, want string }{
-		{"", "no Job"},
-		{edit("millrace.dev/v1alpha1", "batch/v1"), "no Job or Stream of apiVersion millrace.dev/v1alpha1"},
-		{edit("v1alpha1", "v1"), "apiVersion must be millrace.dev/v1alpha1"},
-		{edit("Job", "job"), "no such kind"},
-		{"just words", "document 1: not a manifest"},
-		{clean + "---\n" + edit("  steps", "\tsteps"), "document 2: yaml: line 5"},
-		{clean + "---\n" + clean, `two Jobs are named "job"`},
-		{clean + "    script: again\n", `key "script" already set`},
-		{edit("paths", "Paths"), `unknown field "spec.steps[0].read.Paths"`},
-		{edit("{name: job}", "{name: job, lables: {a: b}}"), `unknown field "metadata.lables"`},
-		{edit("{name: job}", "{name: My_Job}"), "metadata.name: Invalid value"},
-		{edit("metadata: {name: job}\n", ""), "metadata.name is required"},
-		{clean + "  podTemplate: {spec: {nodeSelecter: {a: b}}}\n", `unknown field "spec.podTemplate.spec.nodeSelecter"`},
-		{edit("read: {paths: [/in]}", "items: [1, no]"), "spec.steps[0].items[1] must be text, but YAML reads it as type boolean: put it in quotes"},
-		{clean + "    shuffle:\n", "spec.steps[0].shuffle is null: write shuffle: {} for its defaults, or remove it"},
-		{clean + "    command:\n    - cat\n    -\n", "spec.steps[0].command[1] is null: give it a value"},
-		{clean + "    timeout: 10 minutes\n", "timeout must be a positive duration"},
-		{clean + "---\n{apiVersion: millrace.dev/v1alpha1, kind: Pool, metadata: {name: p}, spec: {mode: fair}}", `Pool "p": spec.mode`},
-		{strings.Repeat("#\n", maxBytes), "larger than 16 MiB"},
+const anchored = `apiVersion: millrace.dev/v1alpha1
+kind: Job
+metadata: {name: job}
+spec:
+  steps:
+  - &first
+    name: a
+    count: 1
+    timeout: 1m
+`
+
+func TestAMergeKeyMayBeOverridden(t *testing.T) {
+	g := NewWithT(t)
+	for _, second := range []string{
+		"  - <<: *first\n    name: b\n    count: 2\n",
+		"  - {<<: [{count: 2}, *first], name: b}\n",
+		"  - <<: {<<: *first, count: 2}\n    name: b\n",
 	} {
-		if _, err := Read(t.Context(), strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("got %v, want an error with %q", err, c.want)
-		}
+		documents, err := Read(t.Context(), strings.NewReader(anchored+second))
+		g.Expect(err).NotTo(HaveOccurred(), second)
+		g.Expect(documents[0].Job.Spec.Steps[1]).To(And(
+			HaveField("Name", BeEquivalentTo("b")), HaveField("Count", new(int32(2))), HaveField("Timeout.Duration", time.Minute)), second)
 	}
+}
+
+// If kubectl's library comes to follow YAML here, an override above its merge key no longer has to be refused.
+func TestKubectlDropsAnOverrideAboveItsMergeKey(t *testing.T) {
+	NewWithT(t).Expect(utilyaml.ToJSON([]byte("a: 2\n<<: {a: 1}"))).To(MatchJSON(`{"a": 1}`))
 }

@@ -1,7 +1,6 @@
 package jobfile
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,15 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	labelvalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/pkg/planner/podtemplate"
 )
 
@@ -28,25 +24,29 @@ var strictDecoder = serializer.NewCodecFactory(scheme.Scheme, serializer.EnableS
 
 // admitKubernetesKind checks the fields and types of an object of one of Kubernetes' own kinds. For a ConfigMap or
 // Secret it also checks the metadata, keys and size.
-func admitKubernetesKind(written *unstructured.Unstructured) error {
-	data, err := written.MarshalJSON()
+func (d *Document) admitKubernetesKind() error {
+	data, err := d.Object.MarshalJSON()
 	if err != nil {
 		return err
 	}
-	object, _, err := strictDecoder.Decode(data, nil, nil)
-	if runtime.IsNotRegisteredError(err) {
+	known, isKnown := scheme.Scheme.AllKnownTypes()[d.Object.GroupVersionKind()]
+	if !isKnown {
 		return nil // A custom resource can be checked only by the cluster.
+	}
+	object, _, err := strictDecoder.Decode(data, nil, nil)
+	if err != nil {
+		return d.source.explain(err, d.Object.Object, new(schemaOfType(known)))
 	}
 	switch object := object.(type) {
 	case *corev1.ConfigMap:
-		return errors.Join(err, checkData(object.ObjectMeta, object.Data, object.BinaryData))
+		return d.source.reword(checkData(object.ObjectMeta, object.Data, object.BinaryData)).orNil()
 	case *corev1.Secret:
-		return errors.Join(err, checkData(object.ObjectMeta, object.StringData, object.Data))
+		return d.source.reword(checkData(object.ObjectMeta, object.StringData, object.Data)).orNil()
 	}
-	return err
+	return nil
 }
 
-func checkData(meta metav1.ObjectMeta, text map[string]string, binary map[string][]byte) error {
+func checkData(meta metav1.ObjectMeta, text map[string]string, binary map[string][]byte) field.ErrorList {
 	faults, size := checkMeta(meta), 0
 	sizes := map[string]int{}
 	for key, value := range binary {
@@ -62,35 +62,50 @@ func checkData(meta metav1.ObjectMeta, text map[string]string, binary map[string
 		}
 	}
 	if size > corev1.MaxSecretSize {
-		faults = append(faults, field.TooLong(field.NewPath("data"), "", corev1.MaxSecretSize))
+		faults = append(faults, field.Forbidden(field.NewPath("data"),
+			fmt.Sprintf("holds more than %d MiB; put large files in the image, on a volume or in a bucket", corev1.MaxSecretSize>>20)))
 	}
-	return faults.ToAggregate()
+	return faults
 }
 
 func checkMeta(meta metav1.ObjectMeta) field.ErrorList {
-	if meta.Name == "" && meta.GenerateName != "" {
+	if meta.Name == "" && meta.GenerateName == "" {
+		return field.ErrorList{field.Required(field.NewPath("metadata", "name"), "is missing; add it, or generateName for a new name on each run")}
+	}
+	if meta.Name == "" {
 		meta.Name = meta.GenerateName + generatedSuffix
 	}
 	return metavalidation.ValidateObjectMeta(&meta, meta.Namespace != "", metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 }
 
 // checkPods finds mistakes that the API server would accept in a Job, but refuse in the Job's pods.
-func checkPods(job *v1alpha1.JobSpec) error {
+func (d *Document) checkPods() (faults Faults) {
+	job, jobPath := d.jobSpec()
 	for i := range job.Steps {
 		pod, err := podtemplate.ForStep(job, &job.Steps[i])
 		if err != nil {
 			continue // The planner reports it.
 		}
-		faults := slices.Concat(
+		for _, err := range slices.Concat(
 			labelvalidation.ValidateLabels(pod.Labels, field.NewPath("podTemplate", "metadata", "labels")),
 			metavalidation.ValidateAnnotations(pod.Annotations, field.NewPath("podTemplate", "metadata", "annotations")),
 			labelvalidation.ValidateLabels(pod.Spec.NodeSelector, field.NewPath("podTemplate", "spec", "nodeSelector")),
-			checkContainer(pod.Task()))
-		if len(faults) > 0 {
-			return fmt.Errorf("step %s: %w", job.Steps[i].Name, faults.ToAggregate())
+			checkContainer(pod.Task())) {
+			faults = append(faults, d.source.inPod(err, stepPath(jobPath, i), jobPath))
 		}
 	}
-	return nil
+	return faults
+}
+
+// inPod places a fault of a merged pod in the step or the Job that it comes from.
+func (s source) inPod(err *field.Error, step, job string) Fault {
+	value := fmt.Sprint(err.BadValue)
+	homes := []string{join(step, err.Field), join(job, err.Field), join(step, "podTemplate"), join(job, "podTemplate")}
+	i := slices.IndexFunc(homes, func(path string) bool { return findText(s.find(path).value, value) != nil })
+	if i < 0 {
+		i = max(0, slices.IndexFunc(homes, func(path string) bool { return s.find(path).value != nil }))
+	}
+	return Fault{Line: s.lineOfValue(homes[i], value), Field: homes[i], Message: plainly(err)}
 }
 
 func checkContainer(task *corev1.Container) (faults field.ErrorList) {
@@ -99,12 +114,13 @@ func checkContainer(task *corev1.Container) (faults field.ErrorList) {
 			faults = append(faults, field.Invalid(field.NewPath("env"), variable.Name, fault))
 		}
 		if variable.Value != "" && variable.ValueFrom != nil {
-			faults = append(faults, field.Invalid(field.NewPath("env"), variable.Name, "has both value and valueFrom"))
+			faults = append(faults, field.Invalid(field.NewPath("env"), variable.Name, "it has both value and valueFrom; remove one"))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(task.Resources.Limits)) {
 		if request, limit := task.Resources.Requests[name], task.Resources.Limits[name]; request.Cmp(limit) > 0 {
-			faults = append(faults, field.Invalid(field.NewPath("resources", "requests", string(name)), request.String(), "is more than the limit of "+limit.String()))
+			faults = append(faults, field.Invalid(field.NewPath("resources", "requests", string(name)), request.String(),
+				"resources.requests."+string(name)+" is more than the limit of "+limit.String()+"; lower it, or raise the limit"))
 		}
 	}
 	return faults

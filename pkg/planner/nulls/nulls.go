@@ -1,5 +1,5 @@
 // Package nulls finds the fields of a Job that have no value, such as a bare "shuffle:" line in YAML. Kubernetes
-// would silently drop such a field, which changes what the Job means. The entry point is [Check].
+// would silently drop such a field, which changes what the Job means. The entry point is [Find].
 //
 // The CRD refuses these fields too; see hack/crdtrim. A client-side `kubectl apply` drops them before the API server
 // sees them, but leaves the whole manifest in an annotation, which [CheckApplied] reads.
@@ -31,15 +31,20 @@ func HasKubernetesType(field string) bool {
 	return slices.Contains([]string{"env", "podTemplate", "resources"}, field)
 }
 
-// Check refuses the nulls in the spec of a Job, which is given as decoded JSON.
-func Check(job map[string]any) error {
-	var faults []error
+// ItemRemedy says what a list may have in place of null.
+const ItemRemedy = "give it a value, in quotes if it is empty, null or ~, or remove it"
+
+// Null is a field with no value.
+type Null struct{ Path, Remedy string }
+
+// Find returns the first nulls in the spec of a Job, which is given as decoded JSON.
+func Find(job map[string]any) (found []Null) {
 	var visit func(path string, value any, remedy string)
 	visit = func(path string, value any, remedy string) {
 		switch value := value.(type) {
 		case nil:
-			if len(faults) < maxReported {
-				faults = append(faults, fmt.Errorf("%s is null: %s", path, remedy))
+			if len(found) < maxReported {
+				found = append(found, Null{path, remedy})
 			}
 		case map[string]any:
 			for _, field := range slices.Sorted(maps.Keys(value)) {
@@ -49,21 +54,25 @@ func Check(job map[string]any) error {
 			}
 		case []any:
 			for i, item := range value {
-				visit(fmt.Sprintf("%s[%d]", path, i), item, "give it a value, in quotes if it is empty, null or ~, or remove it")
+				visit(fmt.Sprintf("%s[%d]", path, i), item, ItemRemedy)
 			}
 		}
 	}
 	if spec := job["spec"]; spec != nil { // The schema refuses a missing spec.
 		visit("spec", spec, "")
 	}
-	return errors.Join(faults...)
+	return found
 }
 
 // CheckApplied refuses the nulls that `kubectl apply` dropped from a Job or a Stream.
 func CheckApplied(job metav1.Object) error {
 	var applied map[string]any
 	_ = json.Unmarshal([]byte(job.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) // With no annotation, there is nothing to check.
-	if err := Check(applied); err != nil {
+	var faults []error
+	for _, null := range Find(applied) {
+		faults = append(faults, fmt.Errorf("%s is null: %s", null.Path, null.Remedy))
+	}
+	if err := errors.Join(faults...); err != nil {
 		return fmt.Errorf("in the manifest that kubectl applied, %w", err)
 	}
 	return nil
