@@ -29,7 +29,7 @@ func mapFeatures() (features []feature) {
 				return compare(b, items+" | xargs -P2 -n1 /bin/echo", items, "-- /bin/echo")
 			}},
 			feature{"map-print" + place.suffix, "`tr`", "MB", tenfold(10), func(b bed, size int) trial {
-				b.fill("in", max(size*megabyte, 1), hit)
+				b.fill("in", size*megabyte, hit)
 				// Only one process at a time can print, if the lines are to stay whole and in order.
 				return compare(b, "cat in/* | tr a-z A-Z", "true", "--read "+place.input+" -- tr a-z A-Z")
 			}})
