@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -40,16 +41,10 @@ type Plane struct {
 // Start starts a control plane. It calls announce before anything slow, such as a first download.
 // As on a real cluster, a pod is admitted only if its ServiceAccount exists.
 func Start(ctx context.Context, announce func(string)) (_ *Plane, err error) {
-	crds, err := config.CRDs()
-	if err != nil {
-		return nil, err
-	}
-	p := &Plane{env: &envtest.Environment{
-		UseExistingCluster:       new(false),
-		CRDs:                     crds,
-		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: time.Minute, PollInterval: 50 * time.Millisecond},
-		ControlPlaneStartTimeout: 2 * time.Minute,
-	}}
+	// The CRDs are large, so they are parsed while the API server starts.
+	parsedCRDs := sync.OnceValues(config.CRDs)
+	go func() { _, _ = parsedCRDs() }()
+	p := &Plane{env: &envtest.Environment{UseExistingCluster: new(false), ControlPlaneStartTimeout: 2 * time.Minute}}
 	programs, err := findPrograms(ctx, announce)
 	if err != nil {
 		return nil, fmt.Errorf("fetching etcd and kube-apiserver (or set KUBEBUILDER_ASSETS to a folder that has them): %w", err)
@@ -71,6 +66,13 @@ func Start(ctx context.Context, announce func(string)) (_ *Plane, err error) {
 	p.Kubeconfig = p.env.KubeConfig
 	// On loopback, compressing large responses only costs CPU time.
 	p.Config.DisableCompression = true
+	crds, err := parsedCRDs()
+	if err != nil {
+		return nil, err
+	}
+	if err := installCRDs(ctx, p.Config, crds); err != nil {
+		return nil, err
+	}
 	if p.Client, err = NewClient(p.Config); err != nil {
 		return nil, err
 	}
