@@ -41,7 +41,7 @@ export MILLRACE_LUA ?= $(wildcard $(BIN)/lua/bin/lua)
 SUITES := ./test/behaviour ./test/faults ./internal/operator ./internal/operator/term ./cmd/...
 # The packages with no goroutines, which the race detector would only slow down.
 PURE := ./test/simulation ./test/docs ./api/... ./pkg/... ./internal/control/... ./config ./hack/... \
-	./internal/cli/jobfile ./internal/data/formats ./internal/data/shuffle
+	./internal/cli/jobfile ./internal/cli/mapjob ./internal/data/formats ./internal/data/shuffle
 # Libraries that only encode and decode, and in which the race detector would spend much of the suites' time.
 # -l keeps them from inlining package sync, whose ordering the detector would then miss.
 CODECS := encoding/json encoding/base64 sigs.k8s.io/json/... go.yaml.in/... \

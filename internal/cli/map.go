@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/jobfile"
 	"github.com/millrace-dev/millrace/internal/cli/mapjob"
 )
 
@@ -141,7 +142,9 @@ func (m *mapRun) command(ctx context.Context, command []string) error {
 		return err
 	}
 	documents, plans, err := loadFrom(ctx, bytes.NewReader(manifest), "")
-	if err != nil {
+	if faults, is := errors.AsType[jobfile.Faults](err); is {
+		return invalid(blameFlags(faults))
+	} else if err != nil {
 		return err
 	} else if m.dryRun {
 		_, err := fmt.Fprintf(m.Out, "# To run this: %s\n%s", oneLine(m.runCommandLine()), manifest)
@@ -149,6 +152,24 @@ func (m *mapRun) command(ctx context.Context, command []string) error {
 	}
 	m.withLogs = !m.localFlags.logs // Those print the same lines.
 	return m.start(ctx, documents, plans)
+}
+
+// flagsByField has the flag that sets each field of the Job, or of its step, which can be wrong.
+var flagsByField = map[string]string{
+	"name": "name", "image": "image", "paths": "read", "splitSize": "split-size", "filesPerTask": "files-per-task", "path": "write",
+	"parallelism": "parallelism", "maxAttempts": "attempts", "successExitCodes": "success-exit-codes", "maxFailedTasks": "max-failed-tasks",
+	"files": "file", "env": "env", "envFrom": "secret", "serviceAccountName": "service-account",
+}
+
+// blameFlags points faults at the command line, since the user has not seen the manifest.
+func blameFlags(faults jobfile.Faults) jobfile.Faults {
+	for i, fault := range faults {
+		path := strings.FieldsFunc(fault.Field, func(r rune) bool { return r == '.' || r == '[' })
+		if at := slices.IndexFunc(path, func(field string) bool { return flagsByField[field] != "" }); at >= 0 {
+			faults[i].Field = "--" + flagsByField[path[at]]
+		}
+	}
+	return faults
 }
 
 // completeRequest adds what the flags do not set directly, but for the items.

@@ -25,7 +25,7 @@ func TestFlagsThatCannotWorkAreRefusedBeforeAnythingStarts(t *testing.T) {
 		"map --read s3://b/x --split-size 64MB -- wc": "64Mi",
 		"map --read s3://b/x --format Text -- wc":     "must be one of Lines",
 		"map --read gcs://b/x -- wc":                  "gs://",
-		"map --max-failed-tasks few -- wc":            "maxFailedTasks",
+		"map --max-failed-tasks few -- wc":            "error: --max-failed-tasks: ",
 		"map --local --detach -- wc":                  "millrace local",
 		"map --nodes 2 -- wc":                         "--nodes needs --local",
 		"run --env TOKEN -":                           `--env TOKEN="$TOKEN"`,
