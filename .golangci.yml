@@ -103,6 +103,7 @@ linters:
           - *api
           - *planner
           - *control
+          - *spelling
           - github.com/millrace-dev/millrace/internal/protocol/charset
           - github.com/millrace-dev/millrace/internal/protocol/location
           - github.com/millrace-dev/millrace/internal/protocol/references

@@ -30,7 +30,7 @@ func (r *run) apply(ctx context.Context, c client.Client, documents []jobfile.Do
 	if err := r.checkNames(ctx, c, documents); err != nil {
 		return nil, nil, err
 	}
-	if err := applySupport(ctx, c, documents); err != nil {
+	if err := r.applySupport(ctx, c, documents); err != nil {
 		return nil, nil, err
 	}
 	for _, document := range documents {
@@ -56,10 +56,13 @@ func (r *run) fillInNamespace(documents []jobfile.Document) {
 }
 
 // applySupport applies all but the Jobs and Streams.
-func applySupport(ctx context.Context, c client.Client, documents []jobfile.Document) error {
+func (r *run) applySupport(ctx context.Context, c client.Client, documents []jobfile.Document) error {
 	for _, document := range documents {
 		if !document.Runs() {
 			if err := applyObject(ctx, c, document.Object); err != nil {
+				if faults := document.Refusal(err); len(faults) > 0 {
+					return invalidFile(r.path, faults)
+				}
 				return explain(document.Object, err)
 			}
 		}

@@ -119,7 +119,7 @@ func (r *resume) create(ctx context.Context, c client.Client, name string, docum
 	if err := r.setResume(next, failed); err != nil {
 		return nil, err
 	}
-	if err := applySupport(ctx, c, documents); err != nil {
+	if err := r.applySupport(ctx, c, documents); err != nil {
 		return nil, err
 	}
 	next.Object.SetGenerateName("")

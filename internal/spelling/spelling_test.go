@@ -8,7 +8,7 @@ import (
 
 func TestHint(t *testing.T) {
 	for written, want := range map[string]string{
-		"nmae":    "did you mean name?",
+		"naem":    "did you mean name?",
 		"COMMAND": "did you mean command?",
 		"comand":  "did you mean command?",
 		"x":       "write name, command or by",

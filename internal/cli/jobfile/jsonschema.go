@@ -106,9 +106,10 @@ var embedded = map[string]reflect.Type{
 	"podTemplate": reflect.TypeFor[corev1.PodTemplateSpec](),
 }
 
-// convert translates part of a CRD. documented describes the same value, and supplies the descriptions that the CRD lacks.
+// convert translates part of a CRD, and adds what that shares with other parts to the definitions of s.
+// documented describes the same value, and supplies the descriptions that the CRD lacks.
 // If takesNull is true, the fields within it may be null.
-func (root *JSONSchema) convert(from *props, documented props, takesNull bool) *JSONSchema {
+func (s *JSONSchema) convert(from *props, documented props, takesNull bool) *JSONSchema {
 	to := &JSONSchema{
 		Description: cmp.Or(from.Description, documented.Description), Type: typesOf(from), Enum: from.Enum, Default: from.Default,
 		MinLength: from.MinLength, MaxLength: from.MaxLength, Minimum: from.Minimum, Maximum: from.Maximum,
@@ -121,9 +122,9 @@ func (root *JSONSchema) convert(from *props, documented props, takesNull bool) *
 		if documented.Items != nil {
 			item = *documented.Items.Schema
 		}
-		to.Items = root.convert(from.Items.Schema, item, takesNull)
+		to.Items = s.convert(from.Items.Schema, item, takesNull)
 	case from.AdditionalProperties != nil:
-		to.OtherFields = &otherFields{root.convert(from.AdditionalProperties.Schema, props{}, takesNull).orNull(takesNull)}
+		to.OtherFields = &otherFields{s.convert(from.AdditionalProperties.Schema, props{}, takesNull).orNull(takesNull)}
 	case len(from.Properties) > 0:
 		to.Properties, to.OtherFields = map[string]*JSONSchema{}, &otherFields{}
 	}
@@ -132,12 +133,12 @@ func (root *JSONSchema) convert(from *props, documented props, takesNull bool) *
 		if t, isEmbedded := embedded[name]; isEmbedded && documented.Type == "" {
 			docs = schemaOfType(t)
 		}
-		to.Properties[name] = root.convert(&field, docs, takesNull).orNull(takesNull && !slices.Contains(to.Required, name))
+		to.Properties[name] = s.convert(&field, docs, takesNull).orNull(takesNull && !slices.Contains(to.Required, name))
 	}
 	// A pod is most of the schema, and stands in four places.
 	if pod := to.Properties["podTemplate"]; pod != nil {
 		to.Properties["podTemplate"] = &JSONSchema{Description: pod.Description, AllOf: []*JSONSchema{reference("PodTemplate")}}
-		pod.Description, root.Definitions["PodTemplate"] = "", pod
+		pod.Description, s.Definitions["PodTemplate"] = "", pod
 	}
 	return to
 }

@@ -1,12 +1,14 @@
 package jobfile
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -26,8 +28,22 @@ func (s source) reword(errs field.ErrorList) (faults Faults) {
 	return faults
 }
 
+// Refusal returns the faults for which an API server has found the document invalid, if it has named any.
+func (d Document) Refusal(err error) (faults Faults) {
+	if status, answered := errors.AsType[*apierrors.StatusError](err); answered && apierrors.IsInvalid(err) && status.ErrStatus.Details != nil {
+		for _, cause := range status.ErrStatus.Details.Causes {
+			faults = append(faults, Fault{Field: cause.Field, Message: withoutJargon(cause.Message)})
+		}
+	}
+	return d.source.place(faults)
+}
+
+func withoutJargon(message string) string {
+	return jargon.Replace(regexNote.ReplaceAllString(message, ""))
+}
+
 func plainly(err *field.Error) string {
-	detail := jargon.Replace(regexNote.ReplaceAllString(err.Detail, ""))
+	detail := withoutJargon(err.Detail)
 	switch value, isText := err.BadValue.(string); {
 	case err.Type == field.ErrorTypeDuplicate:
 		return fmt.Sprintf("an earlier item has %s too; change or remove one", describeKey(err.BadValue))
