@@ -18,7 +18,7 @@ const (
 		"split the list, or save it in a file and use --read FILE --split-size 64Ki with a command that reads lines"
 )
 
-// ReadItems returns the lines of a text that are not empty or, if nulSeparated, what lies between its NUL bytes. It takes
+// ReadItems returns the lines of a text that are not blank or, if nulSeparated, what lies between its NUL bytes. It takes
 // UTF-8 or UTF-16, and either line end.
 func ReadItems(r io.Reader, nulSeparated bool) (items []string, err error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxItemBytes+1))
@@ -43,7 +43,7 @@ func ReadItems(r io.Reader, nulSeparated bool) (items []string, err error) {
 			return nil, fmt.Errorf("%s %d of standard input is not UTF-8 text; convert the list with iconv", unit, i+1)
 		case !nulSeparated && bytes.IndexByte(item, '\r') >= 0:
 			return nil, fmt.Errorf(`line %d of standard input has a carriage return inside it; if that ends its lines, pipe the list through tr '\r' '\n'`, i+1)
-		case len(item) == 0:
+		case len(item) == 0 || !nulSeparated && len(bytes.TrimSpace(item)) == 0:
 			continue
 		case len(items) == maxItems:
 			return nil, fmt.Errorf(tooManyItems, "100,000 lines")

@@ -11,7 +11,7 @@ func TestAListAsPeopleSaveItGivesTheSameItems(t *testing.T) {
 		"clean":           "a b\né\n",
 		"no last newline": "a b\né",
 		"CRLF":            "a b\r\né\r\n",
-		"empty lines":     "\na b\n\r\né\n\n",
+		"blank lines":     "\na b\n\r\né\n \t\n",
 		"joined marks":    "\ufeffa b\n\ufeffé\n",
 		"UTF-16":          "\xff\xfea\x00 \x00b\x00\r\x00\n\x00\xe9\x00",
 	} {
