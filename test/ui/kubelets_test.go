@@ -39,25 +39,27 @@ steps:
 func TestOnKubeletsThePageOutlastsTheLeader(t *testing.T) {
 	t.Run("its pod is deleted", func(t *testing.T) {
 		ns := harness.Alone(t)
-		watchAChangeOfLeader(t, ns, func(leader *corev1.Pod) {
+		watchAChangeOfLeader(t, ns, func(leader *corev1.Pod, _ logPanel) {
 			ns.Must(ns.Client.Delete(t.Context(), leader, client.GracePeriodSeconds(0)))
 		}, func(*corev1.Pod) {})
 	})
 	// No connection is closed, so the API server's requests to the old leader hang.
 	t.Run("its node is cut off", func(t *testing.T) {
 		if testing.Short() {
-			t.Skip("it takes minutes, and needs E2E_FAULTS")
+			t.Skip("it takes a minute, and needs E2E_FAULTS")
 		}
 		ns := harness.Alone(t)
 		ns.AwaitHealthy()
-		watchAChangeOfLeader(t, ns, func(leader *corev1.Pod) {
+		watchAChangeOfLeader(t, ns, func(leader *corev1.Pod, p logPanel) {
 			ns.Fault("cut", leader.Spec.NodeName)
 			t.Cleanup(func() { ns.Fault("heal", leader.Spec.NodeName) })
+			p.shows(".log-note", ContainSubstring("the operator"))
+			p.shows("#unread", ContainSubstring("the operator"))
 		}, func(leader *corev1.Pod) { ns.Fault("heal", leader.Spec.NodeName) })
 	})
 }
 
-func watchAChangeOfLeader(t *testing.T, ns *harness.Namespace, depose, repair func(leader *corev1.Pod)) {
+func watchAChangeOfLeader(t *testing.T, ns *harness.Namespace, depose func(*corev1.Pod, logPanel), repair func(*corev1.Pod)) {
 	leader := ns.Leader()
 	job := ns.Start(fmt.Sprintf(ticking, ns.NonLeaderNode()))
 	printUpTo := func(line int) { ns.Put(strconv.Itoa(line), "") }
@@ -71,7 +73,7 @@ func watchAChangeOfLeader(t *testing.T, ns *harness.Namespace, depose, repair fu
 	p.shows("#log-end", Equal("Go to the end"))
 	before := seen()
 
-	depose(leader)
+	depose(leader, p)
 	printUpTo(200)
 	p.shows(".log-total", Equal("200 lines"))
 	ns.Eventually(ns.Leader).ShouldNot(HaveField("UID", leader.UID))
@@ -89,7 +91,7 @@ func watchAChangeOfLeader(t *testing.T, ns *harness.Namespace, depose, repair fu
 	p.shows(".title .phase", Equal("Succeeded"))
 	p.shows("#outputs pre", Equal("400 ticks\n"))
 	p.shows("#tasks .phase", Equal("Succeeded\nSucceeded"))
-	p.shows("#attempts", Equal("2 attempts"))
+	p.shows("#attempts", Equal("3 attempts")) // The third collects the result.
 	p.shows("#trouble, #unread, .log-note", BeEmpty())
 
 	var once strings.Builder
