@@ -97,10 +97,12 @@ func NewServer(dir string, room Room, log *slog.Logger) (*Server, error) {
 
 // countConnection relies on net/http to report a connection as closed only once its handler has returned.
 func (s *Server) countConnection(_ net.Conn, state http.ConnState) {
-	if state == http.StateNew {
+	switch state {
+	case http.StateNew:
 		s.working.Add(1)
-	} else if state == http.StateClosed {
+	case http.StateClosed:
 		s.working.Done()
+	default:
 	}
 }
 
