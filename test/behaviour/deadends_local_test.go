@@ -46,6 +46,7 @@ func TestEveryDeadEndOfALocalClusterIsFound(t *testing.T) {
 	for fields, want := range map[string]string{
 		"suspend: true\n" + mountsAConfigMap:                                                    "step a: a local cluster has no containers",
 		"podTemplate: {spec: {nodeSelector: {gpu: a100}}}":                                      "leave out any nodeSelector",
+		"suspend: true\npodTemplate: {spec: {nodeName: worker}}":                                "leave out nodeName",
 		"podTemplate: {spec: {serviceAccountName: reader}}":                                     `"reader"`,
 		"podTemplate: {spec: {schedulingGates: [{name: a.b/c}]}}":                               "leave out schedulingGates",
 		"podTemplate: {spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: gone}}]}}": "--claim NAME=DIR",

@@ -17,6 +17,7 @@ import (
 // invalid a pod that this machine cannot run, so that its Job fails at once and says why.
 type admission struct {
 	claims   map[string]string
+	nodes    []string
 	announce func(string)
 	// warned has the warnings that have been given.
 	warned sync.Map
@@ -24,7 +25,7 @@ type admission struct {
 
 // admit announces each of a pod's warnings once.
 func (a *admission) admit(pod *corev1.Pod) error {
-	warnings, err := review(pod, a.claims)
+	warnings, err := review(pod, a.claims, a.nodes)
 	for _, warning := range warnings {
 		if _, given := a.warned.LoadOrStore(warning, true); !given {
 			a.announce("warning: " + warning)

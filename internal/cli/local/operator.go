@@ -51,7 +51,7 @@ func (c *Cluster) startOperator(ctx context.Context) error {
 	if c.options.Operator != nil {
 		c.options.Operator(&options)
 	}
-	c.operator = &operatorHost{options: options, writes: map[string]int{}, admission: &admission{claims: c.options.Claims, announce: c.options.Announce}}
+	c.operator = &operatorHost{options: options, writes: map[string]int{}, admission: &admission{claims: c.options.Claims, nodes: c.Nodes(), announce: c.options.Announce}}
 	c.StartOperator()
 	c.undo = append(c.undo, func() error {
 		c.KillOperator()

@@ -15,10 +15,16 @@ import (
 	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
+// runnerMounts are where the operator mounts what the runner needs. The kubelet has a stand-in for each.
+var runnerMounts = []string{wire.RunnerDir, wire.TokenDir, wire.ScratchDir, wire.KafkaSecretsDir, wire.WatchedDir}
+
 // review compares what a pod asks for with what a process on this machine can have. warnings are for what is left out,
 // and which a job may well do without. An error is for what would have a command read or write the wrong files.
 // claims are the folders of the cluster's claims, by name.
-func review(pod *corev1.Pod, claims map[string]string) (warnings []string, err error) {
+func review(pod *corev1.Pod, claims map[string]string, nodes []string) (warnings []string, err error) {
+	if node := pod.Spec.NodeName; node != "" && !slices.Contains(nodes, node) { // No scheduler would see it, and so none would say why it waits.
+		return nil, fmt.Errorf("a local cluster has no node %s; leave out nodeName", node)
+	}
 	task := mainContainer(pod)
 	for _, other := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		if other.Name != task.Name && other.Name != podspec.InstallContainer {
@@ -38,7 +44,8 @@ func review(pod *corev1.Pod, claims map[string]string) (warnings []string, err e
 	}
 	for _, mount := range task.VolumeMounts {
 		at := slices.IndexFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })
-		if at < 0 || isIn(mount.MountPath, path.Dir(wire.ScratchDir)) { // The API server refuses the first, and the kubelet makes the second.
+		isRunners := slices.ContainsFunc(runnerMounts, func(dir string) bool { return isIn(mount.MountPath, dir) })
+		if at < 0 || isRunners { // The API server refuses a mount with no volume.
 			continue
 		}
 		warning, remedy := reviewMount(mount, pod.Spec.Volumes[at].VolumeSource, claims)

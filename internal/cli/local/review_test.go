@@ -24,6 +24,10 @@ func TestAPodGetsWhatItAsksForOrIsToldWhyNot(t *testing.T) {
 		mounts(claim, dir+", subPath: part"):                                     {refusal: "use pvc://data/PATH"},
 		mounts("hostPath: {path: /}", dir):                                       {refusal: "at that same path"},
 		mounts("configMap: {name: m}", dir):                                      {refusal: "the Job's files"},
+		mounts("configMap: {name: m}", "/var/run/millrace/mine"):                 {refusal: "the Job's files"},
+		mounts("configMap: {name: m}", "/var/run/millrace/watched/0"):            {},
+		"{nodeName: node1, containers: [{name: task}]}":                          {},
+		"{nodeName: worker, containers: [{name: task}]}":                         {refusal: "has no node worker"},
 		mounts("secret: {secretName: s}", dir):                                   {refusal: "env or envFrom"},
 		mounts("projected: {}", dir):                                             {refusal: "in env or in the Job's files"},
 		mounts("emptyDir: {}", dir+"/absent"):                                    {refusal: "use $TMPDIR"},
@@ -34,7 +38,7 @@ func TestAPodGetsWhatItAsksForOrIsToldWhyNot(t *testing.T) {
 	} {
 		g, pod := NewWithT(t), &corev1.Pod{}
 		g.Expect(yaml.UnmarshalStrict([]byte(spec), &pod.Spec)).To(Succeed())
-		warnings, err := review(pod, map[string]string{"data": dir})
+		warnings, err := review(pod, map[string]string{"data": dir}, []string{"node1"})
 		g.Expect(strings.Join(warnings, "")).To(ContainSubstring(want.warning), spec)
 		g.Expect(len(warnings) > 0).To(Equal(want.warning != ""), spec)
 		if want.refusal == "" {
