@@ -134,8 +134,12 @@ func (s clusterSource) Advice(ctx context.Context, job *v1alpha1.Job, failures [
 	if a := failures[0].Attempt; a != nil && a.Step != "" {
 		advice = "To open a shell with the task's input:\n  " + s.adviser.commandFor("debug", job, shellWord(a.Step), fmt.Sprint(a.Index))
 	}
-	if job.Failing() || job.Status.Phase == v1alpha1.PhaseFailed {
+	if diagnosis.HasFailed(job) {
 		advice += s.adviser.afterFailure(ctx, s.reader, job)
 	}
 	return strings.TrimSpace(advice)
+}
+
+func (s clusterSource) ResultsCommand(job *v1alpha1.Job, step v1alpha1.StepName) string {
+	return s.adviser.commandFor("results", job, string(step))
 }

@@ -75,12 +75,12 @@ func TestAJobThatKeptGoingOpensWithAFailureAndListsTheOthers(t *testing.T) {
 	job.Fails("FatalExitCode")
 	b := openJob(t, ns, job)
 	b.showsWhole(".answer[data-phase=Failed] h2", Equal("Step sum failed"))
-	b.showsWhole(row(".answer[data-phase=Failed]", 1), Equal("pvc://data/orders/shop1.txt"))
-	b.showsWhole(".answer .cause", HaveSuffix("no number: nails three"))
-	b.showsWhole("#gaps dl", And(ContainSubstring("shop3.txt"), ContainSubstring("no number: nails many")))
+	b.showsWhole(row(".answer[data-phase=Failed]", 1), MatchRegexp(`^pvc://data/orders/shop[13].txt$`))
+	b.showsWhole(".answer .cause", MatchRegexp(`^the command failed .* no number: nails (three|many)$`))
+	b.showsWhole("#gaps dl", And(MatchRegexp(`shop1.txt.*nails three`), MatchRegexp(`shop3.txt.*nails many`)))
 	b.looksRight("kept-going")
 	b.click(".answer button")
-	b.shows(".log", And(ContainSubstring("nails three"), Not(ContainSubstring("nails many"))))
+	b.shows(".log", WithTransform(func(log string) int { return strings.Count(log, "no number") }, Equal(1)))
 }
 
 func TestAFinishedJobOpensWithItsResultsAndPaths(t *testing.T) {

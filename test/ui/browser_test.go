@@ -119,6 +119,7 @@ func (b *browser) call(method, params string, args ...any) result {
 }
 
 func (b *browser) evaluate(expression string) string {
+	b.Expect(b.faults).To(BeEmpty()) // A broken page would otherwise be waited for until the timeout.
 	return b.call("Runtime.evaluate", `{"expression": %q}`, "String("+expression+")").Result.Value
 }
 
@@ -126,13 +127,13 @@ func (b *browser) evaluate(expression string) string {
 func (b *browser) shows(selector string, text OmegaMatcher) {
 	b.Eventually(func() string {
 		return b.evaluate(fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent).join("\n")`, selector))
-	}).Should(text, func() string { return fmt.Sprint(selector, b.faults) })
+	}).Should(text, "%s", selector)
 }
 
 // holds waits until an expression is true.
 func (b *browser) holds(expression string, args ...any) {
 	expression = fmt.Sprintf(expression, args...)
-	b.Eventually(b.evaluate).WithArguments(expression).Should(Equal("true"), expression)
+	b.Eventually(b.evaluate).WithArguments(expression).Should(Equal("true"), "%s", expression)
 }
 
 // middleOf waits for an element, scrolls to it, and returns its place on the screen.

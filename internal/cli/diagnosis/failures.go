@@ -30,9 +30,14 @@ type Failure struct {
 // failedStep matches the start of the operator's message about a task that has failed for good.
 var failedStep = regexp.MustCompile(`^step (\S+)[,:] `)
 
+// HasFailed reports whether a Job has failed for good, even if it is still cleaning up.
+func HasFailed(job *v1alpha1.Job) bool {
+	return job.Failing() || job.Status.Phase == v1alpha1.PhaseFailing || job.Status.Phase == v1alpha1.PhaseFailed
+}
+
 func findFailures(job *v1alpha1.Job, stages []Stage, ended []Attempt) (failures []Failure) {
 	status := &job.Status
-	jobFailed := job.Failing() || status.Phase == v1alpha1.PhaseFailed
+	jobFailed := HasFailed(job)
 	if jobFailed {
 		failures = append(failures, explain(status.Reason, status.Message, stages, ended))
 	}

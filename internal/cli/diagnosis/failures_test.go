@@ -38,14 +38,20 @@ func TestAFailureWithNoEventsKeepsItsWholeMessage(t *testing.T) {
 	NewWithT(t).Expect(report.Failures).To(HaveExactElements(diagnosis.Failure{Step: "parse", Cause: "task 1, input a.csv, on node a: exit code 3"}))
 }
 
+func TestAFailingJobHasItsFailureAndDoesNotWait(t *testing.T) {
+	report := new(run).diagnoseStatus(v1alpha1.JobStatus{Phase: v1alpha1.PhaseFailing, Reason: "CommandFailed", Message: "step parse, task 1"})
+	NewWithT(t).Expect(report).To(And(HaveField("Waiting", false), HaveField("Failures", HaveLen(1))))
+}
+
 func TestOnlyAStageWithNoRunningTaskWaits(t *testing.T) {
 	var r run
-	r.add(attempt{stage: 0, node: "a"})
+	r.add(attempt{stage: 0, node: "a"}, attempt{stage: 1, node: "a", end: 1, outcome: ok})
 	running := v1alpha1.StageStatus{Phase: v1alpha1.PhaseRunning, Launched: 1}
 	queued := v1alpha1.JobStatus{Phase: v1alpha1.PhaseRunning, Reason: "Queued", Message: "waiting for a slot"}
 	g := NewWithT(t)
-	g.Expect(r.diagnoseStatus(queued, running, running).Stages).To(HaveExactElements(
-		HaveField("Phase", v1alpha1.PhaseRunning), And(HaveField("Phase", v1alpha1.PhaseWaiting), HaveField("Message", queued.Message))))
+	g.Expect(r.diagnoseStatus(queued, running, running, running).Stages).To(HaveExactElements(
+		HaveField("Phase", v1alpha1.PhaseRunning), And(HaveField("Phase", v1alpha1.PhaseWaiting), HaveField("Message", queued.Message)),
+		HaveField("Phase", v1alpha1.PhaseRunning)), "the last stage's events are missing")
 	g.Expect(r.diagnoseStatus(v1alpha1.JobStatus{Phase: v1alpha1.PhaseRunning}, running, running, v1alpha1.StageStatus{Phase: v1alpha1.PhaseRunning}).Stages).To(HaveExactElements(
 		HaveField("Phase", v1alpha1.PhaseRunning), HaveField("Phase", v1alpha1.PhaseRunning), HaveField("Phase", v1alpha1.PhaseWaiting)))
 }

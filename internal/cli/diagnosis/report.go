@@ -106,7 +106,7 @@ func Summarize(job *v1alpha1.Job, now time.Time) Job {
 		Namespace: job.Namespace, Name: job.Name, UID: string(job.UID), Phase: cmp.Or(status.Phase, v1alpha1.PhasePending),
 		Reason: status.Reason, Message: status.Message, Tasks: status.Tasks, FailedTasks: status.FailedTasks,
 		Created: created.UTC(), Millis: max(now.Sub(created).Milliseconds(), 0), Stream: stream,
-		Waiting: status.Reason != "" && !job.Ending(), Deleting: job.DeletionTimestamp != nil,
+		Waiting: status.Reason != "" && !job.Ending() && !HasFailed(job), Deleting: job.DeletionTimestamp != nil,
 	}
 }
 
@@ -236,9 +236,10 @@ func (s *Stage) infer(tasks int32, job *v1alpha1.Job) {
 func (s *Stage) noteWaiting(job *Job, launched int64) {
 	switch {
 	case s.Phase != v1alpha1.PhaseRunning || s.busy:
+	case launched > 0 && s.start == 0: // Its events are missing, so its tasks may well be running.
 	case job.Waiting:
 		s.Phase, s.Reason, s.Message = v1alpha1.PhaseWaiting, job.Reason, job.Message
-	case launched == 0 && s.start == 0 && s.Succeeded == s.Reused:
+	case s.start == 0 && s.Succeeded == s.Reused:
 		s.Phase, s.Message = v1alpha1.PhaseWaiting, "none of its tasks has started yet"
 	}
 }

@@ -83,7 +83,8 @@ type output struct {
 	Step   v1alpha1.StepName `json:"step"`
 	Path   string            `json:"path,omitempty"`
 	Result *string           `json:"result,omitempty"`
-	Kept   bool              `json:"kept,omitempty"`
+	// Command prints an output that is kept in the stores.
+	Command string `json:"command,omitempty"`
 }
 
 // outputs is apart from the polls, since results can be large and do not change.
@@ -94,7 +95,10 @@ func (v *viewer) outputs(r *http.Request) ([]output, error) {
 	}
 	outputs := []output{}
 	for _, step := range job.Spec.Steps {
-		out := output{Step: step.Name, Path: planner.PathsOf(job, &step).Write, Kept: step.KeepOutput}
+		out := output{Step: step.Name, Path: planner.PathsOf(job, &step).Write}
+		if step.KeepOutput {
+			out.Command = v.source.ResultsCommand(job, step.Name)
+		}
 		if step.Collect {
 			out.Result = new(job.Status.Results[string(step.Name)])
 		}

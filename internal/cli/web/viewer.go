@@ -26,6 +26,8 @@ type Source interface {
 	Logs(job *v1alpha1.Job, filter endpoint.LogFilter, warn func(string)) inspect.Reader[inspect.LogLine]
 	// Advice says how to go on from a Job that has failed or has gaps. Its indented lines are commands.
 	Advice(ctx context.Context, job *v1alpha1.Job, failures []diagnosis.Failure) string
+	// ResultsCommand is the command line that prints a step's output.
+	ResultsCommand(job *v1alpha1.Job, step v1alpha1.StepName) string
 }
 
 // viewer answers the page's polls. It keeps what it has read, so that each poll fetches only new records.

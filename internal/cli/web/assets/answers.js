@@ -46,9 +46,9 @@ function Outputs({ base, report }) {
     return html`<${Card} id="outputs" title="Results" tone="Succeeded">
       <p>No step has <code>write</code>, <code>collect</code> or <code>keepOutput</code>, so no output was kept. What the last steps printed is in the log below.</p><//>`;
   }
-  return html`<${Card} id="outputs" title="Results" tone="Succeeded"><${Terms} rows=${answer.map(({ step, path, result, kept }) => [step, html`
+  return html`<${Card} id="outputs" title="Results" tone="Succeeded"><${Terms} rows=${answer.map(({ step, path, result, command }) => [step, html`
     ${path && html`<div>Written to <code><bdi>${path}</bdi></code></div>`}
-    ${kept && html`<div>Kept for <code>millrace results ${report.name} ${step} --namespace=${report.namespace}</code></div>`}
+    ${command && html`<div class="advice">Kept until the job is deleted. To print it:<code>${command}</code></div>`}
     ${result === "" ? hint("The result is empty.") : result && html`<pre tabindex="0">${result}</pre>`}`])} /><//>`;
 }
 
