@@ -10,7 +10,9 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
 
+	"github.com/millrace-dev/millrace/internal/cli"
 	"github.com/millrace-dev/millrace/internal/operator/events"
 	"github.com/millrace-dev/millrace/test/harness"
 )
@@ -96,6 +98,11 @@ steps:
 	b.showsWhole(row("#outputs", 3), Equal("<b>total</b> 6\n"))
 	b.shows("#outputs dt", Equal("numbers\ndoubled\ntotal"))
 	b.looksRight("finished")
+
+	var printed strings.Builder
+	command := strings.Fields(b.evaluate(`document.querySelector("#outputs .advice code").textContent`))
+	b.Expect(cli.Run(t.Context(), command, genericiooptions.IOStreams{Out: &printed, ErrOut: os.Stderr})).To(BeZero())
+	b.Expect(printed.String()).To(Equal("0\n2\n4\n"))
 }
 
 func TestASkewedJobOpensWithThePartitionAndTheWholeRemedy(t *testing.T) {
@@ -131,7 +138,7 @@ func TestGapsAreShown(t *testing.T) {
 	b := openJob(t, ns, ns.Start(`steps: [{name: check, items: [good, "<b>bad</b>"], command: [grep, good], fatalExitCodes: [1], maxFailedTasks: 1}]`).Succeeds())
 	b.shows(".title", ContainSubstring("1 failed"))
 	b.showsWhole("#gaps dl", And(ContainSubstring("check, task 1"), ContainSubstring("<b>bad</b>"), ContainSubstring("exit code 1")))
-	b.shows("#outputs", ContainSubstring("no output was kept"))
+	b.shows("#outputs", ContainSubstring("No step has write, collect or keepOutput"))
 	b.looksRight("gaps")
 }
 

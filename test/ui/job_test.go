@@ -73,7 +73,8 @@ steps:
 - name: report
   from: [sessions, pages]
   shuffle: {by: Single}
-  script: sort -rn | sed -n 1,3p; sleep 0.5
+  script: sort -rn | sed -n 1,2p | tee /dev/stderr; sleep 0.5
+  collect: true
 `
 
 // loseBlocks wipes a store that holds some of a job's blocks, and waits until the operator knows.
@@ -102,6 +103,8 @@ func TestARunWithARetryAndLostOutput(t *testing.T) {
 	b.shows(".graph .state", Equal(strings.TrimSpace(strings.Repeat("Succeeded\n", 4))))
 	b.shows(".findings dt", And(ContainSubstring("Critical path"), ContainSubstring("Failed"), ContainSubstring("Redone")))
 	b.shows(".log", ContainSubstring("user"))
+	b.shows("#outputs", ContainSubstring("user0"))
+	b.resize(1280, 1120)
 	b.looksRight("job")
 
 	b.pixelOf("warn")

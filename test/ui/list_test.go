@@ -27,7 +27,9 @@ var listedPhases = []v1alpha1.Phase{
 	v1alpha1.PhaseRunning, v1alpha1.PhasePending, v1alpha1.PhaseSuspended, v1alpha1.PhaseCommitting, v1alpha1.PhaseSucceeded, v1alpha1.PhaseFailed,
 }
 
-func listedName(i int) string { return fmt.Sprint("reconcile-the-ledgers-of-every-region-overnight-", i) }
+func listedName(i int) string {
+	return fmt.Sprint("reconcile-the-ledgers-of-every-region-overnight-", i)
+}
 
 func (l *busyList) Jobs(context.Context) (jobs []v1alpha1.Job, _ error) {
 	done := l.listings.Add(1)

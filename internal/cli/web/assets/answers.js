@@ -44,7 +44,7 @@ function Outputs({ base, report }) {
   if (!answer) return null;
   if (!answer.length) {
     return html`<${Card} id="outputs" title="Results" tone="Succeeded">
-      <p>No step has <code>write</code>, <code>collect</code> or <code>keepOutput</code>, so no output was kept. What the last steps printed is in the log below.</p><//>`;
+      <p>No step has <code>write</code>, <code>collect</code> or <code>keepOutput</code>. What the last steps printed is in the log below.</p><//>`;
   }
   return html`<${Card} id="outputs" title="Results" tone="Succeeded"><${Terms} rows=${answer.map(({ step, path, result, command }) => [step, html`
     ${path && html`<div>Written to <code><bdi>${path}</bdi></code></div>`}

@@ -21,9 +21,9 @@ export function scatterPlot(signal, choose) {
     for (const tick of ticks(0, mostBytes, 2 ** Math.ceil(Math.log2(mostBytes / 6)))) pen.fillText(size(tick), x(tick), height - 8);
 
     // Only one task is drawn at each spot.
-    const radius = tasks.length > 2000 ? 1.5 : 3.5;
     points = new Map(tasks.map((task) => [(x(task.inputBytes) >> 1) * height + (y(task.millis) >> 1), task]));
     points = [...points.values()].map((attempt) => ({ attempt, x: x(attempt.inputBytes), y: y(attempt.millis) }));
+    const radius = points.length > 2000 ? 1.5 : 3.5;
     pen.globalAlpha = 0.75;
     for (const point of points) {
       pen.fillStyle = stageColour(point.attempt.stage);
