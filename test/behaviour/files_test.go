@@ -2,7 +2,6 @@ package behaviour
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -15,9 +14,7 @@ import (
 )
 
 func checkScripts(t *testing.T, ns *harness.Namespace, manifest string) {
-	if _, err := exec.LookPath("python3"); err != nil {
-		t.Skip("a local cluster has no images, so this needs python3")
-	}
+	skipWithoutPython(t)
 	ns.Same(ns.Apply(manifest).Succeeds().Result("shout"), "HELLO, ADA\nHELLO, GRACE\n")
 }
 
