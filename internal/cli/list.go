@@ -11,8 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -75,14 +73,9 @@ has made. Name a Stream to list those Jobs.`,
 	return cmd
 }
 
-// listNamespace leaves out the Jobs of Streams.
 func listNamespace(ctx context.Context, c client.Reader, namespace string) (entries []listed, err error) {
-	standalone, err := labels.NewRequirement(v1alpha1.StreamUIDLabel, selection.DoesNotExist, nil)
+	jobs, err := listStandaloneJobs(ctx, c, namespace)
 	if err != nil {
-		return nil, err
-	}
-	var jobs v1alpha1.JobList
-	if err := c.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: labels.NewSelector().Add(*standalone)}); err != nil {
 		return nil, err
 	}
 	var streams v1alpha1.StreamList
@@ -90,7 +83,7 @@ func listNamespace(ctx context.Context, c client.Reader, namespace string) (entr
 	if err := c.List(ctx, &streams, client.InNamespace(namespace)); err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	entries = listedJobs(jobs.Items...)
+	entries = listedJobs(jobs...)
 	for _, stream := range streams.Items {
 		status := stream.Status
 		entries = append(entries, listed{

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -57,6 +58,16 @@ func findTarget(ctx context.Context, c client.Reader, namespace, text string) (*
 		}
 	}
 	return nil, nil, invalid(fmt.Errorf("there is no %s %s in namespace %s", cmp.Or(kind, kindJob), name, namespace))
+}
+
+// listStandaloneJobs returns the Jobs that no Stream has made.
+func listStandaloneJobs(ctx context.Context, c client.Reader, namespace string) ([]v1alpha1.Job, error) {
+	var jobs v1alpha1.JobList
+	notBatches, err := labels.Parse("!" + v1alpha1.StreamUIDLabel)
+	if err == nil {
+		err = c.List(ctx, &jobs, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: notBatches})
+	}
+	return jobs.Items, err
 }
 
 // listBatches returns a Stream's Jobs, oldest first.

@@ -2,16 +2,17 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -20,7 +21,11 @@ import (
 	"github.com/millrace-dev/millrace/internal/cli/web"
 )
 
-const readHeaderTimeout = 10 * time.Second
+const (
+	readHeaderTimeout = 10 * time.Second
+	// usualPort is the same in every run, so that an old bookmark reaches the page which says how to get back in.
+	usualPort = 4747
+)
 
 func (a *app) uiCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -34,7 +39,7 @@ address holds a secret that keeps others out.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	in, format := a.newInspector(cmd), addOutputFlag(cmd)
-	port := cmd.Flags().Uint16("port", 0, "The port on 127.0.0.1; by default, any that is free")
+	port := cmd.Flags().Uint16("port", usualPort, "The port on 127.0.0.1. If the default is taken, or with 0, any that is free")
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "List the jobs and streams of every namespace")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
@@ -49,7 +54,7 @@ address holds a secret that keeps others out.`,
 		if _, err := source.Jobs(ctx); err != nil {
 			return err
 		}
-		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", *port))
+		listener, err := listenOnLoopback(*port, !cmd.Flags().Changed("port"))
 		if err != nil {
 			return err
 		}
@@ -68,6 +73,14 @@ address holds a secret that keeps others out.`,
 	return cmd
 }
 
+func listenOnLoopback(port uint16, orAnother bool) (net.Listener, error) {
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	if orAnother && errors.Is(err, syscall.EADDRINUSE) {
+		return listenOnLoopback(0, false)
+	}
+	return listener, err
+}
+
 // clusterSource is the web.Source that reads a cluster with the user's credentials.
 type clusterSource struct {
 	*inspect.Client
@@ -77,12 +90,7 @@ type clusterSource struct {
 }
 
 func (s clusterSource) Jobs(ctx context.Context) ([]v1alpha1.Job, error) {
-	var jobs v1alpha1.JobList
-	notBatches, err := labels.Parse("!" + v1alpha1.StreamUIDLabel)
-	if err == nil {
-		err = s.reader.List(ctx, &jobs, client.InNamespace(s.namespace), client.MatchingLabelsSelector{Selector: notBatches})
-	}
-	return jobs.Items, err
+	return listStandaloneJobs(ctx, s.reader, s.namespace)
 }
 
 func (s clusterSource) Streams(ctx context.Context) ([]v1alpha1.Stream, error) {

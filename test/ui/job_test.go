@@ -35,7 +35,7 @@ func startUI(t *testing.T, ns *harness.Namespace, flags ...string) (url string, 
 	printed, out := io.Pipe()
 	code := make(chan int, 1)
 	go func() {
-		code <- cli.Run(ctx, append([]string{"millrace", "ui", "--kubeconfig", ns.Kubeconfig, "-n", ns.Name}, flags...), genericiooptions.IOStreams{Out: out, ErrOut: os.Stderr})
+		code <- cli.Run(ctx, append([]string{"millrace", "ui", "--port=0", "--kubeconfig", ns.Kubeconfig, "-n", ns.Name}, flags...), genericiooptions.IOStreams{Out: out, ErrOut: os.Stderr})
 		_ = out.Close()
 	}()
 	stop = sync.OnceFunc(func() {
