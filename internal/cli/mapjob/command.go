@@ -1,11 +1,9 @@
 package mapjob
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,21 +12,9 @@ import (
 )
 
 const (
-	defaultPlaceholder = "{}"
-	itemReference      = "$(MILLRACE_ITEM)"
-	filesReference     = "$(MILLRACE_FILES)/"
+	itemReference  = "$(MILLRACE_ITEM)"
+	filesReference = "$(MILLRACE_FILES)/"
 )
-
-// Shells and interpreters run text that they are given. An item must never become part of that text, or a file named
-// `; rm -r .` would be run.
-var (
-	shells       = regexp.MustCompile(`^(ba|da|z|k|a|fi)?sh$`)
-	interpreters = regexp.MustCompile(`^([gmn]?awk|sed|[jy]q|perl|python|ruby|node|php|lua|Rscript|duckdb|sqlite|psql)[0-9.]*$`)
-	// plainArgument is a file's name, an address or an option, such as out/{}.txt, and cannot be a program.
-	plainArgument = regexp.MustCompile(`^[\pL\pN_./:@,+=%~-]*$`)
-)
-
-func (r *Request) placeholder() string { return cmp.Or(r.Placeholder, defaultPlaceholder) }
 
 // command returns the step's command, and whether the placeholder was in it.
 func (r *Request) command() (command []string, namesInput bool, err error) {
@@ -66,21 +52,4 @@ func (r *Request) shippedFile(argument string) (name string, isFile bool) {
 	return name, slices.ContainsFunc(r.FilePaths, func(given string) bool {
 		return path.Base(given) == name && (argument == name || argument == "./"+name || path.Clean(argument) == path.Clean(given))
 	})
-}
-
-// splitAtPlaceholders leaves a program's text whole, since {} means something of its own in most languages. before
-// are the earlier arguments.
-func (r *Request) splitAtPlaceholders(argument string, before []string) ([]string, error) {
-	pieces := strings.Split(argument, r.placeholder())
-	follows := func(programs *regexp.Regexp) bool {
-		return slices.ContainsFunc(before, func(earlier string) bool { return programs.MatchString(path.Base(earlier)) })
-	}
-	switch {
-	case len(pieces) == 1 || plainArgument.MatchString(strings.Join(pieces, "")) || !follows(shells) && !follows(interpreters):
-		return pieces, nil
-	case r.Placeholder == "" && !follows(shells):
-		return []string{argument}, nil
-	}
-	return nil, fmt.Errorf("%s is inside the text of a program, where an item or a file's name could be run as code; "+
-		`read the variable instead, as in sh -c 'wc -l "$MILLRACE_ITEM"', or pass it as an argument, as in sh -c 'wc -l "$1"' sh %[1]s`, r.placeholder())
 }

@@ -40,11 +40,27 @@ func TestTheCommandGetsItsArgumentsAsTheyWereTyped(t *testing.T) {
 		{`sh | -c | wc "$1" | sh | {}`, "", `sh | -c | wc "$1" | sh | it $(HOME)`},
 		{"find | % | -exec | ls | {} | ;", "%", "find | it $(HOME) | -exec | ls | {} | ;"},
 		{"python3 | up.py | bin/up.py | other/up.py", "", "python3 | /files/up.py | /files/up.py | other/up.py | it $(HOME)"},
+		{"python3 | -u | up.py | my out/{}.txt | -c | {}.ini", "", "python3 | -u | /files/up.py | my out/it $(HOME).txt | -c | it $(HOME).ini"},
+		{"python3 | -m | tool | a {}", "", "python3 | -m | tool | a it $(HOME)"},
+		{"bash | run.sh | a {}", "", "bash | run.sh | a it $(HOME)"},
+		{"awk | -v | x=a {} | -f | {}.awk | in/{}", "", "awk | -v | x=a it $(HOME) | -f | it $(HOME).awk | in/it $(HOME)"},
+		{"sh | -c | {}", "", "sh | -c | it $(HOME)"},
 		{"./up.py", "", "/files/up.py | it $(HOME)"},
 	} {
 		got, err := asRun(Request{Command: strings.Split(c.command, " | "), Placeholder: c.placeholder, FilePaths: []string{"./bin/up.py"}}, "it $(HOME)")
 		if got != c.want || err != nil {
 			t.Errorf("%s ran as %s, %v; want %s", c.command, got, err, c.want)
+		}
+	}
+}
+
+func TestAnItemIsNeverPutIntoTheTextOfAProgram(t *testing.T) {
+	for _, command := range []string{
+		"sed | -n | /{}/p | file", "sed | -e | 1d | -e | s/a/{}/", "awk | -F | , | -v | x=1 | /{}/", "jq | -r | .{}", "perl | -pe | s/a/{}/",
+		"sh | -c | ./{}", "bash | -o | pipefail | -ec | wc {}", "sh | -c | ./a.sh | wc {}", "python3 | up.py | sh | -c | wc {}",
+	} {
+		if got, err := asRun(Request{Command: strings.Split(command, " | ")}, "item"); err == nil || !strings.Contains(err.Error(), "could be run as code") {
+			t.Errorf("%s ran as %s, %v", command, got, err)
 		}
 	}
 }
