@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -199,24 +200,12 @@ func (m *mapRun) completeRequest(command []string) error {
 	return err
 }
 
-// readItems gives up with the context, which a read of standard input would outlast.
 func (m *mapRun) readItems(ctx context.Context) ([]string, error) {
 	if file, _ := m.In.(*os.File); isTerminal(file) {
 		return nil, errors.New("there is no input; name files with --read 'PATTERN', or pipe in a list of items, one on each line")
 	}
-	var items []string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		items, err = mapjob.ReadItems(m.In, m.nulItems)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return items, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
+	items, err := mapjob.ReadItems(m.stdin(ctx), m.nulItems)
+	return items, cmp.Or(context.Cause(ctx), err)
 }
 
 func (m *mapRun) runCommandLine() string {

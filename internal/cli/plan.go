@@ -126,16 +126,15 @@ var completeJobFile = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, co
 
 // load reads a file, or standard input, and plans its Jobs and Streams.
 func (a *app) load(ctx context.Context, path string, edits ...jobfile.Edit) ([]jobfile.Document, []plan, error) {
-	in := a.In
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, nil, invalid(err)
-		}
-		defer func() { _ = file.Close() }()
-		in = file
+	if path == "-" {
+		return loadFrom(ctx, a.stdin(ctx), path, edits...)
 	}
-	return loadFrom(ctx, in, path, edits...)
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, invalid(err)
+	}
+	defer func() { _ = file.Close() }()
+	return loadFrom(ctx, file, path, edits...)
 }
 
 // invalidFile reports the faults of a file of manifests. One with no path was generated, so its lines mean nothing to the user.
@@ -152,7 +151,9 @@ func invalidFile(path string, err error) error {
 // loadFrom is load for a file that is open. path is what errors call it. They wrap [jobfile.Faults].
 func loadFrom(ctx context.Context, in io.Reader, path string, edits ...jobfile.Edit) ([]jobfile.Document, []plan, error) {
 	documents, err := jobfile.Read(ctx, in, edits...)
-	if err != nil {
+	if ctx.Err() != nil { // That is no fault of the file.
+		return nil, nil, context.Cause(ctx)
+	} else if err != nil {
 		return nil, nil, invalidFile(path, err)
 	}
 	var plans []plan
