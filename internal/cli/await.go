@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 	"github.com/millrace-dev/millrace/internal/operator/endpoint"
 )
 
@@ -128,7 +129,7 @@ func (r *run) verdict(ctx context.Context, c client.Reader, jobs []*v1alpha1.Job
 	var failures []error
 	for _, job := range jobs {
 		switch status := job.Status; {
-		case status.Phase == v1alpha1.PhaseFailed:
+		case diagnosis.HasFailed(job):
 			failures = append(failures, fmt.Errorf("job %s failed: %s: %s%s", job.Name, status.Reason, strings.TrimRight(status.Message, "\n"), r.afterFailure(ctx, c, job)))
 		case status.Phase != v1alpha1.PhaseSucceeded:
 			failures = append(failures, fmt.Errorf("job %s was deleted before it finished", job.Name))

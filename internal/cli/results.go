@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 	"github.com/millrace-dev/millrace/pkg/planner"
 )
 
@@ -79,12 +81,19 @@ func (r *run) findSucceeded(ctx context.Context, target string) (*v1alpha1.Job, 
 			}
 		}
 		return nil, fmt.Errorf("stream %s has no job that has succeeded; %s", stream.Name, historyHint)
-	case job.Status.Phase == v1alpha1.PhaseFailed:
-		return nil, r.verdict(ctx, r.inspector.client, []*v1alpha1.Job{job})
-	case job.Status.Phase != v1alpha1.PhaseSucceeded:
-		return nil, fmt.Errorf("job %s is %s, and has no results until it succeeds; to wait for that:\n  %s", job.Name, describePhase(job), r.commandFor("wait", job))
 	}
-	return job, nil
+	return job, r.checkSucceeded(ctx, r.inspector.client, job)
+}
+
+// checkSucceeded says why a Job has no results, unless it has succeeded.
+func (r *run) checkSucceeded(ctx context.Context, c client.Reader, job *v1alpha1.Job) error {
+	switch {
+	case diagnosis.HasFailed(job):
+		return r.verdict(ctx, c, []*v1alpha1.Job{job})
+	case job.Status.Phase != v1alpha1.PhaseSucceeded:
+		return fmt.Errorf("job %s is %s, and has no results until it succeeds; to wait for that:\n  %s", job.Name, describePhase(job), r.commandFor("wait", job))
+	}
+	return nil
 }
 
 // result is the output of a step that can be printed.
