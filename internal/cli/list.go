@@ -47,6 +47,9 @@ has made. Name a Stream to list those Jobs.`,
 	format := addOutputFlag(cmd, formatYAML)
 	everywhere := cmd.Flags().BoolP("all-namespaces", "A", false, "List those of all namespaces")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *everywhere && len(args) == 1 {
+			return invalid(fmt.Errorf("--all-namespaces takes no name; to find %s in another namespace, use --namespace", args[0]))
+		}
 		c, namespace, err := a.connect()
 		if err != nil {
 			return err
