@@ -4,20 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
 )
 
-// What run and resume tell the user to do next, as command lines that can be pasted into a shell.
+// What run and resume tell the user to do next.
 
 // afterFailure says how to resume a Job that has failed, in lines that follow its error.
 func (r *run) afterFailure(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
@@ -152,7 +150,11 @@ func (r *run) insteadOfReplacing(job *v1alpha1.Job) string {
 	case !job.Ending():
 		first = "make the job fail by setting its activeDeadlineSeconds to 1, and then "
 	}
-	return fmt.Sprintf("\nThat would discard %s. To keep that work, %sresume it:\n  %s", work, first, r.resumeWithFile(job))
+	unchanged := ""
+	if r.path == "" { // map has no file to give to resume.
+		unchanged = ", with the command and input that it had"
+	}
+	return fmt.Sprintf("\nThat would discard %s. To keep that work, %sresume it%s:\n  %s", work, first, unchanged, r.resumeWithFile(job))
 }
 
 // resumeWithFile is the command line that resumes a Job with the spec that this command was given.
@@ -163,51 +165,3 @@ func (r *run) resumeWithFile(job *v1alpha1.Job) string {
 	}
 	return r.commandFor("resume", job, further...)
 }
-
-// commandFor is the command line of a verb for a Job, with the flags that lead to its cluster and namespace.
-func (r *run) commandFor(verb string, job *v1alpha1.Job, further ...string) string {
-	return r.commandLine(verb, job.Namespace, job.Name, further)
-}
-
-func (r *run) commandForStream(verb, namespace, name string, further ...string) string {
-	return r.commandLine(verb, namespace, streamPrefix+name, further)
-}
-
-func (r *run) commandLine(verb, namespace, target string, further []string) string {
-	words := append([]string{r.program, verb, target}, further...)
-	if namespace != r.namespace {
-		words = append(words, "--namespace="+namespace)
-	}
-	return strings.Join(append(words, givenFlags(r.kubeFlags)...), " ")
-}
-
-// givenFlags repeats the flags of a set that the user has given. It leaves secrets out, since errors end up in logs.
-func givenFlags(set *pflag.FlagSet) (words []string) {
-	set.VisitAll(func(flag *pflag.Flag) {
-		if !flag.Changed {
-			return
-		}
-		values := []string{flag.Value.String()}
-		if list, ok := flag.Value.(pflag.SliceValue); ok {
-			values = list.GetSlice()
-		} else if flag.Name == "token" || flag.Name == "password" {
-			values = []string{strings.ToUpper(flag.Name)}
-		}
-		for _, value := range values {
-			words = append(words, "--"+flag.Name+"="+shellWord(value))
-		}
-	})
-	return words
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:@,+-][\w./:@,+=-]*$`)
-
-// shellWord quotes text if a shell would otherwise change or split it.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return shellQuoted(text)
-}
-
-func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

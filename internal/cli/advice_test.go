@@ -48,6 +48,10 @@ func TestReplaceSaysWhatItDiscards(t *testing.T) {
 	g.Expect(r.insteadOfReplacing(failedJob("j", resumedBy("j-r1")))).To(Equal("\nJob j-r1 has resumed it."))
 	g.Expect(r.insteadOfReplacing(failedJob("j", inPhase(v1alpha1.PhaseSucceeded)))).To(BeEmpty())
 
+	withoutFile := runIn("mine")
+	withoutFile.path = ""
+	g.Expect(withoutFile.insteadOfReplacing(failedJob("j"))).To(HaveSuffix("with the command and input that it had:\n  millrace resume j"))
+
 	var said strings.Builder
 	r.replace, r.ErrOut = true, &said
 	g.Expect(r.removeOld(t.Context(), clusterWith(failedJob("j")), client.ObjectKey{Namespace: "mine", Name: "j"}, kindJob, &v1alpha1.Job{})).To(Succeed())
