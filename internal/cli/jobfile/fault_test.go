@@ -111,6 +111,8 @@ var mistakes = []struct{ text, want string }{
 	{counting + "    <<:\n      timeout: 1d" + here, "spec.steps[0].timeout"},
 	{counting + "\tscript: a" + here, "indent with spaces"},
 	{counting + "   script: a" + here + "    collect: true\n", "line it up with its neighbours"},
+	{counting + "    script: !!int secret" + here, "starts with !! for a type"},
+	{counting + "    script: | echo a" + here, "the text starts on the next line"},
 	{counting + "    script: echo a: b" + here, "put a value that holds one in quotes"},
 	{counting + "    script: 'echo" + here + "    collect: true\n", "a quote is not closed"},
 	{counting + "    script: |\n      a\n    b" + here + "    collect: true\n", "indent the line further"},
