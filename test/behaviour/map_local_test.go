@@ -22,7 +22,7 @@ func TestMapLocalTakesPlainPaths(t *testing.T) {
 		m.Expect(os.WriteFile(filepath.Join(m.data, name), []byte(text), 0o600)).To(Succeed())
 	}
 	m.Expect(m.millrace("", "map", "--local", "--read", "*.txt", "--write", "out/new", "--", "cat", "-", "beside").Output()).To(BeEmpty())
-	m.Expect(harness.Tree(m.data)).To(ConsistOf("1.txt", "2.txt", "beside", "out/new/_SUCCESS", "out/new/part-00000", "out/new/part-00001"))
+	m.Expect(harness.Tree(m.data)).To(ConsistOf("1.txt", "2.txt", "beside", "out/", "out/new/", "out/new/_SUCCESS", "out/new/part-00000", "out/new/part-00001"))
 	m.Expect(os.ReadFile(filepath.Join(m.data, "out/new/part-00000"))).To(BeEquivalentTo("a\nb\nd\n"))
 	m.expectNothingLeft()
 }
