@@ -137,7 +137,7 @@ func listText(entries []listed, withNamespace bool, now time.Time) string {
 	for _, e := range entries {
 		name, done, took := e.Name, "-", "-"
 		if e.Batches != nil {
-			name, done = streamPrefix+name, fmt.Sprintf("%d batches", *e.Batches)
+			name, done = streamPrefix+name, count(int(*e.Batches), "batch")
 		} else if e.Tasks != "" {
 			done = e.Tasks + " tasks"
 		}

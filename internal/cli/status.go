@@ -191,7 +191,9 @@ func stageRow(s diagnosis.Stage) string {
 }
 
 func count(n int, noun string) string {
-	if n != 1 {
+	if n != 1 && strings.HasSuffix(noun, "ch") {
+		noun += "es"
+	} else if n != 1 {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)

@@ -64,6 +64,7 @@ func TestAStreamIsListedOnceAndGivesItsLatestResults(t *testing.T) {
 	ns.Eventually(func() string { return millrace(t, ns, "results", "mstream/stream", "a").stdout }).Should(Equal("batch stream-0\n"))
 	var listed []struct{ Kind, Name string }
 	ns.Must(json.Unmarshal([]byte(millrace(t, ns, "list", "-o", "json").stdout), &listed))
+	ns.Expect(millrace(t, ns, "list").stdout).To(MatchRegexp(`mstream/stream +\w+ +1 batch `))
 	ns.Expect(listed).To(ConsistOf(HaveField("Kind", "Stream")))
 	ns.Expect(millrace(t, ns, "list", "mstream/stream").stdout).To(ContainSubstring(ns.Stream("stream").Jobs()[0].Name))
 	ns.Expect(millrace(t, ns, "wait", "mstream/stream").stderr).To(ContainSubstring("no end to wait for"))
