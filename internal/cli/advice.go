@@ -19,7 +19,9 @@ import (
 
 // afterFailure says how to resume a Job that has failed, in lines that follow its error.
 func (r *run) afterFailure(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
-	if job.Spec.Batch != nil {
+	if r.hint != nil && r.hint(&job.Status) != "" { // These failures need another command line, which resume cannot take.
+		return "\n" + r.hint(&job.Status)
+	} else if job.Spec.Batch != nil {
 		return r.afterFailedBatch(job)
 	} else if r.local {
 		return "\nIts finished work goes with the local cluster. To be able to resume a job, run it without --local, on a cluster that stays:\n  " + r.localCommandLine()

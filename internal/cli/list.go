@@ -26,8 +26,10 @@ type listed struct {
 	Reason    string         `json:"reason,omitempty"`
 	Message   string         `json:"message,omitempty"`
 	// Tasks is a Job's, as "10/14", and Batches is how many a Stream has published.
-	Tasks    string       `json:"tasks,omitempty"`
-	Batches  *int64       `json:"batches,omitempty"`
+	Tasks   string `json:"tasks,omitempty"`
+	Batches *int64 `json:"batches,omitempty"`
+	// Time is the one that a Stream's Job runs for.
+	Time     string       `json:"time,omitempty"`
 	Created  metav1.Time  `json:"created"`
 	Finished *metav1.Time `json:"finished,omitempty"`
 }
@@ -119,6 +121,9 @@ func listedJobs(jobs ...v1alpha1.Job) (entries []listed) {
 			Kind: "Job", Namespace: job.Namespace, Name: job.Name, Created: job.CreationTimestamp, Finished: status.CompletionTime,
 			Phase: cmp.Or(status.Phase, v1alpha1.PhasePending), Reason: status.Reason, Message: status.Message, Tasks: status.Tasks,
 		})
+		if batch := job.Spec.Batch; batch != nil {
+			entries[len(entries)-1].Time = batch.Time
+		}
 	}
 	return entries
 }
@@ -127,13 +132,16 @@ func listText(entries []listed, withNamespace bool, now time.Time) string {
 	if len(entries) == 0 {
 		return ""
 	}
-	row := func(namespace string, cells ...string) string {
+	row := func(namespace, batchTime string, cells ...string) string {
+		if entries[0].Time != "" {
+			cells = slices.Insert(cells, 1, batchTime)
+		}
 		if withNamespace {
 			cells = slices.Insert(cells, 0, namespace)
 		}
 		return strings.TrimRight(strings.Join(cells, "\t"), "\t")
 	}
-	rows := []string{row("NAMESPACE", "NAME", "PHASE", "DONE", "TOOK", "AGE", "REASON")}
+	rows := []string{row("NAMESPACE", "TIME", "NAME", "PHASE", "DONE", "TOOK", "AGE", "REASON")}
 	for _, e := range entries {
 		name, done, took := e.Name, "-", "-"
 		if e.Batches != nil {
@@ -144,7 +152,7 @@ func listText(entries []listed, withNamespace bool, now time.Time) string {
 		if e.Finished != nil {
 			took = duration.HumanDuration(e.Finished.Sub(e.Created.Time))
 		}
-		rows = append(rows, row(e.Namespace, name, string(e.Phase), done, took, duration.HumanDuration(now.Sub(e.Created.Time)), cmp.Or(oneLine(e.Reason), "-")))
+		rows = append(rows, row(e.Namespace, e.Time, name, string(e.Phase), done, took, duration.HumanDuration(now.Sub(e.Created.Time)), cmp.Or(oneLine(e.Reason), "-")))
 	}
 	return alignColumns(rows)
 }

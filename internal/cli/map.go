@@ -102,6 +102,7 @@ func (m *mapRun) command(ctx context.Context, command []string) error {
 		return err
 	}
 	m.withLogs = !m.localFlags.logs // Those print the same lines.
+	m.hint = m.request.Hint
 	return m.start(ctx, documents, plans)
 }
 

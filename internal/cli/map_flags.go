@@ -31,6 +31,7 @@ func (m *mapRun) addFlags(cmd *cobra.Command) {
 	flags.Int32Var(&q.Attempts, "attempts", 0, "Run a command that fails up to `N` times in all (default 4, or 1 with --local)")
 	flags.Int32SliceVar(&q.SuccessExitCodes, "success-exit-codes", nil, "The exit `CODES` that count as success, such as 0,1 for grep")
 	flags.StringVar(&q.MaxFailedTasks, "max-failed-tasks", "", "Go on without up to `N` files or items on which the command fails, or a share such as 5%")
+	flags.BoolVar(&q.KeepGoing, "keep-going", false, "After a command has failed for good, run the rest before the job fails")
 	flags.StringArrayVar(&q.Secrets, "secret", nil, "Set a variable from each key of the Secret with this `NAME`, such as a bucket's credentials; repeatable")
 	flags.StringVar(&q.ServiceAccount, "service-account", "", "Run as the service account with this `NAME`")
 	flags.StringVar(&q.Name, "name", "", "The Job's `NAME` (default map- and five random letters)")

@@ -74,9 +74,11 @@ func (r *run) findSucceeded(ctx context.Context, target string) (*v1alpha1.Job, 
 		if err != nil {
 			return nil, err
 		}
+		// A night that was run again later is not the latest.
+		slices.SortStableFunc(batches.Items, func(a, b v1alpha1.Job) int { return a.Spec.Batch.When().Compare(b.Spec.Batch.When()) })
 		for _, batch := range slices.Backward(batches.Items) {
 			if batch.Status.Phase == v1alpha1.PhaseSucceeded {
-				r.notef("The latest job of stream %s to succeed is %s.", stream.Name, batch.Name)
+				r.notef("This is job %s, for %s. For the others, see: %s", batch.Name, batch.Spec.Batch.Time, r.commandForStream("list", stream.Namespace, stream.Name))
 				return &batch, nil
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/jobfile"
 	"github.com/millrace-dev/millrace/internal/cli/local"
 )
@@ -29,6 +30,8 @@ type run struct {
 	headed    bool
 	// withLogs shows what the tasks print while they run, as map does. withoutResults leaves standard output empty, as wait does.
 	withLogs, withoutResults bool
+	// hint, if it is set, adds advice of the verb's own to a failure.
+	hint func(*v1alpha1.JobStatus) string
 }
 
 func (a *app) runCommand() *cobra.Command {

@@ -129,6 +129,11 @@ func statusText(r diagnosis.Report) string {
 		skews = append(skews, name(skew.Stage)+"\t"+oneLine(skew.Summary), "\t"+skew.Remedy)
 	}
 	p.section("Skewed partitions", skews)
+	var bottlenecks []string
+	for _, bottleneck := range r.Bottlenecks {
+		bottlenecks = append(bottlenecks, name(bottleneck.Stage)+"\t"+bottleneck.Summary, "\t"+bottleneck.Remedy)
+	}
+	p.section("Too little at once", bottlenecks)
 	p.section("Slow nodes", nodeRows(r.SlowNodes, false))
 	p.section("Avoided nodes", nodeRows(r.SlowNodes, true))
 	var wasted int64
@@ -184,7 +189,9 @@ func nameAttempt(a *diagnosis.Attempt) string {
 
 func stageRow(s diagnosis.Stage) string {
 	figures := "-\t-\t-\t-"
-	if s.LongestMillis > 0 {
+	if s.LongestMillis > 0 && s.MedianMillis == 0 && s.Succeeded == s.Reused {
+		figures = "-\t" + diagnosis.Millis(s.LongestMillis) + "\t-\t-"
+	} else if s.LongestMillis > 0 {
 		figures = strings.Join([]string{diagnosis.Millis(s.MedianMillis), diagnosis.Millis(s.LongestMillis), bytesize.Format(s.InputBytes), bytesize.Format(s.OutputBytes)}, "\t")
 	}
 	return fmt.Sprintf("%s\t%s\t%s\t%d/%d\t%d\t%s", s.Name, s.Pipeline, s.Phase, s.Succeeded, s.Tasks, s.Attempts, figures)

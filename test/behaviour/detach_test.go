@@ -66,6 +66,10 @@ func TestAStreamIsListedOnceAndGivesItsLatestResults(t *testing.T) {
 	ns.Must(json.Unmarshal([]byte(millrace(t, ns, "list", "-o", "json").stdout), &listed))
 	ns.Expect(millrace(t, ns, "list").stdout).To(MatchRegexp(`mstream/stream +\w+ +1 batch `))
 	ns.Expect(listed).To(ConsistOf(HaveField("Kind", "Stream")))
-	ns.Expect(millrace(t, ns, "list", "mstream/stream").stdout).To(ContainSubstring(ns.Stream("stream").Jobs()[0].Name))
+	ns.Expect(millrace(t, ns, "list", "mstream/stream").stdout).To(ContainSubstring(ns.Stream("stream").Jobs()[0].Spec.Batch.Time))
+
+	earlier := millrace(t, ns, "run", "mstream/stream", "--time", "2020-01-01")
+	ns.Expect(earlier.stdout).To(And(HavePrefix("batch "), Not(Equal("batch stream-0\n"))))
+	ns.Expect(millrace(t, ns, "results", "mstream/stream").stdout).To(Equal("batch stream-0\n"))
 	ns.Expect(millrace(t, ns, "wait", "mstream/stream").stderr).To(ContainSubstring("no end to wait for"))
 }

@@ -67,3 +67,30 @@ func TestAFailedMapIsResumedWithAMendedScript(t *testing.T) {
 	resumed := millrace(t, ns, "resume", name, "--file", saveScript(t, ns, "s.sh", `echo "new $1"`), "--keep", "map")
 	ns.Expect(resumed.stdout).To(Equal("old a\nnew b\n"))
 }
+
+func TestAFailedMapNamesTheFlagThatItLacks(t *testing.T) {
+	ns := harness.New(t)
+	ns.Put("in/a.png", "\x89PNG\r\n\x1a\n\x00")
+	ns.Put("in/a.txt", "a\n")
+	for flag, arguments := range map[string]string{
+		"--format Bytes":           "--read pvc://data/in/a.png -- cat",
+		"--success-exit-codes 0,1": "--read pvc://data/in/a.txt -- grep b",
+		"--file PATH":              "--read pvc://data/in/a.txt -- ./absent.sh",
+		"--overwrite":              "--write pvc://data/in -- echo",
+	} {
+		failed := millraceMap(t, ns, "a\n", strings.Fields("--attempts 1 "+arguments)...)
+		ns.Expect(failed.code).To(Equal(cli.ExitJobFailed))
+		ns.Expect(failed.stderr).To(ContainSubstring(flag))
+	}
+}
+
+func TestMapKeepsGoingAndIsResumedWithoutItsBadItems(t *testing.T) {
+	ns := harness.New(t)
+	const items = "bad\nworse\na\n"
+	command := []string{"--attempts", "1", "-j", "1", "--", "sh", "-c", `test "$1" = a && echo "$MILLRACE_JOB"`, "sh"}
+	ns.Expect(millraceMap(t, ns, items, append([]string{"--name", "first", "--keep-going"}, command...)...).code).To(Equal(cli.ExitJobFailed))
+	ns.Expect(millrace(t, ns, "tasks", "first", "--failed").stdout).To(And(ContainSubstring("bad"), ContainSubstring("worse")))
+
+	manifest := millraceMap(t, ns, items, append([]string{"--dry-run", "--max-failed-tasks", "2"}, command...)...).stdout
+	ns.Expect(millraceWithInput(t, ns, manifest, "resume", "first", "-f", "-").stdout).To(Equal("first\n"))
+}

@@ -125,6 +125,13 @@ func TestAJobThatWaitsSaysSo(t *testing.T) {
 	b.looksRight("waiting")
 }
 
+func TestAJobThatRunsTooLittleAtOnceSaysSo(t *testing.T) {
+	ns := harness.Alone(t)
+	b := openJob(t, ns, ns.Start("parallelism: 1\nsteps: [{name: nap, count: 8, script: sleep 0.5}]").Succeeds())
+	b.shows("#diagnosis dt", Equal("Too little at once"))
+	b.shows("#diagnosis dd", ContainSubstring("raise the Job's parallelism from 1"))
+}
+
 func TestAnAvoidedNodeIsNotCalledSlow(t *testing.T) {
 	source := &madeUpJob{}
 	source.add(events.Event{Type: events.NodeAvoided, Time: time.Now(), Node: "node2", Message: "tasks that failed on node2 have succeeded elsewhere"})

@@ -18,10 +18,11 @@ type Report struct {
 	// Failures has the one that failed the Job first. Under keepGoing there can be several.
 	Failures []Failure `json:"failures,omitempty"`
 	// CriticalPath is the chain of stages that the last stage to end had to wait for, first to last.
-	CriticalPath []Leg      `json:"criticalPath,omitempty"`
-	Skews        []Skew     `json:"skews,omitempty"`
-	SlowNodes    []SlowNode `json:"slowNodes,omitempty"`
-	Retries      []Retry    `json:"retries,omitempty"`
+	CriticalPath []Leg        `json:"criticalPath,omitempty"`
+	Skews        []Skew       `json:"skews,omitempty"`
+	Bottlenecks  []Bottleneck `json:"bottlenecks,omitempty"`
+	SlowNodes    []SlowNode   `json:"slowNodes,omitempty"`
+	Retries      []Retry      `json:"retries,omitempty"`
 	// TaskMillis is the total time of all attempts, including those in Retries.
 	TaskMillis int64 `json:"taskMillis"`
 	// NotCounted says what the report could not take into account. Its name in JSON is older than the gaps of a Stage.
@@ -49,7 +50,8 @@ type Job struct {
 }
 
 // Stage is a Stage in brief. Its phase is Waiting also while its tasks cannot start, and Stopped if it was
-// running when something else failed the Job. Its figures are those of the tasks that have succeeded.
+// running when something else failed the Job. Its figures are those of the tasks that have succeeded,
+// except that the longest may still be running.
 type Stage struct {
 	ID        int32               `json:"id"`
 	Name      string              `json:"name"`
@@ -81,6 +83,8 @@ type Stage struct {
 	// start and end span the stage's Survey and Run attempts. longest is its longest Run attempt.
 	start, end int64
 	longest    *Attempt
+	// runMillis is the total time of its Run attempts.
+	runMillis int64
 }
 
 // Leg is one stage of the critical path.
@@ -128,7 +132,10 @@ func Diagnose(job *v1alpha1.Job, stages []v1alpha1.Stage, history *History, now 
 	}
 	for _, a := range history.Running {
 		if a.Millis = max(now.UnixMilli()-a.Start, 0); !report.Phase.Finished() && report.count(a) {
-			report.Stages[a.Stage].busy = true
+			stage := &report.Stages[a.Stage]
+			if stage.busy = true; a.Kind == v1alpha1.KindRun {
+				stage.LongestMillis = max(stage.LongestMillis, a.Millis)
+			}
 		}
 	}
 	for i := range report.Stages {
@@ -140,6 +147,9 @@ func Diagnose(job *v1alpha1.Job, stages []v1alpha1.Stage, history *History, now 
 		stage.noteWaiting(&report.Job, stages[i].Status.Launched)
 		if skew, found := findSkew(stage, &stages[i], &job.Spec); found {
 			report.Skews = append(report.Skews, skew)
+		}
+		if bottleneck, found := findBottleneck(stage, &stages[i].Spec, &job.Spec); found {
+			report.Bottlenecks = append(report.Bottlenecks, bottleneck)
 		}
 	}
 	report.Failures = findFailures(job, report.Stages, ended)
@@ -193,8 +203,10 @@ func (r *Report) count(a Attempt) bool {
 		return true
 	}
 	stage.start, stage.end = min(cmp.Or(stage.start, a.Start), a.Start), max(stage.end, a.end())
-	if a.Kind == v1alpha1.KindRun && (stage.longest == nil || a.Millis > stage.longest.Millis) {
-		stage.longest = new(a)
+	if a.Kind == v1alpha1.KindRun {
+		if stage.runMillis += a.Millis; stage.longest == nil || a.Millis > stage.longest.Millis {
+			stage.longest = new(a)
+		}
 	}
 	if a.isCommandSuccess() {
 		stage.done = append(stage.done, a)

@@ -27,6 +27,9 @@ func (r *Request) command() (command []string, namesInput bool, err error) {
 		if !utf8.ValidString(argument) {
 			return nil, false, fmt.Errorf("the command's argument %q is not UTF-8 text", argument)
 		}
+		if err := r.refuseParallelSyntax(argument); err != nil {
+			return nil, false, err
+		}
 		if name, isFile := r.shippedFile(argument); isFile {
 			command = append(command, filesReference+references.Escape(name))
 			continue

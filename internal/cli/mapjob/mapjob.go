@@ -58,6 +58,7 @@ type Request struct {
 	Parallelism, Attempts int32
 	SuccessExitCodes      []int32
 	MaxFailedTasks        string
+	KeepGoing             bool
 
 	// Local is nil on a cluster.
 	Local *Machine
@@ -83,7 +84,7 @@ func (r *Request) Job() (*v1alpha1.Job, error) {
 		ObjectMeta: metav1.ObjectMeta{Name: r.Name},
 		Spec: v1alpha1.JobSpec{
 			Steps: []v1alpha1.Step{step}, Files: r.Files, Parallelism: r.Parallelism, Retry: v1alpha1.Retry{MaxAttempts: r.Attempts},
-			PodFields: v1alpha1.PodFields{Image: r.Image, Env: r.Env, PodTemplate: r.podTemplate()},
+			PodFields: v1alpha1.PodFields{Image: r.Image, Env: r.Env, PodTemplate: r.podTemplate()}, KeepGoing: r.KeepGoing,
 		},
 	}
 	if r.Name == "" {

@@ -45,6 +45,8 @@ func TestTheCommandGetsItsArgumentsAsTheyWereTyped(t *testing.T) {
 		{"bash | run.sh | a {}", "", "bash | run.sh | a it $(HOME)"},
 		{"awk | -v | x=a {} | -f | {}.awk | in/{}", "", "awk | -v | x=a it $(HOME) | -f | it $(HOME).awk | in/it $(HOME)"},
 		{"sh | -c | {}", "", "sh | -c | it $(HOME)"},
+		{"sh | -c | echo ${#} | sh", "", "sh | -c | echo ${#} | sh | it $(HOME)"},
+		{"echo | {.} | @", "@", "echo | {.} | it $(HOME)"},
 		{"./up.py", "", "/files/up.py | it $(HOME)"},
 	} {
 		got, err := asRun(Request{Command: strings.Split(c.command, " | "), Placeholder: c.placeholder, FilePaths: []string{"./bin/up.py"}}, "it $(HOME)")
@@ -72,6 +74,8 @@ func TestRequestsThatCannotWorkSayWhatToDo(t *testing.T) {
 		"could be run as code":           {Command: []string{"python3", "-c", "open('@')"}, Placeholder: "@"},
 		"the command has no @":           {Command: []string{"echo"}, Placeholder: "@"},
 		"put sh -c before it":            {Command: []string{"sort | uniq"}},
+		"and not {/.}":                   {Command: []string{"convert", "{}", "out/{/.}.png"}},
+		"pipe the items in":              {Command: []string{"echo", ":::", "a", "b"}},
 		"not UTF-8":                      {Command: []string{"echo", "\xff"}},
 		"add --local":                    {Command: []string{"cat"}, Read: []string{"in/*.txt"}},
 		"--write /out is a path":         {Command: []string{"cat"}, Read: bucket, Write: "/out"},

@@ -2,6 +2,7 @@ package mapjob
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -31,6 +32,23 @@ var (
 )
 
 func (r *Request) placeholder() string { return cmp.Or(r.Placeholder, defaultPlaceholder) }
+
+// parallelPlaceholder matches GNU parallel's other placeholders, but not a shell's ${#}.
+var parallelPlaceholder = regexp.MustCompile(`(?:^|[^$])(\{(?:\.|/|//|/\.|#|%)\})`)
+
+// refuseParallelSyntax keeps what GNU parallel would replace from passing as plain text, which would give a wrong result.
+// Someone who has chosen a placeholder is not writing for parallel.
+func (r *Request) refuseParallelSyntax(argument string) error {
+	switch match := parallelPlaceholder.FindStringSubmatch(argument); {
+	case r.Placeholder != "":
+	case argument == ":::" || argument == "::::":
+		return errors.New(`map has no :::; pipe the items in, as in: printf '%s\n' a b | map -- echo`)
+	case match != nil:
+		return fmt.Errorf(`map replaces only {}, and not %s; a shell can derive it, as in sh -c 'convert "$1" "${1%%.*}.png"' sh {}, `+
+			"and $MILLRACE_INDEX is the task's number. If you mean that text itself, choose another placeholder with -I", match[1])
+	}
+	return nil
+}
 
 // splitAtPlaceholders leaves a program's text whole, since {} means something of its own in most languages. before
 // are the earlier arguments.

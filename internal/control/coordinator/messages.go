@@ -98,6 +98,10 @@ func (s *set) describeSkew(skew *scheduler.Skew) string {
 func SkewRemedy(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) string {
 	switch first := job.Step(stage.Steps[0]); {
 	case stage.Relay:
+	case first.Read != nil && (first.Read.Format == v1alpha1.FormatBytes || first.Read.Format == v1alpha1.FormatPaths):
+		return "each task gets whole files, and one is far larger than the rest: store it as several"
+	case first.Read != nil && first.Read.FilesPerTask > 0:
+		return "each task gets whole files, and one is far larger than the rest: if the command can take part of a file, set read.splitSize in place of filesPerTask (--split-size in map)"
 	case first.Read != nil || first.Previous != "":
 		return "a file that cannot be split is far larger than the rest: split it, or store it as uncompressed lines"
 	case first.Shuffle != nil:

@@ -7,10 +7,11 @@ const omissions = ({ pipeline, tasks, notRun, reused, notReused }) => [
 ].filter(Boolean);
 
 // findings returns the rows of a job's diagnosis.
-export function findings({ stages, criticalPath = [], slowNodes = [], retries = [], gaps = [] }) {
+export function findings({ stages, criticalPath = [], bottlenecks = [], slowNodes = [], retries = [], gaps = [] }) {
   const name = (id) => stages[id].pipeline;
   const describeLeg = ({ stage, waitedMillis, ranMillis }) => `${name(stage)}: waited ${duration(waitedMillis)}, ran ${duration(ranMillis)}`;
   const rows = [
+    ...bottlenecks.map(({ stage, summary, remedy }) => ["Too little at once", `${name(stage)}: ${summary}\n${remedy}`]),
     ...slowNodes.map(({ node, avoided, factor, message }) =>
       [avoided ? "Avoided node" : "Slow node", message ?? `${node}: tasks took ${factor.toFixed(1)} times as long as expected`]),
     ...retries.toSorted((a, b) => (b.outcome === "Failed") - (a.outcome === "Failed")).map(({ stage, outcome, attempts, millis, last }) => [outcome,

@@ -25,7 +25,7 @@ function Stage({ stage, failedStep, chosen, choose }) {
   const finished = stage.phase === "Succeeded" || (stage.phase === "Skipped" && !["JobFailed", "ParentFailed"].includes(stage.reason));
   const share = finished ? 1 : Math.min(stage.succeeded / Math.max(stage.tasks, 1), 1);
   const facts = [stage.tasks > 0 && `${stage.succeeded}/${stage.tasks}`, stage.failed && `${stage.failed} failed`,
-    stage.longestMillis && `median ${duration(stage.medianMillis)}`, stage.attempts > 1 && `run ${stage.attempts}×`];
+    stage.succeeded > (stage.reused ?? 0) && stage.longestMillis && `median ${duration(stage.medianMillis)}`, stage.attempts > 1 && `run ${stage.attempts}×`];
   return html`<button class=${chosen ? "stage chosen" : "stage"} data-id=${stage.id} data-phase=${stage.phase} aria-pressed=${chosen}
       title=${[stage.name, stage.message].filter(Boolean).join("\n")} onClick=${() => choose(stage.id)}>
     ${stage.pipeline.split(",").map((step) => html`<span class=${step === failedStep ? "step blamed" : "step"}>
