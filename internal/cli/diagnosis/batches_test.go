@@ -94,11 +94,8 @@ func TestJobsAddTheBatchesThatAStatusLacks(t *testing.T) {
 
 func TestEventsStandInForTheStatusOfABatchsStage(t *testing.T) {
 	g := NewWithT(t)
-	job := &v1alpha1.Job{Spec: v1alpha1.JobSpec{Batch: &v1alpha1.Batch{}, Steps: []v1alpha1.Step{{Name: "a"}}}, Status: v1alpha1.JobStatus{Phase: v1alpha1.PhaseRunning}}
-	var stages []v1alpha1.Stage
-	for id := range int32(3) {
-		stages = append(stages, v1alpha1.Stage{Spec: v1alpha1.StageSpec{ID: id, Steps: []v1alpha1.StepName{"a"}}})
-	}
+	job := &v1alpha1.Job{Spec: v1alpha1.JobSpec{Batch: &v1alpha1.Batch{}}, Status: v1alpha1.JobStatus{Phase: v1alpha1.PhaseRunning}}
+	stages := []v1alpha1.Stage{{}, {Spec: v1alpha1.StageSpec{ID: 1}}, {Spec: v1alpha1.StageSpec{ID: 2}}}
 	var history History
 	for stage, tasks := range []uint64{1, 3} {
 		history.Add(events.Event{Type: events.TaskSetStarted, Stage: new(int32(stage)), Kind: v1alpha1.KindRun, StageAttempt: 1, Count: tasks})

@@ -23,7 +23,7 @@ type Bottleneck struct {
 
 func findBottleneck(stage *Stage, spec *v1alpha1.StageSpec, job *v1alpha1.JobSpec) (Bottleneck, bool) {
 	ran := stage.end - stage.start
-	if stage.longest == nil || ran < leastBottleneckMillis || spec.Relay {
+	if job.Parallelism == 0 || stage.longest == nil || ran < leastBottleneckMillis || spec.Relay {
 		return Bottleneck{}, false
 	}
 	slots, owner := job.Parallelism, "the Job's"
