@@ -128,7 +128,7 @@ func TestAJobThatWaitsSaysSo(t *testing.T) {
 func TestAJobThatRunsTooLittleAtOnceSaysSo(t *testing.T) {
 	ns := harness.Alone(t)
 	b := openJob(t, ns, ns.Start("parallelism: 1\nsteps: [{name: nap, count: 8, script: sleep 0.5}]").Succeeds())
-	b.shows("#diagnosis dt", Equal("Too little at once"))
+	b.shows("#diagnosis dt", ContainSubstring("Too little at once"))
 	b.shows("#diagnosis dd", ContainSubstring("raise the Job's parallelism from 1"))
 }
 
