@@ -120,12 +120,13 @@ func (p *Plane) configure(programs string) error {
 // launchScript runs a program in the plane's folder. A watcher in the program's process group kills the
 // group if this process dies, since envtest stops its programs only when asked. The watcher also turns
 // envtest's SIGTERM into a kill, since a graceful shutdown takes seconds and saves nothing that is needed.
+// With the usual GOGC, a third of the processor time of a start goes to collecting garbage.
 const launchScript = `#!/bin/sh
 cd "$(dirname "$0")" || exit
 if [ "$1" != --help ]; then
 	(trap 'kill -KILL 0' TERM; while kill -0 $PPID && kill -0 $$; do sleep 1; done; kill -KILL 0) >/dev/null 2>&1 &
 fi
-exec '%s' "$@"
+GOGC=${GOGC:-200} exec '%s' "$@"
 `
 
 func (p *Plane) launcher(program string) (string, error) {
