@@ -16,7 +16,7 @@ import (
 
 func millraceMap(t *testing.T, ns *harness.Namespace, items string, args ...string) outcome {
 	t.Helper()
-	return millraceWithInput(t, ns, items, append([]string{"map", "--image", harness.Debian}, args...)...)
+	return millraceWithInput(t, ns, items, append([]string{"map", "--image", ns.Image(harness.Debian)}, args...)...)
 }
 
 // saveScript returns the path of a new file on the user's machine.

@@ -15,7 +15,7 @@ func mapFeatures() (features []feature) {
 		{"-local", "--local", "in"},
 	} {
 		compare := func(b bed, floor, feed, arguments string) trial {
-			command := fmt.Sprintf("%s | %s -j 2 %s %s", feed, b.cli("map"), place.flags, arguments)
+			command := fmt.Sprintf("%s | %s -j 2 %s %s", feed, b.cli("map"), b.WithImages(place.flags), arguments)
 			return trial{
 				floor:    func() { b.sh("%s >floor", floor) },
 				millrace: func() { b.sh("%s >got 2>progress || { cat progress >&2; exit 1; }", command) },
