@@ -28,6 +28,8 @@ type job struct {
 	forges bool
 	// firstListing is the position in the ledger's listings of the input when it was submitted.
 	firstListing int
+	// unexplainedKills counts its pods that ended as they might have for a lack of memory.
+	unexplainedKills int
 
 	published                   map[v1alpha1.StepName]*plan
 	failures                    map[partName]*failedTask

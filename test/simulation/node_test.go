@@ -146,8 +146,12 @@ func (p *pod) die(why *wire.Failure) {
 	p.running = nil
 	p.end()
 	exit := &corev1.ContainerStateTerminated{ExitCode: 137, StartedAt: metav1.NewTime(p.world.now())}
-	if why.GetClass() == wire.Failure_CLASS_OUT_OF_MEMORY {
+	switch {
+	case why.GetClass() == wire.Failure_CLASS_OUT_OF_MEMORY:
 		exit.Reason = "OOMKilled"
+	case why.GetReason() == podspec.ReasonKilled:
+		exit.Reason = "Error"
+		p.job.unexplainedKills++
 	}
 	p.world.after(p.world.between(10*ms, 1500*ms), func() {
 		p.node.whenInTouch(func() { p.setStatus(corev1.PodFailed, corev1.ContainerState{Terminated: exit}) })

@@ -262,6 +262,8 @@ func (w *world) deserves(j *job, reason string) bool {
 	switch reason {
 	case wire.ReasonCommandFailed, wire.ReasonBadInput, wire.ReasonInputChanged:
 		return j.exceedsAllowance()
+	case wire.ReasonOutOfMemory:
+		return j.unexplainedKills > 1
 	case wire.ReasonOffsetsLost:
 		return w.lostOffsets
 	case wire.ReasonCheckpointTaken:

@@ -2,7 +2,7 @@ package coordinator
 
 import (
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/control/podspec"
@@ -13,6 +13,9 @@ import (
 
 // Blame decides what a failed attempt costs. Only the command's own failures spend a task's attempts.
 // Disruptions, such as an eviction or a lost block, have a separate and larger allowance.
+
+// killSpread is how long one cause is given to kill all the pods that it strikes.
+const killSpread = 5 * time.Second
 
 var failureClasses = map[wire.Failure_Class]scheduler.Class{
 	wire.Failure_CLASS_FAILED:            scheduler.Failed,
@@ -58,25 +61,33 @@ func (c *Coordinator) assignBlame(p *taskPod, a *scheduler.Attempt, failure *wir
 }
 
 // suspectMemory decides what a pod's end means if it was killed with no reason given. The first such kill of a task
-// may have come from outside. One that follows the task to another pod is taken to be for memory.
+// may have come from outside. A separate one that follows the task to another pod is taken to be for memory.
 func (c *Coordinator) suspectMemory(p *taskPod, end *wire.Failure) *wire.Failure {
 	if end.GetReason() != podspec.ReasonKilled {
 		return end
 	}
 	verdict := end
 	for _, a := range c.attemptsOn(p) {
-		switch s := p.launches[a.ID].set; {
-		case s == nil || a.Standby:
-		case slices.Contains(s.killed, a.Index):
+		s := p.launches[a.ID].set
+		if s == nil || a.Standby {
+			continue
+		}
+		if first, again := s.firstKilled[a.Index]; !again {
+			s.firstKilled[a.Index] = c.now
+		} else if p.outlived(first) {
 			verdict = &wire.Failure{
 				Class: wire.Failure_CLASS_OUT_OF_MEMORY, Reason: wire.ReasonOutOfMemory,
 				Message: end.GetMessage() + ", as an earlier pod of the task was, so it is taken to have run out of memory",
 			}
-		default:
-			s.killed = append(s.killed, a.Index)
 		}
 	}
 	return verdict
+}
+
+// outlived reports whether a pod escaped whatever killed another at that time. One cause can kill many pods over a few
+// seconds, and a task that leaves the first of them may be given to the next.
+func (p *taskPod) outlived(kill time.Time) bool {
+	return p.firstSeen.After(kill) || p.lastHeard.Sub(kill) > killSpread
 }
 
 // holdInterruption keeps back the result of an attempt that was interrupted although this leader did not kill it.

@@ -35,8 +35,8 @@ type set struct {
 
 	// storeObstacle is the store failure that last made a task start again. A success clears it.
 	storeObstacle *v1alpha1.Cause
-	// killed are the tasks that were running in a pod when it was killed with no reason given.
-	killed []uint32
+	// firstKilled is when each task was first in a pod that was killed with no reason given.
+	firstKilled map[uint32]time.Time
 	statusState
 	gapState
 	podRecord
@@ -74,7 +74,7 @@ func (c *Coordinator) putSet(j *job, object *v1alpha1.TaskSet) (*set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &set{TaskSet: object, id: id, job: j, busyAt: c.now, size: tasks.GetCardinality()}
+	s := &set{TaskSet: object, id: id, job: j, busyAt: c.now, size: tasks.GetCardinality(), firstKilled: map[uint32]time.Time{}}
 	s.statusState = statusState{lostPods: object.Status.LostPods, lostOutputs: object.Status.LostOutputs, read: object.Status.Read, changed: true, addedAt: c.now}
 	c.sets[id], j.sets = s, append(j.sets, s)
 	progress.Done.Or(s.takeRecordedGaps())
