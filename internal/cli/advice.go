@@ -13,12 +13,25 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 // What run and resume tell the user to do next.
 
-// afterFailure says how to resume a Job that has failed, in lines that follow its error.
+// afterFailure says what to do about a Job that has failed, in lines that follow its error.
 func (r *run) afterFailure(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
+	return howToFindTheFile(&job.Status) + r.howToResume(ctx, c, job)
+}
+
+// howToFindTheFile is for a command that has failed on several files, since only the command knows which was bad.
+func howToFindTheFile(status *v1alpha1.JobStatus) string {
+	if (status.Reason != wire.ReasonCommandFailed && status.Reason != wire.ReasonFatalExitCode) || !wire.NamesPackedFiles(status.Message) {
+		return ""
+	}
+	return "\nThat task read several files. If one of them is the cause, read.filesPerTask: 1 (in map, --files-per-task 1) will show which."
+}
+
+func (r *run) howToResume(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
 	if r.hint != nil && r.hint(&job.Status) != "" { // These failures need another command line, which resume cannot take.
 		return "\n" + r.hint(&job.Status)
 	} else if job.Spec.Batch != nil {

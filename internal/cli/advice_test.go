@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/protocol/wire"
 )
 
 func TestSuggestedCommandsReachTheSameCluster(t *testing.T) {
@@ -37,6 +38,22 @@ func TestAFailureSaysHowToResumeWhereThatCanWork(t *testing.T) {
 	r.local, r.localFlags = true, addLocalFlags(&cobra.Command{})
 	g.Expect(r.localFlags.set.Parse([]string{"--claim", "data=./data"})).To(Succeed())
 	g.Expect(after()).To(And(HaveSuffix("\n  millrace local --claim=data=./data"), Not(ContainSubstring("millrace resume"))))
+}
+
+func TestAFailureOnPackedFilesSaysHowToFindTheBadOne(t *testing.T) {
+	g := NewWithT(t)
+	r := runIn("mine")
+	after := func(reason, input string) string {
+		job := failedJob("j")
+		job.Status.Reason, job.Status.Message = reason, "step a, "+wire.NameTask(0, wire.ShortInput(input))+", on node n: it failed"
+		return r.afterFailure(t.Context(), clusterWith(), job)
+	}
+	const hint, two = "filesPerTask: 1", "s3://b/1\ns3://b/2"
+	g.Expect(after(wire.ReasonCommandFailed, two)).To(And(ContainSubstring(hint), HaveSuffix("millrace resume j")))
+	g.Expect(after(wire.ReasonFatalExitCode, two+"\ns3://b/3")).To(ContainSubstring(hint))
+	g.Expect(after(wire.ReasonCommandFailed, "s3://b/1")).NotTo(ContainSubstring(hint))
+	g.Expect(after(wire.ReasonCommandFailed, "sample\n"+two)).NotTo(ContainSubstring(hint), "a group must stay together")
+	g.Expect(after(wire.ReasonBadInput, two)).NotTo(ContainSubstring(hint), "the cause names the file")
 }
 
 func TestReplaceSaysWhatItDiscards(t *testing.T) {

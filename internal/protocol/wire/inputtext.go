@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -26,6 +27,12 @@ func ShortInput(name string) string {
 		return fmt.Sprintf("%s and %d more files", first, more)
 	}
 }
+
+// packedFiles matches what ShortInput says of several files within a message, unless they are a group.
+var packedFiles = regexp.MustCompile(` and \d+ more files?[,:] `)
+
+// NamesPackedFiles reports whether a message is about a task whose files need not have been read together.
+func NamesPackedFiles(message string) bool { return packedFiles.MatchString(message) }
 
 // DescribeInput adds a partition's hot key, if it has one, to what ShortInput returned.
 func DescribeInput(short string, hot *HotKey) string {
