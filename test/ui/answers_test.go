@@ -110,7 +110,7 @@ func TestASkewedJobOpensWithThePartitionAndTheWholeRemedy(t *testing.T) {
 	b := openJob(t, ns, applyExample(ns, "skewed").Succeeds())
 	b.resize(900, 1030)
 	b.showsWhole(row(".skew", 1), MatchRegexp(`^partition \d \(key "/home"`))
-	b.showsWhole(row(".skew", 2), HaveSuffix("add a field to shuffle.key, or set shuffle.aggregate or shuffle.splitHotKeys"))
+	b.showsWhole(row(".skew", 2), HaveSuffix("add a field to shuffle.key, or to count or add up, set shuffle.aggregate. For a join, set shuffle.splitHotKeys and no partitions"))
 	b.looksRight("skewed")
 	b.click(".skew button")
 	b.shows("#task-details", ContainSubstring(`key "/home"`))

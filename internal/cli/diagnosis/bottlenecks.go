@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
+	"github.com/millrace-dev/millrace/internal/control/coordinator"
 )
 
 const (
@@ -30,21 +31,31 @@ func findBottleneck(stage *Stage, spec *v1alpha1.StageSpec, job *v1alpha1.JobSpe
 	if own := job.OwnParallelism(spec); own > 0 && own <= slots {
 		slots, owner = own, "the step's"
 	}
-	switch read := job.Step(spec.Steps[0]).Read; {
-	case stage.Tasks > slots && ran >= 2*stage.longest.Millis && float64(stage.runMillis) >= fullShare*float64(ran)*float64(slots):
+	if stage.Tasks > slots && ran >= 2*stage.longest.Millis && float64(stage.runMillis) >= fullShare*float64(ran)*float64(slots) {
 		return Bottleneck{
 			Stage:   stage.ID,
 			Summary: fmt.Sprintf("its %d tasks took turns for %s, %d at a time", stage.Tasks, Millis(ran), slots),
 			Remedy:  fmt.Sprintf("raise %s parallelism from %d, if there are processors to spare", owner, slots),
 		}, true
-	case read != nil && 2*stage.Tasks <= slots && stage.longest.Millis >= leastBottleneckMillis && !givesWholeFiles(read):
-		return Bottleneck{
-			Stage:   stage.ID,
-			Summary: fmt.Sprintf("its input made tasks for only %d of its %d slots", stage.Tasks, slots),
-			Remedy:  "set a smaller read.splitSize, in place of any filesPerTask. A compressed file cannot be cut, so store it as several",
-		}, true
 	}
-	return Bottleneck{}, false
+	if 2*stage.Tasks > slots || stage.longest.Millis < leastBottleneckMillis {
+		return Bottleneck{}, false
+	}
+	remedy := howToMakeMoreTasks(stage, spec, job, slots)
+	return Bottleneck{Stage: stage.ID, Summary: fmt.Sprintf("its input made tasks for only %d of its %d slots", stage.Tasks, slots), Remedy: remedy}, remedy != ""
+}
+
+// howToMakeMoreTasks returns "" if no setting would divide the stage's input further.
+func howToMakeMoreTasks(stage *Stage, spec *v1alpha1.StageSpec, job *v1alpha1.JobSpec, slots int32) string {
+	switch first := job.Step(spec.Steps[0]); {
+	case first.Read != nil && !givesWholeFiles(first.Read):
+		return "set a smaller read.splitSize, in place of any filesPerTask. A compressed file cannot be cut, so store it as several"
+	case first.Shuffle == nil || first.Shuffle.By == v1alpha1.BySingle || first.Shuffle.By == v1alpha1.ByEach || first.Shuffle.SplitHotKeys:
+		return ""
+	case stage.longest.HasHotKey:
+		return coordinator.SkewRemedy(job, spec)
+	}
+	return fmt.Sprintf("set shuffle.partitions to %d or more", slots)
 }
 
 // givesWholeFiles reports whether the command needs each file in one piece.

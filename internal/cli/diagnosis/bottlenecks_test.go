@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
 	"github.com/millrace-dev/millrace/internal/cli/diagnosis"
+	"github.com/millrace-dev/millrace/internal/operator/events"
 )
 
 // diagnoseStep reports at second 100 on a job of one step with so many tasks.
@@ -39,6 +40,27 @@ func TestInputThatLeavesSlotsEmptyIsNamed(t *testing.T) {
 	g.Expect(r.diagnoseStep(1, 1, v1alpha1.Step{Read: &v1alpha1.Read{}}).Bottlenecks).To(BeEmpty())
 }
 
+func TestAShuffleThatLeavesSlotsEmptyIsNamed(t *testing.T) {
+	g := NewWithT(t)
+	remedies := func(hot *events.HotKey, tasks int32, shuffle v1alpha1.Shuffle) (found []string) {
+		var r run
+		r.Add(events.Event{
+			Type: events.TaskEnded, Time: at(60), Stage: new(int32), Kind: v1alpha1.KindRun, Outcome: ok,
+			Task: &events.Task{ElapsedMillis: 60_000, HotKey: hot},
+		})
+		for _, bottleneck := range r.diagnoseStep(8, tasks, v1alpha1.Step{Shuffle: &shuffle}).Bottlenecks {
+			found = append(found, bottleneck.Remedy)
+		}
+		return found
+	}
+	hash, hot := v1alpha1.Shuffle{By: v1alpha1.ByHash}, &events.HotKey{Key: "acme", Percent: 70}
+	g.Expect(remedies(nil, 2, hash)).To(ConsistOf("set shuffle.partitions to 8 or more"))
+	g.Expect(remedies(hot, 1, hash)).To(ConsistOf(ContainSubstring("add a field to shuffle.key")))
+	g.Expect(remedies(nil, 5, hash)).To(BeEmpty())
+	g.Expect(remedies(hot, 1, v1alpha1.Shuffle{By: v1alpha1.BySingle})).To(BeEmpty(), "it has one task on purpose")
+	g.Expect(remedies(nil, 2, v1alpha1.Shuffle{By: v1alpha1.ByHash, SplitHotKeys: true})).To(BeEmpty(), "it cannot have partitions")
+}
+
 func TestTheLongestTaskMayStillBeRunning(t *testing.T) {
 	var r run
 	r.add(attempt{index: 0, start: 0, end: 1, outcome: ok}, attempt{index: 1, start: 40})
@@ -49,5 +71,5 @@ func TestSkewOfWholeFilesIsNotBlamedOnCompression(t *testing.T) {
 	var r run
 	r.add(attempt{index: 0, end: 1, mebibytes: 1, outcome: ok}, attempt{index: 1, end: 1, mebibytes: 1, outcome: ok}, attempt{index: 2, end: 50, mebibytes: 900, outcome: ok})
 	skews := r.diagnoseStep(8, 3, v1alpha1.Step{Read: &v1alpha1.Read{FilesPerTask: 1}}).Skews
-	NewWithT(t).Expect(skews).To(ConsistOf(HaveField("Remedy", ContainSubstring("splitSize"))))
+	NewWithT(t).Expect(skews).To(ConsistOf(HaveField("Remedy", ContainSubstring("remove read.filesPerTask"))))
 }

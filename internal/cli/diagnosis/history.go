@@ -32,6 +32,8 @@ type Attempt struct {
 	Step        string `json:"step,omitempty"`
 	InputBytes  int64  `json:"inputBytes"`
 	OutputBytes int64  `json:"outputBytes"`
+	// HasHotKey is true if most of its input has one key, which Input then names.
+	HasHotKey bool `json:"hasHotKey,omitempty"`
 }
 
 // History holds the attempts and incidents that a Job's events describe. The zero value is empty and ready to use.
@@ -55,7 +57,7 @@ func (h *History) Add(e events.Event) {
 		h.Running[e.Task.ID] = attemptOf(e)
 	case events.TaskInput:
 		if running, seen := h.Running[e.Task.ID]; seen {
-			running.Input = events.DescribeInput(e.Task.Input, e.Task.HotKey)
+			running.Input, running.HasHotKey = events.DescribeInput(e.Task.Input, e.Task.HotKey), e.Task.HotKey != nil
 			h.Running[e.Task.ID] = running
 		}
 	case events.TaskEnded:
@@ -87,6 +89,7 @@ func attemptOf(e events.Event) Attempt {
 		Stage: *e.Stage, StageAttempt: e.StageAttempt, Kind: e.Kind, Index: e.Task.Index, Number: e.Task.Attempt, Copy: e.Task.Copy, Node: e.Node,
 		Start: e.Time.UnixMilli() - e.Task.ElapsedMillis, Millis: e.Task.ElapsedMillis, Input: events.DescribeInput(e.Task.Input, e.Task.HotKey),
 		Outcome: e.Outcome, Reason: e.Reason, Message: e.Message, Step: e.Step, InputBytes: e.Task.InputBytes, OutputBytes: e.Task.OutputBytes,
+		HasHotKey: e.Task.HotKey != nil,
 	}
 }
 

@@ -101,11 +101,11 @@ func SkewRemedy(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) string {
 	case first.Read != nil && (first.Read.Format == v1alpha1.FormatBytes || first.Read.Format == v1alpha1.FormatPaths):
 		return "each task gets whole files, and one is far larger than the rest: store it as several"
 	case first.Read != nil && first.Read.FilesPerTask > 0:
-		return "each task gets whole files, and one is far larger than the rest: if the command can take part of a file, set read.splitSize in place of filesPerTask (--split-size in map)"
+		return "each task gets whole files, and one is far larger than the rest: if the command can take part of a file, remove read.filesPerTask (in map, set --split-size well below its size)"
 	case first.Read != nil || first.Previous != "":
 		return "a file that cannot be split is far larger than the rest: split it, or store it as uncompressed lines"
 	case first.Shuffle != nil:
-		return "a few keys hold most of the records: add a field to shuffle.key, or set shuffle.aggregate or shuffle.splitHotKeys"
+		return "a few keys hold most of the records: add a field to shuffle.key, or to count or add up, set shuffle.aggregate. For a join, set shuffle.splitHotKeys and no partitions"
 	}
 	return "its parent task gave far more output than the rest: even it out with shuffle: {by: RoundRobin}"
 }
