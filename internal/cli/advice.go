@@ -32,9 +32,12 @@ func howToFindTheFile(status *v1alpha1.JobStatus) string {
 }
 
 func (r *run) howToResume(ctx context.Context, c client.Reader, job *v1alpha1.Job) string {
-	if r.hint != nil && r.hint(&job.Status) != "" { // These failures need another command line, which resume cannot take.
-		return "\n" + r.hint(&job.Status)
-	} else if job.Spec.Batch != nil {
+	if r.hint != nil {
+		if hint := r.hint(&job.Status); hint != "" { // These failures need another command line, which resume cannot take.
+			return "\n" + hint
+		}
+	}
+	if job.Spec.Batch != nil {
 		return r.afterFailedBatch(job)
 	} else if r.local {
 		return "\nIts finished work goes with the local cluster. To be able to resume a job, run it without --local, on a cluster that stays:\n  " + r.localCommandLine()
