@@ -119,6 +119,9 @@ const (
 	FormatPaths   Format = "Paths"
 )
 
+// LeavesFilesWhole reports whether files are handed over untouched in this format, so that none can be cut.
+func (f Format) LeavesFilesWhole() bool { return f == FormatBytes || f == FormatPaths }
+
 // ColumnNames names some columns of a table.
 // +kubebuilder:validation:MinItems=1
 // +kubebuilder:validation:MaxItems=4096

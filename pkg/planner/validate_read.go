@@ -17,7 +17,7 @@ func checkRead(read *v1alpha1.Read) error {
 	if read == nil {
 		return nil
 	}
-	untouched := read.Format == v1alpha1.FormatBytes || read.Format == v1alpha1.FormatPaths
+	untouched := read.Format.LeavesFilesWhole()
 	isTable := read.Format == v1alpha1.FormatCSV || read.Format == v1alpha1.FormatJSON || read.Format == v1alpha1.FormatParquet
 	switch {
 	case read.Columns != nil && !isTable:

@@ -1,7 +1,6 @@
 package diagnosis
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/millrace-dev/millrace/api/v1alpha1"
@@ -48,7 +47,7 @@ func findBottleneck(stage *Stage, spec *v1alpha1.StageSpec, job *v1alpha1.JobSpe
 // howToMakeMoreTasks returns "" if no setting would divide the stage's input further.
 func howToMakeMoreTasks(stage *Stage, spec *v1alpha1.StageSpec, job *v1alpha1.JobSpec, slots int32) string {
 	switch first := job.Step(spec.Steps[0]); {
-	case first.Read != nil && !givesWholeFiles(first.Read):
+	case first.Read != nil && !first.Read.Format.LeavesFilesWhole():
 		return "set a smaller read.splitSize, in place of any filesPerTask. A compressed file cannot be cut, so store it as several"
 	case first.Shuffle == nil || first.Shuffle.By == v1alpha1.BySingle || first.Shuffle.By == v1alpha1.ByEach || first.Shuffle.SplitHotKeys:
 		return ""
@@ -56,10 +55,4 @@ func howToMakeMoreTasks(stage *Stage, spec *v1alpha1.StageSpec, job *v1alpha1.Jo
 		return coordinator.SkewRemedy(job, spec)
 	}
 	return fmt.Sprintf("set shuffle.partitions to %d or more", slots)
-}
-
-// givesWholeFiles reports whether the command needs each file in one piece.
-func givesWholeFiles(read *v1alpha1.Read) bool {
-	format := cmp.Or(read.Format, v1alpha1.FormatLines)
-	return format == v1alpha1.FormatBytes || format == v1alpha1.FormatPaths
 }

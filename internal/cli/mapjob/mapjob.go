@@ -135,7 +135,7 @@ func (r *Request) read(namesFile bool) (*v1alpha1.Read, error) {
 	} else if namesFile {
 		read.Format = cmp.Or(read.Format, v1alpha1.FormatPaths)
 	}
-	if read.SplitSize == nil && read.Format != v1alpha1.FormatBytes && read.Format != v1alpha1.FormatPaths {
+	if read.SplitSize == nil && !read.Format.LeavesFilesWhole() {
 		read.FilesPerTask = cmp.Or(read.FilesPerTask, 1)
 	}
 	for _, pattern := range r.Read {

@@ -98,7 +98,7 @@ func (s *set) describeSkew(skew *scheduler.Skew) string {
 func SkewRemedy(job *v1alpha1.JobSpec, stage *v1alpha1.StageSpec) string {
 	switch first := job.Step(stage.Steps[0]); {
 	case stage.Relay:
-	case first.Read != nil && (first.Read.Format == v1alpha1.FormatBytes || first.Read.Format == v1alpha1.FormatPaths):
+	case first.Read != nil && first.Read.Format.LeavesFilesWhole():
 		return "each task gets whole files, and one is far larger than the rest: store it as several"
 	case first.Read != nil && first.Read.FilesPerTask > 0:
 		return "each task gets whole files, and one is far larger than the rest: if the command can take part of a file, remove read.filesPerTask (in map, set --split-size well below its size)"
